@@ -1,0 +1,30 @@
+"""The SDK: write agents and tools, and drive an installation."""
+
+from reach_agents.agent import Agent
+from reach_agents.client import Client
+from reach_agents.context import Context, SyncContext
+from reach_contracts.calls import CallResult
+from reach_contracts.errors import ReachError, ToolError
+from reach_contracts.events import Event
+from reach_contracts.inbox import InboxItem
+from reach_contracts.tasks import Priority, Task, TaskDetail, Transition, User
+from reach_contracts.tools import ToolContext, tool
+
+__all__ = [
+    "Agent",
+    "CallResult",
+    "Client",
+    "Context",
+    "Event",
+    "InboxItem",
+    "Priority",
+    "ReachError",
+    "SyncContext",
+    "Task",
+    "TaskDetail",
+    "ToolContext",
+    "ToolError",
+    "Transition",
+    "User",
+    "tool",
+]

@@ -1,0 +1,1 @@
+"""What agents, clients and the core say to each other. Models only; no I/O."""

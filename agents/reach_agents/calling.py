@@ -1,0 +1,79 @@
+"""The calls of one run of a step, and when that run should park."""
+
+import asyncio
+import math
+from collections import Counter
+from collections.abc import Callable
+
+from reach_bus.frames import Pending
+from reach_bus.rpc import Rpc
+from reach_contracts.calls import CallResult
+from reach_contracts.errors import ReachError, ToolError
+from reach_contracts.events import Delivery
+from reach_contracts.payloads import Data, fingerprint
+from reach_contracts.requests.working import Call
+
+
+class StepCalls:
+    """Calls `interrupt` once all calls in flight face a long wait, or the step was taken away."""
+
+    def __init__(self, rpc: Rpc, delivery: Delivery, interrupt: Callable[[], object]) -> None:
+        self.parked_on: list[str] = []
+        self._rpc = rpc
+        self._delivery = delivery
+        self._interrupt = interrupt
+        self._made: Counter[str] = Counter()
+        # For each call in flight: its id, once it is known to wait long.
+        self._in_flight: dict[asyncio.Future[CallResult], str | None] = {}
+        self._closed = False
+
+    async def call(self, tool: str, args: Data, key: str | None) -> CallResult:
+        if self._closed:
+            raise asyncio.CancelledError
+        same = fingerprint(tool, args, key)
+        request = Call(
+            tool=tool,
+            args=args,
+            step=self._delivery.step,
+            occurrence=self._made[same],
+            key=key,
+            priority=self._delivery.task.priority,
+        )
+        self._made[same] += 1
+        loop = asyncio.get_running_loop()
+
+        def on_pending(pending: Pending) -> None:
+            if pending.park_after is not None:
+                loop.call_later(pending.park_after, self._waits_long, reply, pending.call_id)
+
+        reply = self._rpc.ask(request, math.inf, on_pending)
+        self._in_flight[reply] = None
+        try:
+            return await reply
+        except ReachError as error:
+            if error.code == "late_attempt":
+                self._interrupt()
+                raise asyncio.CancelledError from None
+            raise ToolError(error.code, error.message, retryable=error.retryable) from None
+        finally:
+            del self._in_flight[reply]
+            if any(self._in_flight.values()):
+                # Leave the handler a moment to follow this result with its next call.
+                loop.call_later(0.05, self._park_if_all_wait)
+
+    def close(self) -> None:
+        self._closed = True
+        for reply in self._in_flight:
+            reply.cancel()
+
+    def _waits_long(self, reply: asyncio.Future[CallResult], call_id: str | None) -> None:
+        if not reply.done():
+            self._in_flight[reply] = call_id
+            self._park_if_all_wait()
+
+    def _park_if_all_wait(self) -> None:
+        waits = [id for reply, id in self._in_flight.items() if id and not reply.done()]
+        if waits and len(waits) == len(self._in_flight) and not self._closed:
+            self.parked_on = waits
+            self.close()
+            self._interrupt()

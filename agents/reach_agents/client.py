@@ -1,0 +1,229 @@
+"""Drive an installation: submit, watch, decide, configure."""
+
+import asyncio
+from collections.abc import AsyncIterator, Callable
+from datetime import datetime
+from typing import Any, Literal, Self, TypeVar
+
+from pydantic import ValidationError
+
+from reach_agents.project import broker_url
+from reach_bus.frames import Pending
+from reach_bus.rpc import Rpc
+from reach_contracts.calls import CallResult
+from reach_contracts.config import Config
+from reach_contracts.errors import ReachError, ToolError, explain
+from reach_contracts.inbox import Decision, InboxItem
+from reach_contracts.names import new_id
+from reach_contracts.payloads import Data
+from reach_contracts.requests import Request, operating, working
+from reach_contracts.status import Applied, Identity, Login, Status
+from reach_contracts.tasks import Priority, Task, TaskDetail, Transition, User
+
+ReplyT = TypeVar("ReplyT")
+
+
+class Client:
+    """Use as `async with Client() as reach`. Calls made together travel together.
+
+    A request outlasts restarts of the broker and of cores for `patience` seconds, then raises a
+    retryable `ReachError`. It may still have been stored: repeat it with the same key.
+    """
+
+    def __init__(self, url: str | None = None, *, patience: float = 10) -> None:
+        self._url = url or broker_url()
+        self._patience = patience
+
+    async def __aenter__(self) -> Self:
+        self._rpc = Rpc(self._url, quiet=True)
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self._rpc.close()
+
+    async def submit(
+        self,
+        workflow: str | None,
+        data: Data,
+        *,
+        key: str | None = None,
+        priority: Priority = "normal",
+        user: User | Data | None = None,
+    ) -> Task:
+        """Start a task; it is stored when this returns. In a workflow, one key is one task."""
+        return await self._ask(
+            operating.Submit,
+            id=new_id(),
+            workflow=workflow,
+            data=data,
+            key=key,
+            priority=priority,
+            user=user,
+        )
+
+    async def inject(
+        self, type: str, data: Data | None = None, *, task_id: str | None = None, live: bool = False
+    ) -> Task:
+        """Send a test event; `W.S` starts a test task in state S. Returns the task that took it.
+
+        An event for no task gets a stand-in, with an empty `workflow`, to wait for and show.
+        """
+        return await self._ask(
+            operating.Inject, id=new_id(), type=type, data=data or {}, task_id=task_id, live=live
+        )
+
+    async def wait(
+        self, task_id: str, *, timeout: float | None = None, settled: bool = False
+    ) -> Task:
+        """Until the task is final or at rest. `settled` also waits for a final task's steps."""
+        async with asyncio.timeout(timeout):
+            return await self._ask(operating.AwaitTask, task_id=task_id, settled=settled)
+
+    async def cancel(self, task_id: str) -> Task:
+        return await self._ask(operating.Cancel, task_id=task_id)
+
+    async def task(self, task_id: str) -> TaskDetail:
+        return await self._ask(operating.GetTask, task_id=task_id)
+
+    async def tasks(
+        self,
+        *,
+        workflow: str | None = None,
+        state: str | None = None,
+        key: str | None = None,
+        before: str | None = None,
+        limit: int = 50,
+    ) -> list[Task]:
+        """Up to `limit` tasks, newest first, older than the task `before`."""
+        filters = {"workflow": workflow, "state": state, "key": key}
+        return await self._pages(operating.ListTasks, "before", before, limit, filters)
+
+    async def position(self, since: datetime | None = None) -> int:
+        """The log's position now, or at `since`: where a watch can start."""
+        return (await self._ask(operating.ReadTransitions, since=since)).position
+
+    async def watch(
+        self,
+        *,
+        task_id: str | None = None,
+        state: str | None = None,
+        since: datetime | None = None,
+        after: int | None = None,
+    ) -> AsyncIterator[Transition]:
+        """Transitions with no gap or repeat, through any outage.
+
+        They start after a position, or at a time; else now, or for one task at its beginning.
+        """
+        if after is None:
+            start = await self._ask(operating.ReadTransitions, since=since, task_id=task_id)
+            after = start.position
+        while True:
+            try:
+                page = await self._ask(
+                    operating.ReadTransitions, after=after, task_id=task_id, state=state
+                )
+            except ReachError as error:
+                if error.retryable:
+                    continue
+                raise
+            for transition in page.transitions:
+                yield transition
+            after = page.position
+
+    async def call(
+        self,
+        tool: str,
+        args: Data | None = None,
+        *,
+        agent: str | None = None,
+        key: str | None = None,
+        priority: Priority = "normal",
+        user: User | Data | None = None,
+    ) -> CallResult:
+        """Use a tool outside any task, with `agent`'s grants. One key is one call."""
+        try:
+            return await self._ask(
+                working.Call,
+                tool=tool,
+                args=args or {},
+                agent=agent,
+                key=key or new_id(),
+                priority=priority,
+                user=user,
+            )
+        except ReachError as error:
+            raise ToolError(error.code, error.message, retryable=error.retryable) from None
+
+    async def inbox(
+        self,
+        *,
+        task_id: str | None = None,
+        kind: str | None = None,
+        closed: bool = False,
+        limit: int = 100,
+    ) -> list[InboxItem]:
+        """What waits for a person, oldest first; or with `closed`, what did."""
+        filters = {"task_id": task_id, "kind": kind, "closed": closed}
+        return await self._pages(operating.ListInbox, "after", None, limit, filters)
+
+    async def item(self, item_id: str) -> InboxItem:
+        return (await self._ask(operating.ListInbox, item_id=item_id))[0]
+
+    async def decide(
+        self, item_id: str, decision: Decision, answer: Any = None, *, note: str = ""
+    ) -> InboxItem:
+        """Take one of the item's `choices`. A second decision is refused."""
+        return await self._ask(
+            operating.Decide,
+            id=new_id(),
+            item_id=item_id,
+            decision=decision,
+            answer=answer,
+            note=note,
+        )
+
+    async def apply(self, config: Config, *, dry_run: bool = False) -> Applied:
+        written = config.model_dump(mode="json", by_alias=True, exclude_unset=True)
+        return await self._ask(operating.Apply, config=written, dry_run=dry_run)
+
+    async def config(self) -> Config:
+        """The live configuration, with each tool's declarations filled in."""
+        return await self._ask(operating.GetConfig)
+
+    async def status(self) -> Status:
+        return await self._ask(operating.GetStatus)
+
+    async def credentials(
+        self, name: str, kind: Literal["agent", "operator"] = "agent", *, rotate: bool = False
+    ) -> Login:
+        """An agent's or operator's broker login. Rotating it disconnects whoever has the old."""
+        rotation = new_id() if rotate else None
+        return await self._ask(operating.Credentials, kind=kind, name=name, rotation=rotation)
+
+    async def whoami(self) -> Identity:
+        return await self._ask(operating.WhoAmI)
+
+    def _ask(
+        self,
+        kind: type[Request[ReplyT]],
+        on_pending: Callable[[Pending], None] | None = None,
+        /,
+        **fields: object,
+    ) -> asyncio.Future[ReplyT]:
+        try:
+            return self._rpc.ask(kind.model_validate(fields), self._patience, on_pending)
+        except ValidationError as error:
+            raise ReachError("invalid_request", explain(error)) from None
+
+    async def _pages(
+        self, kind: type[Request[Any]], cursor: str, start: str | None, limit: int, filters: Data
+    ) -> list[Any]:
+        rows: list[Any] = []
+        while len(rows) < limit:
+            size = min(limit - len(rows), operating.MAX_PAGE)
+            page = await self._ask(kind, **filters, limit=size, **{cursor: start})
+            if not page:
+                break
+            rows += page
+            start = page[-1].id
+        return rows

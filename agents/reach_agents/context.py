@@ -1,0 +1,122 @@
+"""What a handler can do."""
+
+import asyncio
+import concurrent.futures
+import itertools
+import uuid
+from collections.abc import Coroutine
+from datetime import datetime
+from typing import Any, TypeVar
+
+from pydantic import BaseModel
+
+from reach_agents.calling import StepCalls
+from reach_contracts.calls import CallResult
+from reach_contracts.errors import ReachError
+from reach_contracts.events import Delivery
+from reach_contracts.payloads import Data, decode, encode, fingerprint
+from reach_contracts.requests.working import Emit, Move
+from reach_contracts.tasks import Task
+
+ResultT = TypeVar("ResultT")
+
+
+class Effects:
+    """What a run of a step has decided so far; stored together when its handlers return."""
+
+    def __init__(self) -> None:
+        self.move: Move | None = None
+        self.emits: list[Emit] = []
+        self.uuids = itertools.count()
+
+
+class _BaseContext:
+    def __init__(self, agent: str, delivery: Delivery, effects: Effects, calls: StepCalls) -> None:
+        self.agent = agent
+        self._delivery = delivery
+        self._effects = effects
+        self._calls = calls
+
+    @property
+    def task(self) -> Task:
+        """The event's task, as it was when this run began."""
+        if not self._delivery.task.workflow:
+            raise ReachError(
+                "no_task",
+                f"event {self._delivery.event.type!r} belongs to no task; check event.task_id",
+            )
+        return self._delivery.task
+
+    @property
+    def attempt(self) -> int:
+        """1, plus the number of runs of this step that failed or died."""
+        return self._delivery.attempt
+
+    def emit(self, type: str, data: Data | BaseModel | None = None) -> None:
+        self._effects.emits.append(Emit(type=type, data=_snapshot(data, "the event's data")))
+
+    def transition(self, state: str, data: Data | BaseModel | None = None) -> None:
+        """Move the task, and merge `data` into the top level of its data."""
+        if self._effects.move:
+            raise ReachError(
+                "second_move",
+                f"this step already moves {self.task.workflow!r} to {self._effects.move.to!r}; "
+                "a step makes one transition",
+            )
+        self._effects.move = Move(
+            to=state, data=_snapshot(data, "the transition's data"), entered=self._delivery.entered
+        )
+
+    def now(self) -> datetime:
+        """When this step first ran: the same on every rerun."""
+        return self._delivery.started_at
+
+    def uuid(self) -> uuid.UUID:
+        """A new id on each use; a rerun gets the same ones in the same order."""
+        step = self._delivery.step
+        digest = fingerprint(step.task_id, step.seq, self.agent, next(self._effects.uuids))
+        return uuid.UUID(digest, version=4)
+
+
+class Context(_BaseContext):
+    """The context of an `async def` handler."""
+
+    async def call(
+        self, tool: str, args: Data | BaseModel | None = None, *, key: str | None = None
+    ) -> CallResult:
+        """Have the core use a tool, or raise `ToolError`. A rerun gets the stored result.
+
+        With `key`, the call happens once in the whole task, whichever step makes it.
+        """
+        return await self._calls.call(tool, _snapshot(args, "the call's arguments"), key)
+
+
+class SyncContext(_BaseContext):
+    """The context of a plain `def` handler, which runs in a thread. Calls block."""
+
+    def __init__(self, agent: str, delivery: Delivery, effects: Effects, calls: StepCalls) -> None:
+        super().__init__(agent, delivery, effects, calls)
+        self._async = Context(agent, delivery, effects, calls)
+        self._loop = asyncio.get_running_loop()
+
+    def call(
+        self, tool: str, args: Data | BaseModel | None = None, *, key: str | None = None
+    ) -> CallResult:
+        return self._block_on(self._async.call(tool, args, key=key))
+
+    def _block_on(self, work: Coroutine[Any, Any, ResultT]) -> ResultT:
+        try:
+            return asyncio.run_coroutine_threadsafe(work, self._loop).result()
+        except concurrent.futures.CancelledError:
+            # Unlike that one, this passes through a handler's `except Exception`.
+            raise asyncio.CancelledError from None
+
+
+def _snapshot(data: Data | BaseModel | None, what: str) -> Data:
+    """Plain JSON values, checked here so that a traceback points at the handler's own line."""
+    if data is None:
+        return {}
+    plain = decode(encode(data, what))
+    if not isinstance(plain, dict):
+        raise ReachError("invalid_data", f"{what} must be a dict or a model")
+    return plain

@@ -1,0 +1,47 @@
+"""Run an agent as a process."""
+
+import asyncio
+import importlib
+import os
+import signal
+import sys
+from pathlib import Path
+
+import uvloop
+
+from reach_agents.agent import Agent
+from reach_agents.project import broker_url
+from reach_agents.replica import Replica
+from reach_contracts.errors import ReachError, suggest
+from reach_contracts.logs import configure_logging
+
+
+def load(target: str) -> Agent:
+    """The agent at `module:name`, looking in the current folder first."""
+    module_name, _, name = target.partition(":")
+    sys.path.insert(0, str(Path.cwd()))
+    try:
+        module = importlib.import_module(module_name)
+    except ModuleNotFoundError as error:
+        raise ReachError("invalid_target", f"cannot load {target!r}: {error}") from None
+    agents = {key: value for key, value in vars(module).items() if isinstance(value, Agent)}
+    if (name := name or "agent") not in agents:
+        raise ReachError(
+            "invalid_target", f"{module_name} has no Agent named {name!r}; {suggest(name, agents)}"
+        )
+    return agents[name]
+
+
+def main(target: str, url: str | None = None) -> None:
+    """Serve until SIGTERM or Ctrl-C, then drain and end the process."""
+    configure_logging()
+    uvloop.run(_serve(load(target), url or broker_url()))
+
+
+async def _serve(agent: Agent, url: str) -> None:
+    stop = asyncio.Event()
+    for signal_number in (signal.SIGTERM, signal.SIGINT):
+        asyncio.get_running_loop().add_signal_handler(signal_number, stop.set)
+    if not await Replica(agent, url).run(stop):
+        # Handlers that outlasted the drain cannot be stopped, and their steps are handed back.
+        os._exit(0)

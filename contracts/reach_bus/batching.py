@@ -1,0 +1,72 @@
+"""The coalescer behind every hop: send what gathered while the last send was in flight."""
+
+import asyncio
+from collections import deque
+from collections.abc import Awaitable, Callable, Sequence
+from typing import Generic, TypeVar
+
+ItemT = TypeVar("ItemT")
+
+MAX_BATCH_BYTES = 1 << 20
+# While urgent items wait, the other ranks still move, but too little to hold them up.
+_SHARE_BESIDE_URGENT = 32
+
+
+class Coalescer(Generic[ItemT]):
+    """Hands items to `flush` in batches, one batch at a time, never waiting to fill one.
+
+    `shares` caps what each rank adds to a batch; rank 0 is the urgent one. `flush` must not raise.
+    """
+
+    def __init__(
+        self, flush: Callable[[list[ItemT]], Awaitable[None]], shares: Sequence[int] = (512,)
+    ) -> None:
+        self._flush = flush
+        self._shares = shares
+        self._ranks: list[deque[tuple[ItemT, int]]] = [deque() for _ in shares]
+        self._draining: asyncio.Task[None] | None = None
+        self._taken = asyncio.Event()
+
+    def add(self, item: ItemT, size: int = 0, rank: int = 0) -> None:
+        self._ranks[rank].append((item, size))
+        if self._draining is None:
+            self._draining = asyncio.create_task(self._drain())
+
+    @property
+    def idle(self) -> bool:
+        return self._draining is None
+
+    async def room(self, rank: int) -> None:
+        """Wait until no more than one batch of this rank is queued."""
+        while len(self._ranks[rank]) > self._shares[rank]:
+            self._taken.clear()
+            await self._taken.wait()
+
+    async def drained(self) -> None:
+        if self._draining:
+            await asyncio.shield(self._draining)
+
+    def cancel(self) -> None:
+        if self._draining:
+            self._draining.cancel()
+
+    async def _drain(self) -> None:
+        try:
+            while batch := self._take():
+                self._taken.set()
+                await self._flush(batch)
+        finally:
+            self._draining = None
+
+    def _take(self) -> list[ItemT]:
+        batch = []
+        urgent = bool(self._ranks[0])
+        for rank, (queue, share) in enumerate(zip(self._ranks, self._shares, strict=True)):
+            size = 0
+            for _ in range(min(len(queue), _SHARE_BESIDE_URGENT if urgent and rank else share)):
+                item, item_size = queue.popleft()
+                batch.append(item)
+                size += item_size
+                if size >= MAX_BATCH_BYTES:
+                    break
+        return batch

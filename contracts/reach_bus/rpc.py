@@ -1,0 +1,193 @@
+"""The asking side: requests go out in frames and are resent until a core answers."""
+
+import asyncio
+import itertools
+import time
+from collections import deque
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, TypeVar
+
+from aio_pika.abc import AbstractChannel, AbstractIncomingMessage
+
+from reach_bus import frames
+from reach_bus.batching import Coalescer
+from reach_bus.frames import Pending
+from reach_bus.link import Link
+from reach_bus.topology import LANES, REQUESTS_EXCHANGE, Broker, private_queue
+from reach_contracts.errors import ReachError
+from reach_contracts.names import new_id
+from reach_contracts.payloads import decode
+from reach_contracts.requests import Lane, Request
+
+ReplyT = TypeVar("ReplyT")
+
+_SWEEP_SECONDS = 0.25
+_RESEND_SECONDS = 2.0
+# A request that a core holds is resent only in case that core has died.
+_RENEW_SECONDS = 5.0
+# Unanswered bulk requests; more would only queue in the broker until they are resent.
+_BULK_WINDOW = 1024
+
+
+@dataclass(slots=True)
+class _Asked:
+    request: Request[Any]
+    line: bytes
+    reply: asyncio.Future[Any]
+    patience: float
+    on_pending: Callable[[Pending], None] | None
+    resend_at: float = float("inf")
+    give_up_at: float = float("inf")
+    trouble: str | None = None
+
+
+class Rpc:
+    def __init__(
+        self, url: str, on_step: Callable[[Any], None] | None = None, *, quiet: bool = False
+    ) -> None:
+        self.session = new_id()
+        self._on_step = on_step
+        self._ids = itertools.count()
+        self._asked: dict[int, _Asked] = {}
+        self._bulk_in_flight = 0
+        self._bulk_waiting: deque[_Asked] = deque()
+        self._outgoing = {lane: Coalescer[bytes](partial(self._send, lane)) for lane in LANES}
+        self._link = Link(Broker(url), self._listen, quiet=quiet)
+        self._sweeper = asyncio.create_task(self._sweep())
+
+    @property
+    def connected(self) -> bool:
+        return self._link.channel is not None
+
+    def ask(
+        self,
+        request: Request[ReplyT],
+        patience: float,
+        on_pending: Callable[[Pending], None] | None = None,
+    ) -> asyncio.Future[ReplyT]:
+        """Fails if `patience` seconds pass with no word from a core. Cancel it to stop asking."""
+        request_id = next(self._ids)
+        line = frames.request_line(request_id, request)
+        reply = asyncio.get_running_loop().create_future()
+        asked = self._asked[request_id] = _Asked(request, line, reply, patience, on_pending)
+        if request.lane == "bulk":
+            self._bulk_waiting.append(asked)
+            self._admit_bulk()
+        else:
+            self._start(asked)
+        return reply
+
+    async def close(self) -> None:
+        self._sweeper.cancel()
+        for asked in self._asked.values():
+            asked.reply.cancel()
+        for coalescer in self._outgoing.values():
+            coalescer.cancel()
+        await self._link.close()
+
+    def _admit_bulk(self) -> None:
+        while self._bulk_waiting and self._bulk_in_flight < _BULK_WINDOW:
+            if not (asked := self._bulk_waiting.popleft()).reply.done():
+                self._bulk_in_flight += 1
+                asked.reply.add_done_callback(self._release_bulk)
+                self._start(asked)
+
+    def _release_bulk(self, _: object) -> None:
+        self._bulk_in_flight -= 1
+        self._admit_bulk()
+
+    def _start(self, asked: _Asked) -> None:
+        now = time.monotonic()
+        asked.give_up_at = now + asked.patience
+        self._enqueue(asked, now)
+
+    def _enqueue(self, asked: _Asked, now: float) -> None:
+        asked.resend_at = now + _RESEND_SECONDS
+        self._outgoing[asked.request.lane].add(asked.line, len(asked.line))
+
+    async def _send(self, lane: Lane, lines: list[bytes]) -> None:
+        await self._link.publish(
+            REQUESTS_EXCHANGE,
+            lane,
+            frames.pack(lines),
+            content_type=frames.CONTENT_TYPE,
+            user_id=self._link.broker.username,
+            correlation_id=self.session,
+            # By then it has been resent, or its sender has given up.
+            expiration=str(int(_RESEND_SECONDS * 1000)),
+        )
+
+    async def _listen(self, channel: AbstractChannel) -> None:
+        queue = await channel.declare_queue(
+            private_queue(self._link.broker.username, self.session),
+            exclusive=True,
+            arguments={"x-queue-type": "classic", "x-message-ttl": 60_000},
+        )
+        await queue.consume(self._receive, no_ack=True)
+        asyncio.get_running_loop().call_soon(self._resend_all)
+
+    def _resend_all(self) -> None:
+        now = time.monotonic()
+        for asked in self._asked.values():
+            if asked.resend_at < float("inf") and not asked.reply.done():
+                self._enqueue(asked, now)
+
+    async def _receive(self, message: AbstractIncomingMessage) -> None:
+        for line in frames.unpack(message.body):
+            item = decode(line)
+            if "step" in item:
+                if self._on_step:
+                    self._on_step(item["step"])
+            elif (asked := self._asked.get(item["id"])) and not asked.reply.done():
+                self._answer(asked, item)
+
+    def _answer(self, asked: _Asked, item: dict[str, Any]) -> None:
+        if "pending" in item:
+            self._hold_on(asked, Pending.model_validate(item["pending"]))
+            return
+        del self._asked[item["id"]]
+        if "error" in item:
+            asked.reply.set_exception(ReachError(**item["error"]))
+        else:
+            asked.reply.set_result(asked.request.read_reply(item["ok"]))
+
+    def _hold_on(self, asked: _Asked, pending: Pending) -> None:
+        asked.trouble = None if pending.healthy else pending.reason
+        if pending.healthy:
+            asked.resend_at = time.monotonic() + _RENEW_SECONDS
+            asked.give_up_at = asked.resend_at + asked.patience
+            if asked.on_pending:
+                asked.on_pending(pending)
+
+    async def _sweep(self) -> None:
+        while True:
+            await asyncio.sleep(_SWEEP_SECONDS)
+            now = time.monotonic()
+            # A blocked broker stalls the last send; resending would only pile up behind it.
+            open_lanes = {lane for lane in LANES if self._outgoing[lane].idle}
+            for request_id, asked in list(self._asked.items()):
+                if asked.reply.done():
+                    del self._asked[request_id]
+                elif now >= asked.give_up_at:
+                    self._give_up(asked)
+                elif now >= asked.resend_at and asked.request.lane in open_lanes:
+                    self._enqueue(asked, now)
+
+    def _give_up(self, asked: _Asked) -> None:
+        cause = asked.trouble or "no reach core answered; start one with `reach up` or `reach core`"
+        if trouble := self._link.trouble:
+            address = self._link.broker.address
+            cause = (
+                f"RabbitMQ at {address} refused the login; check REACH_AMQP_URL"
+                if "ACCESS_REFUSED" in trouble
+                else f"cannot reach RabbitMQ at {address} ({trouble}); "
+                "start it with `reach up`, or check REACH_AMQP_URL"
+            )
+        doomed = [asked, *self._bulk_waiting] if asked.request.lane == "bulk" else [asked]
+        if asked.request.lane == "bulk":
+            self._bulk_waiting.clear()
+        for each in doomed:
+            if not each.reply.done():
+                each.reply.set_exception(ReachError("unavailable", cause, retryable=True))

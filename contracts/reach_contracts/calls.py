@@ -1,0 +1,42 @@
+"""Calls to tools, as users see them."""
+
+from datetime import datetime
+from typing import Any, Literal
+
+from pydantic import BaseModel
+
+from reach_contracts.errors import Failure
+from reach_contracts.payloads import Data
+
+Effect = Literal["read", "write"]
+
+
+class CallResult(BaseModel):
+    """What a tool returned, whole, and where it came from."""
+
+    id: str
+    tool: str
+    data: Any
+    source: Literal["live", "simulated", "cache", "stale", "fallback", "verified", "person"]
+    replayed: bool = False
+    age: float  # seconds since the data was fetched
+    latency: float  # seconds that the tool took
+    trace_id: str
+
+
+class CallSummary(BaseModel):
+    """A call in a task's journal. `step` is the seq of the event that `agent` was handling."""
+
+    id: str
+    tool: str
+    agent: str
+    step: int | None
+    effect: Effect
+    status: str
+    source: str | None
+    args: Data
+    error: Failure | None
+    tries: int
+    created_at: datetime
+    started_at: datetime | None
+    finished_at: datetime | None

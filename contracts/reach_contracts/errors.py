@@ -1,0 +1,81 @@
+"""Refusals that carry a code for programs and a remedy for people."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+from pydantic import BaseModel, ValidationError
+
+
+class Failure(BaseModel):
+    """An error as it is sent and stored."""
+
+    code: str
+    message: str
+    retryable: bool = False
+
+
+class ReachError(Exception):
+    """Something was refused or could not be done. `retryable` says whether to try again."""
+
+    def __init__(self, code: str, message: str, *, retryable: bool = False) -> None:
+        super().__init__(message)
+        self.code = code
+        self.message = printable(message)
+        self.retryable = retryable
+
+    @property
+    def failure(self) -> Failure:
+        return Failure(code=self.code, message=self.message, retryable=self.retryable)
+
+
+class ToolError(ReachError):
+    """A call failed.
+
+    A tool raises it to say that nothing happened, or with `maybe_applied` that a write may have
+    taken effect. `retry_after` passes on, in seconds, a receiver's plea to slow down.
+    """
+
+    def __init__(
+        self,
+        code: str,
+        message: str,
+        *,
+        retryable: bool = False,
+        maybe_applied: bool = False,
+        retry_after: float | None = None,
+    ) -> None:
+        super().__init__(code, message, retryable=retryable)
+        self.maybe_applied = maybe_applied
+        self.retry_after = retry_after
+
+
+MAX_MESSAGE_CHARACTERS = 16_000
+
+
+def printable(message: str) -> str:
+    """Make any error text storable: bounded, and with no lone surrogates."""
+    if len(message) > MAX_MESSAGE_CHARACTERS:
+        half = MAX_MESSAGE_CHARACTERS // 2
+        message = f"{message[:half]}\n[...]\n{message[-half:]}"
+    return message.encode(errors="backslashreplace").decode()
+
+
+def suggest(name: str, known: Iterable[str]) -> str:
+    """The end of a message about an unknown name: the nearest known ones, else the choices."""
+    choices = sorted(known)
+    if nearest := get_close_matches(name[:200], choices, n=3):
+        return f"did you mean {' or '.join(map(repr, nearest))}?"
+    if not choices:
+        return "none is defined"
+    more = f" and {len(choices) - 12} more" if len(choices) > 12 else ""
+    return f"choose from {', '.join(choices[:12])}{more}"
+
+
+def explain(error: ValidationError) -> str:
+    """Pydantic's findings as `key: problem`, without its links and input dumps."""
+    findings = []
+    for finding in error.errors()[:10]:
+        key = ".".join(f'"{part}"' if "." in str(part) else str(part) for part in finding["loc"])
+        problem = finding["msg"].removeprefix("Value error, ")
+        findings.append(f"{key}: {problem}" if key else problem)
+    return "; ".join(findings)

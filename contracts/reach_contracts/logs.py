@@ -1,0 +1,36 @@
+"""The shape of log lines, the same in every process."""
+
+import logging
+import os
+import sys
+
+import structlog
+
+
+def configure_logging() -> None:
+    """Log to standard error at REACH_LOG_LEVEL: readable on a terminal, else JSON."""
+    level = logging.getLevelNamesMapping().get(
+        os.environ.get("REACH_LOG_LEVEL", "").upper(), logging.INFO
+    )
+    enrich: list[structlog.typing.Processor] = [
+        structlog.contextvars.merge_contextvars,
+        structlog.processors.add_log_level,
+        structlog.processors.TimeStamper(fmt="iso"),
+        # Plain tracebacks: the richer ones print local variables, which may hold secrets.
+        structlog.processors.format_exc_info,
+    ]
+    render = (
+        structlog.dev.ConsoleRenderer(exception_formatter=structlog.dev.plain_traceback)
+        if sys.stderr.isatty()
+        else structlog.processors.JSONRenderer(ensure_ascii=False)
+    )
+    structlog.configure(
+        processors=[*enrich, render],
+        wrapper_class=structlog.make_filtering_bound_logger(level),
+        logger_factory=structlog.WriteLoggerFactory(sys.stderr),
+    )
+    libraries = logging.StreamHandler()
+    libraries.setFormatter(
+        structlog.stdlib.ProcessorFormatter(foreign_pre_chain=enrich, processor=render)
+    )
+    logging.basicConfig(level=logging.WARNING, handlers=[libraries], force=True)

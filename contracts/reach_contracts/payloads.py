@@ -1,0 +1,75 @@
+"""Users' JSON: its limits, and the one way that it becomes text."""
+
+import hashlib
+import json
+from typing import Any
+
+from pydantic_core import PydanticSerializationError, from_json, to_json
+
+from reach_contracts.errors import ReachError
+
+Data = dict[str, Any]
+
+MAX_DATA_BYTES = 1 << 20
+# Half of RabbitMQ 4's message limit, so that a result and its envelope always fit in a frame.
+MAX_RESULT_BYTES = 8 << 20
+MAX_DEPTH = 64
+
+
+def encode(value: object, what: str, limit: int = MAX_DATA_BYTES, depth: int = MAX_DEPTH) -> str:
+    """Render `value` as JSON, or refuse it. Models, decimals and dates are welcome."""
+    try:
+        text = to_json(value, inf_nan_mode="constants")
+    except (PydanticSerializationError, ValueError) as error:
+        raise ReachError("invalid_data", f"{what} cannot be written as JSON: {error}") from None
+    if len(text) > limit:
+        raise ReachError(
+            "too_large",
+            f"{what} is {len(text):,} bytes, over the limit of {limit:,}; "
+            "keep large values elsewhere and pass a reference",
+        )
+    # Both suspicions are cheap to raise and rare, so most values are never parsed again.
+    if b"NaN" in text or b"Infinity" in text or text.count(b"[") + text.count(b"{") > depth:
+        _check_shape(text, what, depth)
+    return text.decode()
+
+
+def _check_shape(text: bytes, what: str, depth: int) -> None:
+    too_deep = ReachError("too_deep", f"{what} is nested more than {depth} levels; flatten it")
+    try:
+        level = [from_json(text, allow_inf_nan=False)]
+    except ValueError as error:
+        if "recursion" in str(error):
+            raise too_deep from None
+        raise ReachError(
+            "invalid_data", f"{what} holds NaN or Infinity, which JSON cannot; use null or text"
+        ) from None
+    for _ in range(depth):
+        level = [
+            child
+            for parent in level
+            if isinstance(parent, dict | list)
+            for child in (parent.values() if isinstance(parent, dict) else parent)
+            if isinstance(child, dict | list)
+        ]
+    if level:
+        raise too_deep
+
+
+def decode(text: str | bytes) -> Any:
+    return from_json(text, allow_inf_nan=False)
+
+
+def merge(base: str, changes: str) -> str:
+    """Shallowly merge two JSON objects, both as text."""
+    if changes == "{}":
+        return base
+    return to_json(from_json(base) | from_json(changes)).decode()
+
+
+_canonical = json.JSONEncoder(sort_keys=True, separators=(",", ":")).encode
+
+
+def fingerprint(*parts: object) -> str:
+    """A hash of plain JSON values that does not depend on the order of keys."""
+    return hashlib.blake2b(_canonical(parts).encode(), digest_size=16).hexdigest()

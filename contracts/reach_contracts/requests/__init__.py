@@ -1,0 +1,6 @@
+"""The one way in: every request, with its reply and who may send it."""
+
+from reach_contracts.requests import operating, working
+from reach_contracts.requests.base import REQUESTS, Lane, Request
+
+__all__ = ["REQUESTS", "Lane", "Request", "operating", "working"]

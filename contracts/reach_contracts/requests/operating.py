@@ -1,0 +1,134 @@
+"""What people and their programs ask."""
+
+from datetime import datetime
+from typing import Any, Literal
+
+from pydantic import BaseModel, Field
+
+from reach_contracts.config import Config
+from reach_contracts.inbox import Decision, InboxItem
+from reach_contracts.names import EventType, Id, Key, LoginName, Word
+from reach_contracts.payloads import Data
+from reach_contracts.requests.base import ADMINS, AGENTS, OPERATORS, VIEWERS, Lane, Request
+from reach_contracts.status import Applied, Identity, Login, Status
+from reach_contracts.tasks import Priority, Task, TaskDetail, Transition, User
+
+MAX_PAGE = 1000
+
+
+class Submit(Request[Task]):
+    senders = OPERATORS
+    id: Id
+    workflow: Word | None
+    data: Data
+    key: Key | None = None
+    priority: Priority = "normal"
+    user: User | None = None
+
+    @property
+    def lane(self) -> Lane:
+        return "urgent" if self.priority == "urgent" else "bulk"
+
+
+class Inject(Request[Task]):
+    """A test event. Answers with the task that took it, or a stand-in if it has none."""
+
+    senders = OPERATORS
+    id: Id
+    type: EventType
+    data: Data
+    task_id: Key | None = None
+    live: bool = False
+
+
+class Cancel(Request[Task]):
+    senders = OPERATORS
+    task_id: Key
+
+
+class AwaitTask(Request[Task]):
+    """Answers once the task is at rest, or final unless `settled` asks for its last steps too."""
+
+    senders = VIEWERS
+    task_id: Key
+    settled: bool = False
+
+
+class GetTask(Request[TaskDetail]):
+    senders = VIEWERS
+    task_id: Key
+
+
+class ListTasks(Request[list[Task]]):
+    """Newest first. A page may be short; pass its last id as `before` until one is empty."""
+
+    senders = VIEWERS
+    workflow: Word | None = None
+    state: Word | None = None
+    key: Key | None = None
+    before: Key | None = None
+    limit: int = Field(default=50, ge=1, le=MAX_PAGE)
+
+
+class LogPage(BaseModel):
+    transitions: list[Transition]
+    position: int
+
+
+class ReadTransitions(Request[LogPage]):
+    """Transitions after a position, waiting briefly for the next if there are none.
+
+    With no position, answers at once with that of `since`, or of now.
+    """
+
+    senders = VIEWERS
+    after: int | None = Field(default=None, ge=0, lt=1 << 62)
+    since: datetime | None = None
+    task_id: Key | None = None
+    state: EventType | None = None
+
+
+class ListInbox(Request[list[InboxItem]]):
+    """Oldest first. A page may be short; pass its last id as `after` until one is empty."""
+
+    senders = VIEWERS
+    item_id: Key | None = None
+    task_id: Key | None = None
+    kind: Word | None = None
+    closed: bool = False
+    after: Key | None = None
+    limit: int = Field(default=100, ge=1, le=MAX_PAGE)
+
+
+class Decide(Request[InboxItem]):
+    senders = OPERATORS
+    id: Id  # tells a resend from a second decision
+    item_id: Key
+    decision: Decision
+    answer: Any = None
+    note: str = Field(default="", max_length=2000)
+
+
+class Apply(Request[Applied]):
+    senders = ADMINS
+    config: Data
+    dry_run: bool = False
+
+
+class GetConfig(Request[Config]):
+    senders = VIEWERS
+
+
+class GetStatus(Request[Status]):
+    senders = VIEWERS
+
+
+class Credentials(Request[Login]):
+    senders = ADMINS
+    kind: Literal["agent", "operator"]
+    name: LoginName
+    rotation: Id | None = None
+
+
+class WhoAmI(Request[Identity]):
+    senders = VIEWERS | AGENTS

@@ -1,0 +1,92 @@
+"""What agents ask while they work."""
+
+from typing import Literal
+
+from pydantic import BaseModel, Field
+
+from reach_contracts.calls import CallResult
+from reach_contracts.events import StepRef
+from reach_contracts.names import EventType, Id, Key, LoginName, ToolName, Topic, Word
+from reach_contracts.payloads import Data
+from reach_contracts.requests.base import AGENTS, OPERATORS, Lane, Request
+from reach_contracts.status import Process
+from reach_contracts.tasks import Priority, User
+
+MAX_EFFECTS = 1000
+
+
+class Welcome(BaseModel):
+    ungranted: list[str]  # patterns that will never be delivered
+
+
+class Hello(Request[Welcome]):
+    """A replica starts, and says what its code handles."""
+
+    senders = AGENTS
+    agent: str
+    patterns: list[Topic] = Field(max_length=1000)
+
+
+class Heartbeat(Request[list[StepRef]]):
+    """Names all that a process holds; the rest is taken back. Answers with the steps it lost."""
+
+    senders = AGENTS | {"core"}
+    session: Id
+    process: Process
+    accepting: bool = True
+    leaving: bool = False
+    steps: list[StepRef] = Field(default_factory=list)
+    calls: list[str] = Field(default_factory=list)
+
+    @property
+    def lane(self) -> Lane:
+        return "work"
+
+
+class Emit(BaseModel):
+    type: EventType
+    data: Data
+
+
+class Move(BaseModel):
+    to: Word
+    data: Data
+    entered: int  # the task's latest move, as the handler saw it
+
+
+class Commit(Request[Literal["stored", "superseded", "refused", "late"]]):
+    """How a handler ended: with its effects, with an error, or parked on calls."""
+
+    senders = AGENTS
+    step: StepRef
+    urgent: bool = False
+    move: Move | None = None
+    emits: list[Emit] = Field(default_factory=list, max_length=MAX_EFFECTS)
+    error: str | None = None
+    retryable: bool = True
+    parked_on: list[Id] = Field(default_factory=list)
+
+    @property
+    def lane(self) -> Lane:
+        return "urgent" if self.urgent else "work"
+
+
+class Call(Request[CallResult]):
+    """Use a tool, within a step or on its own. Operators name the agent whose grants apply.
+
+    A step's calls take their priority and user from its task.
+    """
+
+    senders = AGENTS | OPERATORS
+    tool: ToolName
+    args: Data
+    step: StepRef | None = None
+    occurrence: int = 0  # how many equal calls this run of the handler made before
+    key: Key | None = None
+    agent: LoginName | None = None
+    priority: Priority = "normal"
+    user: User | None = None
+
+    @property
+    def lane(self) -> Lane:
+        return "urgent" if self.priority == "urgent" else "work"

@@ -1,0 +1,31 @@
+"""JSON Schema checks whose refusals say what to change."""
+
+from itertools import islice
+
+from reach_contracts.payloads import Data
+
+
+class Schema:
+    def __init__(self, schema: Data) -> None:
+        import jsonschema_rs
+
+        try:
+            # Offline, or a `$ref` could make the core read files and fetch URLs.
+            self._validator = jsonschema_rs.validator_for(
+                schema, validate_formats=True, offline=True
+            )
+        except (jsonschema_rs.ValidationError, jsonschema_rs.ReferencingError) as error:
+            raise ValueError(f"not a valid JSON Schema: {error.message}") from None
+
+    def problems(self, value: object) -> str | None:
+        """What is wrong with `value`, field by field, or None."""
+        if self._validator.is_valid(value):
+            return None
+        findings = []
+        for error in islice(self._validator.iter_errors(value), 5):
+            field = ".".join(map(str, error.instance_path))
+            problem = error.message
+            if len(problem) > 300:
+                problem = f"{problem[:80]}...{problem[-200:]}"
+            findings.append(f"{field}: {problem}" if field else problem)
+        return "; ".join(findings)

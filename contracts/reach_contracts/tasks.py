@@ -1,0 +1,94 @@
+"""Tasks and their history, as users see them."""
+
+from datetime import datetime
+from typing import Literal, get_args
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from reach_contracts.calls import CallSummary
+from reach_contracts.payloads import Data
+
+Priority = Literal["urgent", "high", "normal", "low"]
+PRIORITIES: tuple[Priority, ...] = get_args(Priority)
+CANCELLED = "cancelled"
+
+
+class User(BaseModel):
+    """The person that a task acts for. Further fields are kept, for conditions to read."""
+
+    model_config = ConfigDict(extra="allow")
+
+    id: str
+    admin: bool = False
+
+
+class Wait(BaseModel):
+    """One thing that a task at rest waits for."""
+
+    kind: Literal["person", "event", "timer", "children"]
+    detail: str
+    item_id: str | None = None
+
+
+class Task(BaseModel):
+    id: str
+    key: str | None
+    workflow: str
+    state: str
+    priority: Priority
+    test: bool
+    data: Data
+    final: bool = False
+    waiting_for: list[Wait] = Field(default_factory=list)
+    user: User | None = None
+    parent_id: str | None = None
+    trace_id: str
+    created_at: datetime
+    updated_at: datetime
+
+
+class Transition(BaseModel):
+    """A task entered a state. Resume a watch from the last `position` seen."""
+
+    model_config = ConfigDict(validate_by_name=True, serialize_by_alias=True)
+
+    position: int
+    task_id: str
+    workflow: str
+    from_: str | None = Field(alias="from")
+    to: str
+    agent: str
+    at: datetime
+    test: bool
+
+
+class LogEntry(BaseModel):
+    """A line of a task's timeline: a move, an event, or a note on how a step ended.
+
+    `cause` is the `seq` of the event that `agent` was handling.
+    """
+
+    seq: int
+    kind: Literal["move", "event", "note"]
+    type: str
+    agent: str
+    cause: int | None
+    data: Data
+    at: datetime
+
+
+class OpenStep(BaseModel):
+    """An event still owed to an agent."""
+
+    agent: str
+    seq: int
+    type: str
+    status: Literal["held", "ready", "running", "delayed", "parked", "dead"]
+    failures: int
+
+
+class TaskDetail(Task):
+    history: list[Transition]
+    events: list[LogEntry]
+    calls: list[CallSummary]
+    steps: list[OpenStep]

@@ -1,0 +1,44 @@
+"""What the author of a Python tool needs."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, TypedDict, TypeVar, Unpack
+
+from reach_contracts.calls import Effect
+from reach_contracts.tasks import User
+
+FunctionT = TypeVar("FunctionT", bound=Callable[..., Any])
+
+
+@dataclass(frozen=True, slots=True)
+class ToolContext:
+    """About the call in hand. A tool gets it through a parameter of this type."""
+
+    idempotency_key: str  # the same on every resend of one call
+    agent: str
+    task_id: str | None
+    trace_id: str
+    test: bool
+    user: User | None
+
+
+class ToolOptions(TypedDict, total=False):
+    """The keys of `[tools.NAME]`, which overrule these."""
+
+    description: str
+    effect: Effect
+    idempotent: bool
+    timeout: str | float
+    retries: int
+    limits: list[str]
+    simulate: Any
+
+
+def tool(**options: Unpack[ToolOptions]) -> Callable[[FunctionT], FunctionT]:
+    """Declare a tool's policy beside its code. Its schemas come from the annotations."""
+
+    def declare(function: FunctionT) -> FunctionT:
+        function.__dict__["reach_tool"] = options
+        return function
+
+    return declare
