@@ -1,0 +1,96 @@
+"""Find the town that an address or a place name means."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from .gazetteer import HAN, Town, gazetteer, spelling
+
+LONGEST_ADDRESS = 500
+LONGEST_NAME = 7
+STREET = (
+    "street|st|road|rd|avenue|ave|lane|ln|drive|dr|way|close|court|ct|place|square|sq|terrace|"
+    "crescent|boulevard|blvd|row|gardens|grove|hill|park|house|parade|highway|walk|mews|estate"
+)
+_STREET_WORDS = frozenset(STREET.split("|"))
+_HAN_STREET = re.compile(r"[东南西北中]?(?:路|街|大道|大街|大厦|省)")
+_BRITISH_POSTCODE = re.compile(r"\b[A-Z]{1,2}\d[A-Z\d]? ?\d[A-Z]{2}\b", re.IGNORECASE)
+
+
+@dataclass(frozen=True, slots=True)
+class Place:
+    """A town; `country` is its ISO 3166 two-letter code."""
+
+    name: str
+    country: str
+    latitude: float
+    longitude: float
+
+
+def find_place(text: str) -> Place | None:
+    """The town named in `text`: of namesakes, the largest that fits any country or state given."""
+    text = text[:LONGEST_ADDRESS]
+    known = gazetteer()
+    names = [*_chinese_names(text), *_latin_names(text)]
+    towns = [name for name in names if name in known.towns]
+    # "Washington" and "Mexico" say where a town is only when a town is named beside them.
+    proper = [name for name in towns if name not in known.us_states and name not in known.countries]
+    towns = proper or towns[-1:]
+    areas = [name for name in names if name not in towns]
+    states = {known.us_states[name] for name in areas if name in known.us_states}
+    states |= set(re.findall(r"(?<=[a-z,] )[A-Z]{2}\b", text)) & set(known.us_states.values())
+    countries = {known.countries[name] for name in areas if name in known.countries}
+    if _BRITISH_POSTCODE.search(text):
+        countries.add("GB")
+
+    def fits(town: Town) -> bool:
+        if states and town.country == "US":
+            return town.region in states
+        return town.country in countries | states or not (countries or states)
+
+    for name in towns:
+        if fitting := [town for town in known.towns[name] if fits(town)]:
+            # A town's own name outweighs another's former name, unless that one is far larger.
+            town = max(fitting, key=lambda t: t.population * (30 if spelling(t.name) == name else 1))
+            return Place(town.name, town.country, town.latitude, town.longitude)
+    return None
+
+
+def _is_known(name: str) -> bool:
+    known = gazetteer()
+    return name in known.towns or name in known.countries or name in known.us_states
+
+
+def _longest_names(parts: list[str], joiner: str) -> Iterator[tuple[str, int]]:
+    """Known names from left to right, each with the position after it."""
+    start = 0
+    while start < len(parts):
+        ends = range(min(len(parts), start + LONGEST_NAME), start, -1)
+        end = next((end for end in ends if _is_known(joiner.join(parts[start:end]))), None)
+        if end:
+            yield joiner.join(parts[start:end]), end
+        start = end or start + 1
+
+
+def _chinese_names(text: str) -> list[str]:
+    """Likeliest first: a Chinese address runs from the largest unit to the smallest."""
+    found = [
+        (not run.startswith("市", end), name)
+        for run in HAN.findall(text)
+        for name, end in _longest_names(list(run), "")
+        if not _HAN_STREET.match(run, end)
+    ]
+    return [name for _, name in sorted(found, key=lambda pair: pair[0])]
+
+
+def _latin_names(text: str) -> list[str]:
+    """Likeliest first: a Western address ends with its town."""
+    found = []
+    for part in re.split(r"[,\n;]", HAN.sub(",", text)):
+        words = spelling(part).split()
+        found += [
+            name
+            for name, end in _longest_names(words, " ")
+            if not _STREET_WORDS.intersection(words[end : end + 1])
+        ]
+    return found[::-1]

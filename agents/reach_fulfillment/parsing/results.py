@@ -1,0 +1,44 @@
+"""What the parser hands back."""
+
+from datetime import date
+from typing import Literal
+
+from pydantic import BaseModel
+
+Reason = Literal[
+    "unknown_item",
+    "ambiguous_item",
+    "missing_quantity",
+    "unclear_quantity",
+    "unclear_change",
+    "unclear_destination",
+    "unclear_deadline",
+    "not_an_order",
+    "too_long",
+]
+
+
+class OrderLine(BaseModel):
+    sku: str
+    quantity: int
+    note: str | None = None
+
+
+class Doubt(BaseModel):
+    """A piece of the message that needs an answer; `candidates` are SKUs, likeliest first."""
+
+    text: str
+    reason: Reason
+    quantity: int | None = None
+    candidates: list[str] = []
+
+
+class ParsedOrder(BaseModel):
+    """With a `question`, `lines` holds only what was clear, and nothing should ship yet."""
+
+    lines: list[OrderLine] = []
+    question: str | None = None
+    doubts: list[Doubt] = []
+    destination: str | None = None
+    deadline: date | None = None
+    urgent: bool = False
