@@ -1,0 +1,3 @@
+from reach_coordinator.cli import main
+
+main()

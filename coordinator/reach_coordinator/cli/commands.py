@@ -1,0 +1,110 @@
+"""The table of commands. Each is imported only when it runs, so help answers at once."""
+
+from functools import cache
+from importlib.metadata import entry_points, version
+from pkgutil import resolve_name
+from typing import Annotated, Any, NamedTuple
+
+import typer
+from typer.core import TyperGroup
+
+
+class Listing(NamedTuple):
+    section: str
+    target: str  # `module:name` of a function or a `typer.Typer`
+    summary: str
+
+
+BUILT_IN = {
+    "Start": {
+        "demo": ("demo:demo", "Run the fulfillment pipeline on sample orders"),
+        "init": ("scaffolding:init", "Make a project to edit"),
+        "agent": ("agents:app", "Write an agent, run one, or get its login"),
+    },
+    "Run": {
+        "up": ("stack:up", "Start the local stack"),
+        "down": ("stack:down", "Stop the local stack; tasks are kept"),
+        "apply": ("stack:apply", "Check reach.toml and make it live"),
+        "restart": ("stack:restart", "Restart processes of the local stack"),
+        "status": ("stack:status", "Show processes and backlogs"),
+        "logs": ("stack:logs", "Print the local stack's logs"),
+        "env": ("stack:env", "Print the settings that a core takes"),
+        "core": ("stack:core", "Run one core in the foreground"),
+    },
+    "Work": {
+        "submit": ("submit:submit", "Start real tasks"),
+        "inject": ("inject:inject", "Send test events, and see what agents do"),
+        "watch": ("watch:watch", "Follow transitions as they happen"),
+        "tasks": ("tasks:app", "List, show and cancel tasks"),
+        "inbox": ("inbox:app", "Decide on whatever waits for a person"),
+        "tools": ("tools:app", "List, show and call tools"),
+    },
+}
+
+
+@cache
+def listings() -> dict[str, Listing]:
+    """Our commands, and those that packages add in the entry point group `reach.commands`."""
+    found = {
+        name: Listing(section, f"{__package__}.{target}", summary)
+        for section, commands in BUILT_IN.items()
+        for name, (target, summary) in commands.items()
+    }
+    for entry in entry_points(group="reach.commands"):
+        summary = f"Commands of {entry.module.partition('.')[0]}"
+        found.setdefault(entry.name, Listing("Plug-ins", entry.value, summary))
+    return found
+
+
+class LazyCommands(TyperGroup):
+    def list_commands(self, ctx: Any) -> list[str]:
+        return list(listings())
+
+    def get_command(self, ctx: Any, cmd_name: str) -> Any:
+        if cmd_name.startswith("-"):
+            return None
+        if cmd_name not in listings():
+            from reach_contracts.errors import suggest
+
+            ctx.fail(f"no command {cmd_name!r}; {suggest(cmd_name, listings())}")
+        loaded = resolve_name(listings()[cmd_name].target)
+        holder = typer.Typer(rich_markup_mode=None)
+        if isinstance(loaded, typer.Typer):
+            holder.add_typer(loaded, name=cmd_name, no_args_is_help=True)
+        else:
+            holder.command(cmd_name)(loaded)
+        return typer.main.get_group(holder).commands[cmd_name]
+
+    def format_commands(self, ctx: Any, formatter: Any) -> None:
+        sections: dict[str, list[tuple[str, str]]] = {}
+        for name, listing in listings().items():
+            sections.setdefault(listing.section, []).append((name.ljust(8), listing.summary))
+        for section, rows in sections.items():
+            with formatter.section(section):
+                formatter.write_dl(rows)
+
+
+app = typer.Typer(
+    cls=LazyCommands,
+    add_completion=False,
+    no_args_is_help=True,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        typer.echo(f"reach {version('reach-coordinator')}")
+        raise typer.Exit
+
+
+@app.callback()
+def reach(
+    _: Annotated[
+        bool,
+        typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version."),
+    ] = False,
+) -> None:
+    """Agents decide; the reach core acts. Commands work on the project in this folder."""
