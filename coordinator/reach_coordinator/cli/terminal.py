@@ -43,13 +43,16 @@ def show_json(*values: Any) -> None:
         typer.echo(lines.encode())
 
 
-def compact(value: Any, limit: int = 200) -> str:
-    """Data at a glance: `key=value` pairs, cut at `limit` characters."""
-    if isinstance(value, dict):
-        text = " ".join(f"{key}={_json(each)}" for key, each in value.items())
-    else:
-        text = _json(value)
-    return text if len(text) <= limit else text[: limit - 1] + "…"
+def compact(data: Mapping[str, Any]) -> str:
+    """Data at a glance, as `key=value` pairs."""
+    return shorten(" ".join(f"{key}={_json(value)}" for key, value in data.items()), 200)
+
+
+def shorten(text: str, cells: int) -> str:
+    """`text`, cut to fit this many terminal cells."""
+    from rich.cells import cell_len, set_cell_size
+
+    return text if cell_len(text) <= cells else set_cell_size(text, cells - 1) + "…"
 
 
 def _json(value: Any) -> str:

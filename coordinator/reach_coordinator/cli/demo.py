@@ -1,0 +1,130 @@
+"""`reach demo`."""
+
+import asyncio
+import os
+import signal
+from collections import Counter
+from collections.abc import Sequence
+from contextlib import chdir
+from importlib.metadata import entry_points
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from time import monotonic
+from typing import Protocol
+
+import typer
+
+from reach_agents import Client, ReachError, Task, Transition
+from reach_coordinator.cli.options import AsJson, blocking
+from reach_coordinator.cli.scaffolding import copy_template
+from reach_coordinator.cli.tables import show_table
+from reach_coordinator.cli.terminal import paint, show, show_json, tell
+from reach_coordinator.cli.views import clock, move_text, state_colour
+from reach_coordinator.cli.waiting import at_rest
+from reach_coordinator.local import running_stack
+
+_OUTSIDE_SERVERS = ("REACH_DATABASE_URL", "REACH_AMQP_URL", "REACH_MANAGEMENT_URL")
+_PATIENCE_SECONDS = 120
+
+
+class Script(Protocol):
+    """A module in the entry point group `reach.demo`."""
+
+    TEMPLATE: str
+    WORKFLOW: str
+
+    def orders(self) -> list[tuple[str, str]]: ...
+
+    def outcome(self, task: Task) -> dict[str, str]: ...
+
+
+@blocking
+async def demo(as_json: AsJson = False) -> None:
+    """Run the fulfillment pipeline on sample orders, in a stack that is removed afterwards."""
+    script = _load_script()
+    # The demo's configuration must never replace that of a real installation.
+    for setting in _OUTSIDE_SERVERS:
+        os.environ.pop(setting, None)
+
+    playing = asyncio.create_task(_play(script, as_json))
+
+    def stop() -> None:
+        # A second Ctrl-C must not cut the clean-up short.
+        if not playing.cancelling():
+            playing.cancel()
+
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        asyncio.get_running_loop().add_signal_handler(number, stop)
+    try:
+        await playing
+    except asyncio.CancelledError:
+        raise typer.Exit(130) from None
+    if not as_json:
+        tell("\nAll stopped and removed. Start your own: reach init shop && cd shop && reach up")
+
+
+def _load_script() -> Script:
+    for entry in entry_points(group="reach.demo", name="fulfillment"):
+        script: Script = entry.load()
+        return script
+    raise ReachError(
+        "no_demo", "the fulfillment demo is not installed; reinstall reach-coordinator"
+    )
+
+
+async def _play(script: Script, as_json: bool) -> None:
+    with TemporaryDirectory(prefix="reach-demo-") as folder, chdir(folder):
+        copy_template(script.TEMPLATE, Path(folder))
+        async with running_stack(Path(folder)), Client() as reach:
+            started = monotonic()
+            tasks = await _run_orders(reach, script, as_json)
+            if as_json:
+                show_json(*(t.model_dump() | {"outcome": script.outcome(t)} for t in tasks))
+            else:
+                _show_outcomes(script, tasks, monotonic() - started)
+
+
+async def _run_orders(reach: Client, script: Script, as_json: bool) -> list[Task]:
+    orders, position = script.orders(), await reach.position()
+    tell(f"\nSubmitting {len(orders)} orders\n")
+    tasks = await asyncio.gather(
+        *(reach.submit(script.WORKFLOW, {"text": text}, key=key) for key, text in orders)
+    )
+    width = max(len(key) for key, _ in orders)
+    labels = {task.id: key.ljust(width) for task, (key, _) in zip(tasks, orders, strict=True)}
+
+    def announce(move: Transition) -> None:
+        nonlocal position
+        if move.position > position:
+            position = move.position
+            label = paint(labels.get(move.task_id, move.task_id), "bold")
+            show(f"{paint(clock(move.at), 'dim')}  {label}  {move_text(move)}", err=as_json)
+
+    async def narrate() -> None:
+        async for move in reach.watch(after=position):
+            announce(move)
+
+    narrating = asyncio.create_task(narrate())
+    try:
+        tasks = [t async for t in at_rest(reach, tasks, settled=True, timeout=_PATIENCE_SECONDS)]
+    finally:
+        narrating.cancel()
+        await asyncio.gather(narrating, return_exceptions=True)
+    # The waits may end before the watch has caught up.
+    details = await asyncio.gather(*(reach.task(task.id) for task in tasks))
+    for move in sorted((m for each in details for m in each.history), key=lambda m: m.position):
+        announce(move)
+    return tasks
+
+
+def _show_outcomes(script: Script, tasks: Sequence[Task], elapsed: float) -> None:
+    rows = [script.outcome(task) for task in tasks]
+    show("")
+    show_table(
+        rows,
+        wrap={name for row in rows for name in row},
+        colours={"state": [state_colour(task.state) for task in tasks]},
+    )
+    ends = Counter(task.state for task in tasks).most_common()
+    tally = ", ".join(f"{count} {paint(state, state_colour(state))}" for state, count in ends)
+    show("", f"{len(tasks)} orders in {elapsed:.1f} s: {tally}")

@@ -1,0 +1,92 @@
+"""Options that commands share, and how typed values are read."""
+
+from collections.abc import Callable, Coroutine
+from datetime import UTC, datetime, timedelta
+from functools import wraps
+from typing import Annotated, Any, ParamSpec
+
+import typer
+import uvloop
+
+from reach_contracts.errors import ReachError
+from reach_contracts.payloads import Data, decode
+from reach_contracts.tasks import Priority
+from reach_contracts.units import seconds
+
+Params = ParamSpec("Params")
+
+AsJson = Annotated[bool, typer.Option("--json", help="Print JSON: one object a line.")]
+PriorityOption = Annotated[Priority, typer.Option(case_sensitive=False, help="Who goes first.")]
+UserOption = Annotated[
+    str | None,
+    typer.Option("--user", metavar="ID|JSON", help="The person on whose behalf this is done."),
+]
+Limit = Annotated[int, typer.Option(min=1, metavar="N", help="Print at most this many.")]
+Timeout = Annotated[
+    str | None,
+    typer.Option(metavar="DURATION", help="Stop waiting after this long, such as 30s, and fail."),
+]
+
+
+def blocking(command: Callable[Params, Coroutine[Any, Any, None]]) -> Callable[Params, None]:
+    """Let Typer run an async command. Ctrl-C cancels it, so its clean-up runs."""
+
+    @wraps(command)
+    def run(*args: Params.args, **kwargs: Params.kwargs) -> None:
+        uvloop.run(command(*args, **kwargs))
+
+    return run
+
+
+def misuse(message: str) -> ReachError:
+    return ReachError("invalid_input", message)
+
+
+def json_value(text: str, where: str) -> Any:
+    try:
+        return decode(text.encode(errors="surrogateescape"))
+    except ValueError as error:
+        # Within one line, "line 1" would only be mistaken for the file's.
+        problem = str(error) if "\n" in text else str(error).replace("line 1 column", "column")
+        raise misuse(f"{where} is not valid JSON: {problem}") from None
+
+
+def json_object(text: str | None, where: str) -> Data:
+    return {} if text is None else as_object(json_value(text, where), where)
+
+
+def as_object(value: object, where: str) -> Data:
+    if not isinstance(value, dict):
+        raise misuse(f'{where} must be a JSON object, like {{"name": "value"}}')
+    return value
+
+
+def read_user(text: str | None) -> Data | None:
+    if text is None:
+        return None
+    return json_object(text, "--user") if text.lstrip().startswith("{") else {"id": text}
+
+
+def read_timeout(text: str | None) -> float | None:
+    if text is None:
+        return None
+    try:
+        return seconds(f"{text}s" if text[-1:].isdigit() else text)
+    except ValueError as error:
+        raise misuse(f"--timeout: {error}") from None
+
+
+def read_since(text: str) -> datetime | int:
+    """A position, or the moment that a duration or an ISO 8601 time (local by default) names."""
+    if text.isdecimal():
+        return int(text)
+    try:
+        try:
+            return datetime.now(UTC) - timedelta(seconds=seconds(text))
+        except ValueError:
+            return datetime.fromisoformat(text.strip().upper()).astimezone(UTC)
+    except (ValueError, OverflowError):
+        raise misuse(
+            f"--since: cannot read {text!r}; give a duration (10m), "
+            "a time (2030-01-31T09:00) or a position from `reach watch --json`"
+        ) from None

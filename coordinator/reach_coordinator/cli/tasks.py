@@ -1,0 +1,73 @@
+"""`reach tasks`."""
+
+import shutil
+from typing import Annotated
+
+import typer
+
+from reach_agents import Client
+from reach_coordinator.cli.options import AsJson, Limit, blocking
+from reach_coordinator.cli.terminal import paint, show, show_fields, show_json, tell
+from reach_coordinator.cli.timeline import timeline
+from reach_coordinator.cli.views import show_heading, show_task, show_tasks, show_waits, stamp
+
+app = typer.Typer(help="List, show and cancel tasks.")
+
+TaskId = Annotated[str, typer.Argument(metavar="ID")]
+
+
+@app.command("list")
+@blocking
+async def list_tasks(
+    workflow: Annotated[str | None, typer.Option(help="Only this workflow.")] = None,
+    state: Annotated[str | None, typer.Option(help="Only this state.")] = None,
+    key: Annotated[str | None, typer.Option(help="Only this key.")] = None,
+    before: Annotated[str | None, typer.Option(metavar="ID", help="Older than this task.")] = None,
+    limit: Limit = 50,
+    as_json: AsJson = False,
+) -> None:
+    """List tasks, newest first."""
+    async with Client() as reach:
+        tasks = await reach.tasks(
+            workflow=workflow, state=state, key=key, before=before, limit=limit + 1
+        )
+    show_tasks(tasks[:limit], as_json=as_json)
+    if len(tasks) > limit:
+        tell(f"There are more: raise --limit, or add --before {tasks[limit - 1].id}")
+    elif not tasks:
+        tell("No tasks.")
+
+
+@app.command("show")
+@blocking
+async def show_detail(task_id: TaskId, as_json: AsJson = False) -> None:
+    """Show a task, with a timeline of its moves, events and calls."""
+    async with Client() as reach:
+        task = await reach.task(task_id)
+    if as_json:
+        show_json(task)
+        return
+    show_heading(task)
+    show_fields(
+        {
+            "key": task.key,
+            "user": task.user and task.user.id,
+            "parent": task.parent_id,
+            "created": stamp(task.created_at),
+            "trace": task.trace_id,
+        }
+    )
+    show_waits(task)
+    if task.data:
+        show("", paint("Data", "bold"))
+        show_fields(task.data)
+    width = shutil.get_terminal_size((200, 0)).columns
+    show("", paint("Timeline", "bold"), *timeline(task, width=width))
+
+
+@app.command()
+@blocking
+async def cancel(task_id: TaskId, as_json: AsJson = False) -> None:
+    """Move a task to `cancelled`."""
+    async with Client() as reach:
+        show_task(await reach.cancel(task_id), as_json=as_json)

@@ -1,0 +1,89 @@
+"""A task's story: its moves, events, notes and calls in order, then the steps still owed."""
+
+from collections.abc import Iterator
+from datetime import datetime
+from typing import NamedTuple
+
+from reach_contracts.calls import CallSummary
+from reach_contracts.payloads import Data
+from reach_contracts.tasks import LogEntry, OpenStep, TaskDetail
+from reach_coordinator.cli.terminal import compact, paint, shorten
+from reach_coordinator.cli.views import clock, state_colour
+
+# A note's colour and wording. Notes of other types are shown as they come.
+_NOTES = {
+    "handled": ("dim", "handled {event}; no move, no event"),
+    "failed": ("yellow", "failed on {event}; will be retried"),
+    "dead": ("red", "gave up on {event}; see `reach inbox list`"),
+    "superseded": ("yellow", "was superseded on {event}"),
+    "skipped": ("dim", "skipped {event}"),
+    "lost": ("yellow", "lost its replica during {event}"),
+}
+
+
+class Moment(NamedTuple):
+    at: datetime
+    agent: str
+    headline: str  # painted
+    detail: str = ""
+
+
+def timeline(task: TaskDetail, *, after: int = -1, width: int = 200) -> Iterator[str]:
+    """Painted lines for all that followed the log entry `after`. Data is cut to `width`."""
+    calls = [_call(call) for call in task.calls if call.step is None or call.step > after]
+    moments = sorted([*_entries(task, after), *calls], key=lambda moment: moment.at)
+    rows = [(clock(at), agent, headline, detail) for at, agent, headline, detail in moments]
+    rows += [("still open", step.agent, _owed(step), "") for step in task.steps]
+    column = max((len(agent) for _, agent, _, _ in rows), default=0)
+    indent = len("  00:00:00.000  ") + column + 4
+    for when, agent, headline, detail in rows:
+        yield f"  {paint(when.ljust(12), 'dim')}  {paint(agent.ljust(column))}  {headline}"
+        if detail:
+            yield " " * indent + paint(shorten(detail, max(width - indent, 40)), "dim")
+
+
+def _owed(step: OpenStep) -> str:
+    failures = f" (failures: {step.failures})" if step.failures else ""
+    colour = "red" if step.status == "dead" else "yellow"
+    return paint(f"{step.type} is {step.status}{failures}", colour)
+
+
+def _entries(task: TaskDetail, after: int) -> Iterator[Moment]:
+    types = {entry.seq: entry.type for entry in task.events}
+    known: Data = {}
+    for entry in task.events:
+        if entry.kind == "move":
+            # A move carries every change since submission; only its own are news.
+            news = {k: v for k, v in entry.data.items() if k not in known or known[k] != v}
+            known = entry.data
+            state = entry.type.removeprefix(f"{task.workflow}.")
+            headline, detail = f"→ {paint(state, state_colour(state))}", compact(news)
+        elif entry.kind == "event":
+            headline, detail = f"event {paint(entry.type, 'bold')}", compact(entry.data)
+        else:
+            cause = None if entry.cause is None else types.get(entry.cause)
+            headline, detail = _note(entry, cause)
+        if entry.seq > after:
+            yield Moment(entry.at, entry.agent, headline, detail)
+
+
+def _note(entry: LogEntry, event: str | None) -> tuple[str, str]:
+    colour, wording = _NOTES.get(entry.type, (None, None))
+    headline = wording.format(event=event or "its event") if wording else entry.type
+    # A traceback ends with its point; the inbox has the whole of it.
+    error = str(entry.data.get("error") or "").strip()
+    return paint(headline, colour), error.rpartition("\n")[2] or compact(entry.data)
+
+
+def _call(call: CallSummary) -> Moment:
+    facts = [call.status]
+    if call.source not in (None, "live"):
+        facts.append(str(call.source))
+    if call.tries > 1:
+        facts.append(f"{call.tries} tries")
+    if call.started_at and call.finished_at:
+        facts.append(f"{(call.finished_at - call.started_at).total_seconds() * 1000:.0f} ms")
+    outcome = paint(", ".join(facts), "red" if call.error else "dim")
+    detail = f"{call.error.code}: {call.error.message}" if call.error else compact(call.args)
+    headline = f"{call.effect} {paint(call.tool, 'bold')}  {outcome}"
+    return Moment(call.created_at, call.agent, headline, detail)

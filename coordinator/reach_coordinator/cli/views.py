@@ -1,0 +1,82 @@
+"""How tasks and transitions read in a terminal."""
+
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from zlib import crc32
+
+from reach_agents import Task, Transition
+from reach_coordinator.cli.tables import show_table
+from reach_coordinator.cli.terminal import compact, paint, show, show_fields, show_json
+
+_STATE_COLOURS = ("cyan", "green", "magenta", "blue", "yellow", "bright_cyan", "bright_blue")
+
+
+def clock(moment: datetime) -> str:
+    return moment.astimezone().strftime("%H:%M:%S.%f")[:-3]
+
+
+def stamp(moment: datetime | None) -> str:
+    return moment.astimezone().strftime("%Y-%m-%d %H:%M:%S") if moment else ""
+
+
+def age(moment: datetime) -> str:
+    elapsed = max(0, int((datetime.now(UTC) - moment).total_seconds()))
+    for unit, size in (("d", 86400), ("h", 3600), ("m", 60)):
+        if elapsed >= size:
+            return f"{elapsed // size}{unit}"
+    return f"{elapsed}s"
+
+
+def state_colour(state: str) -> str:
+    """States are the user's own words, so a colour only tells them apart."""
+    return _STATE_COLOURS[crc32(state.encode()) % len(_STATE_COLOURS)]
+
+
+def move_text(move: Transition) -> str:
+    origin = f"{paint(move.from_, 'dim')} " if move.from_ else ""
+    test = paint(" (test)", "yellow") if move.test else ""
+    to = paint(move.to, state_colour(move.to))
+    return f"{origin}→ {to}  {paint('by ' + move.agent, 'dim')}{test}"
+
+
+def place(task: Task) -> str:
+    return f"{task.workflow}.{task.state}" if task.workflow else "(no workflow)"
+
+
+def show_heading(task: Task) -> None:
+    marks = [task.priority] * (task.priority != "normal") + ["test"] * task.test
+    marks += ["final"] * (task.final and bool(task.workflow))
+    state = paint(place(task), state_colour(task.state))
+    show(f"{paint(task.id, 'bold')}  {state}  {paint(', '.join(marks), 'dim')}".rstrip())
+
+
+def show_waits(task: Task) -> None:
+    for wait in task.waiting_for:
+        remedy = f"\nsee `reach inbox show {wait.item_id}`" if wait.item_id else ""
+        show_fields({f"waits for {wait.kind}": wait.detail + remedy})
+
+
+def show_task(task: Task, *, as_json: bool = False) -> None:
+    if as_json:
+        show_json(task)
+        return
+    show_heading(task)
+    show_fields(task.data)
+    show_waits(task)
+
+
+def show_tasks(tasks: Sequence[Task], *, as_json: bool = False) -> None:
+    if as_json:
+        show_json(*tasks)
+        return
+    rows = [
+        {
+            "id": task.id,
+            "state": place(task) + " (test)" * task.test,
+            "age": age(task.created_at),
+            "priority": task.priority if task.priority != "normal" else "",
+            "data": task.data.get("text") or compact(task.data),
+        }
+        for task in tasks
+    ]
+    show_table(rows, clip=["data"], colours={"state": [state_colour(t.state) for t in tasks]})
