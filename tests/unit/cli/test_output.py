@@ -52,8 +52,8 @@ def test_a_table_fits_the_terminal_and_keeps_ids_and_wrapped_text_whole(terminal
 
 def test_since_takes_a_position_a_duration_or_a_time():
     assert read_since("0") == 0
-    ago = datetime.now(UTC) - read_since("1h30m")
-    assert timedelta(minutes=90) <= ago < timedelta(minutes=91)
+    since = read_since("1h30m")
+    assert timedelta(minutes=90) <= datetime.now(UTC) - since < timedelta(minutes=91)
     assert read_since("2030-01-31t09:00z") == datetime(2030, 1, 31, 9, tzinfo=UTC)
     for wrong in ("yesterday", "-3", "99999999999w"):
         with pytest.raises(ReachError, match="--since"):
@@ -69,8 +69,16 @@ def test_a_timeline_shows_each_moves_own_changes_and_notes_of_any_type(capsys):
         ("note", "snoozed", {"until": "noon"}),
     ]
     task = TaskDetail(
-        **{"id": "1", "key": None, "workflow": "job", "state": "done", "priority": "normal"},
-        **{"test": False, "data": {}, "trace_id": "1", "created_at": now, "updated_at": now},
+        id="1",
+        key=None,
+        workflow="job",
+        state="done",
+        priority="normal",
+        test=False,
+        data={},
+        trace_id="1",
+        created_at=now,
+        updated_at=now,
         history=[],
         calls=[],
         steps=[{"agent": "a", "seq": 2, "type": "job.done", "status": "delayed", "failures": 1}],

@@ -2,9 +2,10 @@ import json
 import runpy
 
 import pytest
+from typer.testing import CliRunner
 
 from reach_agents.project import load_config
-from reach_coordinator.cli.commands import listings
+from reach_coordinator.cli.commands import app, listings
 
 
 def test_help_imports_nothing_heavy(offline):
@@ -16,10 +17,6 @@ def test_help_imports_nothing_heavy(offline):
 
 
 def test_every_listed_command_loads():
-    from typer.testing import CliRunner
-
-    from reach_coordinator.cli.commands import app
-
     for name in listings():
         result = CliRunner().invoke(app, [name, "--help"])
         assert result.exit_code == 0, (name, result.exception)
