@@ -42,7 +42,7 @@ def orders() -> list[tuple[str, str]]:
 
 def outcome(task: Task) -> dict[str, str]:
     shipments = [Shipment.model_validate(each) for each in task.data.get("shipments", [])]
-    notes = task.data.get("amendments", []) if task.state == "shipped" else []
+    notes = [amendment["summary"] for amendment in task.data.get("amendments", [])]
     return {
         "order": " ".join(str(task.data.get("text") or task.key or task.id).split()),
         "state": task.state,

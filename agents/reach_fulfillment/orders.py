@@ -13,6 +13,7 @@ Code = Annotated[str, Field(min_length=1, max_length=200, pattern=r"^[^\x00-\x1f
 Quantity = Annotated[int, Field(ge=1, le=1_000_000_000)]
 Amount = Annotated[Decimal, Field(ge=0)]
 Items = dict[Code, Quantity]
+Change = Literal["late", "partial", "substitute"]
 
 
 class Line(BaseModel):
@@ -54,11 +55,16 @@ class Shipment(BaseModel):
     tracking: str | None = None
 
 
-class Alternative(BaseModel):
+class Amendment(BaseModel):
+    """How an order is changed. With no `changes`, it is only planned afresh."""
+
+    changes: list[Change]
+    summary: str
+
+
+class Alternative(Amendment):
     """A way to go on: `order` takes the place of the order that could not be met."""
 
-    kinds: list[Literal["replan", "late", "partial", "substitute"]]
-    summary: str
     order: Order
     cost: Decimal
     arrives: date
@@ -70,12 +76,15 @@ class Progress(BaseModel):
 
     order: Order
     shipments: list[Shipment] = []
-    reason: str | None = None
+    problem: str | None = None  # what stopped the fulfillment agent
     refused_by: list[str] = []
     planned_cost: Decimal | None = None  # of the shipments that a carrier first refused
-    amendments: list[str] = []
+    amendments: list[Amendment] = []
     alternatives: list[Alternative] = []
     choice: int | None = None  # a person's pick among the alternatives, from 1
+
+    def has_had(self, change: Change) -> bool:
+        return any(change in amendment.changes for amendment in self.amendments)
 
     @property
     def shipped(self) -> Counter[str]:

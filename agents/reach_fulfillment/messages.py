@@ -1,0 +1,41 @@
+"""What the shop's tools return. Another system that takes a tool's place returns the same."""
+
+from pydantic import BaseModel
+
+from reach_fulfillment.planning import Offer, Stocked
+
+
+class Listing(BaseModel):
+    sku: str
+    name: str
+    aliases: list[str] = []
+
+
+class CatalogPage(BaseModel):
+    """`version` changes whenever a listing does. `next` is the following page's `after`."""
+
+    version: str
+    products: list[Listing] = []
+    next: str | None = None
+
+
+class StockLevels(BaseModel):
+    """By SKU: the known products among those asked for, and their substitutes."""
+
+    products: dict[str, Stocked]
+
+
+class Quotes(BaseModel):
+    offers: list[Offer]
+
+
+class Reservation(BaseModel):
+    reservation: str
+
+
+class Released(BaseModel):
+    units: int
+
+
+class Label(BaseModel):
+    tracking: str

@@ -1,0 +1,67 @@
+"""What a plan is made from: stock, and carriers' offers to one destination."""
+
+from dataclasses import dataclass, replace
+from datetime import date
+from decimal import ROUND_CEILING, Decimal
+
+from pydantic import BaseModel
+
+from reach_fulfillment.orders import Amount
+
+_CENT = Decimal("0.01")
+
+
+class Stocked(BaseModel):
+    """A product, with the units that each warehouse can still sell."""
+
+    name: str
+    price: Amount
+    weight_kg: Amount
+    substitute: str | None = None
+    available: dict[str, int]
+
+
+class Offer(BaseModel):
+    """A carrier's terms for one shipment from one warehouse."""
+
+    warehouse: str
+    carrier: str
+    service: str
+    price: Amount
+    per_kg: Amount = Decimal(0)
+    max_kg: Amount | None = None
+    leaves: date
+    arrives: date
+
+    def takes(self, weight_kg: Decimal) -> bool:
+        return self.max_kg is None or weight_kg <= self.max_kg
+
+    def cost(self, weight_kg: Decimal) -> Decimal:
+        return (self.price + self.per_kg * weight_kg).quantize(_CENT, ROUND_CEILING)
+
+
+@dataclass(frozen=True)
+class Market:
+    products: dict[str, Stocked]
+    offers: list[Offer]
+
+    def by(self, deadline: date | None) -> "Market":
+        return replace(self, offers=[o for o in self.offers if o.arrives <= (deadline or date.max)])
+
+    def without(self, carriers: list[str]) -> "Market":
+        return replace(self, offers=[o for o in self.offers if o.carrier not in carriers])
+
+    def only_from(self, warehouse: str) -> "Market":
+        return replace(self, offers=[o for o in self.offers if o.warehouse == warehouse])
+
+    @property
+    def warehouses(self) -> list[str]:
+        return sorted({offer.warehouse for offer in self.offers})
+
+    def supply(self) -> dict[str, int]:
+        """The units of each product in the warehouses that have an offer."""
+        warehouses = self.warehouses
+        return {
+            sku: sum(product.available.get(warehouse, 0) for warehouse in warehouses)
+            for sku, product in self.products.items()
+        }

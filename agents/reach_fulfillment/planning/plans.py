@@ -1,0 +1,82 @@
+"""The cheapest plan for an order, and why it won or why there is none."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import date
+from decimal import Decimal
+
+from reach_fulfillment.orders import Shipment
+
+from .market import Market
+from .search import Search
+
+_MOST_NAMED = 5
+
+
+@dataclass(frozen=True)
+class Plan:
+    shipments: list[Shipment]
+    proven: bool = True
+
+    @property
+    def cost(self) -> Decimal:
+        return sum((shipment.cost for shipment in self.shipments), Decimal(0))
+
+    @property
+    def arrives(self) -> date:
+        return max(shipment.arrives for shipment in self.shipments)
+
+    def __str__(self) -> str:
+        legs = " and ".join(f"{s.carrier} {s.service} from {s.warehouse}" for s in self.shipments)
+        return f"{legs} ({self.cost}, arrives {self.arrives})"
+
+
+def cheapest_plan(wanted: Mapping[str, int], market: Market) -> Plan | None:
+    """`wanted` holds the units of at least one SKU. For a deadline, pass `market.by(deadline)`."""
+    if shortages(wanted, market):
+        return None
+    search = Search(wanted, market)
+    shipments = search.run()
+    return Plan(shipments, search.proven) if shipments else None
+
+
+def shortages(wanted: Mapping[str, int], market: Market) -> dict[str, int]:
+    """The units that can be had of each product that has too few."""
+    supply = market.supply()
+    return {sku: supply.get(sku, 0) for sku, units in wanted.items() if supply.get(sku, 0) < units}
+
+
+def why_it_won(plan: Plan, wanted: Mapping[str, int], market: Market, deadline: date | None) -> str:
+    in_time = market.by(deadline)
+    claim = "the cheapest plan" if plan.proven else "the cheapest plan found"
+    reasons = [f"{plan} is {claim}" + (f" that arrives by {deadline}" if deadline else "")]
+    alone = (cheapest_plan(wanted, in_time.only_from(each)) for each in in_time.warehouses)
+    used = [shipment.warehouse for shipment in plan.shipments]
+    rivals = [rival for rival in alone if rival and [rival.shipments[0].warehouse] != used]
+    if rivals:
+        reasons.append(f"the best other single warehouse is {min(rivals, key=lambda p: p.cost)}")
+    else:
+        other = "no other" if len(used) == 1 else "no single"
+        reasons.append(f"{other} warehouse can send it all" + (" in time" if deadline else ""))
+    unhurried = cheapest_plan(wanted, market) if deadline else None
+    if unhurried and unhurried.cost < plan.cost:
+        reasons.append(f"{unhurried} is too late")
+    return "; ".join(reasons)
+
+
+def why_none(wanted: Mapping[str, int], market: Market, deadline: date | None) -> str:
+    if unknown := [sku for sku in wanted if sku not in market.products]:
+        return f"the catalog has no SKU {listed(unknown)}"
+    if not market.offers:
+        return "no carrier is available for the destination"
+    if short := shortages(wanted, market):
+        counts = [f"{market.products[s].name} ({n} of {wanted[s]})" for s, n in short.items()]
+        return f"short of {listed(counts)}"
+    if cheapest_plan(wanted, market):
+        return f"nothing arrives by {deadline}"
+    return "too heavy for every service to the destination"
+
+
+def listed(names: list[str]) -> str:
+    more = f" and {len(names) - _MOST_NAMED} more" if len(names) > _MOST_NAMED else ""
+    return ", ".join(names[:_MOST_NAMED]) + more

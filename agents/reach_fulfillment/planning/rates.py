@@ -1,0 +1,103 @@
+"""Turn a rate card into dated offers, by zone, distance, cut-off time and working days."""
+
+import math
+from collections.abc import Iterable
+from datetime import date, datetime, time, timedelta
+from decimal import Decimal
+from typing import Annotated, Literal, get_args
+from zoneinfo import ZoneInfo
+
+from pydantic import BaseModel, BeforeValidator, Field
+
+from reach_fulfillment.orders import Amount, Code, Destination
+
+from .market import Offer
+
+Weekday = Literal["Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun"]
+WEEK: tuple[Weekday, ...] = get_args(Weekday)
+ANYWHERE = "*"
+_EARTH_DIAMETER_KM = 12_742
+
+_spaced = BeforeValidator(lambda words: words.split() if isinstance(words, str) else words)
+WorkingDays = Annotated[list[Weekday], Field(min_length=1), _spaced]
+Country = Annotated[str, Field(pattern=r"^[A-Z]{2}$")]
+
+
+class Warehouse(BaseModel):
+    code: Code
+    country: Country
+    latitude: float = Field(ge=-90, le=90)
+    longitude: float = Field(ge=-180, le=180)
+    timezone: ZoneInfo
+    cutoff: time
+    working_days: WorkingDays = list(WEEK[:5])
+
+
+class Rate(BaseModel):
+    """A row of a rate card. `origin` is a warehouse or a country; weight bands are further rows."""
+
+    carrier: Code
+    service: Code
+    origin: Code = ANYWHERE
+    zone: Annotated[list[Country | Literal["*"]], _spaced]
+    max_km: float | None = None
+    max_kg: Amount | None = None
+    price: Amount
+    per_kg: Amount = Decimal(0)
+    days: int = Field(ge=0, le=365)
+    working_days: WorkingDays = list(WEEK[:5])
+
+
+def quote(
+    warehouses: Iterable[Warehouse], rates: list[Rate], destination: Destination, at: datetime
+) -> list[Offer]:
+    """Every way to reach `destination` with an order placed `at` that time."""
+    offers = []
+    for warehouse in warehouses:
+        distance = _distance_km(warehouse, destination)
+        local = at.astimezone(warehouse.timezone)
+        packed = local.date() + timedelta(days=local.time() >= warehouse.cutoff)
+        for rate in rates:
+            collections = [day for day in rate.working_days if day in warehouse.working_days]
+            if collections and _covers(rate, warehouse, destination, distance):
+                leaves = _first_of(collections, packed)
+                offers.append(
+                    Offer(
+                        warehouse=warehouse.code,
+                        carrier=rate.carrier,
+                        service=rate.service,
+                        price=rate.price,
+                        per_kg=rate.per_kg,
+                        max_kg=rate.max_kg,
+                        leaves=leaves,
+                        arrives=_arrival(rate, leaves),
+                    )
+                )
+    return offers
+
+
+def _covers(rate: Rate, warehouse: Warehouse, destination: Destination, distance: float) -> bool:
+    return (
+        rate.origin in (ANYWHERE, warehouse.code, warehouse.country)
+        and (destination.country in rate.zone or ANYWHERE in rate.zone)
+        and (rate.max_km is None or distance <= rate.max_km)
+    )
+
+
+def _first_of(weekdays: list[Weekday], day: date) -> date:
+    while WEEK[day.weekday()] not in weekdays:
+        day += timedelta(days=1)
+    return day
+
+
+def _arrival(rate: Rate, day: date) -> date:
+    for _ in range(rate.days):
+        day = _first_of(rate.working_days, day + timedelta(days=1))
+    return day
+
+
+def _distance_km(start: Warehouse, end: Destination) -> float:
+    a, b = math.radians(start.latitude), math.radians(end.latitude)
+    across = math.radians(end.longitude - start.longitude)
+    haversine = math.sin((b - a) / 2) ** 2 + math.cos(a) * math.cos(b) * math.sin(across / 2) ** 2
+    return _EARTH_DIAMETER_KM * math.asin(min(1, math.sqrt(haversine)))

@@ -1,0 +1,52 @@
+"""The built-in carrier. It prices from the rate card and buys no real label."""
+
+import hashlib
+import json
+from functools import lru_cache
+
+from pydantic import AwareDatetime, TypeAdapter
+
+from reach_agents import ToolContext, tool
+from reach_fulfillment.messages import Label, Quotes
+from reach_fulfillment.orders import Code, Destination, Shipment
+from reach_fulfillment.planning import Rate, Warehouse, quote
+from reach_fulfillment.tools.database import pool, sql
+
+_card = TypeAdapter(tuple[list[Warehouse], list[Rate]])
+
+
+@tool(effect="read")
+async def quote_rates(destination: Destination, at: AwareDatetime) -> Quotes:
+    """List each carrier's price and dates, from each warehouse, for an order placed `at` a time."""
+    [(warehouses, rates)] = await (await pool()).fetch(sql("rate_card"), destination.country)
+    return Quotes(offers=quote(*_read_card(warehouses, rates), destination, at))
+
+
+@lru_cache(maxsize=32)
+def _read_card(warehouses: str, rates: str) -> tuple[list[Warehouse], list[Rate]]:
+    return _card.validate_json(f"[{warehouses},{rates}]")
+
+
+@tool(effect="write", idempotent=True, retries=5, simulate={"tracking": "SIMULATED"})
+async def create_shipment(
+    reservation: Code, shipment: Shipment, destination: Destination, ctx: ToolContext
+) -> Label:
+    """Record a shipment of reserved stock, under a made-up tracking number."""
+    tracking = hashlib.blake2b(ctx.idempotency_key.encode(), digest_size=8).hexdigest().upper()
+    await (await pool()).execute(
+        sql("create_shipment"),
+        ctx.idempotency_key,
+        ctx.task_id,
+        reservation,
+        tracking,
+        shipment.warehouse,
+        shipment.carrier,
+        shipment.service,
+        json.dumps(shipment.items),
+        shipment.weight_kg,
+        shipment.cost,
+        shipment.leaves,
+        shipment.arrives,
+        destination.model_dump_json(),
+    )
+    return Label(tracking=tracking)

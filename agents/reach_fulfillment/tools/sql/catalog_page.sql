@@ -1,0 +1,10 @@
+-- One statement, so that the page belongs to the version. It is empty if $1 is that version.
+SELECT version::text, (
+    SELECT coalesce(json_agg(page ORDER BY sku), '[]')
+    FROM (
+        SELECT sku, name, aliases FROM shop.products
+        WHERE sku > $2 AND version::text IS DISTINCT FROM $1
+        ORDER BY sku LIMIT $3
+    ) AS page
+) AS products
+FROM shop.catalog

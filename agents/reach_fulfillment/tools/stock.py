@@ -1,0 +1,43 @@
+"""What can be sold, and taking it off sale."""
+
+import json
+
+import asyncpg
+
+from reach_agents import ToolContext, ToolError, tool
+from reach_fulfillment.messages import Released, Reservation, StockLevels
+from reach_fulfillment.orders import Code, Items
+from reach_fulfillment.planning import Stocked
+from reach_fulfillment.tools.database import pool, sql
+
+
+@tool(effect="read")
+async def check(skus: list[Code]) -> StockLevels:
+    """Look up products and their substitutes: price, weight and units in each warehouse."""
+    rows = await (await pool()).fetch(sql("stock_levels"), skus)
+    products = ({**row, "available": json.loads(row["available"])} for row in rows)
+    return StockLevels(products={each["sku"]: Stocked.model_validate(each) for each in products})
+
+
+@tool(effect="write", idempotent=True, retries=5, simulate={"reservation": "simulated"})
+async def reserve(items: dict[Code, Items], ctx: ToolContext) -> Reservation:
+    """Take units off sale, all or none. `items` is {warehouse: {sku: quantity}}."""
+    rows = [(place, sku, n) for place, units in items.items() for sku, n in units.items()]
+    if not rows:
+        raise ToolError("invalid_arguments", "items is empty; give {warehouse: {sku: quantity}}")
+    database = await pool()
+    try:
+        await database.execute(
+            sql("reserve"), ctx.idempotency_key, ctx.task_id, *zip(*rows, strict=True)
+        )
+    except (asyncpg.CheckViolationError, asyncpg.ForeignKeyViolationError):
+        raise ToolError(
+            "out_of_stock", "too few units are left, so none was reserved; check the stock again"
+        ) from None
+    return Reservation(reservation=ctx.idempotency_key)
+
+
+@tool(effect="write", idempotent=True, retries=5, simulate={"units": 0})
+async def release(reservation: Code, warehouses: list[Code] | None = None) -> Released:
+    """Put a reservation's unshipped units back on sale: all, or those in `warehouses`."""
+    return Released(units=await (await pool()).fetchval(sql("release"), reservation, warehouses))
