@@ -1,0 +1,1 @@
+"""The local stack: servers, cores and agents of one project folder."""

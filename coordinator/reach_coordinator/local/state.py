@@ -1,0 +1,32 @@
+"""The `.reach` folder of a project: the servers' data, the logs, and what is running."""
+
+import os
+from pathlib import Path
+
+
+class StateFolder:
+    def __init__(self, project: Path) -> None:
+        self.project = project.absolute()
+        self.path = self.project / ".reach"
+        self.logs = self.path / "logs"
+        self.run = self.path / "run"
+        self.client_file = self.path / "client.json"
+        self.services_file = self.path / "services.json"
+        self.settings_file = self.run / "settings"
+
+    def create(self) -> None:
+        self.path.mkdir(mode=0o700, parents=True, exist_ok=True)
+        self.logs.mkdir(exist_ok=True)
+        self.run.mkdir(exist_ok=True)
+        (self.path / ".gitignore").write_text("*\n")
+
+
+def write_private(path: Path, text: str) -> None:
+    """Replace a file in one step, readable by its owner alone."""
+    draft = path.with_name(f"{path.name}.{os.getpid()}.draft")
+    draft.touch(mode=0o600)
+    with draft.open("w", encoding="utf-8") as file:
+        file.write(text)
+        file.flush()
+        os.fsync(file.fileno())
+    draft.replace(path)
