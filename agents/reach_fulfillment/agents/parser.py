@@ -7,7 +7,7 @@ from pydantic import BaseModel, ValidationError
 from reach_agents import Agent, Context, Event
 from reach_fulfillment.agents.catalog_cache import CatalogCache
 from reach_fulfillment.faults import first_fault
-from reach_fulfillment.orders import Destination, Lines, Order
+from reach_fulfillment.orders import Destination, Line, Lines, Order
 from reach_fulfillment.parsing import ParsedOrder, find_place, parse_order
 
 agent = Agent("parser")
@@ -70,9 +70,6 @@ async def _read(given: Submission, ctx: Context) -> tuple[Order, bool]:
         latitude=place.latitude,
         longitude=place.longitude,
     )
-    order = {
-        "lines": given.lines or [line.model_dump() for line in parsed.lines],
-        "destination": destination,
-        "deadline": given.deadline or parsed.deadline,
-    }
-    return Order.model_validate(order), parsed.urgent
+    lines = given.lines or [Line(**line.model_dump()) for line in parsed.lines]
+    order = Order(lines=lines, destination=destination, deadline=given.deadline or parsed.deadline)
+    return order, parsed.urgent
