@@ -1,24 +1,61 @@
-"""Read exact product names, each with a quantity before it."""
+"""The parser from top to bottom."""
 
-import re
 from datetime import datetime
 
 from .catalog import Catalog
-from .places import find_place
-from .results import Doubt, OrderLine, ParsedOrder
+from .deadlines import strike_deadline
+from .destinations import street_addresses, strike_destination
+from .letters import strike_envelope, strike_formalities, strike_urgency
+from .mentions import Mention, full_mentions, loose_mentions
+from .page import NAMED, Page
+from .phrases import sentences
+from .questions import question_for
+from .reader import Reader
+from .results import Doubt, ParsedOrder
+from .symbols import read_symbols
+from .tokens import tokenize
 
-COUNTS = {"a": 1, "an": 1, "one": 1, "two": 2, "一": 1, "两": 2, "三": 3}
+LONGEST_MESSAGE = 100_000
 
 
 def parse_order(text: str, catalog: Catalog, *, now: datetime) -> ParsedOrder:
-    names = "|".join(map(re.escape, sorted(catalog.skus, key=len, reverse=True)))
-    found = re.findall(rf"(\d+|{'|'.join(COUNTS)})\s*[x个]?\s*({names})", text.lower())
-    if not found:
-        doubt = Doubt(text=text[:80], reason="not_an_order")
-        return ParsedOrder(question="What would you like to order?", doubts=[doubt])
-    place = find_place(text)
+    """Read a message as an order. `now` is the shop's local time, which dates count from."""
+    if len(text) > LONGEST_MESSAGE:
+        doubts = [Doubt(text=f"{LONGEST_MESSAGE:,}", reason="too_long")]
+        return ParsedOrder(question=question_for(doubts, text[:100], catalog), doubts=doubts)
+
+    # Names are found first, so that their numbers and words are not taken for anything else.
+    page = Page(text)
+    named = _named_products(page, catalog)
+    page.cover(((mention.start, mention.end) for mention in named), NAMED)
+    urgent = strike_urgency(page)
+    strike_envelope(page)
+    strike_formalities(page)
+    deadline, date_doubts = strike_deadline(page, now.date())
+    destination, place_doubts = strike_destination(page)
+
+    unread, tokens = page.unread, tokenize(page.remainder())
+    named = [mention for mention in named if unread[mention.start] == NAMED]
+    reader = Reader(page.text, catalog)
+    for sentence in sentences(read_symbols(tokens, loose_mentions(tokens, named, catalog), catalog)):
+        reader.read(sentence)
+    basket = reader.finish()
+    lines = basket.order_lines(page.text)
+    if not lines and not basket.doubts:
+        basket.doubt(page.text, "not_an_order")
+
+    doubts = basket.doubts + place_doubts + date_doubts
     return ParsedOrder(
-        lines=[OrderLine(sku=catalog.skus[n], quantity=COUNTS.get(q) or int(q)) for q, n in found],
-        destination=place.name if place else None,
-        urgent="urgent" in text.lower() or "加急" in text,
+        lines=lines,
+        question=question_for(doubts, page.text, catalog),
+        doubts=doubts,
+        destination=destination,
+        deadline=deadline,
+        urgent=urgent,
     )
+
+
+def _named_products(page: Page, catalog: Catalog) -> list[Mention]:
+    streets = {at for span in street_addresses(page.folded) for at in range(*span)}
+    mentions = full_mentions(page.text, page.folded, tokenize(page.folded), catalog)
+    return [m for m in mentions if not (m.start in streets and m.end in streets)]

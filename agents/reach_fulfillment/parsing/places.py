@@ -56,6 +56,11 @@ def find_place(text: str) -> Place | None:
     return None
 
 
+def is_place_name(text: str) -> bool:
+    """Whether the whole text is the name of a town, a country or a US state."""
+    return _is_known(spelling(text))
+
+
 def _is_known(name: str) -> bool:
     known = gazetteer()
     return name in known.towns or name in known.countries or name in known.us_states

@@ -1,0 +1,69 @@
+"""The lines and doubts gathered so far, and the changes a customer can make to them."""
+
+from dataclasses import dataclass, field
+
+from .counts import LARGEST_QUANTITY
+from .mentions import Mention
+from .results import Doubt, OrderLine, Reason
+
+LONGEST_QUOTE = 120
+
+
+@dataclass(eq=False, slots=True)
+class Line:
+    mention: Mention
+    quantity: int
+    notes: list[tuple[int, int]] = field(default_factory=list)
+
+    @property
+    def sku(self) -> str:
+        return self.mention.skus[0]
+
+    def note(self, start: int, end: int, *, continues: bool = False) -> None:
+        if continues and self.notes:
+            start = self.notes.pop()[0]
+        self.notes.append((start, end))
+
+
+@dataclass
+class Basket:
+    """`focus` is the line that "make that 3" would change."""
+
+    by_sku: dict[str, list[Line]] = field(default_factory=dict)
+    doubts: list[Doubt] = field(default_factory=list)
+    focus: Line | None = None
+
+    def add(self, line: Line) -> None:
+        self.by_sku.setdefault(line.sku, []).append(line)
+        self.focus = line
+
+    def remove(self, line: Line) -> None:
+        self.by_sku[line.sku].remove(line)
+        if not self.by_sku[line.sku]:
+            del self.by_sku[line.sku]
+        self.focus = None
+
+    def lines_for(self, mention: Mention) -> list[Line]:
+        return self.by_sku.get(mention.skus[0], []) if len(mention.skus) == 1 else []
+
+    def doubt(
+        self, quote: str, reason: Reason, quantity: int | None = None, skus: list[str] | None = None
+    ) -> None:
+        text = " ".join(quote[:LONGEST_QUOTE].split())
+        self.doubts.append(Doubt(text=text, reason=reason, quantity=quantity, candidates=skus or []))
+        self.focus = None
+
+    def order_lines(self, text: str) -> list[OrderLine]:
+        """One line for each product and note."""
+        merged: dict[tuple[str, str], int] = {}
+        for sku, lines in self.by_sku.items():
+            if sum(line.quantity for line in lines) > LARGEST_QUANTITY:
+                self.doubt(text[lines[0].mention.start : lines[0].mention.end], "unclear_quantity")
+                continue
+            for line in lines:
+                note = "; ".join(" ".join(text[start:end].split()) for start, end in line.notes)
+                merged[sku, note] = merged.get((sku, note), 0) + line.quantity
+        return [
+            OrderLine(sku=sku, quantity=quantity, note=note or None)
+            for (sku, note), quantity in merged.items()
+        ]

@@ -1,0 +1,153 @@
+"""Group symbols into sentences of phrases: cues, a quantity, a product and its qualifiers."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from itertools import groupby
+
+from .counts import Count
+from .lexicon import Role
+from .mentions import Mention
+from .symbols import Symbol
+from .tokens import Token
+
+_BREAKS = frozenset({Role.COMMA, Role.AND, Role.DETAIL})
+_SILENT = frozenset({Role.FILLER, Role.THE, Role.MORE, Role.TIMES, Role.EACH})
+
+
+@dataclass(slots=True)
+class Phrase:
+    """`cues` lead up to it. Without a product, all its words are in `before`."""
+
+    cues: list[Symbol] = field(default_factory=list)
+    counted: Symbol | None = None
+    before: list[Symbol] = field(default_factory=list)
+    mention: Mention | None = None
+    after: list[Symbol] = field(default_factory=list)
+
+    @property
+    def count(self) -> Count | None:
+        return self.counted.count if self.counted else None
+
+    @property
+    def roles(self) -> set[Role]:
+        return {cue.role for cue in self.cues}
+
+    @property
+    def words(self) -> list[Token]:
+        named = self.mention.tokens if self.mention else []
+        return [*tokens_of(self.before), *named, *tokens_of(self.after)]
+
+    @property
+    def is_empty(self) -> bool:
+        return not (self.counted or self.before or self.mention)
+
+    def quote(self, text: str) -> str:
+        tokens = self.words + (self.counted.tokens if self.counted else [])
+        tokens = tokens or tokens_of(self.cues)
+        return text[min(token.start for token in tokens) : max(token.end for token in tokens)]
+
+
+def tokens_of(symbols: list[Symbol]) -> list[Token]:
+    return [token for symbol in symbols for token in symbol.tokens]
+
+
+def sentences(symbols: list[Symbol]) -> Iterator[list[Phrase]]:
+    for is_stop, sentence in groupby(symbols, lambda symbol: symbol.role is Role.STOP):
+        if not is_stop:
+            yield _share_counts(_join_trailing_counts(_phrases(list(sentence))))
+
+
+def _phrases(symbols: list[Symbol]) -> list[Phrase]:
+    """The last phrase is empty if the sentence ends with cues."""
+    trailing = _trailing_counts(symbols)
+    phrases = [Phrase()]
+    for position, symbol in enumerate(symbols):
+        last = phrases[-1]
+        awaiting_name = last.counted and not last.mention and not last.before
+        if symbol.role is Role.COUNT:
+            if position in trailing and not last.counted and not last.is_empty:
+                last.counted = symbol
+            elif awaiting_name and last.count and symbol.count and _is_one_count(last.count, symbol):
+                last.counted = replace(symbol, count=Count(None))
+            elif last.is_empty:
+                last.counted = symbol
+            else:
+                phrases.append(Phrase(counted=symbol))
+        elif symbol.mention:
+            _add_mention(phrases, symbol.mention)
+        elif symbol.role is Role.WORD:
+            (last.after if last.mention else last.before).append(symbol)
+        elif symbol.role is Role.TIMES and not last.is_empty:
+            continue
+        elif last.is_empty or (awaiting_name and symbol.role in _SILENT):
+            last.cues.append(symbol)
+        else:
+            phrases.append(Phrase([symbol]))
+    return phrases
+
+
+def _is_one_count(first: Count, second: Symbol) -> bool:
+    """ "About 20" is one vague quantity."""
+    return first.value is None or (second.count is not None and second.count.value is None)
+
+
+def _add_mention(phrases: list[Phrase], mention: Mention) -> None:
+    last = phrases[-1]
+    if not last.mention:
+        last.mention = mention
+    elif (mention.by_code or last.mention.by_code) and not last.after:
+        # A name beside a SKU is one line, and a question if the two disagree.
+        agreed = [name for name in mention.names if name.product.sku in last.mention.skus]
+        names = agreed or last.mention.names + mention.names
+        last.mention = Mention(last.mention.tokens + mention.tokens, names, by_code=True)
+    else:
+        styles: list[Symbol] = []
+        while last.after and last.after[-1].style:
+            styles.append(last.after.pop())
+        phrases.append(Phrase(before=styles[::-1], mention=mention))
+
+
+def _trailing_counts(symbols: list[Symbol]) -> set[int]:
+    """Counts that follow their product: in "mug 2 kettle 3" both do, in "mug 2 kettles" none."""
+    found: set[int] = set()
+    for _, group in groupby(enumerate(symbols), lambda pair: pair[1].role in _BREAKS):
+        run = [(at, s) for at, s in group if s.role in {Role.ITEM, Role.COUNT, Role.WORD}]
+        if not run or run[0][1].count:
+            continue
+        counts = [at for at, symbol in run if symbol.count and not symbol.count.article]
+        last = next((s for _, s in reversed(run) if s.role is not Role.WORD), run[-1][1])
+        if last is run[-1][1] and last.count:
+            found.update(counts)
+        for at in counts:
+            marked = symbols[at - 1].role is Role.TIMES
+            if marked or (last.count and symbols[at - 1].mention and symbols[at].tokens[-1].is_han):
+                found.add(at)
+    return found
+
+
+def _join_trailing_counts(phrases: list[Phrase]) -> list[Phrase]:
+    """Join "mug, qty 4" and "马克杯要两个", where a cue parts the product from its count."""
+    joined: list[Phrase] = []
+    for phrase in phrases:
+        bare = phrase.count and not phrase.count.article and not phrase.words
+        plain = phrase.roles <= {Role.COMMA, Role.TIMES, Role.FILLER, Role.REQUEST, Role.MORE}
+        if bare and plain and joined and not joined[-1].counted and joined[-1].mention:
+            joined[-1].counted = phrase.counted
+            joined[-1].cues += [cue for cue in phrase.cues if cue.role is Role.MORE]
+        else:
+            joined.append(phrase)
+    return joined
+
+
+def _share_counts(phrases: list[Phrase]) -> list[Phrase]:
+    """Spread "2 each" and "各两个" over the products that have no count of their own."""
+    each = next((at for at, phrase in enumerate(phrases) if Role.EACH in phrase.roles), None)
+    uncounted = [phrase for phrase in phrases if phrase.mention and not phrase.counted]
+    if each is None:
+        return phrases
+    source = phrases[each] if phrases[each].counted else phrases[each - 1]
+    if not source.counted or not uncounted:
+        return phrases
+    for phrase in uncounted:
+        phrase.counted = source.counted
+    return [phrase for phrase in phrases if phrase is not source or phrase.words]

@@ -1,0 +1,111 @@
+"""Give every stretch of the message a role: product, quantity, cue or plain word."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+from .catalog import Catalog, Name
+from .counts import Count, read_count
+from .lexicon import LINKS, PACKS, ROLES, STYLES, UNITS, Role, longest_entry
+from .mentions import Mention
+from .tokens import Token
+
+_MARKS = (
+    dict.fromkeys(".!?\n", Role.STOP) | dict.fromkeys(",;|", Role.COMMA) | {"\0": Role.DETAIL}
+)
+_SKU_LABELS = frozenset({"sku", "item", "code", "#", "号"})
+_SIZE_LABELS = frozenset({"size", "model", "age", "码"})
+SHORTEST_BARE_SKU = 4
+
+
+@dataclass(frozen=True, slots=True)
+class Symbol:
+    role: Role
+    tokens: list[Token]
+    count: Count | None = None
+    mention: Mention | None = None
+    style: bool = False
+
+    @property
+    def word(self) -> str:
+        return self.tokens[0].word
+
+
+def read_symbols(tokens: list[Token], mentions: list[Mention], catalog: Catalog) -> list[Symbol]:
+    by_start = {mention.start: mention for mention in mentions}
+    symbols: list[Symbol] = []
+    between: list[Token] = []
+    position = 0
+    while position < len(tokens):
+        mention = by_start.get(tokens[position].start) or _numeric_sku(
+            tokens, position, by_start, catalog
+        )
+        if mention:
+            symbols += [*_read(between), Symbol(Role.ITEM, mention.tokens, mention=mention)]
+            between = []
+        else:
+            between.append(tokens[position])
+        position += len(mention.tokens) if mention else 1
+    return [*symbols, *_read(between)]
+
+
+def _numeric_sku(
+    tokens: list[Token], position: int, named: dict[int, Mention], catalog: Catalog
+) -> Mention | None:
+    token = tokens[position]
+    if not token.word.isdecimal() or not (products := catalog.coded(token.word)):
+        return None
+    before = {other.word for other in tokens[max(position - 2, 0) : position]}
+    if not before & _SKU_LABELS:
+        following = [named[t.start] for t in tokens[position + 1 : position + 3] if t.start in named]
+        counts_another = any(products[0].sku not in mention.skus for mention in following)
+        if len(token.word) < SHORTEST_BARE_SKU or counts_another or before & {"qty", "quantity"}:
+            return None
+    return Mention([token], [Name(p, p.sku, ()) for p in products], by_code=True)
+
+
+def _read(tokens: list[Token]) -> Iterator[Symbol]:
+    position = 0
+    while position < len(tokens):
+        token = tokens[position]
+        entry, end = longest_entry(tokens, position)
+        count, after = read_count(tokens, position)
+        if after > position and (after >= end or entry not in ROLES):
+            before = tokens[position - 1] if position else token
+            if count and before.word in _SIZE_LABELS:
+                count = None
+            elif count and _is_signed(tokens, position):
+                count = replace(count, value=None)
+            end = after
+            yield Symbol(Role.COUNT if count else Role.WORD, tokens[position:end], count, style=True)
+        elif entry in UNITS and _leads_to_of(tokens, end):
+            pass  # "two large cups of"
+        elif ROLES.get(entry) is Role.VAGUE or (entry in PACKS and _leads_to_of(tokens, end)):
+            yield Symbol(Role.COUNT, tokens[position:end], Count(None))
+        elif entry == "." and [t.word for t in tokens[end : end + 1]] in ([","], ["-"], [":"]):
+            pass  # an abbreviation's dot
+        elif role := ROLES.get(entry) or _MARKS.get(entry):
+            yield Symbol(role, tokens[position:end])
+        elif token.is_han and entry in UNITS and _follows_a_request(tokens, position):
+            yield Symbol(Role.COUNT, tokens[position:end], Count(1, article=True))  # 来个, 要杯
+        elif not token.is_mark and entry not in LINKS:
+            yield Symbol(Role.WORD, tokens[position:end], style=entry in STYLES)
+        position = end
+
+
+def _leads_to_of(tokens: list[Token], position: int) -> bool:
+    rest = [token.word for token in tokens[position : position + 2]]
+    return rest[:1] == ["of"] or rest == ["order", "of"]
+
+
+def _follows_a_request(tokens: list[Token], position: int) -> bool:
+    return position > 0 and ROLES.get(tokens[position - 1].word) in {Role.REQUEST, Role.MORE}
+
+
+def _is_signed(tokens: list[Token], position: int) -> bool:
+    """A minus sign or a decimal point touches the number: "-2", ".5"."""
+    if not position or not tokens[position].word[0].isdecimal():
+        return False
+    sign = tokens[position - 1]
+    free = position < 2 or tokens[position - 2].end < sign.start
+    touches = sign.end == tokens[position].start
+    return touches and (sign.word == "-" or (sign.word == "." and free and position > 1))
