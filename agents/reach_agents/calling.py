@@ -42,9 +42,15 @@ class StepCalls:
         self._made[same] += 1
         loop = asyncio.get_running_loop()
 
+        timers: list[asyncio.TimerHandle] = []
+
         def on_pending(pending: Pending) -> None:
-            if pending.park_after is not None:
-                loop.call_later(pending.park_after, self._waits_long, reply, pending.call_id)
+            if (delay := pending.park_after) is not None:
+                timers.append(loop.call_later(delay, self._waits_long, reply, pending.call_id))
+                return
+            self._in_flight[reply] = None
+            while timers:
+                timers.pop().cancel()
 
         reply = self._rpc.ask(request, math.inf, on_pending)
         self._in_flight[reply] = None

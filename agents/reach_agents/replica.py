@@ -9,6 +9,7 @@ import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from typing import Any
 
 import structlog
 import uvloop
@@ -47,7 +48,8 @@ class Replica:
             Hello(agent=self._agent.name, patterns=self._agent.patterns), math.inf
         )
         try:
-            await asyncio.wait([hello, stopping], return_when=asyncio.FIRST_COMPLETED)
+            either: list[asyncio.Future[Any]] = [hello, stopping]
+            await asyncio.wait(either, return_when=asyncio.FIRST_COMPLETED)
             if hello.done():
                 for pattern in hello.result().ungranted:
                     key = f"agents.{self._agent.name}.may_subscribe"

@@ -22,6 +22,7 @@ class Pending(BaseModel):
     reason: str
     healthy: bool = True  # if not, the sender's patience keeps running out
     call_id: str | None = None
+    item_id: str | None = None
     park_after: float | None = None  # seconds until a step should give up its slot
 
 

@@ -29,22 +29,20 @@ class BrokerUsers:
             auth=(url.username or broker.username, url.password or broker.password),
             trust_env=False,
         )
-        self._one_at_a_time = asyncio.Lock()
 
-    async def reconcile(self, hashes: Mapping[str, str], *, prune: bool) -> None:
-        """Make these users exist with these password hashes; `prune` deletes our other ones."""
-        async with self._one_at_a_time:
-            await self._ensure_vhost()
-            users = {user["name"]: user for user in (await self._send("GET", "users")).json()}
-            grants = (await self._send("GET", f"vhosts/{self._vhost}/permissions")).json()
-            granted = {grant["user"] for grant in grants}
-            for name, user in users.items():
-                ours = name.startswith(self._broker.user_prefix) and name in granted
-                if ours and (prune or name in hashes) and user["password_hash"] != hashes.get(name):
-                    # Only deleting a user closes its connections.
-                    await self._send("DELETE", f"users/{quote(name)}")
-                    granted.remove(name)
-            await asyncio.gather(*(self._create(n, hashes[n]) for n in hashes.keys() - granted))
+    async def reconcile(self, hashes: Mapping[str, str]) -> None:
+        """Make these users exist with these password hashes, and delete our other ones."""
+        await self._ensure_vhost()
+        users = {user["name"]: user for user in (await self._send("GET", "users")).json()}
+        grants = (await self._send("GET", f"vhosts/{self._vhost}/permissions")).json()
+        granted = {grant["user"] for grant in grants}
+        for name, user in users.items():
+            ours = name.startswith(self._broker.user_prefix) and name in granted
+            if ours and user["password_hash"] != hashes.get(name):
+                # Only deleting a user closes its connections.
+                await self._send("DELETE", f"users/{quote(name)}")
+                granted.remove(name)
+        await asyncio.gather(*(self._create(n, hashes[n]) for n in hashes.keys() - granted))
 
     async def close(self) -> None:
         await self._http.aclose()

@@ -1,0 +1,9 @@
+import sys
+
+from reach_contracts.errors import ReachError
+from reach_core.app import main
+
+try:
+    main()
+except ReachError as error:
+    sys.exit(f"error: {error.message}")

@@ -1,0 +1,197 @@
+"""Wires a core together, runs it, and drains it."""
+
+import asyncio
+import contextlib
+import gc
+import math
+import os
+import signal
+import socket
+from functools import partial
+
+import asyncpg
+import structlog
+import uvloop
+
+from reach_bus.public import PublicTopics
+from reach_bus.rpc import Rpc
+from reach_bus.server import Server
+from reach_bus.topology import Broker
+from reach_bus.users import BrokerUsers
+from reach_contracts.config import Config
+from reach_contracts.errors import ReachError
+from reach_contracts.logs import configure_logging
+from reach_contracts.requests import operating, working
+from reach_contracts.status import Identity, Process
+from reach_core.calls import pipeline
+from reach_core.calls.runner import Runner
+from reach_core.configuring import Configuring
+from reach_core.connectors import Connectors
+from reach_core.db.migrate import migrate
+from reach_core.db.pool import AD_HOC, INDEX_LOOKUPS, OUTAGES, Pool, open_pool, outage_message
+from reach_core.housekeeping import Housekeeping, every
+from reach_core.inbox.queries import Inbox
+from reach_core.leases import Leases
+from reach_core.log.notices import listen
+from reach_core.log.public import publish_log
+from reach_core.log.watching import Watching
+from reach_core.logins import Logins
+from reach_core.requests import Handlers, Router
+from reach_core.rules import RuleBook
+from reach_core.settings import Settings, read_settings
+from reach_core.status import read_status
+from reach_core.store.writer import Writer
+from reach_core.tasks import cancel, commit, submit
+from reach_core.tasks.queries import TaskQueries
+from reach_core.tasks.waiting import Waiters
+
+log = structlog.get_logger()
+_DRAIN_SECONDS = 20
+
+
+class Core:
+    def __init__(self, settings: Settings, pool: Pool, hot_pool: Pool, rules: RuleBook) -> None:
+        broker = Broker(settings.amqp_url)
+        describe_outage = partial(outage_message, settings.database_url)
+        self._settings = settings
+        self._pool = pool
+        self._hot_pool = hot_pool
+        self._rules = rules
+        self._rpc = Rpc(settings.amqp_url, quiet=True)
+        self._server = Server(broker, lambda *frame: self._router.handle(*frame), self._reconnected)
+        self._topics = PublicTopics(broker)
+        self._users = BrokerUsers(broker, settings.management)
+        self._connectors = Connectors()
+
+        core, send = self._rpc.session, self._server.send
+        self._runner: Runner = Runner(rules, self._connectors, lambda *c: self._writer.add(*c))
+        self._writer = Writer(core, hot_pool, rules, send, self._runner.start, describe_outage)
+        self._leases = Leases(core, pool, rules, self._writer)
+        self._logins = Logins(pool, rules, broker, self._users)
+        self._configuring = Configuring(pool, rules, self._connectors, self._logins)
+        self._waiters = Waiters(hot_pool)
+        self._watching = Watching(pool, rules)
+        self._router: Router = Router(self._handlers(), rules, self._writer, send, describe_outage)
+
+    def _handlers(self) -> Handlers:
+        tasks, inbox = TaskQueries(self._pool), Inbox(self._pool)
+        return {
+            working.Hello: self._configuring.hello,
+            working.Heartbeat: self._leases.beat,
+            working.Commit: commit.commit,
+            working.Call: pipeline.call,
+            operating.Submit: submit.submit,
+            operating.Inject: submit.inject,
+            operating.Cancel: cancel.cancel,
+            operating.AwaitTask: self._waiters.add,
+            operating.GetTask: tasks.show,
+            operating.ListTasks: tasks.list,
+            operating.ReadTransitions: self._watching.read,
+            operating.ListInbox: inbox.list,
+            operating.Decide: inbox.decide,
+            operating.Apply: self._configuring.apply,
+            operating.GetConfig: self._configuring.show,
+            operating.GetStatus: lambda *_: read_status(self._pool, self._rules),
+            operating.Credentials: self._logins.credentials,
+            operating.WhoAmI: lambda _, caller: Identity(name=caller.name, role=caller.role),
+        }
+
+    async def run(self, stop: asyncio.Event, first_config: Config | None) -> None:
+        if first_config and self._rules.current.config == Config():
+            written = first_config.model_dump(mode="json", by_alias=True, exclude_unset=True)
+            await self._configuring.make_live(written, "core")
+        housekeeping = Housekeeping(self._pool, self._writer)
+        notices = {"reach_log": self._log_advanced}
+        loops = [
+            every(0, self._beat),
+            every(0.5, partial(listen, self._settings.database_url, notices)),
+            every(0.2, housekeeping.start_what_is_due),
+            every(0.1, partial(publish_log, self._hot_pool, self._topics)),
+            every(0.5, self._leases.expire),
+            every(0.5, self._keep_logins),
+            every(1, self._rules.fresh),
+            every(2, housekeeping.vacuum_queues),
+            every(15, self._waiters.forget_the_departed),
+        ]
+        jobs = [asyncio.create_task(loop) for loop in loops]
+        log.info("core started", core=self._rpc.session)
+        await stop.wait()
+        await self._drain()
+        for job in jobs:
+            job.cancel()
+        await asyncio.wait(jobs)
+        with contextlib.suppress(*OUTAGES):
+            await self._leases.forget(self._rpc.session)
+        for part in (self._server, self._rpc, self._topics, self._users, self._connectors):
+            await part.close()
+
+    async def _drain(self) -> None:
+        """Calls in flight are finished: cutting a write short would leave its outcome unknown."""
+        self._writer.admitting = False
+        await self._server.stop_listening()
+        with contextlib.suppress(TimeoutError):
+            async with asyncio.timeout(_DRAIN_SECONDS):
+                while self._runner.held or not self._writer.idle:
+                    await asyncio.sleep(0.02)
+
+    async def _beat(self) -> None:
+        process = Process(host=socket.gethostname(), pid=os.getpid())
+        beat = working.Heartbeat(
+            session=self._rpc.session, process=process, calls=list(self._runner.held)
+        )
+        reply = self._rpc.ask(beat, math.inf)
+        await asyncio.sleep(1 if self._rpc.connected and self._server.connected else 0.1)
+        reply.cancel()  # a stale beat must not be resent
+
+    def _log_advanced(self, notice: str) -> None:
+        self._watching.log_advanced()
+        self._waiters.came_to_rest(notice.split())
+
+    def _reconnected(self) -> None:
+        self._logins.stale = True
+
+    async def _keep_logins(self) -> None:
+        if self._logins.stale or self._server.refused:
+            await self._logins.reconcile()
+
+
+def main(first_config: Config | None = None) -> None:
+    """Run a core until SIGTERM or Ctrl-C. `first_config` is applied if none has ever been."""
+    settings = read_settings()
+    configure_logging()
+    uvloop.run(_serve(settings, first_config))
+
+
+async def _serve(settings: Settings, first_config: Config | None) -> None:
+    stop = asyncio.Event()
+    for signal_number in (signal.SIGTERM, signal.SIGINT):
+        asyncio.get_running_loop().add_signal_handler(signal_number, stop.set)
+    pool = await open_pool(settings.database_url, 6, AD_HOC)
+    hot_pool = await open_pool(settings.database_url, 3, INDEX_LOOKUPS)
+    rules = RuleBook(pool, Broker(settings.amqp_url))
+    try:
+        if await _prepare_database(settings.database_url, pool, rules, stop):
+            core = Core(settings, pool, hot_pool, rules)
+            gc.freeze()
+            await core.run(stop, first_config)
+    finally:
+        pool.terminate()
+        hot_pool.terminate()
+
+
+async def _prepare_database(url: str, pool: Pool, rules: RuleBook, stop: asyncio.Event) -> bool:
+    warned = False
+    while not stop.is_set():
+        try:
+            await migrate(pool)
+            await rules.fresh()
+        except (asyncpg.ClientConfigurationError, asyncpg.PostgresError, *OUTAGES) as error:
+            if isinstance(error, ValueError) or not isinstance(error, OUTAGES):
+                raise ReachError("unavailable", outage_message(url, error)) from None
+            if not warned:
+                log.warning("waiting for the database", error=outage_message(url, error))
+            warned = True
+            await asyncio.sleep(0.2)
+        else:
+            return True
+    return False

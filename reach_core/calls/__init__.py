@@ -1,0 +1,1 @@
+"""Calls to tools, from the request to the stored outcome."""

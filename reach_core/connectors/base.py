@@ -1,0 +1,43 @@
+"""What a connector is. It only runs a call: it knows nothing of grants, retries or our tables."""
+
+import time
+from dataclasses import dataclass
+from typing import Generic, TypeVar
+
+from reach_contracts.config import Config, Tool
+from reach_contracts.payloads import Data
+from reach_contracts.tools import ToolContext
+
+ToolT = TypeVar("ToolT")
+
+
+@dataclass(slots=True)
+class Invocation:
+    name: str
+    args: Data
+    context: ToolContext
+    deadline: float  # on the monotonic clock
+    sent: bool = False
+
+    def sending(self) -> None:
+        """Call this just before the point of no return.
+
+        A failure before it certainly had no effect. Past the deadline it refuses, because other
+        cores may by then act on the write being absent.
+        """
+        if time.monotonic() >= self.deadline:
+            raise TimeoutError
+        self.sent = True
+
+
+class Connector(Generic[ToolT]):
+    async def describe(self, config: Config, name: str, tool: ToolT) -> dict[str, Tool]:
+        """The tools that this entry of `reach.toml` stands for, with their declarations."""
+        raise NotImplementedError
+
+    async def run(self, config: Config, tool: ToolT, call: Invocation) -> object:
+        """The result as JSON-able values, or a `ToolError`. The caller enforces the deadline."""
+        raise NotImplementedError
+
+    async def close(self) -> None:
+        pass

@@ -1,0 +1,124 @@
+"""Python functions as tools. Arguments arrive by name, validated against the annotations."""
+
+import asyncio
+import importlib
+import inspect
+import sys
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any
+
+from pydantic import ConfigDict, Field, TypeAdapter, ValidationError, create_model
+
+from reach_contracts.config import Config, PythonTool, Tool
+from reach_contracts.errors import ReachError, ToolError, explain
+from reach_contracts.payloads import Data
+from reach_contracts.tools import ToolContext
+from reach_core.connectors.base import Connector, Invocation
+
+_THREADS = 64
+
+
+class _Function:
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self.function = function
+        self.is_async = inspect.iscoroutinefunction(function)
+        self._signature = inspect.signature(function, eval_str=True)
+        parameters = self._signature.parameters.values()
+        self._context_names = [p.name for p in parameters if p.annotation is ToolContext]
+        named = [
+            p
+            for p in parameters
+            if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD) and p.annotation is not ToolContext
+        ]
+        # Aliases, because a parameter may be named like one of a model's own attributes.
+        self._names = {f"field_{index}": p.name for index, p in enumerate(named)}
+        fields: dict[str, Any] = {
+            field: (
+                Any if p.annotation is p.empty else p.annotation,
+                Field(... if p.default is p.empty else p.default, alias=p.name),
+            )
+            for field, p in zip(self._names, named, strict=True)
+        }
+        takes_more = any(p.kind is p.VAR_KEYWORD for p in parameters)
+        config = ConfigDict(extra="allow" if takes_more else "forbid")
+        self._arguments = create_model("Arguments", __config__=config, **fields)
+
+    def declarations(self) -> Data:
+        declared: Data = {"input_schema": self._arguments.model_json_schema()}
+        if description := inspect.getdoc(self.function):
+            declared["description"] = description
+        if (returns := self._signature.return_annotation) is not self._signature.empty:
+            declared["output_schema"] = TypeAdapter(returns).json_schema(mode="serialization")
+        return declared | dict(getattr(self.function, "reach_tool", {}))
+
+    def keywords(self, call: Invocation) -> Data:
+        try:
+            arguments = self._arguments.model_validate(call.args)
+        except ValidationError as error:
+            message = f"bad arguments for {call.name!r}: {explain(error)}"
+            raise ToolError("invalid_arguments", message) from None
+        return {
+            **(arguments.model_extra or {}),
+            **{name: arguments.__dict__[field] for field, name in self._names.items()},
+            **dict.fromkeys(self._context_names, call.context),
+        }
+
+
+class PythonConnector(Connector[PythonTool]):
+    def __init__(self) -> None:
+        sys.path.insert(0, str(Path.cwd()))
+        self._threads = ThreadPoolExecutor(_THREADS, "tool")
+        self._functions: dict[str, _Function] = {}
+        self._sources: dict[str, bytes] = {}
+        self._config: Config | None = None
+        self._loading = asyncio.Lock()
+
+    async def describe(self, config: Config, name: str, tool: PythonTool) -> dict[str, Tool]:
+        written = tool.model_dump(exclude_unset=True, by_alias=True)
+        try:
+            function = await self._function(config, tool.run)
+            return {name: PythonTool.model_validate(function.declarations() | written)}
+        except ValidationError as error:
+            problem = explain(error)
+        except (Exception, SystemExit) as error:
+            problem = f"cannot load {tool.run!r}: {type(error).__name__}: {error}"
+        raise ReachError("invalid_config", f'reach.toml: tools."{name}": {problem}')
+
+    async def run(self, config: Config, tool: PythonTool, call: Invocation) -> object:
+        target = await self._function(config, tool.run)
+        keywords = target.keywords(call)
+
+        def invoke() -> Any:
+            call.sending()
+            return target.function(**keywords)
+
+        if target.is_async:
+            return await invoke()
+        return await asyncio.get_running_loop().run_in_executor(self._threads, invoke)
+
+    async def close(self) -> None:
+        self._threads.shutdown(wait=False, cancel_futures=True)
+
+    async def _function(self, config: Config, target: str) -> _Function:
+        if config is not self._config:
+            self._config, self._functions = config, {}
+        if function := self._functions.get(target):
+            return function
+        async with self._loading:
+            if not (function := self._functions.get(target)):
+                function = self._functions[target] = await asyncio.to_thread(self._load, target)
+            return function
+
+    def _load(self, target: str) -> _Function:
+        """Import it, again if its file has been edited, so that `reach apply` needs no restart."""
+        module_name, _, name = target.partition(":")
+        importlib.invalidate_caches()
+        module = importlib.import_module(module_name)
+        if file := getattr(module, "__file__", None):
+            source = Path(file).read_bytes()
+            if self._sources.setdefault(module_name, source) != source:
+                module = importlib.reload(module)
+                self._sources[module_name] = source
+        return _Function(getattr(module, name))

@@ -1,0 +1,24 @@
+from pathlib import Path
+
+from reach_contracts.errors import ReachError
+from reach_core.db.pool import Pool
+from reach_core.db.queries import queries_beside
+
+SQL = queries_beside(__file__)
+MIGRATIONS = sorted((Path(__file__).parent / "migrations").glob("*.sql"))
+
+
+async def migrate(pool: Pool) -> None:
+    """Bring the `reach` schema up to date. Safe when several cores start at once."""
+    async with pool.acquire() as connection, connection.transaction():
+        await connection.execute(SQL["prepare"], timeout=3600)
+        applied = await connection.fetchval(SQL["version"])
+        if applied > len(MIGRATIONS):
+            raise ReachError(
+                "newer_database",
+                f"the database is at version {applied}, but this code knows only "
+                f"{len(MIGRATIONS)}; upgrade reach-coordinator",
+            )
+        for version, script in enumerate(MIGRATIONS[applied:], applied + 1):
+            await connection.execute(script.read_text(encoding="utf-8"), timeout=3600)
+            await connection.execute(SQL["record"], version)

@@ -1,0 +1,207 @@
+-- Users' data is `json`, not `jsonb`: it is stored and passed on as text, and may hold \u0000.
+-- Rows travel as whole tuples, so the columns are in the order of the fields in store/records.py.
+
+-- One row, locked late in every writing transaction. Log positions come from it and so are in
+-- commit order, and steps and calls are handed out under it.
+CREATE TABLE head (
+    only_row boolean PRIMARY KEY DEFAULT true CHECK (only_row),
+    position bigint NOT NULL DEFAULT 0,
+    rules_version int NOT NULL DEFAULT 0
+) WITH (fillfactor = 10);
+INSERT INTO head DEFAULT VALUES;
+
+CREATE TABLE configs (
+    version int PRIMARY KEY GENERATED ALWAYS AS IDENTITY,
+    config json NOT NULL,
+    applied_by text NOT NULL,
+    applied_at timestamptz NOT NULL DEFAULT now()
+);
+
+-- What an agent's code handles. With no row, it is owed all that it may subscribe to.
+CREATE TABLE subscriptions (
+    agent text PRIMARY KEY,
+    patterns text[] NOT NULL
+);
+
+CREATE TABLE logins (
+    username text PRIMARY KEY,
+    salt text NOT NULL,
+    password_hash text
+);
+
+-- Unlogged: heartbeats cost no disk write, and fill it again after a crash.
+CREATE UNLOGGED TABLE processes (
+    id text COLLATE "C" PRIMARY KEY,
+    agent text COLLATE "C",  -- null for a core
+    host text NOT NULL,
+    pid bigint NOT NULL,
+    accepting boolean NOT NULL,
+    seen_at timestamptz NOT NULL,
+    steady_since timestamptz NOT NULL
+);
+CREATE INDEX ON processes (agent);
+
+CREATE TABLE tasks (
+    id text COLLATE "C" PRIMARY KEY,
+    workflow text NOT NULL,  -- empty in the stand-in for an event that has no task
+    key text,
+    test boolean NOT NULL,
+    parent_id text COLLATE "C",
+    trace_id text NOT NULL,
+    acts_for json,
+    priority smallint NOT NULL CHECK (priority BETWEEN 0 AND 3),
+    created_at timestamptz NOT NULL,
+    updated_at timestamptz NOT NULL,
+    input json NOT NULL,  -- never rewritten; the task's data is this with `changes` on top
+    changes json NOT NULL,
+    state text NOT NULL,
+    final boolean NOT NULL,
+    entered int NOT NULL,  -- the seq of the latest move
+    mover text NOT NULL,
+    last_seq int NOT NULL,
+    waits json,  -- null while it is busy
+    has_calls boolean NOT NULL,
+    has_extras boolean NOT NULL  -- timers or open inbox items
+) WITH (fillfactor = 80);
+
+-- What outsiders call a task. `space` is the workflow of a key.
+CREATE TABLE names (
+    name text COLLATE "C" NOT NULL,
+    space text COLLATE "C" NOT NULL,
+    test boolean NOT NULL,
+    task_id text COLLATE "C" NOT NULL,
+    PRIMARY KEY (name, space, test)
+);
+
+CREATE TYPE entry AS (
+    task_id text COLLATE "C",
+    seq int,
+    kind text,
+    type text,
+    agent text,
+    cause int,
+    previous text,  -- the state that a move left
+    test boolean,
+    data json  -- for a move, the task's `changes`
+);
+
+CREATE TABLE events (
+    position bigint PRIMARY KEY,
+    at timestamptz NOT NULL,
+    LIKE entry,
+    UNIQUE (task_id, seq),
+    CHECK (kind IN ('move', 'event', 'note'))
+);
+
+CREATE TABLE public_cursor (position bigint NOT NULL);
+INSERT INTO public_cursor VALUES (0);
+
+-- held -> ready -> running -> (deleted)
+--           ^         |
+--           +-- delayed, parked, dead
+CREATE TABLE steps (
+    task_id text COLLATE "C" NOT NULL,
+    agent text COLLATE "C" NOT NULL,
+    seq int NOT NULL,
+    type text NOT NULL,
+    priority smallint NOT NULL,
+    status text NOT NULL,
+    failures int NOT NULL,
+    crashes int NOT NULL,
+    holder text COLLATE "C",
+    lease bigint,  -- when it was last claimed, in microseconds; fences earlier claims
+    started_at timestamptz,
+    parked_on text[],
+    PRIMARY KEY (task_id, agent, seq),
+    CHECK (status IN ('held', 'ready', 'running', 'delayed', 'parked', 'dead')),
+    CHECK ((status = 'running') = (holder IS NOT NULL))
+);
+CREATE INDEX steps_ready ON steps (agent, priority, task_id) WHERE status = 'ready';
+CREATE INDEX steps_running ON steps (holder) WHERE holder IS NOT NULL;
+
+CREATE TABLE timers (
+    task_id text COLLATE "C" NOT NULL,
+    due_at timestamptz NOT NULL,
+    kind text NOT NULL,
+    data json NOT NULL
+);
+CREATE INDEX ON timers (task_id);
+CREATE INDEX ON timers (due_at);
+
+CREATE TABLE inbox (
+    id text COLLATE "C" PRIMARY KEY,
+    task_id text COLLATE "C",
+    kind text NOT NULL,
+    about json NOT NULL,
+    agent text,
+    step int,
+    call_id text,
+    test boolean NOT NULL,
+    opened_at timestamptz NOT NULL,
+    closed_at timestamptz,
+    decision text,
+    decided_by text,
+    decision_id text
+);
+CREATE INDEX ON inbox (task_id);
+CREATE INDEX inbox_open ON inbox (id) WHERE closed_at IS NULL;
+
+-- A call stays here until it has an outcome, then moves to `calls`. That keeps the limiter's
+-- queue small enough to vacuum every few seconds. A running row is a write's stored intent.
+CREATE TABLE open_calls (
+    id text COLLATE "C" PRIMARY KEY,
+    task_id text COLLATE "C",
+    agent text NOT NULL,
+    step int,
+    lease bigint,
+    tool text NOT NULL,
+    effect text NOT NULL,
+    test boolean NOT NULL,
+    trace_id text NOT NULL,
+    created_at timestamptz NOT NULL,
+    args json NOT NULL,
+    acts_for json,
+    priority smallint NOT NULL,
+    status text NOT NULL,
+    tries int NOT NULL,
+    started_at timestamptz,
+    lane text COLLATE "C",  -- the agent and the limits that it waits on
+    holder text COLLATE "C",
+    due_at timestamptz,
+    item_id text,
+    asker text,
+    request_id bigint,
+    CHECK ((status = 'running') = (holder IS NOT NULL))
+);
+CREATE INDEX ON open_calls (task_id) WHERE task_id IS NOT NULL;
+CREATE INDEX calls_waiting ON open_calls (lane, priority, created_at) WHERE status = 'waiting';
+CREATE INDEX calls_running ON open_calls (holder) WHERE holder IS NOT NULL;
+CREATE INDEX calls_due ON open_calls (due_at) WHERE due_at IS NOT NULL;
+
+CREATE TABLE calls (
+    id text COLLATE "C" PRIMARY KEY,
+    task_id text COLLATE "C",
+    agent text NOT NULL,
+    step int,
+    lease bigint,
+    tool text NOT NULL,
+    effect text NOT NULL,
+    test boolean NOT NULL,
+    trace_id text NOT NULL,
+    created_at timestamptz NOT NULL,
+    args json NOT NULL,
+    tries int NOT NULL,
+    started_at timestamptz,
+    finished_at timestamptz NOT NULL,
+    source text,
+    error json,
+    result json,
+    CHECK ((error IS NULL) <> (result IS NULL))
+);
+CREATE INDEX ON calls (task_id) WHERE task_id IS NOT NULL;
+
+CREATE TABLE buckets (
+    name text COLLATE "C" PRIMARY KEY,
+    free_at double precision NOT NULL,
+    grants bigint NOT NULL
+) WITH (fillfactor = 20);

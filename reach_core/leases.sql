@@ -1,0 +1,38 @@
+-- name: beat
+INSERT INTO processes AS p VALUES ($1, $2, $3, $4, $5, now(), now())
+ON CONFLICT (id) DO UPDATE
+SET accepting = excluded.accepting, seen_at = now(),
+    steady_since = CASE WHEN p.seen_at > now() - interval '2.9 seconds'
+                        THEN p.steady_since ELSE now() END
+WHERE p.agent IS NOT DISTINCT FROM excluded.agent
+RETURNING true
+
+-- name: leave
+DELETE FROM processes WHERE id = $1
+
+-- name: silent_holders
+-- A core's own heartbeats take the same road as everyone's. Only if they have come through for a
+-- whole lease does another's silence mean death, and not an outage of the broker or the database.
+WITH me AS (
+    SELECT seen_at - make_interval(secs => $2) AS cutoff FROM processes
+    WHERE id = $1 AND steady_since < seen_at - make_interval(secs => $2)
+), forgotten AS (
+    DELETE FROM processes USING me WHERE seen_at < cutoff
+)
+SELECT array_agg(holder)
+FROM me, (
+    SELECT holder FROM steps WHERE holder IS NOT NULL
+    UNION SELECT holder FROM open_calls WHERE holder IS NOT NULL
+) holders
+WHERE NOT EXISTS (SELECT FROM processes WHERE id = holder AND seen_at >= cutoff)
+
+-- name: steps_held_by
+SELECT task_id, agent, seq, lease, lease / 1e6 <= extract(epoch FROM now()) - $2::int AS overdue
+FROM steps WHERE holder = ANY($1::text[])
+
+-- name: calls_held_by
+SELECT id, task_id, holder, tries FROM open_calls
+WHERE holder = ANY($1::text[]) AND started_at <= now() - make_interval(secs => $2)
+
+-- name: has_ready_steps
+SELECT true FROM steps WHERE status = 'ready' AND agent = $1 ORDER BY priority, task_id LIMIT 1

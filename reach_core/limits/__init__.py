@@ -1,0 +1,1 @@
+"""Shared limits: who may call now."""

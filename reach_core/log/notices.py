@@ -1,0 +1,21 @@
+"""PostgreSQL's notifications. They only hurry things along: whoever misses one polls."""
+
+import asyncio
+from collections.abc import Callable, Mapping
+
+import asyncpg
+
+
+async def listen(url: str, listeners: Mapping[str, Callable[[str], None]]) -> None:
+    """Pass each channel's payloads to its listener, until the connection is lost."""
+    connection = await asyncpg.connect(url, timeout=5, command_timeout=5)
+    try:
+        for name in listeners:
+            await connection.add_listener(
+                name, lambda _, __, channel, payload: listeners[channel](str(payload))
+            )
+        while True:
+            await asyncio.sleep(1)
+            await connection.execute("SELECT")  # a half-open connection would stay silent
+    finally:
+        connection.terminate()

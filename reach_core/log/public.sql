@@ -1,0 +1,24 @@
+-- name: claim_cursor
+-- Losing the cursor's last move only repeats events, so it need not wait for the disk.
+SELECT c.position, head.position FROM public_cursor c, head
+WHERE c.position < head.position AND set_config('synchronous_commit', 'off', true) = 'off'
+FOR UPDATE OF c SKIP LOCKED
+
+-- name: read
+-- As many entries as surely fit in one message, and at least one.
+SELECT position, task_id, seq, kind, type, agent, at, test, data, workflow, input
+FROM (
+    SELECT *, sum(size) OVER (ORDER BY position ROWS UNBOUNDED PRECEDING) - size AS before
+    FROM (SELECT * FROM events WHERE position > $1 ORDER BY position LIMIT 1000) e,
+    LATERAL (
+        SELECT workflow, CASE WHEN e.kind = 'move' THEN input END AS input,
+               octet_length(e.data::text)
+               + CASE WHEN e.kind = 'move' THEN octet_length(input::text) ELSE 0 END AS size
+        FROM tasks WHERE id = e.task_id OFFSET 0
+    ) t
+) sized
+WHERE before < 4e6
+ORDER BY position
+
+-- name: advance
+UPDATE public_cursor SET position = $1

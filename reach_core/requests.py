@@ -1,0 +1,115 @@
+"""Every request takes this road: identity, permission, handler."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Mapping
+from inspect import isawaitable
+from typing import Any
+
+import structlog
+from pydantic import ValidationError
+
+from reach_bus import frames
+from reach_bus.server import Incoming
+from reach_contracts.errors import Failure, ReachError, explain, suggest
+from reach_contracts.requests import REQUESTS, Lane, Request
+from reach_contracts.status import Identity
+from reach_core.callers import Caller, Send
+from reach_core.db.pool import OUTAGES
+from reach_core.rules import RuleBook
+from reach_core.store.unit import LATER, Change
+from reach_core.store.writer import Writer
+
+log = structlog.get_logger()
+
+# A handler returns the reply, a `Change` that will decide it, or LATER; or awaits one of those.
+Handlers = Mapping[type[Request[Any]], Callable[[Any, Caller], object]]
+
+
+class Router:
+    def __init__(
+        self,
+        handlers: Handlers,
+        rules: RuleBook,
+        writer: Writer,
+        send: Send,
+        describe_outage: Callable[[Exception], str],
+    ) -> None:
+        self._handlers = handlers
+        self._rules = rules
+        self._writer = writer
+        self._send = send
+        self._describe_outage = describe_outage
+        self._answering: dict[tuple[str, int], asyncio.Task[None]] = {}
+
+    async def handle(self, lane: Lane, frame: list[Incoming]) -> None:
+        if not frame:
+            return
+        try:
+            identity = await self._identify(frame[0].username)
+        except Exception as error:
+            for item in frame:
+                self._send(item.queue, frames.reply_line(item.request_id, self._refusal(error)))
+            return
+        for item in frame:
+            caller = Caller(identity.name, identity.role, item.queue, item.request_id, self._send)
+            try:
+                self._route(item, caller)
+            except Exception as error:
+                caller.reply(self._refusal(error))
+        await self._writer.room(lane)
+
+    async def _identify(self, username: str) -> Identity:
+        identity = self._rules.current.identities.get(username)
+        if identity := identity or (await self._rules.fresh()).identities.get(username):
+            return identity
+        raise ReachError("denied", f"broker user {username!r} is no agent or operator here")
+
+    def _route(self, item: Incoming, caller: Caller) -> None:
+        if not (kind := REQUESTS.get(item.op)):
+            raise ReachError("invalid_request", f"unknown request; {suggest(item.op, REQUESTS)}")
+        if caller.role not in kind.senders:
+            raise ReachError(
+                "denied",
+                f"{caller.role} {caller.name!r} may not send {item.op}, "
+                f"which is for: {', '.join(sorted(kind.senders - {'core'}))}",
+            )
+        key = (caller.queue, caller.request_id)
+        if key in self._answering:
+            caller.reply(frames.Pending(reason="working"))
+            return
+        request = kind.model_validate(item.body)
+        answer = self._handlers[kind](request, caller)
+        if type(answer) is not Change and isawaitable(answer):
+            self._answering[key] = asyncio.create_task(self._await(answer, request, caller))
+        else:
+            self._deliver(answer, request, caller, item.size)
+
+    async def _await(
+        self, answer: Awaitable[object], request: Request[Any], caller: Caller
+    ) -> None:
+        try:
+            self._deliver(await answer, request, caller)
+        except Exception as error:
+            caller.reply(self._refusal(error))
+        finally:
+            del self._answering[caller.queue, caller.request_id]
+
+    def _deliver(
+        self, answer: object, request: Request[Any], caller: Caller, size: int = 0
+    ) -> None:
+        if isinstance(answer, Change):
+            answer.caller = caller
+            self._writer.add(answer, request.lane, size)
+        elif answer is not LATER:
+            caller.reply(answer)
+
+    def _refusal(self, error: Exception) -> Failure | frames.Pending:
+        if isinstance(error, ReachError):
+            passing = error.code == "unavailable"
+            return frames.Pending(reason=error.message, healthy=False) if passing else error.failure
+        if isinstance(error, ValidationError):
+            return Failure(code="invalid_request", message=explain(error))
+        if isinstance(error, OUTAGES):
+            return frames.Pending(reason=self._describe_outage(error), healthy=False)
+        log.error("a request failed", exc_info=error)
+        return Failure(code="internal", message=f"the core failed ({error!r}); see its log")

@@ -1,0 +1,80 @@
+"""The live configuration and subscriptions, as each core caches them."""
+
+from functools import lru_cache
+
+from reach_bus.topology import Broker, private_queue
+from reach_contracts.config import Config, OperatorConfig
+from reach_contracts.names import matches_topic
+from reach_contracts.schemas import Schema
+from reach_contracts.status import Identity
+from reach_core.db.pool import Connection, Pool
+from reach_core.db.queries import queries_beside
+from reach_core.permissions import Permissions
+
+SQL = queries_beside(__file__)
+_LOCAL_OPERATOR = {"local": OperatorConfig(role="admin")}
+
+
+class Rules:
+    """One version of the rules. It never changes, so what follows from it can be cached."""
+
+    def __init__(
+        self, version: int, config: Config, subscriptions: dict[str, list[str]], broker: Broker
+    ) -> None:
+        self.version = version
+        self.config = config
+        self.subscriptions = subscriptions
+        self.permissions = Permissions(config)
+        self.subscribers = lru_cache(10_000)(self._subscribers)
+        self._prefix = broker.user_prefix
+        self._schemas: dict[int, Schema] = {}
+        self.identities = {broker.username: Identity(name=broker.username, role="core")}
+        for name in config.agents:
+            self.identities[self.username("agent", name)] = Identity(name=name, role="agent")
+        for name, operator in (_LOCAL_OPERATOR | config.operators).items():
+            identity = Identity(name=name, role=operator.role)
+            self.identities[self.username("operator", name)] = identity
+
+    def username(self, kind: str, name: str) -> str:
+        return f"{self._prefix}{kind}.{name}"
+
+    def queue_of(self, agent: str, session: str) -> str:
+        return private_queue(self.username("agent", agent), session)
+
+    def problems(self, schema: dict[str, object], value: object) -> str | None:
+        """Check a value against one of this config's schemas, compiled on first use."""
+        if id(schema) not in self._schemas:
+            self._schemas[id(schema)] = Schema(schema)
+        return self._schemas[id(schema)].problems(value)
+
+    def _subscribers(self, event_type: str) -> list[str]:
+        return [
+            name
+            for name, agent in self.config.agents.items()
+            if matches_topic(agent.may_subscribe, event_type)
+            and matches_topic(self.subscriptions.get(name, ["#"]), event_type)
+        ]
+
+
+class RuleBook:
+    def __init__(self, pool: Pool, broker: Broker) -> None:
+        self._pool = pool
+        self._broker = broker
+        self.current = Rules(0, Config(), {}, broker)
+
+    async def fresh(self) -> Rules:
+        async with self._pool.acquire() as connection:
+            return await self.at_least(await connection.fetchval(SQL["version"]), connection)
+
+    async def at_least(self, version: int, connection: Connection) -> Rules:
+        if self.current.version < version:
+            [(version, config, subscriptions)] = await connection.fetch(SQL["load"])
+            if self.current.version < version:
+                config = Config.model_validate_json(config or "{}")
+                self.current = Rules(version, config, dict(subscriptions), self._broker)
+        return self.current
+
+
+async def lock_rules(connection: Connection) -> None:
+    """Start a change of rules. Transactions that decided by the old ones will start over."""
+    await connection.execute(SQL["advance"])

@@ -1,0 +1,9 @@
+-- name: live_processes
+SELECT agent, host, pid FROM processes WHERE seen_at > now() - interval '3 seconds' ORDER BY id
+
+-- name: steps
+SELECT agent, CASE WHEN status IN ('running', 'dead') THEN status ELSE 'backlog' END, count(*)
+FROM steps GROUP BY 1, 2
+
+-- name: inbox
+SELECT count(*) FROM inbox WHERE closed_at IS NULL

@@ -1,0 +1,1 @@
+"""Changes to tasks and calls, gathered into transactions: lock, load, decide, save."""

@@ -1,0 +1,189 @@
+"""Rows, as the core decides over them. Positional fields are the table's columns, in order."""
+
+from __future__ import annotations
+
+from dataclasses import KW_ONLY, dataclass, field
+from datetime import datetime
+from typing import Any, Literal, NamedTuple
+
+from orjson import Fragment
+
+from reach_contracts.calls import Effect
+from reach_contracts.inbox import CHOICES, ItemKind
+from reach_contracts.payloads import decode, merge
+from reach_contracts.tasks import PRIORITIES
+
+
+@dataclass(slots=True, eq=False)
+class Row:
+    loaded: Any = field(default=None, kw_only=True)  # the columns as read, then the row's ctid
+
+
+@dataclass(slots=True, eq=False)
+class TaskRow(Row):
+    id: str
+    workflow: str
+    key: str | None
+    test: bool
+    parent_id: str | None
+    trace_id: str
+    acts_for: str | None
+    priority: int
+    created_at: datetime
+    updated_at: datetime
+    input: str  # loaded only for a `whole` change
+    changes: str = "{}"
+    state: str = ""
+    final: bool = True
+    entered: int = 0
+    mover: str = ""
+    last_seq: int = 0
+    waits: str | None = None
+    has_calls: bool = False
+    has_extras: bool = False
+    _: KW_ONLY
+    steps: list[Step] = field(default_factory=list)
+    timers: list[Timer] = field(default_factory=list)
+    items: list[Item] = field(default_factory=list)
+    calls: list[OpenCall] = field(default_factory=list)  # all of them only with the `journal`
+
+    def to_wire(self) -> dict[str, object]:
+        return {
+            "id": self.id,
+            "key": self.key,
+            "workflow": self.workflow,
+            "state": self.state,
+            "priority": PRIORITIES[self.priority],
+            "test": self.test,
+            "data": Fragment(merge(self.input, self.changes)),
+            "final": self.final,
+            "waiting_for": Fragment(self.waits or "[]"),
+            "user": self.acts_for and Fragment(self.acts_for),
+            "parent_id": self.parent_id,
+            "trace_id": self.trace_id,
+            "created_at": self.created_at,
+            "updated_at": self.updated_at,
+        }
+
+
+class Name(NamedTuple):
+    name: str
+    space: str
+    test: bool
+    task_id: str
+
+
+class Entry(NamedTuple):
+    """A line for the event log."""
+
+    task_id: str
+    seq: int
+    kind: Literal["move", "event", "note"]
+    type: str
+    agent: str
+    cause: int | None
+    previous: str | None
+    test: bool
+    data: str
+
+
+@dataclass(slots=True, eq=False)
+class Step(Row):
+    task_id: str
+    agent: str
+    seq: int
+    type: str
+    priority: int
+    status: Literal["held", "ready", "running", "delayed", "parked", "dead"] = "held"
+    failures: int = 0
+    crashes: int = 0
+    holder: str | None = None
+    lease: int | None = None
+    started_at: datetime | None = None
+    parked_on: list[str] | None = None
+
+
+TimerKind = Literal["retry"]
+
+
+@dataclass(slots=True, eq=False)
+class Timer(Row):
+    task_id: str
+    due_at: datetime
+    kind: TimerKind
+    data: str
+
+
+@dataclass(slots=True, eq=False)
+class Item(Row):
+    """An inbox item."""
+
+    id: str
+    task_id: str | None
+    kind: ItemKind
+    about: str  # JSON: its summary and detail
+    agent: str | None
+    step: int | None
+    call_id: str | None
+    test: bool
+    opened_at: datetime
+    closed_at: datetime | None = None
+    decision: str | None = None
+    decided_by: str | None = None
+    decision_id: str | None = None
+
+    def to_wire(self) -> dict[str, object]:
+        return {
+            "id": self.id,
+            "task_id": self.task_id,
+            "kind": self.kind,
+            **decode(self.about),
+            "choices": CHOICES[self.kind],
+            "agent": self.agent,
+            "call_id": self.call_id,
+            "test": self.test,
+            "opened_at": self.opened_at,
+            "closed_at": self.closed_at,
+            "decision": self.decision,
+            "decided_by": self.decided_by,
+        }
+
+
+@dataclass(slots=True, eq=False)
+class _Call(Row):
+    id: str
+    task_id: str | None
+    agent: str
+    step: int | None
+    lease: int | None  # of the run that last asked for it
+    tool: str
+    effect: Effect
+    test: bool
+    trace_id: str
+    created_at: datetime
+    args: str
+
+
+@dataclass(slots=True, eq=False)
+class OpenCall(_Call):
+    acts_for: str | None
+    priority: int
+    status: Literal["waiting", "running", "delayed", "unknown"] = "waiting"
+    tries: int = 0
+    started_at: datetime | None = None
+    lane: str | None = None
+    holder: str | None = None
+    due_at: datetime | None = None
+    item_id: str | None = None
+    asker: str | None = None
+    request_id: int | None = None
+
+
+@dataclass(slots=True, eq=False)
+class FinishedCall(_Call):
+    tries: int
+    started_at: datetime | None
+    finished_at: datetime
+    source: str | None
+    error: str | None
+    result: str | None

@@ -1,0 +1,77 @@
+"""What one transaction knows and has decided. Nothing here does I/O."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+
+from reach_contracts.errors import ReachError
+from reach_core.callers import Caller
+from reach_core.rules import Rules
+from reach_core.store.records import Entry, FinishedCall, Item, Name, OpenCall, Step, TaskRow
+
+# Returned by a change whose caller is answered by a later one.
+LATER = object()
+
+
+@dataclass(slots=True)
+class Change:
+    """A decision to make within a transaction, and what must be locked and loaded for it.
+
+    `decide` returns the caller's reply. It may run again in another transaction, and it refuses
+    by raising `ReachError` before it has changed anything.
+    """
+
+    decide: Callable[["Unit"], object]
+    task_id: str | None = None
+    names: Sequence[str] = ()  # the tasks that go by these names
+    call_ids: Sequence[str] = ()  # with no task, the first is what gets locked
+    item_id: str | None = None
+    whole: bool = False  # the task's input, timers and inbox items too
+    journal: bool = False  # the task's open calls too
+    caller: Caller | None = None
+
+
+@dataclass(slots=True)
+class Unit:
+    now: datetime
+    rules: Rules
+    core: str
+    tasks: dict[str, TaskRow] = field(default_factory=dict)
+    names: dict[str, list[Name]] = field(default_factory=dict)
+    items: dict[str, Item] = field(default_factory=dict)
+    open_calls: dict[str, OpenCall] = field(default_factory=dict)
+    finished_calls: dict[str, FinishedCall] = field(default_factory=dict)
+
+    new_names: list[Name] = field(default_factory=list)
+    entries: list[Entry] = field(default_factory=list)
+    # Steps whose next run must fetch afresh whatever no stored write depends on.
+    lapsed: list[Step] = field(default_factory=list)
+    came_to_rest: list[str] = field(default_factory=list)
+    agents_to_serve: set[str] = field(default_factory=set)
+    limits_to_serve: bool = False
+
+    # Acted on once the transaction has committed.
+    after_commit: list[Callable[[], None]] = field(default_factory=list)
+    replies: list[tuple[str, int, object]] = field(default_factory=list)
+    calls_to_run: list[OpenCall] = field(default_factory=list)
+    calls_to_report: list[OpenCall] = field(default_factory=list)
+
+    def task(self, task_id: str) -> TaskRow:
+        if task := self.tasks.get(task_id):
+            return task
+        raise no_such_task(task_id)
+
+    def named(self, name: str, space: str, test: bool) -> TaskRow | None:
+        for known in self.names.get(name, ()):
+            if (known.space, known.test) == (space, test):
+                return self.tasks.get(known.task_id)
+        return None
+
+    def name(self, task: TaskRow, name: str, space: str) -> None:
+        row = Name(name, space, task.test, task.id)
+        self.names.setdefault(name, []).append(row)
+        self.new_names.append(row)
+
+
+def no_such_task(task_id: str) -> ReachError:
+    return ReachError("not_found", f"no task has the id {task_id!r}; see `reach tasks list`")

@@ -1,0 +1,175 @@
+"""Every change to tasks and calls goes through here, many to a transaction."""
+
+import asyncio
+from collections.abc import Callable
+
+import asyncpg
+import structlog
+
+from reach_bus import frames
+from reach_bus.batching import Coalescer
+from reach_contracts.errors import Failure, ReachError
+from reach_contracts.requests import Lane
+from reach_core.callers import Send
+from reach_core.calls.reporting import report_waits
+from reach_core.db.pool import OUTAGES, Connection, Pool
+from reach_core.db.queries import queries_beside
+from reach_core.limits.admission import admit_calls
+from reach_core.rules import RuleBook
+from reach_core.store.records import OpenCall
+from reach_core.store.storage import Storage
+from reach_core.store.unit import LATER, Change, Unit
+from reach_core.tasks.dispatch import claim_steps
+from reach_core.tasks.settling import settle
+
+log = structlog.get_logger()
+SQL = queries_beside(__file__)
+
+_RANKS: dict[Lane, int] = {"urgent": 0, "control": 0, "work": 1, "bulk": 2}
+# Bounds a transaction to a few tens of milliseconds, which is what urgent work waits for one.
+_SHARES = (256, 512, 192)
+_IDS_IN_A_NOTICE = 200  # a NOTIFY holds under 8,000 bytes
+
+
+class _RulesChanged(Exception):
+    pass
+
+
+# Another transaction got there first; the next try will see what it did.
+_RACES = (_RulesChanged, asyncpg.UniqueViolationError, asyncpg.TransactionRollbackError)
+
+
+class Writer:
+    def __init__(
+        self,
+        core: str,
+        pool: Pool,
+        rules: RuleBook,
+        send: Send,
+        run_call: Callable[[OpenCall, float], None],
+        describe_outage: Callable[[Exception], str],
+    ) -> None:
+        self._core = core
+        self._pool = pool
+        self._rules = rules
+        self._send = send
+        self._run_call = run_call
+        self._describe_outage = describe_outage
+        self._changes = Coalescer(self._write, _SHARES)
+        self._limit_timer: asyncio.TimerHandle | None = None
+        self._outage = False
+        self.admitting = True
+        self.written = 0
+
+    def add(self, change: Change, lane: Lane = "work", size: int = 0) -> None:
+        self._changes.add(change, size, _RANKS[lane])
+
+    async def do(self, changes: list[Change]) -> None:
+        """Add changes and wait until they are stored."""
+        if changes:
+            reached = asyncio.Event()
+            for change in [*changes, Change(lambda unit: unit.after_commit.append(reached.set))]:
+                self.add(change)
+            await reached.wait()
+
+    async def room(self, lane: Lane) -> None:
+        await self._changes.room(_RANKS[lane])
+
+    @property
+    def idle(self) -> bool:
+        return self._changes.idle
+
+    def serve_limits(self) -> None:
+        self.add(Change(lambda unit: setattr(unit, "limits_to_serve", True)), "work")
+
+    async def _write(self, changes: list[Change], races: int = 0) -> None:
+        try:
+            await self._transact(changes)
+            self._outage = False
+        except OUTAGES as error:
+            await self._sit_out(changes, error)
+        except _RACES as error:
+            await (self._write(changes, races + 1) if races < 5 else self._isolate(changes, error))
+        except Exception as error:
+            await self._isolate(changes, error)
+
+    async def _isolate(self, changes: list[Change], error: Exception) -> None:
+        """One bad change aborts its whole batch, so halve the batch until it stands alone."""
+        if half := len(changes) // 2:
+            await self._write(changes[:half])
+            await self._write(changes[half:])
+            return
+        log.error("a change could not be stored", task=changes[0].task_id, exc_info=error)
+        if caller := changes[0].caller:
+            caller.reply(Failure(code="internal", message=f"the core could not store it: {error}"))
+
+    async def _sit_out(self, changes: list[Change], error: Exception) -> None:
+        """Callers resend, so they only need to know why; the core's own changes are kept."""
+        reason = self._describe_outage(error)
+        if not self._outage:
+            log.warning("database unavailable; retrying", error=reason)
+        self._outage = True
+        for change in changes:
+            if change.caller:
+                change.caller.reply(frames.Pending(reason=reason, healthy=False))
+            else:
+                self.add(change)
+        await asyncio.sleep(0.2)
+
+    async def _transact(self, changes: list[Change]) -> None:
+        began = asyncio.get_running_loop().time()
+        async with self._pool.acquire() as connection, connection.transaction():
+            [(now, rules_version)] = await connection.fetch(SQL["begin"])
+            unit = Unit(now, await self._rules.at_least(rules_version, connection), self._core)
+            storage = Storage(connection, unit)
+            await storage.load(changes)
+            _decide(unit, changes)
+            await storage.save()
+            await _append(connection, unit)
+            deliveries = await claim_steps(connection, unit)
+            congested: set[tuple[str, int]] = set()
+            if unit.limits_to_serve and self.admitting:
+                congested, again_in = await admit_calls(connection, unit)
+                self._serve_limits_in(again_in)
+        self.written += len(changes)
+        for action in unit.after_commit:
+            action()
+        report_waits(unit, congested)
+        for queue, request_id, reply in unit.replies:
+            self._send(queue, frames.reply_line(request_id, reply))
+        for queue, line in deliveries:
+            self._send(queue, line)
+        for call in unit.calls_to_run:
+            assert call.started_at
+            self._run_call(call, began + (call.started_at - now).total_seconds())
+
+    def _serve_limits_in(self, seconds: float | None) -> None:
+        if self._limit_timer:
+            self._limit_timer.cancel()
+        if seconds is not None:
+            self._limit_timer = asyncio.get_running_loop().call_later(seconds, self.serve_limits)
+
+
+def _decide(unit: Unit, changes: list[Change]) -> None:
+    for change in changes:
+        try:
+            reply = change.decide(unit)
+        except ReachError as refusal:
+            if change.caller is None:
+                raise
+            reply = refusal.failure
+        if change.caller and reply is not LATER:
+            unit.replies.append((change.caller.queue, change.caller.request_id, reply))
+    for task in unit.tasks.values():
+        settle(unit, task)
+
+
+async def _append(connection: Connection, unit: Unit) -> None:
+    """Take the `head` lock, write the log, and tell all cores what there is to see."""
+    rested = unit.came_to_rest
+    notices = [
+        " ".join(rested[start : start + _IDS_IN_A_NOTICE])
+        for start in range(0, len(rested) or min(len(unit.entries), 1), _IDS_IN_A_NOTICE)
+    ]
+    if await connection.fetchval(SQL["append"], unit.entries, notices) != unit.rules.version:
+        raise _RulesChanged

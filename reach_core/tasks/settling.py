@@ -1,0 +1,63 @@
+"""The last look at a task in every transaction: what runs next, or what it waits for."""
+
+from reach_contracts.payloads import decode, encode
+from reach_contracts.tasks import Wait
+from reach_core.inbox.items import close_item, open_item
+from reach_core.store.records import Step, TaskRow
+from reach_core.store.unit import Unit
+
+
+def settle(unit: Unit, task: TaskRow) -> None:
+    busy = False
+    for step in _first_of_each_agent(task.steps):
+        if step.status == "held":
+            step.status = "ready"
+        if step.status == "ready":
+            unit.agents_to_serve.add(step.agent)
+        busy = busy or not _waits_for_a_person(task, step)
+    _watch_for_a_stall(unit, task)
+    task.waits = None if busy else _describe_waits(task)
+    task.has_extras = bool(task.timers or task.items)
+    if task.final or not busy:
+        unit.came_to_rest.append(task.id)
+
+
+def _first_of_each_agent(steps: list[Step]) -> list[Step]:
+    """An agent takes a task's events in order, one at a time."""
+    if len(steps) < 2:
+        return steps
+    first: dict[str, Step] = {}
+    # One that has begun keeps its place even if an earlier event is offered again.
+    for step in sorted(steps, key=lambda step: (step.status == "held", step.seq)):
+        first.setdefault(step.agent, step)
+    return list(first.values())
+
+
+def _waits_for_a_person(task: TaskRow, step: Step) -> bool:
+    if step.status == "parked":
+        return {item.call_id for item in task.items}.issuperset(step.parked_on or ())
+    return step.status == "dead"
+
+
+def _watch_for_a_stall(unit: Unit, task: TaskRow) -> None:
+    """A task that nothing will ever move goes to the inbox, and leaves it if something does."""
+    if task.steps and not task.items:
+        return
+    stall = next((item for item in task.items if item.kind == "stalled"), None)
+    if stall and (task.steps or task.final or stall.step != task.entered):
+        close_item(unit, stall)
+    if not (task.final or task.steps or task.timers or task.items):
+        moves = unit.rules.config.workflows[task.workflow].moves_from(task.state)
+        summary = f"no agent is going to move this {task.workflow} on from {task.state!r}"
+        detail = {"state": task.state, "moves": moves}
+        open_item(unit, "stalled", summary, detail, task=task).step = task.entered
+
+
+def _describe_waits(task: TaskRow) -> str:
+    if not task.items:
+        return "[]"
+    waits = [
+        Wait(kind="person", detail=decode(item.about)["summary"], item_id=item.id)
+        for item in task.items[:100]
+    ]
+    return encode(waits, "what the task waits for")

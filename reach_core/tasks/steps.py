@@ -1,0 +1,84 @@
+"""What can happen to a step."""
+
+import random
+from datetime import timedelta
+
+from reach_contracts.events import StepRef
+from reach_contracts.payloads import Data, encode
+from reach_core.calls import outcomes
+from reach_core.inbox.items import close_item, open_item
+from reach_core.store.records import Step, TaskRow, Timer
+from reach_core.store.unit import Unit
+from reach_core.tasks import history
+
+_MAX_BACKOFF_SECONDS = 300
+# A crash takes a replica's innocent steps with it, so it takes many to blame one.
+_MAX_CRASHES = 10
+
+
+def running(task: TaskRow, agent: str, claim: StepRef) -> Step | None:
+    """The step, if this claim on it is still good."""
+    for step in task.steps:
+        if step.seq == claim.seq and step.agent == agent:
+            return step if step.status == "running" and step.lease == claim.lease else None
+    return None
+
+
+def finish(unit: Unit, task: TaskRow, step: Step) -> None:
+    """The event is no longer owed. Calls that the step left unsent are never sent."""
+    task.steps.remove(step)
+    for call in list(task.calls):
+        if (call.agent, call.step) == (step.agent, step.seq):
+            outcomes.withdraw(unit, call)
+    for item in list(task.items):
+        if item.kind == "dead_step" and (item.agent, item.step) == (step.agent, step.seq):
+            close_item(unit, item)
+
+
+def fail(unit: Unit, task: TaskRow, step: Step, error: str, retryable: bool) -> None:
+    policy = unit.rules.permissions.grants(step.agent)
+    step.failures += 1
+    step.holder = None
+    unit.lapsed.append(step)
+    if not retryable or step.failures >= policy.attempts:
+        _bury(unit, task, step, error)
+        return
+    delay = min(policy.backoff * 2 ** min(step.failures - 1, 30), _MAX_BACKOFF_SECONDS)
+    due_at = unit.now + timedelta(seconds=delay * random.uniform(0.8, 1.2))
+    step.status = "delayed"
+    task.timers.append(Timer(task.id, due_at, "retry", encode({"agent": step.agent}, "a timer")))
+    history.note(unit, task, step, "failed", error=error, attempt=step.failures)
+
+
+def retry_when_due(unit: Unit, task: TaskRow, timer: Data) -> None:
+    for step in task.steps:
+        if step.agent == timer["agent"] and step.status == "delayed":
+            step.status = "ready"
+
+
+def park(task: TaskRow, step: Step, call_ids: list[str]) -> None:
+    """Free the slot until one of these calls ends. One may have ended already."""
+    step.holder = None
+    if {call.id for call in task.calls}.issuperset(call_ids):
+        step.status, step.parked_on = "parked", call_ids
+    else:
+        step.status = "ready"
+
+
+def take_back(unit: Unit, task: TaskRow, step: Step, *, crashed: bool) -> None:
+    step.status, step.holder = "ready", None
+    if crashed:
+        step.crashes += 1
+        if step.crashes < _MAX_CRASHES:
+            history.note(unit, task, step, "lost")
+        else:
+            _bury(unit, task, step, f"its process died {step.crashes} times while it ran")
+
+
+def _bury(unit: Unit, task: TaskRow, step: Step, error: str) -> None:
+    step.status = "dead"
+    history.note(unit, task, step, "dead", error=error)
+    last_line = error.strip().rpartition("\n")[2]
+    summary = f"{step.agent} could not handle {step.type}: {last_line}"
+    detail = {"event": step.type, "attempts": step.failures + step.crashes, "error": error}
+    open_item(unit, "dead_step", summary, detail, task=task, step=step)
