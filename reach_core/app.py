@@ -151,7 +151,8 @@ class Core:
         self._logins.stale = True
 
     async def _keep_logins(self) -> None:
-        if self._logins.stale or self._server.refused:
+        # A broker that has lost our vhost turns us away until this has made it again.
+        if self._logins.stale or not self._server.connected:
             await self._logins.reconcile()
 
 

@@ -59,11 +59,6 @@ class Server:
     def connected(self) -> bool:
         return self._link.channel is not None
 
-    @property
-    def refused(self) -> bool:
-        """Whether the broker is up but turns us away, as when it has lost our vhost."""
-        return "NOT_ALLOWED" in (self._link.trouble or "")
-
     def send(self, queue: str, line: bytes) -> None:
         if queue not in self._outgoing:
             self._forget_idle_queues()
