@@ -44,7 +44,7 @@ async def seed(connection: asyncpg.Connection, folder: Path) -> None:
     for table, model in TABLES.items():
         path = folder.absolute() / f"{table}.csv"
         try:
-            records = [_record(row) for row in _read(path, model)]
+            records = [_record(row) for row in read_rows(path, model)]
             await connection.copy_records_to_table(
                 table, schema_name="shop", columns=list(model.model_fields), records=records
             )
@@ -58,7 +58,7 @@ async def seed(connection: asyncpg.Connection, folder: Path) -> None:
             raise _refusal(path, error) from None
 
 
-def _read(path: Path, model: type[BaseModel]) -> Iterator[BaseModel]:
+def read_rows(path: Path, model: type[BaseModel]) -> Iterator[BaseModel]:
     with path.open(encoding="utf-8-sig", newline="") as file:
         delimiter = max(",;\t", key=file.readline().count)
         file.seek(0)
