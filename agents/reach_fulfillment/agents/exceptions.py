@@ -9,8 +9,9 @@ from reach_fulfillment.planning import Policy, rank_alternatives
 
 agent = Agent("exceptions")
 
-# An order can lose the race for stock again and again; this many rounds is no longer bad luck.
-MAX_AMENDMENTS = 8
+# An order of hundreds of lines can lose the race for scarce stock several times over. Far more
+# rounds than that mean that the stock system's answers disagree.
+MAX_AMENDMENTS = 25
 
 
 @agent.on("order.exception")
