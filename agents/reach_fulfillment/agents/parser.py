@@ -19,6 +19,8 @@ _AFRESH: dict[str, object] = {
     "amendments": [],
     "refused_by": [],
     "planned_cost": None,
+    "problem": None,
+    "choice": None,
 }
 
 
