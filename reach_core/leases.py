@@ -14,6 +14,7 @@ from reach_core.rules import RuleBook
 from reach_core.store.unit import Change, Unit
 from reach_core.store.writer import Writer
 from reach_core.tasks import steps
+from reach_core.tasks.dispatch import with_ready_steps
 
 SQL = queries_beside(__file__)
 # A delivery and a heartbeat can cross. Each lives for two seconds at most in the broker.
@@ -62,7 +63,7 @@ class Leases:
             unnamed = not named.pop((row["task_id"], row["seq"], row["lease"]), None)
             if unnamed and row["overdue"] and row["agent"] == agent:
                 self._writer.add(_take_back_step(row, crashed=False))
-        if request.accepting and await self._pool.fetchval(SQL["has_ready_steps"], agent):
+        if request.accepting and await with_ready_steps(self._pool, {agent}):
             self._writer.add(Change(lambda unit: unit.agents_to_serve.add(agent)))
         return list(named.values())
 

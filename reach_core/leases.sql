@@ -33,6 +33,3 @@ FROM steps WHERE holder = ANY($1::text[])
 -- name: calls_held_by
 SELECT id, task_id, holder, tries FROM open_calls
 WHERE holder = ANY($1::text[]) AND started_at <= now() - make_interval(secs => $2)
-
--- name: has_ready_steps
-SELECT true FROM steps WHERE status = 'ready' AND agent = $1 ORDER BY priority, task_id LIMIT 1

@@ -159,7 +159,8 @@ class Stack:
     async def _remove(self):
         for name in self.processes:
             await self.kill(name)
-            print(f"--- {name}.log\n{self.log(name)[-4000:]}")  # shown when a test fails
+            if "PYTEST_CURRENT_TEST" in os.environ:  # pytest shows it if the test has failed
+                print(f"--- {name}.log\n{self.log(name)[-4000:]}")
         await self._admin(f"DROP DATABASE {self.name} (FORCE)")
         async with httpx2.AsyncClient(base_url=self.services.management_url, timeout=30) as api:
             await api.delete(f"/api/vhosts/{self.name}")

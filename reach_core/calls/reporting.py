@@ -6,11 +6,10 @@ from orjson import Fragment
 
 from reach_bus.frames import Pending
 from reach_contracts.errors import Failure
+from reach_core.db.pool import Connection
 from reach_core.store.records import FinishedCall, OpenCall
 from reach_core.store.unit import Unit
-
-# A step keeps its slot through a shorter wait, because parking costs a rerun.
-PARK_AFTER_SECONDS = 1.0
+from reach_core.tasks.dispatch import with_ready_steps
 
 
 def outcome_of(call: FinishedCall, now: datetime, *, replayed: bool = False) -> object:
@@ -28,26 +27,29 @@ def outcome_of(call: FinishedCall, now: datetime, *, replayed: bool = False) -> 
     }
 
 
-def report_waits(unit: Unit, congested: set[tuple[str, int]]) -> None:
-    """Tell askers whose calls are still open what those wait for, and whether to park."""
+async def report_waits(connection: Connection, unit: Unit) -> None:
+    """Tell askers whose calls are still open what those wait for, and when to park."""
     admitted = {call.id: call for call in unit.calls_to_run}
     reported = {call.id: call for call in unit.calls_to_report if call.id in unit.open_calls}
     # A call admitted at once needs no word; one admitted after a wait must not park now.
     calls = [call for call in reported.values() if call.id not in admitted]
     calls += [call for call in admitted.values() if call.lane and call.id not in reported]
+    crowded = await with_ready_steps(
+        connection, {call.agent for call in calls if call.step and call.status != "running"}
+    )
     for call in calls:
         if call.asker and call.request_id is not None:
-            delay = _park_after(call, unit.now, congested)
-            reason = "person" if call.item_id else call.status
             pending = Pending(
-                reason=reason, call_id=call.id, item_id=call.item_id, park_after=delay
+                reason=call.status,
+                call_id=call.id,
+                item_id=call.item_id,
+                park_after=_park_after(call, call.agent in crowded),
             )
             unit.replies.append((call.asker, call.request_id, pending))
 
 
-def _park_after(call: OpenCall, now: datetime, congested: set[tuple[str, int]]) -> float | None:
+def _park_after(call: OpenCall, slots_are_wanted: bool) -> float | None:
+    """Parking costs a rerun, so a step sits out a short wait unless others need its slot."""
     if call.status == "running":
         return None
-    if call.item_id or (call.status == "waiting" and (call.lane, call.priority) in congested):
-        return 0
-    return PARK_AFTER_SECONDS
+    return 0 if call.item_id else 0.05 if slots_are_wanted else 1

@@ -4,7 +4,6 @@ import math
 from collections import deque
 
 from reach_contracts.config import Config
-from reach_core.calls.reporting import PARK_AFTER_SECONDS
 from reach_core.db.pool import Connection
 from reach_core.db.queries import queries_beside
 from reach_core.limits.lanes import buckets_of
@@ -16,13 +15,11 @@ SQL = queries_beside(__file__)
 _MOST_FROM_A_LINE = 512
 
 
-async def admit_calls(
-    connection: Connection, unit: Unit
-) -> tuple[set[tuple[str, int]], float | None]:
-    """Returns the lines with a long wait, and the seconds until more can be granted."""
+async def admit_calls(connection: Connection, unit: Unit) -> float | None:
+    """Returns the seconds until more can be granted, if time alone will allow it."""
     [(now, waiting, running)] = await connection.fetch(SQL["survey"])
     if not waiting:
-        return set(), None
+        return None
     buckets = await _load_buckets(connection, unit.rules.config, waiting, running)
     lines = {
         (lane, priority): Line(
@@ -40,13 +37,11 @@ async def admit_calls(
         unit.calls_to_run += [OpenCall(*row) for row in granted]
         states = [(bucket.name, bucket.free_at, bucket.grants) for bucket in buckets.values()]
         await connection.execute(SQL["save_buckets"], states)
-    left = {key: line for key, line in lines.items() if line.waiters}
-    congested = {k for k, line in left.items() if now - line.waiters[0].since > PARK_AFTER_SECONDS}
-    opens_at = min((line.opens_at() for line in left.values()), default=math.inf)
+    opens_at = min((line.opens_at() for line in lines.values() if line.waiters), default=math.inf)
     if any(size >= _MOST_FROM_A_LINE for *_, size in wanted) and len(grants) >= _MOST_FROM_A_LINE:
-        return congested, 0
+        return 0
     # Coming back half a lookahead early leaves time for the transaction itself.
-    return congested, None if opens_at == math.inf else opens_at - now - LOOKAHEAD_SECONDS / 2
+    return None if opens_at == math.inf else opens_at - now - LOOKAHEAD_SECONDS / 2
 
 
 async def _load_buckets(

@@ -127,14 +127,12 @@ class Writer:
             await storage.save()
             await _append(connection, unit)
             deliveries = await claim_steps(connection, unit)
-            congested: set[tuple[str, int]] = set()
             if unit.limits_to_serve and self.admitting:
-                congested, again_in = await admit_calls(connection, unit)
-                self._serve_limits_in(again_in)
+                self._serve_limits_in(await admit_calls(connection, unit))
+            await report_waits(connection, unit)
         self.written += len(changes)
         for action in unit.after_commit:
             action()
-        report_waits(unit, congested)
         for queue, request_id, reply in unit.replies:
             self._send(queue, frames.reply_line(request_id, reply))
         for queue, line in deliveries:

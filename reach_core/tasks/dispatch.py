@@ -4,7 +4,7 @@ import random
 
 from reach_bus import frames
 from reach_contracts.payloads import merge
-from reach_core.db.pool import Connection
+from reach_core.db.pool import Connection, Pool
 from reach_core.db.queries import queries_beside
 from reach_core.log.cloudevents import cloudevent
 from reach_core.store.records import TaskRow
@@ -42,3 +42,8 @@ async def claim_steps(connection: Connection, unit: Unit) -> list[tuple[str, byt
             queues[holder] = unit.rules.queue_of(agent, holder)
         deliveries.append((queues[holder], frames.step_line(delivery)))
     return deliveries
+
+
+async def with_ready_steps(database: Connection | Pool, agents: set[str]) -> list[str]:
+    """Those of the agents that have steps waiting for a slot."""
+    return await database.fetchval(SQL["with_ready_steps"], list(agents)) if agents else []

@@ -42,3 +42,10 @@ SELECT s.agent, s.holder, s.seq, s.lease, 1 + s.failures + s.crashes, s.started_
 FROM claimed s,
      LATERAL (SELECT * FROM events WHERE task_id = s.task_id AND seq = s.seq OFFSET 0) e,
      LATERAL (SELECT * FROM tasks WHERE id = s.task_id OFFSET 0) t
+
+-- name: with_ready_steps
+SELECT ARRAY(
+    SELECT name FROM unnest($1::text[]) name
+    WHERE (SELECT true FROM steps WHERE status = 'ready' AND agent = name
+           ORDER BY priority, task_id LIMIT 1)
+)
