@@ -50,7 +50,7 @@ def count(label: str = ""):
     return next(counter)
 
 async def send(
-    to: str, context: ToolContext, then: Literal["ok", "refuse", "crash", "hang"] = "ok", size: int = 0
+    to: str, context: ToolContext, then: Literal["ok", "refuse", "crash", "hang"] = "ok", size=0
 ) -> Receipt:
     if then == "refuse":
         raise ToolError("no_such_address", "nobody\\0there")
