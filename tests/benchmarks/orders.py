@@ -81,7 +81,8 @@ def main():
         if arguments.misses and outcome != "right":
             print(f"{outcome}: {order['text']!r}\n    {parsed.question or parsed.lines}")
     for outcome in ("right", "asked needlessly", "silently wrong"):
-        print(f"{outcome}: {verdicts[outcome]} of {len(orders)} ({verdicts[outcome] / len(orders):.1%})")
+        count = verdicts[outcome]
+        print(f"{outcome}: {count} of {len(orders)} ({count / len(orders):.1%})")
     slow = statistics.quantiles(times, n=100)[98]
     print(f"median {statistics.median(times):.2f} ms, 99th percentile {slow:.2f} ms")
 

@@ -50,7 +50,9 @@ class Basket:
         self, quote: str, reason: Reason, quantity: int | None = None, skus: list[str] | None = None
     ) -> None:
         text = " ".join(quote[:LONGEST_QUOTE].split())
-        self.doubts.append(Doubt(text=text, reason=reason, quantity=quantity, candidates=skus or []))
+        self.doubts.append(
+            Doubt(text=text, reason=reason, quantity=quantity, candidates=skus or [])
+        )
         self.focus = None
 
     def order_lines(self, text: str) -> list[OrderLine]:

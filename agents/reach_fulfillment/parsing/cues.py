@@ -6,6 +6,8 @@ from enum import Enum, auto
 from .lexicon import Role
 from .phrases import Phrase
 
+CLAUSE_ENDS = frozenset({Role.COMMA, Role.AND, Role.BUT, Role.DETAIL})
+
 
 class Mode(Enum):
     ORDERING = auto()
@@ -27,8 +29,10 @@ class Stance:
 
 def follow(stance: Stance, phrase: Phrase) -> Stance:
     """The stance once this phrase's cues have been read."""
-    negated_here = False
+    negated_here = recalled_here = False
     for cue in phrase.cues:
+        # The verb in "上次买的" (bought last time) asks for nothing.
+        recalled_here = cue.role is Role.PAST or (recalled_here and cue.role not in CLAUSE_ENDS)
         match cue.role:
             case Role.NOT | Role.REMOVE:
                 stance, negated_here = replace(stance, negation=cue.role), True
@@ -37,9 +41,8 @@ def follow(stance: Stance, phrase: Phrase) -> Stance:
                 negated_here = False
             case Role.COMMA | Role.BUT:
                 stance = replace(stance, negation=None)
-            case Role.REQUEST | Role.MORE if not negated_here:
-                recalled = stance.mode is Mode.RECALLING and cue.word in {"order", "also", "也"}
-                if not recalled:
+            case Role.REQUEST | Role.MORE if not negated_here and not recalled_here:
+                if Role.WITH not in phrase.roles or phrase.counted:
                     stance = replace(stance, mode=Mode.ORDERING, negation=None)
                 if cue.role is Role.MORE:
                     stance = replace(stance, edit=None)
@@ -60,14 +63,26 @@ def follow(stance: Stance, phrase: Phrase) -> Stance:
                 stance = replace(stance, mode=Mode.RECALLING)
             case Role.UNSURE:
                 stance = replace(stance, unsure=True)
+    if stance.mode is Mode.NOTING and phrase.counted and not negated_here:
+        return replace(stance, negation=None)  # "no olives and a latte"
+    if _opens_with_a_verb(phrase) and not stance.negation and not stance.edit:
+        return replace(stance, mode=Mode.TALKING)
     return stance
+
+
+def _opens_with_a_verb(phrase: Phrase) -> bool:
+    """In "we spoke", the unknown word after the subject is no product."""
+    if phrase.counted or phrase.mention or not (phrase.before and phrase.cues):
+        return False
+    after_subject = phrase.cues[-1].word in {"i", "we", "you", "they"}
+    return after_subject and phrase.roles <= CLAUSE_ENDS | {Role.FILLER}
 
 
 def clause_cues(phrase: Phrase | None) -> set[Role]:
     """The cues of `phrase` that still belong to the clause before it: "the mugs | were"."""
     roles: set[Role] = set()
     for cue in phrase.cues if phrase else []:
-        if cue.role in {Role.COMMA, Role.AND, Role.BUT, Role.DETAIL}:
+        if cue.role in CLAUSE_ENDS:
             return roles
         roles.add(cue.role)
     if phrase and not phrase.is_empty:

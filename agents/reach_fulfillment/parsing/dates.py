@@ -20,8 +20,8 @@ _ORDINAL_VALUES = {word: n for n, word in enumerate(_ORDINALS.split(), 1)} | {"t
 _NEAR_DAYS = {
     "day after tomorrow": 2, "tomorrow": 1, "tmrw": 1, "next day": 1, "next-day": 1, "today": 0,
     "tonight": 0, "same day": 0, "same-day": 0, "end of day": 0, "end of the day": 0, "eod": 0,
-    "大后天": 3, "后天": 2, "明天": 1, "明日": 1, "明早": 1, "明晚": 1, "次日": 1, "今天": 0, "今日": 0,
-    "今晚": 0, "当天": 0,
+    "大后天": 3, "后天": 2, "明天": 1, "明日": 1, "明早": 1, "明晚": 1, "次日": 1,
+    "今天": 0, "今日": 0, "今晚": 0, "当天": 0,
 }  # fmt: skip
 _HOLIDAYS = {
     "christmas eve": (12, 24), "christmas": (12, 25), "xmas": (12, 25), "new year": (1, 1),
@@ -77,7 +77,9 @@ def _calendar(found: re.Match[str], today: date) -> date | None:
     written = found["month"]
     names = [name[:3] for name in _MONTHS.split()]
     month = names.index(written[:3]) + 1 if written[:3] in names else _number(written)
-    return _soonest(((y, month, _number(found["day"])) for y in _years(found["year"], today)), today)
+    return _soonest(
+        ((y, month, _number(found["day"])) for y in _years(found["year"], today)), today
+    )
 
 
 def _either_order(found: re.Match[str], today: date) -> date | None:
@@ -86,33 +88,32 @@ def _either_order(found: re.Match[str], today: date) -> date | None:
     return _soonest(((year, *pair) for year in years for pair in ((a, b), (b, a))), today)
 
 
-def _weeks_ahead(text: str) -> int | None:
-    if re.search("after next", text):
-        return 2
-    if ahead := text.count("下") + ("next" in text):
-        return ahead
-    return None
+def _steps_ahead(text: str) -> int:
+    """How many weeks or months on: "next" and each 下 add one."""
+    return text.count("下") + ("next" in text) + ("after next" in text)
 
 
 def _day_of_month(found: re.Match[str], today: date) -> date | None:
-    ahead = _weeks_ahead(found[0])
+    ahead = _steps_ahead(found[0])
     months = [ahead] if ahead else [0] if re.search("this|本|这", found[0]) else range(3)
     return _soonest(((*_month_ahead(today, n), _number(found["day"])) for n in months), today)
 
 
 def _weekday(found: re.Match[str], today: date) -> date:
-    written = found.groupdict().get("weekday") or ("sun" if re.search("weekend|末", found[0]) else "fri")
+    written = found.groupdict().get("weekday") or (
+        "sun" if re.search("weekend|末", found[0]) else "fri"
+    )
     if written.isascii() and written.isalpha():
         index = [name[:3] for name in _WEEKDAYS.split()].index(written[:3])
     else:
         index = 6 if written in "日天" else _number(written) - 1
-    ahead = _weeks_ahead(found[0])
+    ahead = _steps_ahead(found[0])
     days = index - today.weekday()
     return today + timedelta(days + 7 * ahead if ahead else days % 7)
 
 
 def _month_end(found: re.Match[str], today: date) -> date:
-    year, month = _month_ahead(today, _weeks_ahead(found[0]) or 0)
+    year, month = _month_ahead(today, _steps_ahead(found[0]))
     return date(year, month, monthrange(year, month)[1])
 
 
@@ -144,7 +145,10 @@ _PERIOD = (
     rf"(?P<count>\d{{1,3}}|an?|{_SPELLED}) (?:working |business )?"
     r"(?P<unit>day|week|fortnight|month|hour)s?'?"
 )
-_AFTER_CUE = r"(?:(?<=\bby )|(?<=\bon )|(?<=before )|(?<=\bdue )|(?<=\bfor )|(?<=than )|(?<=ne: )|(?<=by: ))"
+_AFTER_CUE = (
+    r"(?:(?<=\bby )|(?<=\bon )|(?<=before )|(?<=\bdue )|(?<=\bfor )|(?<=than )|(?<=ne: )|(?<=by: ))"
+)
+_HAN_UNIT = "天|日|周|星期|礼拜|月|小时"
 _RULES: list[tuple[str, Resolver]] = [
     (r"(?<!\d)(?P<year>20\d\d)[-/.](?P<month>\d\d?)[-/.](?P<day>\d\d?)(?!\d)", _calendar),
     (
@@ -155,16 +159,23 @@ _RULES: list[tuple[str, Resolver]] = [
     (rf"\b{_ON_WEEKDAY}(?:the )?{_DAY}(?: of |[ /-])?{_MONTH}{_YEAR}", _calendar),
     (rf"\b{_ON_WEEKDAY}{_MONTH}[ ./-]{{0,2}}(?:the )?{_DAY}{_YEAR}", _calendar),
     (r"(?<![\d./-])(?P<a>\d\d?)[-/.](?P<b>\d\d?)[-/.](?P<year>\d{4}|\d\d)(?!\d)", _either_order),
-    (rf"{_AFTER_CUE}{_ON_WEEKDAY}(?P<a>\d\d?)[-/.](?P<b>\d\d?){_NO_COUNT}(?P<year>)", _either_order),
+    (
+        rf"{_AFTER_CUE}{_ON_WEEKDAY}(?P<a>\d\d?)[-/.](?P<b>\d\d?){_NO_COUNT}(?P<year>)",
+        _either_order,
+    ),
     (r"(?<!\d)(?P<month>\d\d?)[-/.](?P<day>\d\d?)(?=[日号]|之?前)[日号]?(?P<year>)", _calendar),
     (rf"\b{_WEEKDAY},? (?:the )?(?P<day>{_NTH})", _day_of_month),
-    (rf"{_AFTER_CUE}(?:the )?(?P<day>{_NTH})(?: of (?:this|next|the) month|(?! ?floor| ?\x01| one))", _day_of_month),
+    (
+        rf"{_AFTER_CUE}(?:the |(?=\d))(?P<day>{_NTH})"
+        r"(?: of (?:this|next|the) month|(?! ?floor| ?\x01| one))",
+        _day_of_month,
+    ),
     (rf"{_AFTER_CUE}the (?P<day>\d\d?){_NO_COUNT}(?! [a-z])", _day_of_month),
     (rf"(?:本|这个?|下个?)月(?P<day>{_HAN_NUMBER})[日号]", _day_of_month),
     (rf"(?<![\d路街道巷弄])(?P<day>{_HAN_NUMBER})[日号](?=[之以]?前|[送到发])", _day_of_month),
     (rf"\b(?:with)?in (?:the next )?{_PERIOD}(?: time)?", _period),
     (rf"\b{_PERIOD} (?:from (?:now|today|tomorrow)|later)", _period),
-    (rf"(?P<count>{_HAN_NUMBER})个?(?:工作)?(?P<unit>天|日|周|星期|礼拜|月|小时)[之以]?[内后]", _period),
+    (rf"(?P<count>{_HAN_NUMBER})个?(?:工作)?(?P<unit>{_HAN_UNIT})[之以]?[内后]", _period),
     (rf"(?:\b(?:the )?|(?<![a-z]))(?P<name>{'|'.join(_NEAR_DAYS)})(?![a-z])", _near_day),
     (
         rf"\b(?:(?:this|next|coming|this coming)(?: week)?(?: on)? )?(?!(?:sat|sun|wed)\b){_WEEKDAY}"
@@ -173,10 +184,14 @@ _RULES: list[tuple[str, Resolver]] = [
     ),
     (rf"{_AFTER_CUE}(?:(?:this|next) )?{_WEEKDAY}", _weekday),
     (rf"(?:本|这|下{{1,2}})?个?{_HAN_WEEK}(?P<weekday>[一二三四五六日天1-7])", _weekday),
-    (r"\b(?:(?:the )?end of (?:the |this |next )?|this |next |(?<=by )the )week(?:end)?\b", _weekday),
+    (
+        r"\b(?:(?:the )?end of (?:the |this |next )?|this |next |(?<=by )the )week(?:end)?\b",
+        _weekday,
+    ),
     (rf"(?:本|这|下{{1,2}})个?{_HAN_WEEK}[末内]?|周末", _weekday),
-    (r"\b(?:the )?end of (?:the |this |next )?month|\bmonth[ -]end|(?:本|这个?|下个?)?月[底末]", _month_end),
+    (r"\b(?:the )?end of (?:the |this |next )?month|\bmonth[ -]end", _month_end),
+    (r"(?:本|这个?|下个?)?月[底末]", _month_end),
     (rf"{_AFTER_CUE}(?P<name>{'|'.join(_HOLIDAYS)})\b(?! ?[a-z\x01])", _holiday),
     (rf"(?P<name>{'|'.join(_HOLIDAYS)})(?=[之以]?前)", _holiday),
-]  # fmt: skip
+]
 RULES = [(re.compile(pattern), resolver) for pattern, resolver in _RULES]

@@ -16,20 +16,26 @@ _DUE_BEFORE = re.compile(
 _LEAD_IN = re.compile(r"(?:\b(?:on|for)|在|于) ?$")
 _DUE_AFTER = re.compile(
     r"(?: (?:morning|afternoon|evening|night))?(?:上午|中午|下午|晚上|早上)?\0*"
-    r"(?P<due> at the latest| latest|[之以]?[前内])?(?:要|能|必须|务必)?(?:送达|收到|到货|[送寄]?到(?![\u3400-\u9fff]))?"
+    r"(?P<due> at the latest| latest|[之以]?[前内])?"
+    r"(?:要|能|必须|务必)?(?:送达|收到|到货|[送寄]?到(?![\u3400-\u9fff]))?"
 )
 _TIME = re.compile(
     r"\b(?:at )?(?:\d\d?(?:[:.]\d\d)? ?[ap]m\b|\d\d?:\d\d\b|noon\b|midday\b)"
     r"|[\d一二两三四五六七八九十]{1,3}点(?:半|钟)?(?=[之以]?前|[送到,])"
 )
-_BYGONE = re.compile(r"(?:\b(?:last|ordered|bought|was|spoke|called|since|dated|happy|nice|good|great)\b[a-z ]{0,12}|上个?)$")
+_BYGONE = re.compile(
+    r"(?:\b(?:last|ordered|bought|was|spoke|called|since|dated|happy|nice|good|great)\b"
+    r"[a-z ]{0,12}|上个?)$"
+)
 _NOT_BEFORE = re.compile(r"\b(?:after|until|till|not before|no earlier than|from) $")
 _NEGATED = re.compile(r"(?:\bnot|instead of|不是) ?(?:by |on )?$")
 _VAGUE = re.compile(
     r"\b(?:by|before) (?:yesterday|easter|thanksgiving|next month|next year)\b"
     r"|(?:春节|过年|中秋节?|端午节?|昨天)[之以]?前"
 )
-CORRECTION = re.compile(r"\b(?:actually|sorry|instead|make (?:that|it)|change|i meant?|wait)\b|改|不对|错了")
+CORRECTION = re.compile(
+    r"\b(?:actually|sorry|instead|make (?:that|it)|change|i meant?|wait)\b|改|不对|错了"
+)
 
 
 class _Dated(NamedTuple):

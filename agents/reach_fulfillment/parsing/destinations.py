@@ -2,47 +2,61 @@
 
 import re
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from .deadlines import CORRECTION
 from .lexicon import ROLES, Role, is_grammar
 from .page import NAMED, Page, Span
-from .places import STREET, find_place, is_place_name
+from .places import STREET, find_place, is_large_city, is_place_name
 from .results import Doubt
 from .tokens import HAN
 
 _HOUSE = (
-    rf"\b\d{{1,5}}[a-z]?(?:-\d{{1,4}})?,? (?:(?!(?:to|and|for|x|the|by)\b)[a-z\d'.-]{{1,20}} ){{1,3}}(?:{STREET})\b"
-    r"(?:\.(?=,))?"
+    r"\b\d{1,5}[a-z]?(?:-\d{1,4})?,? (?:(?!(?:to|and|for|x|the|by)\b)[a-z\d'.-]{1,20} ){1,3}"
+    rf"(?:{STREET})\b"
 )
 _ADDRESS_PART = re.compile(
-    rf"{_HOUSE}|\b(?:{STREET})$|\b(?:flat|apt|apartment|unit|suite|floor|room|building|po box)\b.{{0,3}}\d"
-    r"|\d(?:st|nd|rd|th) floor|\b[a-z]{1,2}\d[a-z\d]? ?\d[a-z]{2}\b|^(?:[a-z]{2} )?\d{5,6}(?:-\d{4})?$"
+    rf"{_HOUSE}|\b(?:{STREET})$|\d(?:st|nd|rd|th) floor"
+    r"|\b(?:flat|apt|apartment|unit|suite|floor|room|building|po box)\b.{0,3}\d"
+    r"|\b[a-z]{1,2}\d[a-z\d]? ?\d[a-z]{2}\b|^(?:[a-z]{2} )?\d{5,6}(?:-\d{4})?$"
 )
 _CUED_HOUSE = re.compile(rf"(?:(?<=\bto )|(?<=\bat )|(?<=: )|(?<=\bis )){_HOUSE}")
 _CUE = re.compile(
-    r"(?P<label>\b(?:(?:(?:my|our|the) )?(?:delivery |shipping )?address(?: is)?|destination|(?:ship|deliver)[ -]to(?= ?[:\n]))"
-    r"[ :]{0,3}\n{0,2}|\bto ?: ?\n?)"
+    r"(?P<label>\b(?:(?:(?:my|our|the) )?(?:delivery |shipping )?address(?: is)?|destination"
+    r"|(?:ship|deliver)[ -]to(?= ?[:\n]))[ :]{0,3}\n{0,2}|\bto ?: ?\n?)"
     r"|\b(?:(?:(?:for )?delivery|shipping|shipped|delivered|sent|going) )?(?P<to>to) "
     r"|\b(?:for delivery in|(?:we're|we are|i'm|i am|i live|based|located) in|in|for|at) "
     rf"|^(?={_HOUSE})|-> ?",
     re.M,
 )
-_PART = re.compile(r"[ \t]{0,9}((?:\bst\.|[^\n,;!?()\0\1.]){1,80})")
+_PART = re.compile(r"[ \t]{0,9}((?:\b(?:st|mrs?|ms|dr|apt|ave|rd)\.|[^\n,;:!?()\0\1.]){1,80})")
 _PART_END = re.compile(
     r" (?:by|before|for|and|with|please|pls|thanks|thank|asap|but|not|instead|actually|so|as|if|to"
-    r"|because|within|plus|also|i|we|no|or|-|\d+ ?x|on(?= |$)(?! [a-z]))\b|(?: (?:\d+|an?|one|two))? ?$"
+    r"|because|within|plus|also|i|we|no|or|-|\d+ ?x|on(?! [a-z]))\b|(?: (?:\d+|an?|one|two))? ?$"
 )
 _PREMISES = re.compile(r"(?:me|us|(?:my|our|the)(?: [a-z']{1,15}){1,2}) (?:in|at) |(?:my|our|the) ")
 _HAN_CUE = re.compile(
-    r"(?P<label>(?:收货|收件|送货|配送)?(?:地址|目的地)[是为]?:? ?|(?:改|配|快|邮)?[寄送发运递][到往至去] ?)"
-    r"|改?[到往至去给寄送发在] ?"
+    r"(?P<label>(?:收货|收件|送货|配送)?(?:地址|目的地)[是为]?:? ?"
+    r"|[改配快邮]?[寄送发运递][到往至去] ?)|改?[到往至去给寄送发在] ?"
 )
-_HAN_RUN = re.compile(rf"[{HAN}a-z\d#-]{{2,60}}(?: [{HAN}\d]{{1,20}}[区路街号室])*")
+_HAN_RUN = re.compile(rf"[{HAN}a-z\d#-]{{2,60}}(?: [{HAN}\d]{{1,20}}[区路街号室]){{0,5}}")
 _HAN_ADDRESS = re.compile(
-    r"(?:(?![和再要两]|\d+[个件台只把]).)*(?:[省市区县镇村路街道巷弄号室楼栋幢层座园厦苑]|单元|广场|中心|大学|公司|仓库?|办公室)(?:\d{3,4}(?![\d个件台只把]))?"
+    r"(?:(?![和再要两]|\d+[个件台只把]).)*"
+    r"(?:[省市区县镇村路街道巷弄号室楼栋幢层座园厦苑]|单元|广场|中心|大学|公司|仓库?|办公室)"
+    r"(?:\d{3,4}(?![\d个件台只把]))?"
 )
+_HAN_ADDRESS_END = re.compile(r"[和再要两吧谢]|[\d一二三四五六七八九十]+[个件台只把]")
 _NEGATED = re.compile(r"(?:\bnot|n't (?:send|ship)(?: it| them)?|instead of|不要|不是|别|不) ?$")
+_LONE_NAME = re.compile(
+    rf"(?:^|[,.;\0\1] ?)([a-z]{{4,15}}(?: [a-z]{{4,15}})?|[{HAN}]{{2,4}})(?= ?(?:[,.:;\0]|$))", re.M
+)
 MOST_PARTS = 7
+
+
+class _Address(NamedTuple):
+    cue: int
+    start: int
+    end: int
 
 
 def street_addresses(folded: str) -> list[Span]:
@@ -53,7 +67,8 @@ def street_addresses(folded: str) -> list[Span]:
 def strike_destination(page: Page) -> tuple[str | None, list[Doubt]]:
     unread = page.unread
     found = []
-    for cue, start, end in sorted([*_western(page.text, unread), *_chinese(unread)]):
+    cued = sorted([*_western(page.text, unread), *_chinese(unread)])
+    for cue, start, end in cued or _lone_cities(page.text, unread):
         negated = _NEGATED.search(unread[max(cue - 20, 0) : cue])
         page.cover([(cue - (len(negated[0]) if negated else 0), end)])
         if not negated:
@@ -73,8 +88,15 @@ def strike_destination(page: Page) -> tuple[str | None, list[Doubt]]:
     return max(places, key=len), []
 
 
-def _western(text: str, unread: str) -> Iterator[tuple[int, int, int]]:
-    """Where each address's cue starts, where the address starts, and where it ends."""
+def _lone_cities(text: str, unread: str) -> Iterator[_Address]:
+    """ "2 mugs, Leeds": with no cue, only a large city's name is safely a place."""
+    for found in _LONE_NAME.finditer(unread):
+        start, end = found.span(1)
+        if not text[start:end].islower() and is_large_city(found[1]):
+            yield _Address(start, start, end)
+
+
+def _western(text: str, unread: str) -> Iterator[_Address]:
     position = 0
     while cue := _CUE.search(unread, position):
         start = cue.end()
@@ -87,8 +109,10 @@ def _western(text: str, unread: str) -> Iterator[tuple[int, int, int]]:
             words = text[first[0] : first[1]].split()
             named = all(word.istitle() and not is_grammar(word.lower()) for word in words)
             end = first[1] if named or cue["label"] else None
-        if end and (cue["label"] or cue["to"] or not text[start:end].islower() or " in " in cue[0]):
-            yield cue.start(), start, end
+        # After a weak cue, "in bath" may be plain words.
+        weak = cue[0] in {"in ", "for ", "at "} and text[start:end].islower() if end else False
+        if end and (not weak or is_large_city(text[start:end])):
+            yield _Address(cue.start(), start, end)
         position = max(end or 0, cue.end(), cue.start() + 1)
 
 
@@ -100,10 +124,13 @@ def _parts(unread: str, position: int) -> Iterator[Span]:
             return
         stop = _PART_END.search(part[1])
         assert stop
-        counts_a_product = unread[part.end() : part.end() + 1] == NAMED
-        length = stop.start() if stop.end() < len(part[1]) or counts_a_product or not re.search(r"\d", stop[0]) else len(part[1].rstrip())
+        # A number at the end is part of the address ("Flat 3"), unless a product follows it.
+        number = stop[0].strip()
+        keeps_number = number.isdecimal() and not unread.startswith(NAMED, part.end())
+        keeps_number &= len(number) > 4 or not (number and is_place_name(part[1][: stop.start()]))
+        length = len(part[1].rstrip()) if keeps_number else stop.start()
         words = part[1][:length].split()
-        if not words or ROLES.get(words[0]) not in {None, Role.THE} and len(words[0]) > 2:
+        if not words or (ROLES.get(words[0]) not in {None, Role.THE} and len(words[0]) > 2):
             return
         yield part.start(1), part.start(1) + length
         gap = re.match(r" ?(?:,\n?|\n)", unread[part.start(1) + length :][:3])
@@ -137,7 +164,7 @@ def _ends_with_a_town(written: str) -> bool:
     return find_place(capitalised) is not None
 
 
-def _chinese(unread: str) -> Iterator[tuple[int, int, int]]:
+def _chinese(unread: str) -> Iterator[_Address]:
     position = 0
     while cue := _HAN_CUE.search(unread, position):
         position = cue.end()
@@ -149,11 +176,9 @@ def _chinese(unread: str) -> Iterator[tuple[int, int, int]]:
         if not (town or cue["label"] or (length and find_place(run[0][:length]))):
             continue
         # A province may stand before the town with no 省 to mark it: 浙江杭州.
-        for size in range(max(town, length) + 1, min(len(run[0]), 8) + 1):
-            if not town and not length and find_place(run[0][:size]):
-                length = size
-        if not town and not length and cue["label"]:
-            length = len(re.split(r"[和再要两吧谢]|[\d一二三四五六七八九十]+[个件台只把]", run[0])[0])
+        if not town and not length:
+            unknown = len(_HAN_ADDRESS_END.split(run[0])[0])
+            length = next((size for size in range(3, 9) if find_place(run[0][:size])), unknown)
         if max(town, length) > 1:
             position = run.start() + max(town, length)
-            yield cue.start(), run.start(), position
+            yield _Address(cue.start(), run.start(), position)

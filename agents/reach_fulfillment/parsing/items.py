@@ -4,11 +4,13 @@ from .catalog import MOST_CANDIDATES, Catalog, name_words, words_of
 from .counts import LARGEST_QUANTITY
 from .lexicon import ATTRIBUTES, PACKS
 from .mentions import Mention
+from .numerals import HAN_DIGITS, HAN_SCALES
 from .phrases import Phrase, tokens_of
 from .results import Reason
 from .tokens import Token, stem
 
 MOST_QUALIFIERS = 6
+_NUMERALS = HAN_DIGITS.keys() | HAN_SCALES.keys()
 _PACK_KEYS = frozenset(map(stem, PACKS))
 
 
@@ -31,6 +33,8 @@ def is_certain(phrase: Phrase, mention: Mention, catalog: Catalog, *, listing: b
         return False
     if not phrase.before and not phrase.after:
         return True
+    if any(symbol.word in _NUMERALS and not symbol.style for symbol in phrase.before):
+        return False  # a count with a measure word that we do not know
     adjacent = phrase.before + [symbol for symbol in phrase.after[:1] if symbol.style]
     if contradicts(tokens_of(adjacent), mention):
         return False

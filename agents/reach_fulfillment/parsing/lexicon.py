@@ -23,6 +23,7 @@ class Role(StrEnum):
     AND = auto()
     BUT = auto()
     WITH = auto()
+    ONTO = auto()
     FOR = auto()
     NOT = auto()
     REMOVE = auto()

@@ -48,9 +48,7 @@ class _Reading(NamedTuple):
     words_needed: int
 
 
-def full_mentions(
-    text: str, folded: str, tokens: list[Token], catalog: Catalog
-) -> list[Mention]:
+def full_mentions(text: str, folded: str, tokens: list[Token], catalog: Catalog) -> list[Mention]:
     """Whole names and SKUs. Where they overlap, the longest wins."""
 
     @cache
@@ -64,7 +62,8 @@ def full_mentions(
         ]
 
     def named_at(start: int) -> Iterator[Mention]:
-        readings, marks, words = [_Reading("", 0, 0)], set(), 0
+        readings, words = [_Reading("", 0, 0)], 0
+        marks: set[str] = set()
         for end, token in enumerate(tokens[start : start + LONGEST_NAME], start + 1):
             if token.word in BARRIERS or not readings:
                 return
@@ -89,7 +88,13 @@ def full_mentions(
             if found:
                 fewest = min(slips for slips, _ in found)
                 names = [name for slips, name in found if slips == fewest]
-                yield Mention(tokens[start:end], _closest(names, tokens[start:end]))
+                names = _closest(names, tokens[start:end])
+                # The mark that ends "Ping!" belongs to the name and ends no sentence.
+                owns_mark = any(
+                    mark.word in ".!?" and names[0].text.endswith(mark.word)
+                    for mark in tokens[end : end + 1]
+                )
+                yield Mention(tokens[start : end + owns_mark], names)
 
     mentions = []
     for start, token in enumerate(tokens):
@@ -209,8 +214,10 @@ def _is_glue(tokens: list[Token], position: int) -> bool:
     word = tokens[position].word
     if word == ",":  # "mug, blue"
         following = tokens[position + 1 : position + 3]
-        return bool(following) and following[0].word in STYLES and all(
-            token.is_mark for token in following[1:]
+        return (
+            bool(following)
+            and following[0].word in STYLES
+            and all(token.is_mark for token in following[1:])
         )
     return word in LINKS or word in {"in", "-", "/", "(", ")", '"', "'"}
 

@@ -10,7 +10,7 @@ from .mentions import Mention, full_mentions, loose_mentions
 from .page import NAMED, Page
 from .phrases import sentences
 from .questions import question_for
-from .reader import Reader
+from .reader import fill_basket
 from .results import Doubt, ParsedOrder
 from .symbols import read_symbols
 from .tokens import tokenize
@@ -36,10 +36,8 @@ def parse_order(text: str, catalog: Catalog, *, now: datetime) -> ParsedOrder:
 
     unread, tokens = page.unread, tokenize(page.remainder())
     named = [mention for mention in named if unread[mention.start] == NAMED]
-    reader = Reader(page.text, catalog)
-    for sentence in sentences(read_symbols(tokens, loose_mentions(tokens, named, catalog), catalog)):
-        reader.read(sentence)
-    basket = reader.finish()
+    symbols = read_symbols(tokens, loose_mentions(tokens, named, catalog), catalog)
+    basket = fill_basket(sentences(symbols), page.text, catalog)
     lines = basket.order_lines(page.text)
     if not lines and not basket.doubts:
         basket.doubt(page.text, "not_an_order")

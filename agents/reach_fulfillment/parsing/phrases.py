@@ -41,10 +41,21 @@ class Phrase:
     def is_empty(self) -> bool:
         return not (self.counted or self.before or self.mention)
 
-    def quote(self, text: str) -> str:
-        tokens = self.words + (self.counted.tokens if self.counted else [])
-        tokens = tokens or tokens_of(self.cues)
-        return text[min(token.start for token in tokens) : max(token.end for token in tokens)]
+    @property
+    def tokens(self) -> list[Token]:
+        return self.words + (self.counted.tokens if self.counted else [])
+
+    @property
+    def is_numbered(self) -> bool:
+        return self.count is not None and not self.count.article
+
+    @property
+    def only_describes(self) -> bool:
+        return all(symbol.style for symbol in self.before)
+
+
+def extent(tokens: list[Token]) -> tuple[int, int]:
+    return min(token.start for token in tokens), max(token.end for token in tokens)
 
 
 def tokens_of(symbols: list[Symbol]) -> list[Token]:
@@ -67,14 +78,16 @@ def _phrases(symbols: list[Symbol]) -> list[Phrase]:
         if symbol.role is Role.COUNT:
             if position in trailing and not last.counted and not last.is_empty:
                 last.counted = symbol
-            elif awaiting_name and last.count and symbol.count and _is_one_count(last.count, symbol):
+            elif (
+                awaiting_name and last.count and symbol.count and _is_one_count(last.count, symbol)
+            ):
                 last.counted = replace(symbol, count=Count(None))
             elif last.is_empty:
                 last.counted = symbol
             else:
                 phrases.append(Phrase(counted=symbol))
         elif symbol.mention:
-            _add_mention(phrases, symbol.mention)
+            _add_mention(phrases, symbol.mention, symbols[position - 1].role is Role.ITEM)
         elif symbol.role is Role.WORD:
             (last.after if last.mention else last.before).append(symbol)
         elif symbol.role is Role.TIMES and not last.is_empty:
@@ -91,11 +104,11 @@ def _is_one_count(first: Count, second: Symbol) -> bool:
     return first.value is None or (second.count is not None and second.count.value is None)
 
 
-def _add_mention(phrases: list[Phrase], mention: Mention) -> None:
+def _add_mention(phrases: list[Phrase], mention: Mention, touches_last: bool) -> None:
     last = phrases[-1]
     if not last.mention:
         last.mention = mention
-    elif (mention.by_code or last.mention.by_code) and not last.after:
+    elif mention.by_code != last.mention.by_code and touches_last:
         # A name beside a SKU is one line, and a question if the two disagree.
         agreed = [name for name in mention.names if name.product.sku in last.mention.skus]
         names = agreed or last.mention.names + mention.names
@@ -131,9 +144,10 @@ def _join_trailing_counts(phrases: list[Phrase]) -> list[Phrase]:
     for phrase in phrases:
         bare = phrase.count and not phrase.count.article and not phrase.words
         plain = phrase.roles <= {Role.COMMA, Role.TIMES, Role.FILLER, Role.REQUEST, Role.MORE}
-        if bare and plain and joined and not joined[-1].counted and joined[-1].mention:
-            joined[-1].counted = phrase.counted
-            joined[-1].cues += [cue for cue in phrase.cues if cue.role is Role.MORE]
+        last = joined[-1] if joined else Phrase()
+        if bare and plain and last.mention and not last.counted and Role.NOT not in last.roles:
+            last.counted = phrase.counted
+            last.cues += [cue for cue in phrase.cues if cue.role in {Role.MORE, Role.REQUEST}]
         else:
             joined.append(phrase)
     return joined

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from .gazetteer import HAN, Town, gazetteer, spelling
+from .gazetteer import HAN, LARGE_CITY, Town, gazetteer, spelling
 
 LONGEST_ADDRESS = 500
 LONGEST_NAME = 7
@@ -51,7 +51,9 @@ def find_place(text: str) -> Place | None:
     for name in towns:
         if fitting := [town for town in known.towns[name] if fits(town)]:
             # A town's own name outweighs another's former name, unless that one is far larger.
-            town = max(fitting, key=lambda t: t.population * (30 if spelling(t.name) == name else 1))
+            town = max(
+                fitting, key=lambda t: t.population * (30 if spelling(t.name) == name else 1)
+            )
             return Place(town.name, town.country, town.latitude, town.longitude)
     return None
 
@@ -59,6 +61,10 @@ def find_place(text: str) -> Place | None:
 def is_place_name(text: str) -> bool:
     """Whether the whole text is the name of a town, a country or a US state."""
     return _is_known(spelling(text))
+
+
+def is_large_city(text: str) -> bool:
+    return any(town.population >= LARGE_CITY for town in gazetteer().towns.get(spelling(text), ()))
 
 
 def _is_known(name: str) -> bool:

@@ -9,9 +9,7 @@ from .lexicon import LINKS, PACKS, ROLES, STYLES, UNITS, Role, longest_entry
 from .mentions import Mention
 from .tokens import Token
 
-_MARKS = (
-    dict.fromkeys(".!?\n", Role.STOP) | dict.fromkeys(",;|", Role.COMMA) | {"\0": Role.DETAIL}
-)
+_MARKS = dict.fromkeys(".!?\n", Role.STOP) | dict.fromkeys(",;|", Role.COMMA) | {"\0": Role.DETAIL}
 _SKU_LABELS = frozenset({"sku", "item", "code", "#", "号"})
 _SIZE_LABELS = frozenset({"size", "model", "age", "码"})
 SHORTEST_BARE_SKU = 4
@@ -56,7 +54,9 @@ def _numeric_sku(
         return None
     before = {other.word for other in tokens[max(position - 2, 0) : position]}
     if not before & _SKU_LABELS:
-        following = [named[t.start] for t in tokens[position + 1 : position + 3] if t.start in named]
+        following = [
+            named[t.start] for t in tokens[position + 1 : position + 3] if t.start in named
+        ]
         counts_another = any(products[0].sku not in mention.skus for mention in following)
         if len(token.word) < SHORTEST_BARE_SKU or counts_another or before & {"qty", "quantity"}:
             return None
@@ -76,13 +76,15 @@ def _read(tokens: list[Token]) -> Iterator[Symbol]:
             elif count and _is_signed(tokens, position):
                 count = replace(count, value=None)
             end = after
-            yield Symbol(Role.COUNT if count else Role.WORD, tokens[position:end], count, style=True)
+            yield Symbol(
+                Role.COUNT if count else Role.WORD, tokens[position:end], count, style=True
+            )
         elif entry in UNITS and _leads_to_of(tokens, end):
             pass  # "two large cups of"
         elif ROLES.get(entry) is Role.VAGUE or (entry in PACKS and _leads_to_of(tokens, end)):
             yield Symbol(Role.COUNT, tokens[position:end], Count(None))
-        elif entry == "." and [t.word for t in tokens[end : end + 1]] in ([","], ["-"], [":"]):
-            pass  # an abbreviation's dot
+        elif _MARKS.get(entry) is Role.STOP and _runs_on(tokens, end):
+            yield Symbol(Role.COMMA, [token])
         elif role := ROLES.get(entry) or _MARKS.get(entry):
             yield Symbol(role, tokens[position:end])
         elif token.is_han and entry in UNITS and _follows_a_request(tokens, position):
@@ -90,6 +92,13 @@ def _read(tokens: list[Token]) -> Iterator[Symbol]:
         elif not token.is_mark and entry not in LINKS:
             yield Symbol(Role.WORD, tokens[position:end], style=entry in STYLES)
         position = end
+
+
+def _runs_on(tokens: list[Token], position: int) -> bool:
+    """A dot or line end that ends nothing: "6 in., qty 2", or "Quantity: 2" on its own line."""
+    rest = [token.word for token in tokens[position : position + 2]]
+    lone_number = rest and rest[0].isdecimal() and rest[1:] in ([], ["\n"])
+    return bool(lone_number or rest[:1] in ([","], ["qty"], ["quantity"], ["数"]))
 
 
 def _leads_to_of(tokens: list[Token], position: int) -> bool:

@@ -5,13 +5,14 @@ import unicodedata
 from functools import cache, lru_cache
 from typing import NamedTuple
 
-from opencc import OpenCC  # type: ignore[import-untyped]
+from opencc import OpenCC
 
 from .numerals import SMALL_NUMBERS
 
 HAN = "\u3400-\u9fff"
 _TOKEN = re.compile(
-    rf"\d{{1,3}}(?:,\d{{3}})+(?!\d)|\d+(?:\.\d+)?|[{HAN}]|[^\W\d_{HAN}]+(?:'[a-z]+)*|\n|\S"
+    rf"\d{{1,3}}(?:,\d{{3}})+(?!\d)|\d+(?:\.\d+)?|(?<=\d)x(?=[a-z]{{3}})"
+    rf"|[{HAN}]|[^\W\d_{HAN}]+(?:'[a-z]+)*|\n|\S"
 )
 _INVISIBLE = re.compile("[\ufeff\u200b-\u200f\u2060\u00ad]")
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f\ud800-\udfff]")

@@ -1,0 +1,17 @@
+"""The orders in chinese/ were written for this project and are model-labelled."""
+
+from pathlib import Path
+
+import pytest
+
+from reach_fulfillment.parsing import Catalog
+from tests.benchmarks.orders import read_orders, read_products, verdict
+
+FOLDER = Path(__file__).parent / "chinese"
+CATALOG = Catalog(read_products(FOLDER))
+
+
+@pytest.mark.parametrize("order", read_orders(FOLDER))
+def test_a_chinese_order_is_read_or_asked_about(parse, order):
+    parsed = parse(order["text"], CATALOG)
+    assert verdict(parsed, order["lines"]) == "right", (order["text"], parsed)

@@ -1,0 +1,126 @@
+import pytest
+
+from reach_fulfillment.parsing import Catalog, Product
+
+DOUBTFUL = {
+    "unknown_item": [
+        "2 blue mugs and a toaster",
+        "2 blue mugs and toasters",
+        "2 blue mugs\n3 toasters",
+        "2 blue mugs\nToaster x 3",
+        "2 blue mugs to Leeds, 3 toasters",
+        "2 blue mugs. I also need a garden hose.",
+        "2 blue mugs. Thanks!\n3 Toasters",
+        "a pizza with ham and a lemonade",
+        "2 blue jugs",
+        "2 green mugs",
+        "a kettle descaler",
+        "a lava lamp",
+        "2 kettles. A toaster would be nice too.",
+        "2 kettles, thanks. toaster too",
+        "2 kettles with 3 toasters",
+        "2 kettles for the office and toasters",
+        "2 kettles\nThanks\nToaster x3",
+        "a kettle to Leeds or York",
+        "a pizza with no olives and a lemonade",
+        "a chef's knife 10 inch",
+        "a plastic red blue mug",
+    ],
+    "ambiguous_item": [
+        "2 mugs",
+        "a kettle or a teapot",
+        "maybe 2 kettles",
+        "2 x MUG-B (red mug)",
+        "an espresso with milk",
+    ],
+    "missing_quantity": ["send blue mugs", "some kettles", "24 wooden clothes pegs"],
+    "unclear_quantity": [
+        "0 kettles",
+        "zero kettles",
+        "-3 kettles",
+        "1.5 kettles",
+        "1.000 kettles",
+        "½ kettle",
+        "2-3 kettles",
+        "two or three kettles",
+        "a few kettles",
+        "about 20 kettles",
+        "3 boxes of blue mugs",
+        "3 large boxes of blue mugs",
+        "2 3 kettles",
+        "2 kettles x 3",
+        "1e9 kettles",
+        "1 000 kettles",
+        "99999999999 kettles",
+        "9" * 5000 + " kettles",
+    ],
+    "unclear_change": [
+        "2 blue mugs and a kettle, scratch that",
+        "2 blue mugs. Cancel that.",
+        "2 blue mugs, actually a kettle",
+        "2 blue mugs and 2 red mugs, cancel the mugs",
+        "cancel the kettle",
+        "a pizza without olives and nachos",
+        "don't send 2 blue mugs and 3 kettles",
+        "2 blue mugs in green",
+    ],
+    "not_an_order": [
+        "",
+        "Hello!",
+        "Thanks for the 2 kettles!",
+        "Do you have blue mugs?",
+        "How much is a kettle?",
+        "Where is my order of 2 blue mugs?",
+        "I want to return 2 blue mugs",
+        "The kettle arrived broken",
+        "I ordered 2 blue mugs last week",
+        "I love my kettle",
+        "Please quote for 200 blue mugs",
+        "I don't want a kettle",
+    ],
+    "unclear_destination": [
+        "a kettle to Leeds and 2 blue mugs to York",
+    ],
+    "unclear_deadline": [
+        "a kettle by 30 February",
+        "a kettle by 1 March 2020",
+        "a kettle, not before Friday",
+    ],
+    "too_long": ["a kettle, " * 100_000],
+}
+
+
+@pytest.mark.parametrize(
+    ("reason", "text"),
+    [
+        pytest.param(reason, text, id=f"{reason}-{text[:40]}")
+        for reason, texts in DOUBTFUL.items()
+        for text in texts
+    ],
+)
+def test_what_is_unclear_is_asked(parse, reason, text):
+    parsed = parse(text)
+    assert parsed.question
+    assert reason in {doubt.reason for doubt in parsed.doubts}
+
+
+@pytest.mark.parametrize("text", ["2 kettles per room", "2 kettles each for our 3 offices"])
+def test_a_rate_is_not_a_quantity(parse, text):
+    assert parse(text).question
+
+
+def test_a_doubt_keeps_its_quantity_and_candidates_beside_the_clear_lines(parse):
+    parsed = parse("3 mugs and a kettle")
+    [doubt] = parsed.doubts
+    assert (doubt.text, doubt.quantity, doubt.candidates) == ("3 mugs", 3, ["MUG-B", "MUG-R"])
+    assert [line.sku for line in parsed.lines] == ["KET-1"]
+    assert "Blue mug (MUG-B) or Red mug (MUG-R)" in parsed.question
+
+
+def test_two_products_with_one_name_are_ambiguous(parse):
+    twins = Catalog([Product("A1", "Oak stool"), Product("A2", "OAK STOOL")])
+    assert parse("2 oak stools", twins).doubts[0].candidates == ["A1", "A2"]
+
+
+def test_a_chinese_order_is_asked_about_in_chinese(parse):
+    assert parse("三台冰箱").question == "商品目录里没有找到“三台冰箱”。"
