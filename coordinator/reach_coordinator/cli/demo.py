@@ -22,8 +22,8 @@ from reach_coordinator.cli.terminal import paint, show, show_json, tell
 from reach_coordinator.cli.views import clock, move_text, state_colour
 from reach_coordinator.cli.waiting import at_rest
 from reach_coordinator.local import running_stack
+from reach_coordinator.local.environment import SERVER_SETTINGS
 
-_OUTSIDE_SERVERS = ("REACH_DATABASE_URL", "REACH_AMQP_URL", "REACH_MANAGEMENT_URL")
 _PATIENCE_SECONDS = 120
 
 
@@ -43,7 +43,7 @@ async def demo(as_json: AsJson = False) -> None:
     """Run the fulfillment pipeline on sample orders, in a stack that is removed afterwards."""
     script = _load_script()
     # The demo's configuration must never replace that of a real installation.
-    for setting in _OUTSIDE_SERVERS:
+    for setting in SERVER_SETTINGS:
         os.environ.pop(setting, None)
 
     playing = asyncio.create_task(_play(script, as_json))
@@ -52,6 +52,7 @@ async def demo(as_json: AsJson = False) -> None:
         # A second Ctrl-C must not cut the clean-up short.
         if not playing.cancelling():
             playing.cancel()
+            tell("\nStopping and removing what the demo made")
 
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         asyncio.get_running_loop().add_signal_handler(number, stop)
@@ -75,6 +76,7 @@ def _load_script() -> Script:
 async def _play(script: Script, as_json: bool) -> None:
     with TemporaryDirectory(prefix="reach-demo-") as folder, chdir(folder):
         copy_template(script.TEMPLATE, Path(folder))
+        tell("Starting PostgreSQL, RabbitMQ, the core and the agents")
         async with running_stack(Path(folder)), Client() as reach:
             started = monotonic()
             tasks = await _run_orders(reach, script, as_json)
@@ -122,7 +124,8 @@ def _show_outcomes(script: Script, tasks: Sequence[Task], elapsed: float) -> Non
     show("")
     show_table(
         rows,
-        wrap={name for row in rows for name in row},
+        wrap=rows[0].keys() - {"state"},
+        beneath=[*rows[0]][-1],
         colours={"state": [state_colour(task.state) for task in tasks]},
     )
     ends = Counter(task.state for task in tasks).most_common()

@@ -9,11 +9,15 @@ _GAP = 2
 _NARROWEST = 12
 
 
+def _span(widths: Mapping[str, int]) -> int:
+    return sum(widths.values()) + _GAP * (len(widths) - 1)
+
+
 def fit(natural: Mapping[str, int], elastic: Collection[str], room: int) -> dict[str, int]:
     """Column widths: the widest elastic columns give way first, but none becomes unreadable."""
     for cap in range(room, _NARROWEST - 1, -1):
         widths = {name: min(w, cap) if name in elastic else w for name, w in natural.items()}
-        if sum(widths.values()) + _GAP * (len(widths) - 1) <= room:
+        if _span(widths) <= room:
             return widths
     return {name: min(w, _NARROWEST) if name in elastic else w for name, w in natural.items()}
 
@@ -23,11 +27,13 @@ def show_table(
     *,
     wrap: Collection[str] = (),
     clip: Collection[str] = (),
+    beneath: str | None = None,
     colours: Mapping[str, Sequence[str | None]] | None = None,
 ) -> None:
     """Columns in `wrap` fold and those in `clip` are cut; ids and the like always stay whole.
 
-    `colours` gives a column one colour for each row. Off a terminal, a row is one whole line.
+    The column `beneath` goes under its row if the terminal is short of room. `colours` gives a
+    column one colour for each row. Off a terminal, a row is one whole line.
     """
     from rich.cells import cell_len
     from rich.console import Console
@@ -39,7 +45,11 @@ def show_table(
     widths = {
         name: max(map(cell_len, [name, *cells])) for name, cells in columns.items() if any(cells)
     }
+    remarks = [""] * len(rows)
     if sys.stdout.isatty():
+        if beneath in widths and _span(widths) > console.width:
+            remarks = columns[beneath]
+            del widths[beneath]
         widths = fit(widths, {*wrap, *clip}, console.width)
 
     def lines_of(name: str, text: str) -> list[str]:
@@ -60,3 +70,6 @@ def show_table(
     for number in range(len(rows)):
         tints = {name: each[number] for name, each in (colours or {}).items()}
         show_row({name: (columns[name][number], tints.get(name)) for name in widths})
+        if remarks[number]:
+            for depth, line in enumerate(Text(remarks[number]).wrap(console, console.width - 4)):
+                show(paint(("    " if depth else "  └ ") + line.plain.rstrip(), "dim"))
