@@ -11,7 +11,7 @@ from reach_contracts.errors import ReachError
 from reach_coordinator.local.state import StateFolder, write_private
 
 HOST = "127.0.0.1"
-USER = DATABASE = VHOST = "reach"
+USER = VHOST = "reach"
 # Below the range of outgoing connections, one of which could take a port during a restart.
 _PORTS = range(20_000, 32_000)
 _LISTENERS = ("postgres", "amqp", "management", "distribution", "epmd")
@@ -50,7 +50,7 @@ class Access(BaseModel):
     @property
     def database_url(self) -> str:
         login = f"{USER}:{self.database_password}"
-        return f"postgresql://{login}@{HOST}:{self.ports['postgres']}/{DATABASE}"
+        return f"postgresql://{login}@{HOST}:{self.ports['postgres']}/postgres"
 
     @property
     def amqp_url(self) -> str:

@@ -18,6 +18,8 @@ START_SECONDS = 90
 class Child:
     """Subclasses say in `start` what to run. It may be started again after it has ended."""
 
+    recipe: object = None  # equal for children that are started in the same way
+
     def __init__(self, state: StateFolder, kind: Kind, name: str | None = None) -> None:
         self.state = state
         self.kind = kind

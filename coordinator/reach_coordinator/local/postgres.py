@@ -10,7 +10,7 @@ from typing import IO, Any
 
 import asyncpg
 
-from reach_coordinator.local.access import DATABASE, HOST, USER, Access
+from reach_coordinator.local.access import HOST, USER, Access
 from reach_coordinator.local.children import Child
 from reach_coordinator.local.state import StateFolder
 
@@ -49,7 +49,7 @@ class Postgres(Child):
             (self._data / "postmaster.pid").unlink(missing_ok=True)
             settings = {**_SETTINGS, "port": self._access.ports["postgres"]}
             await self._run("postgres", self._data, [f"--{k}={v}" for k, v in settings.items()])
-        await self._until(self._has_database)
+        await self._until(self._lets_us_in)
 
     async def _create_cluster(self) -> None:
         draft = self._data.with_suffix(".draft")
@@ -89,18 +89,9 @@ class Postgres(Child):
         env = {"PGDATA": "/proc/self/cwd" if self._owner else str(data), "LC_ALL": "C"}
         await self._spawn([self._programs / program, *arguments], env, data, **options)
 
-    async def _has_database(self) -> bool:
+    async def _lets_us_in(self) -> bool:
         try:
-            connection = await asyncpg.connect(
-                self._access.database_url, database="postgres", ssl=False, timeout=5
-            )
-            try:
-                if not await connection.fetchval(
-                    "SELECT true FROM pg_database WHERE datname = $1", DATABASE
-                ):
-                    await connection.execute(f"CREATE DATABASE {DATABASE}")
-            finally:
-                await connection.close()
+            await (await asyncpg.connect(self._access.database_url, ssl=False, timeout=5)).close()
         except asyncpg.InvalidPasswordError:
             raise self.failure(f"refuses the password in {self.state.services_file}") from None
         except (OSError, asyncpg.PostgresError, asyncpg.InterfaceError):

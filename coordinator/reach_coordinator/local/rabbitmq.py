@@ -96,7 +96,6 @@ class RabbitMQ(Child):
             "RABBITMQ_ADVANCED_CONFIG_FILE": self._home / "advanced.config",
             "RABBITMQ_CONF_ENV_FILE": self._home / "rabbitmq-env.conf",
             "RABBITMQ_ENABLED_PLUGINS_FILE": self._home / "enabled_plugins",
-            "RABBITMQ_MNESIA_BASE": self._home / "data",
             "RABBITMQ_LOG_BASE": self._home,
         }
         return {name: str(path) for name, path in files.items()} | {
@@ -105,6 +104,8 @@ class RabbitMQ(Child):
             "ERL_FLAGS": "-start_epmd false",
             "ERL_EPMD_PORT": str(self._access.ports["epmd"]),
             "ERL_CRASH_DUMP_SECONDS": "0",
+            # Relative: the broker puts it in a shell command, where a quote would hang it.
+            "RABBITMQ_MNESIA_BASE": "data",
             "RABBITMQ_NODENAME": "reach@localhost",
             "RABBITMQ_DIST_PORT": str(self._access.ports["distribution"]),
         }

@@ -5,6 +5,7 @@ import contextlib
 import os
 import signal
 import time
+from pathlib import Path
 from typing import Literal, Self
 
 import psutil
@@ -35,11 +36,14 @@ class Record(BaseModel):
     def write(cls, state: StateFolder, kind: Kind, name: str, pid: int) -> Self:
         started, inode = _start_time(psutil.Process(pid)), state.path.stat().st_ino
         record = cls(kind=kind, name=name, pid=pid, started=started, folder_inode=inode)
-        write_private(state.run / f"{pid}.process", record.model_dump_json())
+        write_private(record.file(state), record.model_dump_json())
         return record
 
+    def file(self, state: StateFolder) -> Path:
+        return state.run / f"{self.pid}.process"
+
     def erase(self, state: StateFolder) -> None:
-        (state.run / f"{self.pid}.process").unlink(missing_ok=True)
+        self.file(state).unlink(missing_ok=True)
 
     @property
     def alive(self) -> bool:

@@ -12,13 +12,19 @@ class StateFolder:
         self.run = self.path / "run"
         self.client_file = self.path / "client.json"
         self.services_file = self.path / "services.json"
-        self.settings_file = self.run / "settings"
+        self.settings_file = self.run / "settings.json"
+        self.lock_file = self.run / "lock"
 
     def create(self) -> None:
         self.path.mkdir(mode=0o700, parents=True, exist_ok=True)
         self.logs.mkdir(exist_ok=True)
         self.run.mkdir(exist_ok=True)
         (self.path / ".gitignore").write_text("*\n")
+
+    def withdraw_addresses(self) -> None:
+        """From now on, commands say that the stack is not running."""
+        self.client_file.unlink(missing_ok=True)
+        self.settings_file.unlink(missing_ok=True)
 
 
 def write_private(path: Path, text: str) -> None:

@@ -1,0 +1,92 @@
+"""One core or one agent in the foreground, and the login that an agent needs."""
+
+import os
+from contextlib import suppress
+from pathlib import Path
+from typing import Annotated
+
+import typer
+import uvloop
+
+from reach_agents import Client, ReachError, running
+from reach_agents.project import CONFIG_FILE, broker_url, find_project, load_config
+from reach_contracts.status import Identity
+from reach_coordinator.cli.options import AsJson, blocking
+from reach_coordinator.cli.terminal import show, show_json
+from reach_coordinator.local import orders
+from reach_coordinator.local.environment import (
+    SERVER_SETTINGS,
+    agent_environment,
+    core_environment,
+    user_environment,
+)
+from reach_coordinator.local.state import StateFolder
+from reach_coordinator.local.workers import agent_command
+
+_PATIENCE_SECONDS = 30  # a container may start before the broker and the core
+
+
+def core() -> None:
+    """Run one core, on the servers that REACH_*_URL name or else on the local stack's.
+
+    If no configuration has ever been applied, it applies the reach.toml that it finds.
+    """
+    from reach_core.app import main
+
+    folder = _project_or_here()
+    os.chdir(folder)
+    os.environ.update(user_environment(folder))
+    if not any(map(os.environ.get, SERVER_SETTINGS)):
+        with suppress(ReachError):  # the core names the settings that it lacks
+            os.environ.update(core_environment(folder))
+    main(load_config(folder) if (folder / CONFIG_FILE).exists() else None)
+
+
+def agent_run(
+    target: Annotated[str, typer.Argument(help="MODULE:NAME, such as notifier:agent.")],
+) -> None:
+    """Run one agent. Unless REACH_AMQP_URL is that agent's own login, the login is fetched."""
+    name, url = running.load(target).name, broker_url()
+    if environment := uvloop.run(_environment_for(name, url)):
+        # A new program, so that the operator's login and other secrets are not in its memory.
+        command = agent_command(target)
+        os.execve(command[0], command, environment)
+    running.main(target, url)
+
+
+@blocking
+async def agent_credentials(
+    name: Annotated[str, typer.Argument(help="An agent in the live configuration.")],
+    operator: Annotated[bool, typer.Option("--operator", help="NAME is an operator.")] = False,
+    rotate: Annotated[
+        bool, typer.Option("--rotate", help="Make a new password; the old one stops working.")
+    ] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Print the REACH_AMQP_URL with which an agent runs elsewhere."""
+    url = broker_url()
+    async with Client(url) as reach:
+        login = await reach.credentials(name, "operator" if operator else "agent", rotate=rotate)
+    if as_json:
+        show_json(login.model_dump() | {"amqp_url": login.url(url)})
+    else:
+        show(login.url(url))
+    if rotate and orders.is_supervised(state := StateFolder(_project_or_here())):
+        await orders.give(state, orders.Order())
+
+
+async def _environment_for(name: str, url: str) -> dict[str, str] | None:
+    """None if `url` is already this agent's login."""
+    async with Client(url, patience=_PATIENCE_SECONDS) as reach:
+        if await reach.whoami() == Identity(name=name, role="agent"):
+            return None
+        login = await reach.credentials(name)
+        agent = (await reach.config()).agents[name]
+    return agent_environment(user_environment(_project_or_here()), agent, login.url(url))
+
+
+def _project_or_here() -> Path:
+    try:
+        return find_project()
+    except ReachError:
+        return Path.cwd()

@@ -1,0 +1,115 @@
+"""The commands that start, change and stop the local stack."""
+
+import shlex
+from time import monotonic
+from typing import Annotated
+
+import typer
+
+from reach_agents import Client, ReachError
+from reach_agents.project import find_project, load_config
+from reach_coordinator.cli.options import AsJson, blocking
+from reach_coordinator.cli.stack.log_lines import follow_logs
+from reach_coordinator.cli.terminal import plain, show, show_json, tell
+from reach_coordinator.local import control, orders
+from reach_coordinator.local.environment import core_environment, not_running
+from reach_coordinator.local.install import installed_servers
+from reach_coordinator.local.logs import LogReader
+from reach_coordinator.local.outside import outside_servers
+from reach_coordinator.local.records import live_records
+from reach_coordinator.local.running import supervise
+from reach_coordinator.local.state import StateFolder
+
+
+@blocking
+async def up(
+    detach: Annotated[
+        bool, typer.Option("--detach", "-d", help="Return when ready, and leave it running.")
+    ] = False,
+    core_replicas: Annotated[
+        int | None, typer.Option(min=1, max=16, metavar="N", help="Run N cores; at first, one.")
+    ] = None,
+) -> None:
+    """Start PostgreSQL, RabbitMQ, the core and the agents, and apply reach.toml."""
+    began, state = monotonic(), StateFolder(find_project())
+    load_config(state.project)
+    if orders.is_supervised(state):
+        await orders.give(state, orders.Order(apply=True, core_replicas=core_replicas))
+        tell("Already running; reach.toml is applied.", "green")
+        return
+    if outside_servers(state):
+        tell("Starting the core and the agents, on the servers that REACH_*_URL name")
+    else:
+        await installed_servers()  # here, where its progress can be seen
+        tell("Starting PostgreSQL, RabbitMQ, the core and the agents")
+
+    async def show_logs() -> None:
+        reader = LogReader(state)
+        reader.skip_history()
+        tell(f"Ready in {monotonic() - began:.1f} s. Ctrl-C stops everything.", "green")
+        try:
+            await follow_logs(reader, err=True)
+        finally:
+            tell("Stopping; agents finish their steps first")
+
+    if detach:
+        await control.start_detached(state, core_replicas or 1)
+        tell(f"Ready in {monotonic() - began:.1f} s. `reach down` stops everything.", "green")
+    else:
+        await supervise(state.project, core_replicas or 1, show_logs)
+
+
+@blocking
+async def down() -> None:
+    """Stop everything that `reach up` started. Tasks are kept."""
+    stopped = await control.stop(StateFolder(find_project()))
+    tell("Stopped. Tasks are kept." if stopped else "Nothing was running.")
+
+
+@blocking
+async def apply(
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Only show what would change.")
+    ] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Check reach.toml and make it live. The local stack starts and stops agents to match."""
+    state = StateFolder(find_project())
+    config = load_config(state.project)
+    async with Client() as reach:
+        applied = await reach.apply(config, dry_run=dry_run)
+    if as_json:
+        show_json(applied)
+    else:
+        show(*map(plain, applied.changes or ["no changes"]))
+    if dry_run:
+        return
+    if orders.is_supervised(state):
+        try:
+            await orders.give(state, orders.Order())
+        except ReachError as error:
+            raise ReachError(error.code, f"reach.toml is live, but {error.message}") from None
+    elif live_records(state):
+        tell("The supervisor is gone, so no agent was started or stopped; run `reach up`.", "red")
+    tell(f"Version {applied.version} is live.", "green")
+
+
+@blocking
+async def restart(
+    name: Annotated[str, typer.Argument(help="An agent, core, postgres or rabbitmq.")],
+) -> None:
+    """Drain and restart the processes of one name, as after a change to their code."""
+    state = StateFolder(find_project())
+    if not orders.is_supervised(state):
+        raise not_running()
+    await orders.give(state, orders.Order(restart=name))
+    tell(f"Restarted {plain(name)}.", "green")
+
+
+def env(as_json: AsJson = False) -> None:
+    """Print the settings that a core takes, for this stack: eval "$(reach env)"."""
+    settings = core_environment(find_project())
+    if as_json:
+        show_json(settings)
+    else:
+        show(*(f"export {name}={shlex.quote(value)}" for name, value in settings.items()))

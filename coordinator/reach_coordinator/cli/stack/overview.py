@@ -1,0 +1,69 @@
+"""`reach status`."""
+
+from contextlib import suppress
+
+from reach_agents import Client, ReachError
+from reach_agents.project import find_project
+from reach_contracts.status import Status
+from reach_coordinator.cli.options import AsJson, blocking
+from reach_coordinator.cli.tables import show_table
+from reach_coordinator.cli.terminal import plain, show, show_json, tell
+from reach_coordinator.local.records import Record, live_records
+from reach_coordinator.local.state import StateFolder
+
+# Short: an outage is when people most want to see the processes.
+_PATIENCE_SECONDS = 2
+
+
+@blocking
+async def status(as_json: AsJson = False) -> None:
+    """Show the local stack's processes, and each agent's backlog."""
+    records: list[Record] = []
+    with suppress(ReachError):  # REACH_AMQP_URL needs no project
+        records = live_records(StateFolder(find_project()))
+    live, problem = None, None
+    try:
+        async with Client(patience=_PATIENCE_SECONDS if records else 10) as reach:
+            live = await reach.status()
+    except ReachError as error:
+        if not records:
+            raise
+        problem = error.message
+    supervisor = next((each.pid for each in records if each.kind == "supervisor"), None)
+    processes = [
+        record.model_dump(include={"kind", "name", "pid"})
+        for record in records
+        if record.kind not in ("supervisor", "epmd")
+    ]
+    if as_json:
+        local = {"http_url": None, "processes": processes, "supervisor_pid": supervisor}
+        backlogs = live.model_dump() if live else {"cores": [], "agents": [], "inbox": None}
+        show_json(local | backlogs | {"problem": problem})
+        return
+    if processes:
+        show_table(processes)
+        show("")
+    if live:
+        _show_backlogs(live)
+    if problem:
+        tell(f"No backlogs: {plain(problem)}", "yellow")
+    if records and not supervisor:
+        tell("The supervisor is gone, so nothing is restarted; run `reach up`.", "red")
+
+
+def _show_backlogs(live: Status) -> None:
+    rows = [
+        {
+            "agent": agent.name,
+            "replicas": str(len(agent.replicas)),
+            "backlog": str(agent.backlog),
+            "running": str(agent.running),
+            "dead": str(agent.dead),
+            "subscriptions": " ".join(agent.subscriptions),
+        }
+        for agent in live.agents
+    ]
+    if rows:
+        show_table(rows, wrap={"subscriptions"})
+        show("")
+    show(f"Live cores: {len(live.cores)}. Waiting in the inbox: {live.inbox}.")

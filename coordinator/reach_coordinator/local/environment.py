@@ -1,0 +1,55 @@
+"""What cores and agents find in their environments."""
+
+import json
+import os
+from collections.abc import Mapping
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+from dotenv import dotenv_values
+
+from reach_contracts.config import AgentConfig
+from reach_contracts.errors import ReachError
+from reach_coordinator.local.state import StateFolder
+
+SERVER_SETTINGS = ("REACH_DATABASE_URL", "REACH_AMQP_URL", "REACH_MANAGEMENT_URL")
+
+_HARMLESS = (
+    *("PATH", "HOME", "USER", "LOGNAME", "TMPDIR", "TZ", "LANG", "LANGUAGE", "LC_*"),
+    *("PYTHON*", "VIRTUAL_ENV", "LD_LIBRARY_PATH", "REACH_LOG_*"),
+    *("SSL_CERT_FILE", "SSL_CERT_DIR", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE"),
+)
+
+
+def user_environment(project: Path) -> dict[str, str]:
+    """This process's variables, over those in the project's `.env` file."""
+    path = project / ".env"
+    try:
+        written = dotenv_values(path, encoding="utf-8-sig", interpolate=False)
+    except UnicodeDecodeError:
+        raise ReachError("invalid_config", f"{path}: it is not UTF-8; save it as UTF-8") from None
+    return {name: value for name, value in written.items() if value is not None} | dict(os.environ)
+
+
+def agent_environment(user: Mapping[str, str], agent: AgentConfig, url: str) -> dict[str, str]:
+    """No secret but the agent's own login, and what its configuration names."""
+    passed = {
+        name: value
+        for name, value in user.items()
+        if name in agent.pass_env or any(fnmatchcase(name, pattern) for pattern in _HARMLESS)
+    }
+    return passed | agent.env | {"REACH_AMQP_URL": url}
+
+
+def core_environment(folder: Path) -> dict[str, str]:
+    """The settings that a core takes, for this folder's running stack."""
+    try:
+        return dict(json.loads(StateFolder(folder).settings_file.read_bytes()))
+    except FileNotFoundError:
+        raise not_running() from None
+
+
+def not_running() -> ReachError:
+    return ReachError(
+        "unavailable", "this project's stack is not running; start it with `reach up --detach`"
+    )

@@ -1,0 +1,136 @@
+"""Makes the processes of a folder match its live configuration."""
+
+import asyncio
+import json
+import socket
+import time
+from collections.abc import Iterable, Mapping
+
+from structlog.typing import FilteringBoundLogger
+
+from reach_agents import Client
+from reach_agents.project import load_config
+from reach_contracts.errors import ReachError, suggest
+from reach_contracts.status import Status
+from reach_coordinator.local.children import START_SECONDS, Child
+from reach_coordinator.local.keeper import Keeper
+from reach_coordinator.local.orders import Order
+from reach_coordinator.local.records import STOP_ORDER
+from reach_coordinator.local.state import StateFolder, write_private
+from reach_coordinator.local.workers import Core, Replica
+
+Slot = tuple[str, str, int]  # kind, name and replica number
+
+
+class Supervisor:
+    def __init__(
+        self,
+        state: StateFolder,
+        settings: dict[str, str],
+        servers: list[Child],
+        log: FilteringBoundLogger,
+    ) -> None:
+        self._state = state
+        self._settings = settings
+        self._broker_url = settings["REACH_AMQP_URL"]
+        self._log = log
+        self._keepers: dict[Slot, Keeper] = {}
+        self._leaving: set[asyncio.Task[None]] = set()
+        for server in servers:
+            self._keep((server.kind, server.name, 0), server)
+
+    async def obey(self, order: Order) -> None:
+        """Returns when every process is live; raises as soon as one cannot start."""
+        if order.restart is not None:
+            await self._restart(order.restart)
+        for keeper in self._keepers.values():
+            keeper.forgive()
+        work = asyncio.create_task(self._carry_out(order))
+        try:
+            while not work.done():
+                await asyncio.wait([work], timeout=0.05)
+                for keeper in self._keepers.values():
+                    # An agent counts only once it is known to be still wanted.
+                    if keeper.failure and keeper.child.kind != "agent":
+                        raise keeper.failure
+            await work
+        finally:
+            work.cancel()
+            await asyncio.gather(work, return_exceptions=True)
+
+    async def stop(self) -> None:
+        for kinds in STOP_ORDER:
+            await self._dismiss(slot for slot in self._keepers if slot[0] in kinds)
+
+    async def _carry_out(self, order: Order) -> None:
+        if order.core_replicas:
+            core_slots = (("core", "core", number) for number in range(order.core_replicas))
+            cores = {slot: Core(self._state, self._settings) for slot in core_slots}
+            await self._match("core", cores)
+        async with Client(self._broker_url, patience=START_SECONDS) as reach:
+            if order.apply:
+                await reach.apply(load_config(self._state.project))
+            await self._match("agent", await self._wanted_replicas(reach))
+            login = await reach.credentials("local", "operator")
+            await self._until_live(reach)
+        client = {"amqp_url": login.url(self._broker_url)}
+        write_private(self._state.client_file, json.dumps(client))
+        write_private(self._state.settings_file, json.dumps(self._settings))
+
+    async def _wanted_replicas(self, reach: Client) -> dict[Slot, Child]:
+        replicas: dict[Slot, Child] = {}
+        for name, agent in (await reach.config()).agents.items():
+            if agent.run and agent.replicas:
+                url = (await reach.credentials(name)).url(self._broker_url)
+                for number in range(agent.replicas):
+                    replicas["agent", name, number] = Replica(self._state, name, agent, url)
+        return replicas
+
+    async def _match(self, kind: str, wanted: Mapping[Slot, Child]) -> None:
+        """Leave alone each process that would be started in the same way again."""
+        await self._dismiss(
+            slot
+            for slot, keeper in self._keepers.items()
+            if slot[0] == kind
+            and (slot not in wanted or wanted[slot].recipe != keeper.child.recipe)
+        )
+        for slot in wanted.keys() - self._keepers.keys():
+            self._keep(slot, wanted[slot])
+
+    async def _restart(self, name: str) -> None:
+        children = {slot: each.child for slot, each in self._keepers.items() if slot[1] == name}
+        if not children:
+            hint = suggest(name, {slot[1] for slot in self._keepers})
+            raise ReachError("not_found", f"this stack runs nothing named {name!r}; {hint}")
+        await self._dismiss(children)
+        for slot, child in children.items():
+            self._keep(slot, child)
+
+    async def _until_live(self, reach: Client) -> None:
+        deadline = time.monotonic() + START_SECONDS
+        while late := self._not_live(await reach.status()):
+            for keeper in late:
+                if keeper.failure:
+                    raise keeper.failure
+            if time.monotonic() > deadline:
+                raise late[0].child.failure(f"did not come up within {START_SECONDS} s")
+            await asyncio.sleep(0.05)
+
+    def _not_live(self, status: Status) -> list[Keeper]:
+        beating = status.cores + [each for agent in status.agents for each in agent.replicas]
+        pids = {process.pid for process in beating if process.host == socket.gethostname()}
+        return [
+            keeper
+            for (kind, _, _), keeper in self._keepers.items()
+            if not keeper.started or (kind in ("core", "agent") and keeper.child.pid not in pids)
+        ]
+
+    def _keep(self, slot: Slot, child: Child) -> None:
+        self._keepers[slot] = Keeper(child, self._log)
+
+    async def _dismiss(self, slots: Iterable[Slot]) -> None:
+        # In tasks of their own, so that an order which is cut short leaves no process behind.
+        self._leaving |= {asyncio.create_task(self._keepers.pop(s).stop()) for s in list(slots)}
+        if self._leaving:
+            await asyncio.wait(self._leaving)
+            self._leaving.clear()
