@@ -2,10 +2,8 @@
 
 import asyncio
 import contextlib
-import gc
 import math
 import os
-import signal
 import socket
 from functools import partial
 
@@ -21,6 +19,7 @@ from reach_bus.users import BrokerUsers
 from reach_contracts.config import Config
 from reach_contracts.errors import ReachError
 from reach_contracts.logs import configure_logging
+from reach_contracts.process import collect_garbage_rarely, stop_signal
 from reach_contracts.requests import operating, working
 from reach_contracts.status import Identity, Process
 from reach_core.calls import pipeline
@@ -164,16 +163,14 @@ def main(first_config: Config | None = None) -> None:
 
 
 async def _serve(settings: Settings, first_config: Config | None) -> None:
-    stop = asyncio.Event()
-    for signal_number in (signal.SIGTERM, signal.SIGINT):
-        asyncio.get_running_loop().add_signal_handler(signal_number, stop.set)
+    stop = stop_signal()
     pool = await open_pool(settings.database_url, 6, AD_HOC)
     hot_pool = await open_pool(settings.database_url, 3, INDEX_LOOKUPS)
     rules = RuleBook(pool, Broker(settings.amqp_url))
     try:
         if await _prepare_database(settings.database_url, pool, rules, stop):
             core = Core(settings, pool, hot_pool, rules)
-            gc.freeze()
+            collect_garbage_rarely()
             await core.run(stop, first_config)
     finally:
         pool.terminate()

@@ -1,9 +1,7 @@
 """Run an agent as a process."""
 
-import asyncio
 import importlib
 import os
-import signal
 import sys
 from pathlib import Path
 
@@ -14,6 +12,7 @@ from reach_agents.project import broker_url
 from reach_agents.replica import Replica
 from reach_contracts.errors import ReachError, suggest
 from reach_contracts.logs import configure_logging
+from reach_contracts.process import collect_garbage_rarely, stop_signal
 
 
 def load(target: str) -> Agent:
@@ -39,9 +38,7 @@ def main(target: str, url: str | None = None) -> None:
 
 
 async def _serve(agent: Agent, url: str) -> None:
-    stop = asyncio.Event()
-    for signal_number in (signal.SIGTERM, signal.SIGINT):
-        asyncio.get_running_loop().add_signal_handler(signal_number, stop.set)
-    if not await Replica(agent, url).run(stop):
+    collect_garbage_rarely()
+    if not await Replica(agent, url).run(stop_signal()):
         # Handlers that outlasted the drain cannot be stopped, and their steps are handed back.
         os._exit(0)
