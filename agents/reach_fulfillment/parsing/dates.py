@@ -178,7 +178,8 @@ _RULES: list[tuple[str, Resolver]] = [
     (rf"(?P<count>{_HAN_NUMBER})个?(?:工作)?(?P<unit>{_HAN_UNIT})[之以]?[内后]", _period),
     (rf"(?:\b(?:the )?|(?<![a-z]))(?P<name>{'|'.join(_NEAR_DAYS)})(?![a-z])", _near_day),
     (
-        rf"\b(?:(?:this|next|coming|this coming)(?: week)?(?: on)? )?(?!(?:sat|sun|wed)\b){_WEEKDAY}"
+        rf"\b(?:(?:this|next|coming|this coming)(?: week)?(?: on)? )?"
+        rf"(?!(?:sat|sun|wed)\b){_WEEKDAY}"
         r"(?:(?: of)? (?:this|next) week| after next)?",
         _weekday,
     ),

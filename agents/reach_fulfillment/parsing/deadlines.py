@@ -31,7 +31,7 @@ _NOT_BEFORE = re.compile(r"\b(?:after|until|till|not before|no earlier than|from
 _NEGATED = re.compile(r"(?:\bnot|instead of|不是) ?(?:by |on )?$")
 _VAGUE = re.compile(
     r"\b(?:by|before) (?:yesterday|easter|thanksgiving|next month|next year)\b"
-    r"|(?:春节|过年|中秋节?|端午节?|昨天)[之以]?前"
+    r"|(?:春节|过年|中秋节?|端午节?|昨天)[之以]?前|[农阴]历\w{2,10}"
 )
 CORRECTION = re.compile(
     r"\b(?:actually|sorry|instead|make (?:that|it)|change|i meant?|wait)\b|改|不对|错了"

@@ -35,4 +35,4 @@ class Page:
         """The products and whatever is still unread; each struck detail is left as one mark."""
         pairs = zip(self._unread, self.folded, strict=True)
         kept = "".join(written if mark == NAMED else mark for mark, written in pairs)
-        return re.sub(f"(?<={STRUCK}){STRUCK}", " ", kept)
+        return re.sub(f"(?<={STRUCK}){STRUCK}", " ", kept) + "\n"

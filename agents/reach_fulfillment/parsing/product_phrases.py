@@ -119,11 +119,12 @@ def _is_aside(reading: Reading, phrase: Phrase, mention: Mention) -> bool:
 
 def _is_talk(reading: Reading, phrase: Phrase, after: set[Role]) -> bool:
     if reading.stance.mode is Mode.TALKING:
-        return not (phrase.counted and Role.COMMA in phrase.roles)
+        turns = [cue.role for cue in phrase.cues if cue.role in {Role.COMMA, Role.TALK}]
+        return not (phrase.counted and turns[-1:] == [Role.COMMA])  # "it's Sam, 2 mugs"
     nearest = [cue for cue in phrase.cues if cue.role is not Role.THE][-1:]
     if any(cue.word in {"for", "in", "on", "from"} for cue in nearest) and reading.basket.focus:
         return True  # "a descaler for a kettle"
-    return Role.TALK in after and not phrase.counted and Role.REQUEST not in phrase.roles
+    return Role.TALK in after and Role.REQUEST not in phrase.roles | after
 
 
 def _take_back(reading: Reading, phrase: Phrase, mention: Mention, negation: Role) -> None:

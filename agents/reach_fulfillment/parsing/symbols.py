@@ -97,8 +97,8 @@ def _read(tokens: list[Token]) -> Iterator[Symbol]:
 def _runs_on(tokens: list[Token], position: int) -> bool:
     """A dot or line end that ends nothing: "6 in., qty 2", or "Quantity: 2" on its own line."""
     rest = [token.word for token in tokens[position : position + 2]]
-    lone_number = rest and rest[0].isdecimal() and rest[1:] in ([], ["\n"])
-    return bool(lone_number or rest[:1] in ([","], ["qty"], ["quantity"], ["数"]))
+    lone_number = rest[1:] == ["\n"] and rest[0].isdecimal()
+    return lone_number or rest[:1] in ([","], ["qty"], ["quantity"], ["数"])
 
 
 def _leads_to_of(tokens: list[Token], position: int) -> bool:

@@ -67,6 +67,8 @@ DOUBTFUL = {
     "not_an_order": [
         "",
         "Hello!",
+        "2 kettles, I already have a teapot",
+        "2 kettles. A teapot is too dear.",
         "Thanks for the 2 kettles!",
         "Do you have blue mugs?",
         "How much is a kettle?",
@@ -83,6 +85,7 @@ DOUBTFUL = {
     ],
     "unclear_deadline": [
         "a kettle by 30 February",
+        "一个水壶，农历八月十五前",
         "a kettle by 1 March 2020",
         "a kettle, not before Friday",
     ],
