@@ -1,6 +1,7 @@
 """Servers that the user runs, named by the three REACH_*_URL variables."""
 
 import asyncio
+from urllib.parse import quote
 
 import asyncpg
 import httpx2
@@ -69,7 +70,8 @@ async def _broker_problem(broker: Broker) -> str | None:
             await asyncio.sleep(0.02)
     finally:
         await link.close()
-    if link.trouble is None or "NOT_ALLOWED" in link.trouble:  # a core makes a missing vhost
+    # Logged in, but with the vhost refused: a core makes it if it is missing.
+    if link.trouble is None or "Connection.OpenOk" in link.trouble:
         return None
     return (
         f"cannot use RabbitMQ at {broker.address} ({link.trouble}); "
@@ -81,14 +83,16 @@ async def _api_problem(management_url: str, broker: Broker) -> str | None:
     try:
         url = httpx2.URL(management_url)
         login = (url.username or broker.username, url.password or broker.password)
-        async with httpx2.AsyncClient(base_url=url, trust_env=False) as api:
-            response = await api.get("api/users", auth=login, timeout=_ANSWER_SECONDS)
-    except (httpx2.HTTPError, httpx2.InvalidURL, OverflowError) as error:
+        async with httpx2.AsyncClient(base_url=url, auth=login, trust_env=False) as api:
+            (await api.get("api/users")).raise_for_status()
+            grants = await api.get(f"api/vhosts/{quote(broker.vhost, safe='')}/permissions")
+        if grants.is_success and broker.username not in {each["user"] for each in grants.json()}:
+            return f"RabbitMQ user {broker.username!r} needs permissions on vhost {broker.vhost!r}"
+        return None
+    except httpx2.HTTPStatusError as error:
+        problem = f"it answered {error.response.status_code}"
+    except (httpx2.HTTPError, httpx2.InvalidURL, ValueError, OverflowError) as error:
         problem = str(error) or type(error).__name__
-    else:
-        if response.is_success:
-            return None
-        problem = f"it answered {response.status_code}"
     return (
         f"cannot use RabbitMQ's management API ({problem}); turn on the rabbitmq_management "
         "plugin, and set REACH_MANAGEMENT_URL to http://ADMINISTRATOR:PASSWORD@HOST:15672"
