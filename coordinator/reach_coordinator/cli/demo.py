@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import shutil
 import signal
 from collections import Counter
 from collections.abc import Sequence
@@ -18,7 +19,7 @@ from reach_agents import Client, ReachError, Task, Transition
 from reach_coordinator.cli.options import AsJson, blocking
 from reach_coordinator.cli.scaffolding import copy_template
 from reach_coordinator.cli.tables import show_table
-from reach_coordinator.cli.terminal import paint, show, show_json, tell
+from reach_coordinator.cli.terminal import paint, shorten, show, show_json, tell
 from reach_coordinator.cli.views import clock, move_text, state_colour
 from reach_coordinator.cli.waiting import at_rest
 from reach_coordinator.local import running_stack
@@ -94,13 +95,19 @@ async def _run_orders(reach: Client, script: Script, as_json: bool) -> list[Task
     )
     width = max(len(key) for key, _ in orders)
     labels = {task.id: key.ljust(width) for task, (key, _) in zip(tasks, orders, strict=True)}
+    texts = {task.id: " ".join(task.data["text"].split()) for task in tasks}
+    room = shutil.get_terminal_size().columns - width - len("00:00:00.000    → ")
 
     def announce(move: Transition) -> None:
         nonlocal position
         if move.position > position:
             position = move.position
             label = paint(labels.get(move.task_id, move.task_id), "bold")
-            show(f"{paint(clock(move.at), 'dim')}  {label}  {move_text(move)}", err=as_json)
+            news = move_text(move, width=24)
+            if not move.from_ and move.task_id in texts:
+                text = shorten(texts[move.task_id], max(room - len(move.to) - 2, 20))
+                news = f"→ {paint(move.to, state_colour(move.to))}  {paint(text)}"
+            show(f"{paint(clock(move.at), 'dim')}  {label}  {news}", err=as_json)
 
     async def narrate() -> None:
         async for move in reach.watch(after=position):
@@ -121,11 +128,13 @@ async def _run_orders(reach: Client, script: Script, as_json: bool) -> list[Task
 
 def _show_outcomes(script: Script, tasks: Sequence[Task], elapsed: float) -> None:
     rows = [script.outcome(task) for task in tasks]
+    first, *_, last = rows[0]
     show("")
     show_table(
         rows,
         wrap=rows[0].keys() - {"state"},
-        beneath=[*rows[0]][-1],
+        above=first,
+        beneath=last,
         colours={"state": [state_colour(task.state) for task in tasks]},
     )
     ends = Counter(task.state for task in tasks).most_common()

@@ -81,7 +81,8 @@ async def show_item(item_id: ItemId, as_json: AsJson = False) -> None:
         show_fields(item.detail)
     if not item.closed_at:
         show("", paint("Choices", "bold"))
-        show_fields({f"reach inbox {name} {item.id}": does for name, does in item.choices.items()})
+        for name, does in item.choices.items():
+            show(f"  reach inbox {name} {item.id}", paint(f"    {does}", "dim"))
 
 
 @app.command()

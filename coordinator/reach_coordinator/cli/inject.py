@@ -15,9 +15,9 @@ from reach_contracts.schemas import Schema
 from reach_coordinator.cli import options
 from reach_coordinator.cli.options import blocking, json_object, misuse
 from reach_coordinator.cli.records import Record, read_records
-from reach_coordinator.cli.terminal import paint, show, show_json
+from reach_coordinator.cli.terminal import paint, show, show_fields, show_json
 from reach_coordinator.cli.timeline import timeline
-from reach_coordinator.cli.views import show_heading, show_task, show_waits
+from reach_coordinator.cli.views import show_heading, show_task, waits
 from reach_coordinator.cli.waiting import at_rest
 
 
@@ -114,4 +114,4 @@ async def _show_response(reach: Client, task_id: str, after: int, as_json: bool)
     news = [entry for entry in detail.events if entry.seq > after]
     if not detail.steps and all(entry.cause is None for entry in news):
         show(paint("  No agent took it; check may_subscribe and `reach status`.", "yellow"))
-    show_waits(detail)
+    show_fields(waits(detail))

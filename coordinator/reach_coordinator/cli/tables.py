@@ -1,12 +1,14 @@
 """Tables that fit the terminal, wide characters included."""
 
+import shutil
 import sys
 from collections.abc import Collection, Mapping, Sequence
 
-from reach_coordinator.cli.terminal import paint, shorten, show
+from reach_coordinator.cli.terminal import fold, paint, shorten, show
 
 _GAP = 2
 _NARROWEST = 12
+_ROOMY = 30
 
 
 def _span(widths: Mapping[str, int]) -> int:
@@ -27,40 +29,45 @@ def show_table(
     *,
     wrap: Collection[str] = (),
     clip: Collection[str] = (),
-    beneath: str | None = None,
+    above: str = "",
+    beneath: str = "",
     colours: Mapping[str, Sequence[str | None]] | None = None,
 ) -> None:
     """Columns in `wrap` fold and those in `clip` are cut; ids and the like always stay whole.
 
-    The column `beneath` goes under its row if the terminal is short of room. `colours` gives a
-    column one colour for each row. Off a terminal, a row is one whole line.
+    If the terminal is short of room, the columns `beneath` and then `above` get lines of their
+    own. `colours` gives a column a colour for each row. Off a terminal, a row is one whole line.
     """
     from rich.cells import cell_len
-    from rich.console import Console
-    from rich.text import Text
 
-    console = Console()
+    room = shutil.get_terminal_size().columns
     names = list(dict.fromkeys(name for row in rows for name in row))
     columns = {name: [paint(row.get(name) or "") for row in rows] for name in names}
     widths = {
         name: max(map(cell_len, [name, *cells])) for name, cells in columns.items() if any(cells)
     }
-    remarks = [""] * len(rows)
+    margin = ""
     if sys.stdout.isatty():
-        if beneath in widths and _span(widths) > console.width:
-            remarks = columns[beneath]
-            del widths[beneath]
-        widths = fit(widths, {*wrap, *clip}, console.width)
+        elastic = {*wrap, *clip}
+        if _span(widths) > room:
+            widths.pop(beneath, None)
+        if fit(widths, elastic, room).get(above, 0) < min(widths.get(above, 0), _ROOMY):
+            del widths[above]
+        margin = " " * _GAP * (above in columns and above not in widths)
+        widths = fit(widths, elastic, room - len(margin))
+
+    def show_apart(name: str, number: int, indent: str, colour: str | None) -> None:
+        if name not in widths and name in columns and columns[name][number]:
+            lines = fold(columns[name][number], room - len(indent))
+            show(*(indent + paint(line, colour) for line in lines))
 
     def lines_of(name: str, text: str) -> list[str]:
-        if name in wrap and cell_len(text) > widths[name]:
-            return [line.plain.rstrip() for line in Text(text).wrap(console, widths[name])]
-        return [shorten(text, widths[name])]
+        return fold(text, widths[name]) if name in wrap else [shorten(text, widths[name])]
 
     def show_row(cells: dict[str, tuple[str, str | None]]) -> None:
         folded = {name: lines_of(name, text) for name, (text, _) in cells.items()}
         for depth in range(max(map(len, folded.values()), default=0)):
-            line = ""
+            line = margin
             for name, (_, colour) in cells.items():
                 text = "".join(folded[name][depth : depth + 1])
                 line += paint(text, colour) + " " * (widths[name] - cell_len(text) + _GAP)
@@ -69,7 +76,6 @@ def show_table(
     show_row({name: (name.upper(), "bold") for name in widths})
     for number in range(len(rows)):
         tints = {name: each[number] for name, each in (colours or {}).items()}
+        show_apart(above, number, "", None)
         show_row({name: (columns[name][number], tints.get(name)) for name in widths})
-        if remarks[number]:
-            for depth, line in enumerate(Text(remarks[number]).wrap(console, console.width - 4)):
-                show(paint(("    " if depth else "  └ ") + line.plain.rstrip(), "dim"))
+        show_apart(beneath, number, margin + " " * _GAP, "dim")

@@ -9,7 +9,7 @@ from reach_agents import Client
 from reach_coordinator.cli.options import AsJson, Limit, blocking
 from reach_coordinator.cli.terminal import paint, show, show_fields, show_json, tell
 from reach_coordinator.cli.timeline import timeline
-from reach_coordinator.cli.views import show_heading, show_task, show_tasks, show_waits, stamp
+from reach_coordinator.cli.views import show_heading, show_task, show_tasks, stamp, waits
 
 app = typer.Typer(help="List, show and cancel tasks.")
 
@@ -55,9 +55,9 @@ async def show_detail(task_id: TaskId, as_json: AsJson = False) -> None:
             "parent": task.parent_id,
             "created": stamp(task.created_at),
             "trace": task.trace_id,
+            **waits(task),
         }
     )
-    show_waits(task)
     if task.data:
         show("", paint("Data", "bold"))
         show_fields(task.data)

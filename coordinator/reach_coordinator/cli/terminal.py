@@ -3,6 +3,8 @@
 import json
 import os
 import re
+import shutil
+import sys
 from collections.abc import Mapping
 from typing import Any
 
@@ -44,8 +46,9 @@ def show_json(*values: Any) -> None:
 
 
 def compact(data: Mapping[str, Any]) -> str:
-    """Data at a glance, as `key=value` pairs."""
-    return shorten(" ".join(f"{key}={_json(value)}" for key, value in data.items()), 200)
+    """Data at a glance, as `key=value` pairs, the empty ones last."""
+    pairs = sorted(data.items(), key=lambda pair: not pair[1])
+    return shorten(" ".join(f"{key}={_json(value)}" for key, value in pairs), 200)
 
 
 def shorten(text: str, cells: int) -> str:
@@ -53,6 +56,17 @@ def shorten(text: str, cells: int) -> str:
     from rich.cells import cell_len, set_cell_size
 
     return text if cell_len(text) <= cells else set_cell_size(text, cells - 1) + "…"
+
+
+def fold(text: str, cells: int) -> list[str]:
+    """`text` as lines that fit this many terminal cells, broken between words where it can be."""
+    from rich.cells import cell_len
+    from rich.console import Console
+    from rich.text import Text
+
+    if cell_len(text) <= cells:
+        return [text]
+    return [line.plain.rstrip() for line in Text(text).wrap(Console(), cells)]
 
 
 def _json(value: Any) -> str:
@@ -68,5 +82,9 @@ def show_fields(fields: Mapping[str, object]) -> None:
     }
     width = max(map(len, filled), default=0)
     for label, text in filled.items():
-        for number, line in enumerate(text.rstrip().split("\n")):
-            show(f"  {paint(('' if number else label).ljust(width), 'dim')}  {plain(line)}")
+        lines = [plain(line) for line in text.rstrip().split("\n")]
+        if sys.stdout.isatty():
+            room = max(shutil.get_terminal_size().columns - width - 4, 40)
+            lines = [part for line in lines for part in fold(line, room)]
+        for number, line in enumerate(lines):
+            show(f"  {paint(('' if number else label).ljust(width), 'dim')}  {line}")

@@ -32,11 +32,12 @@ def state_colour(state: str) -> str:
     return _STATE_COLOURS[crc32(state.encode()) % len(_STATE_COLOURS)]
 
 
-def move_text(move: Transition) -> str:
+def move_text(move: Transition, width: int = 0) -> str:
     origin = f"{paint(move.from_, 'dim')} " if move.from_ else ""
     test = paint(" (test)", "yellow") if move.test else ""
     to = paint(move.to, state_colour(move.to))
-    return f"{origin}→ {to}  {paint('by ' + move.agent, 'dim')}{test}"
+    gap = " " * (width - len(f"{move.from_ or ''}{move.to}") - bool(move.from_))
+    return f"{origin}→ {to}{gap}  {paint('by ' + move.agent, 'dim')}{test}"
 
 
 def place(task: Task) -> str:
@@ -50,10 +51,14 @@ def show_heading(task: Task) -> None:
     show(f"{paint(task.id, 'bold')}  {state}  {paint(', '.join(marks), 'dim')}".rstrip())
 
 
-def show_waits(task: Task) -> None:
+def waits(task: Task) -> dict[str, str]:
+    """What the task waits for, as a field."""
+    lines = []
     for wait in task.waiting_for:
-        remedy = f"\nsee `reach inbox show {wait.item_id}`" if wait.item_id else ""
-        show_fields({f"waits for {wait.kind}": wait.detail + remedy})
+        lines.append(f"{wait.kind}: {wait.detail}")
+        if wait.item_id:
+            lines.append(f"see `reach inbox show {wait.item_id}`")
+    return {"waits for": "\n".join(lines)}
 
 
 def show_task(task: Task, *, as_json: bool = False) -> None:
@@ -61,8 +66,7 @@ def show_task(task: Task, *, as_json: bool = False) -> None:
         show_json(task)
         return
     show_heading(task)
-    show_fields(task.data)
-    show_waits(task)
+    show_fields(task.data | waits(task) if task.waiting_for else task.data)
 
 
 def show_tasks(tasks: Sequence[Task], *, as_json: bool = False) -> None:

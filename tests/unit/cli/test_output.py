@@ -98,3 +98,19 @@ def test_a_timeline_shows_each_moves_own_changes_and_notes_of_any_type(capsys):
         'until="noon"',
         "job.done is delayed (failures: 1)",
     ]
+
+
+def test_a_narrow_table_puts_its_long_columns_on_lines_of_their_own(terminal, capsys):
+    order, note = "two blue mugs and a kettle, please", "one day late"
+    rows = [{"order": order, "carrier": "Penny Post Small parcel", "note": note}]
+    for columns in (50, 120):
+        terminal(columns)
+        show_table(rows, wrap=["order", "carrier"], above="order", beneath="note")
+    assert capsys.readouterr().out.splitlines() == [
+        "  CARRIER",
+        order,
+        "  Penny Post Small parcel",
+        f"    {note}",
+        "ORDER                               CARRIER                  NOTE",
+        f"{order}  Penny Post Small parcel  {note}",
+    ]
