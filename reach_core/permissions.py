@@ -35,7 +35,7 @@ class Permissions:
             raise _denied(agent, "enter", state_event)
 
     def _check_call(self, agent: str, tool: str) -> None:
-        if not any(matches_tool(pattern, tool) for pattern in self.grants(agent).may_call):
+        if not any(matches_tool(grant.tool, tool) for grant in self.grants(agent).may_call):
             raise _denied(agent, "call", tool)
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, TypedDict, TypeVar, Unpack
+from typing import Any, Literal, TypedDict, TypeVar, Unpack
 
 from reach_contracts.calls import Effect
 from reach_contracts.tasks import User
@@ -25,13 +25,33 @@ class ToolContext:
 class ToolOptions(TypedDict, total=False):
     """The keys of `[tools.NAME]`, which overrule these."""
 
+    summary: str
     description: str
+    tags: list[str]
+    aliases: list[str]
+    note: dict[str, str | list[str]]
+    defaults: dict[str, str]
     effect: Effect
+    destructive: bool
     idempotent: bool
+    verify: dict[str, Any]
+    undo: dict[str, Any]
+    simulate: Any
+    visibility: Literal["public", "user", "admin"]
+    approval: bool | str
+    approval_expires: str | float
+    rows: str
+    row_filter: str
+    mask: dict[str, str]
+    redact: list[str]
     timeout: str | float
     retries: int
+    backoff: str | float
+    max_wait: str | float
     limits: list[str]
-    simulate: Any
+    cache: str | float
+    stale: str | float
+    fallback: str
 
 
 def tool(**options: Unpack[ToolOptions]) -> Callable[[FunctionT], FunctionT]:

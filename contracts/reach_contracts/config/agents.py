@@ -1,12 +1,25 @@
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from reach_contracts.config.section import Section
+from reach_contracts.expressions import Expression
 from reach_contracts.names import Topic
 from reach_contracts.units import Seconds
 
 Target = Annotated[str, Field(pattern=r"^[\w.]+:\w+$")]
+
+
+class CallGrant(Section):
+    """A grant that holds only for some arguments."""
+
+    tool: str
+    when: Expression | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _read_a_plain_name(cls, written: Any) -> Any:
+        return {"tool": written} if isinstance(written, str) else written
 
 
 class AgentConfig(Section):
@@ -23,7 +36,7 @@ class AgentConfig(Section):
     may_subscribe: list[Topic] = []
     may_emit: list[Topic] = []
     may_enter: list[Topic] = []
-    may_call: list[str] = []
+    may_call: list[CallGrant] = []
 
 
 class OperatorConfig(Section):

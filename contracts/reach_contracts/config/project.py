@@ -1,6 +1,7 @@
 from collections.abc import Iterator
 from functools import cached_property
 from typing import Self
+from zoneinfo import ZoneInfo
 
 from pydantic import Field, model_validator
 
@@ -17,6 +18,9 @@ from reach_contracts.units import Seconds
 class CoreConfig(Section):
     # Processes beat once a second, so the default forgives five missed beats.
     lease: Seconds = Field(default=6, ge=3)
+    timezone: ZoneInfo = ZoneInfo("UTC")
+    destructive_calls: int = Field(default=3, ge=1)  # the most in one task within `lockout`
+    lockout: Seconds = 600
 
 
 class Config(Section):
@@ -37,6 +41,10 @@ class Config(Section):
             for state in workflow.all_states
         }
 
+    @cached_property
+    def aliases(self) -> dict[str, str]:
+        return {alias: name for name, tool in self.tools.items() for alias in tool.aliases}
+
     @model_validator(mode="after")
     def _check_references(self) -> Self:
         if problem := next(self._broken_references(), None):
@@ -53,12 +61,32 @@ class Config(Section):
                     yield f"agents.{name}.may_enter: {pattern!r} is no workflow's state; {hint}"
             for emitted in self.state_events.keys() & set(agent.may_emit):
                 yield f"agents.{name}.may_emit: {emitted!r} is a state; list it in may_enter"
-            for called in agent.may_call:
-                if not {"*", "#"} & set(called) and called not in self.tools:
-                    hint = suggest(called, self.tools)
-                    yield f"agents.{name}.may_call: unknown tool {called!r}; {hint}"
+            for grant in agent.may_call:
+                if not {"*", "#"} & set(grant.tool) and self._lacks_tool(grant.tool):
+                    hint = suggest(grant.tool, self.tools)
+                    yield f"agents.{name}.may_call: unknown tool {grant.tool!r}; {hint}"
         for name, tool in self.tools.items():
-            for limit in tool.limits:
-                if limit not in self.limits:
-                    hint = suggest(limit, self.limits)
-                    yield f'tools."{name}".limits: unknown limit {limit!r}; {hint}'
+            for problem in self._tool_problems(name, tool):
+                yield f'tools."{name}".{problem}'
+
+    def _tool_problems(self, name: str, tool: Tool) -> Iterator[str]:
+        if name.startswith("reach.") or tool.kind == "builtin":
+            yield "kind: built-in tools, and names that start with 'reach.', are the core's own"
+        for limit in tool.limits:
+            if limit not in self.limits:
+                yield f"limits: unknown limit {limit!r}; {suggest(limit, self.limits)}"
+        for alias in tool.aliases:
+            if alias in self.tools or self.aliases[alias] != name:
+                yield f"aliases: {alias!r} also names another tool"
+        for key, linked in (("undo", tool.undo), ("verify", tool.verify)):
+            if linked and self._lacks_tool(linked.tool):
+                yield f"{key}: unknown tool {linked.tool!r}; {suggest(linked.tool, self.tools)}"
+        if tool.fallback and self._lacks_tool(tool.fallback):
+            yield f"fallback: unknown tool {tool.fallback!r}; {suggest(tool.fallback, self.tools)}"
+
+    def _lacks_tool(self, name: str) -> bool:
+        """An MCP server's tools, `SERVER.TOOL`, are known only once a core has asked it."""
+        return name not in self.tools and not any(
+            tool.kind == "mcp" and name.startswith(f"{server}.")  # type: ignore[comparison-overlap]
+            for server, tool in self.tools.items()
+        )

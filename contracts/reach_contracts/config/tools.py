@@ -1,25 +1,11 @@
-from typing import Any, Literal
+"""The kinds of tool."""
+
+from typing import Annotated, Literal
 
 from pydantic import Field
 
-from reach_contracts.calls import Effect
 from reach_contracts.config.agents import Target
-from reach_contracts.config.section import JsonSchema, Section
-from reach_contracts.units import Seconds
-
-
-class ToolPolicy(Section):
-    """What every kind of tool declares."""
-
-    description: str = ""
-    input_schema: JsonSchema = {"type": "object"}
-    output_schema: JsonSchema | None = None
-    effect: Effect = "write"
-    idempotent: bool = False
-    timeout: Seconds = Field(default=5, gt=0)
-    retries: int = Field(default=2, ge=0, le=100)
-    limits: list[str] = []
-    simulate: Any = None
+from reach_contracts.config.policy import ToolPolicy
 
 
 class PythonTool(ToolPolicy):
@@ -27,4 +13,13 @@ class PythonTool(ToolPolicy):
     run: Target
 
 
-Tool = PythonTool
+class BuiltinTool(ToolPolicy):
+    """One of the core's own, which every agent may call."""
+
+    kind: Literal["builtin"]
+
+
+Tool = Annotated[
+    PythonTool | BuiltinTool,
+    Field(discriminator="kind"),
+]

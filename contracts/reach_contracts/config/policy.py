@@ -1,0 +1,81 @@
+"""What every kind of tool declares."""
+
+from typing import Any, Literal, Self
+
+from pydantic import Field, model_validator
+
+from reach_contracts.calls import Effect
+from reach_contracts.config.section import JsonSchema, Section
+from reach_contracts.expressions import Expression
+from reach_contracts.names import ToolName
+from reach_contracts.units import Seconds
+
+
+class BusinessNote(Section):
+    scenario: str = ""
+    typical_queries: list[str] = []
+    preconditions: list[str] = []
+
+
+class LinkedCall(Section):
+    """Another tool, with its arguments computed from this call's."""
+
+    tool: ToolName
+    args: dict[str, Expression] = {}
+
+
+class Verify(LinkedCall):
+    """A read that tells whether a write took effect. By default, any result but an empty one."""
+
+    found: Expression | None = None
+    after: Seconds = 2  # how long past the write's deadline the receiver may still apply it
+
+
+class ToolPolicy(Section):
+    summary: str = ""
+    description: str = ""
+    tags: list[str] = []
+    aliases: list[ToolName] = []
+    note: BusinessNote = BusinessNote()
+    input_schema: JsonSchema = {"type": "object"}
+    output_schema: JsonSchema | None = None
+    defaults: dict[str, Expression] = {}
+
+    effect: Effect = "write"
+    destructive: bool = False
+    idempotent: bool = False  # the receiver takes one idempotency key only once
+    verify: Verify | None = None
+    undo: LinkedCall | None = None
+    simulate: Any = None
+
+    visibility: Literal["public", "user", "admin"] = "public"
+    approval: bool | Expression = False
+    approval_expires: Seconds = 7 * 86400
+    rows: str = ""  # the dotted path to the rows within a result
+    row_filter: Expression | None = None
+    mask: dict[str, Expression] = {}  # field: when it is hidden
+    redact: list[str] = []
+
+    timeout: Seconds = Field(default=5, gt=0)
+    retries: int = Field(default=2, ge=0, le=100)
+    backoff: Seconds = 0.25
+    max_wait: Seconds = 3600
+    limits: list[str] = []
+    cache: Seconds = 0
+    stale: Seconds = 0  # the oldest result that may stand in when a read fails
+    fallback: ToolName | None = None
+
+    @property
+    def one_line(self) -> str:
+        return self.summary or self.description.strip().partition("\n")[0]
+
+    @model_validator(mode="after")
+    def _check_that_the_keys_suit_the_effect(self) -> Self:
+        # A tool that has not said may yet turn out to be a read, by its own declaration.
+        if "effect" in self.model_fields_set:
+            only = {"read": ("cache", "stale"), "write": ("verify", "undo", "destructive")}
+            other = "read" if self.effect == "write" else "write"
+            for key in only[other]:
+                if getattr(self, key):
+                    raise ValueError(f"{key} is for a {other}, and this tool is a {self.effect}")
+        return self

@@ -1,0 +1,41 @@
+"""Reads secrets, and keeps each one that it has seen out of results, errors and logs."""
+
+import json
+import os
+from pathlib import Path
+from urllib.parse import quote, quote_plus
+
+from reach_contracts.config.secrets import Secret
+from reach_contracts.errors import ToolError
+
+# Anything shorter would blank out ordinary words, and protects nothing anyway.
+_SHORTEST = 6
+_MOST_REMEMBERED = 4096
+_spellings: dict[str, None] = {}
+
+
+def reveal(secret: Secret) -> str:
+    """Read anew each time, so that a rotated file needs no restart."""
+    try:
+        value = os.environ[secret.env] if secret.env else Path(secret.file or "").read_text("utf-8")
+    except (KeyError, OSError, UnicodeDecodeError):
+        where = f"the variable {secret.env}" if secret.env else f"the file {secret.file}"
+        raise ToolError("missing_secret", f"the core cannot read {where}; provide it") from None
+    return guard(value.strip())
+
+
+def guard(value: str) -> str:
+    """Treat a value as secret from now on, such as a token got with one."""
+    if len(value) >= _SHORTEST:
+        for spelling in (value, json.dumps(value)[1:-1], quote(value, safe=""), quote_plus(value)):
+            _spellings.pop(spelling, None)
+            _spellings[spelling] = None
+        while len(_spellings) > _MOST_REMEMBERED:
+            del _spellings[next(iter(_spellings))]
+    return value
+
+
+def scrub(text: str) -> str:
+    for spelling in list(_spellings):
+        text = text.replace(spelling, "[secret]")
+    return text
