@@ -14,8 +14,8 @@ from pydantic import ValidationError
 from reach_agents.project import CONFIG_FILE, find_project, load_config
 from reach_contracts.config import Config
 from reach_contracts.errors import explain
-from reach_coordinator.cli import stack
 from reach_coordinator.cli.options import AsJson, misuse
+from reach_coordinator.cli.stack import agent_credentials, agent_run
 from reach_coordinator.cli.terminal import paint, show, show_json, tell
 
 app = typer.Typer(help="Write an agent, run one, or get its login.")
@@ -107,5 +107,5 @@ def _table_for(config: Path, table: str) -> str:
     return table
 
 
-app.command("run")(stack.agent_run)
-app.command("credentials")(stack.agent_credentials)
+app.command("run")(agent_run)
+app.command("credentials")(agent_credentials)
