@@ -7,6 +7,7 @@ from reach_contracts.config import Config, Tool
 from reach_core.connectors.base import Connector, Invocation
 
 _KINDS = {
+    "http": "reach_core.connectors.http:HttpConnector",
     "python": "reach_core.connectors.python:PythonConnector",
 }
 

@@ -6,6 +6,7 @@ from zoneinfo import ZoneInfo
 from pydantic import Field, model_validator
 
 from reach_contracts.config.agents import AgentConfig, OperatorConfig
+from reach_contracts.config.http import Connection
 from reach_contracts.config.limits import LimitConfig
 from reach_contracts.config.section import Section
 from reach_contracts.config.tools import Tool
@@ -30,6 +31,7 @@ class Config(Section):
     agents: dict[LoginName, AgentConfig] = {}
     operators: dict[LoginName, OperatorConfig] = {}
     tools: dict[ToolName, Tool] = {}
+    connections: dict[Word, Connection] = {}
     limits: dict[Word, LimitConfig] = {}
 
     @cached_property
@@ -72,6 +74,8 @@ class Config(Section):
     def _tool_problems(self, name: str, tool: Tool) -> Iterator[str]:
         if name.startswith("reach.") or tool.kind == "builtin":
             yield "kind: built-in tools, and names that start with 'reach.', are the core's own"
+        if tool.kind == "http":
+            yield from tool.connection_problems(self.connections)
         for limit in tool.limits:
             if limit not in self.limits:
                 yield f"limits: unknown limit {limit!r}; {suggest(limit, self.limits)}"

@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from reach_contracts.config.agents import Target
+from reach_contracts.config.http import HttpTool
 from reach_contracts.config.policy import ToolPolicy
 
 
@@ -20,6 +21,6 @@ class BuiltinTool(ToolPolicy):
 
 
 Tool = Annotated[
-    PythonTool | BuiltinTool,
+    PythonTool | HttpTool | BuiltinTool,
     Field(discriminator="kind"),
 ]

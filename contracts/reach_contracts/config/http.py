@@ -1,0 +1,182 @@
+"""HTTP tools, and the connections that hold their base URL and credentials."""
+
+import re
+from collections.abc import Iterator, Mapping
+from string import Formatter
+from typing import Annotated, Any, Literal, Self
+from urllib.parse import urlsplit
+
+from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
+
+from reach_contracts.config.policy import ToolPolicy
+from reach_contracts.config.secrets import Secret
+from reach_contracts.config.section import Section
+from reach_contracts.errors import suggest
+from reach_contracts.expressions import Expression
+from reach_contracts.payloads import MAX_RESULT_BYTES
+
+PLACEHOLDER = re.compile(r"\{([^{}]+)\}")
+HEADER_NAME = r"^[A-Za-z0-9!#$%&'*+.^_`|~-]+$"
+_SIGNED = ("method", "target", "timestamp", "nonce", "body", "body_sha256", "key_id", "signature")
+
+
+def check_url(url: str) -> str:
+    parts = urlsplit(url)
+    if "@" in parts.netloc:
+        raise ValueError("keep credentials out of the URL: give them as a connection's auth")
+    if "{" in parts.netloc:
+        raise ValueError("an argument may not choose the host; use {name} in the path or query")
+    if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
+        raise ValueError(f"{url!r} is not a URL; start it with http:// or https:// and a host")
+    return url
+
+
+def _check_signing_template(template: str) -> str:
+    for _, name, _, _ in Formatter().parse(template):
+        if name is not None and name not in _SIGNED:
+            raise ValueError(f"unknown placeholder {name!r}; {suggest(name, _SIGNED)}")
+    return template
+
+
+Url = Annotated[str, AfterValidator(check_url)]
+HeaderName = Annotated[str, Field(pattern=HEADER_NAME)]
+SigningTemplate = Annotated[str, AfterValidator(_check_signing_template)]
+Method = Literal["GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS", "TRACE", "QUERY"]
+
+
+class ApiKey(Section):
+    kind: Literal["api_key"]
+    key: Secret
+    to: Literal["header", "query", "cookie"] = "header"
+    name: str = "X-API-Key"
+    prefix: str = ""
+
+
+class Bearer(Section):
+    kind: Literal["bearer"]
+    token: Secret
+
+
+class Basic(Section):
+    kind: Literal["basic"]
+    username: str | Secret
+    password: Secret
+
+
+class OAuth2(Section):
+    """The client credentials grant."""
+
+    kind: Literal["oauth2"]
+    token_url: Url
+    client_id: str | Secret
+    client_secret: Secret
+    client_auth: Literal["basic", "body"] = "basic"
+    scopes: list[str] = []
+    audience: str | None = None
+
+
+class Hmac(Section):
+    """A key pair: the id is sent, and the secret signs each request."""
+
+    kind: Literal["hmac"]
+    key_id: str | Secret
+    secret: Secret
+    algorithm: Literal["sha1", "sha256", "sha512"] = "sha256"
+    encoding: Literal["hex", "base64"] = "hex"
+    message: SigningTemplate = "{method}\n{target}\n{timestamp}\n{body_sha256}"
+    headers: dict[HeaderName, SigningTemplate] = {
+        "X-Key-Id": "{key_id}",
+        "X-Timestamp": "{timestamp}",
+        "X-Signature": "{signature}",
+    }
+
+
+Auth = Annotated[ApiKey | Bearer | Basic | OAuth2 | Hmac, Field(discriminator="kind")]
+
+
+class Connection(Section):
+    """`{user}` in the name of a secret's variable or file stands for the user's id."""
+
+    base_url: Url | None = None
+    headers: dict[HeaderName, str | Secret] = {}
+    auth: list[Auth] = []
+
+    @field_validator("auth", mode="before")
+    @classmethod
+    def _read_a_single_one(cls, written: Any) -> Any:
+        return [written] if isinstance(written, dict) else written
+
+
+class Parameter(Section):
+    """Where an argument goes: `field` and `file` are parts of the body, `body` is all of it."""
+
+    to: Literal["query", "header", "cookie", "field", "file", "body"]
+    name: str | None = None
+    separator: str | None = None  # joins a list, which otherwise repeats the name
+    spread: bool = False  # an object becomes `key=value`, not `name[key]=value`
+
+    @model_validator(mode="before")
+    @classmethod
+    def _read_a_plain_place(cls, written: Any) -> Any:
+        return {"to": written} if isinstance(written, str) else written
+
+
+class Pagination(Section):
+    by: Literal["page", "cursor", "link"]
+    items: str = ""  # the dotted path to a page's list
+    argument: str | None = None  # takes the page number or cursor; by default named like `by`
+    next: str = "next_cursor"  # the dotted path to the next cursor
+    first: int = 1
+    max_pages: int = Field(default=10, ge=1, le=10_000)
+
+
+class HttpTool(ToolPolicy):
+    kind: Literal["http"]
+    method: Annotated[Method, BeforeValidator(lambda method: str(method).upper())] = "GET"
+    url: str
+    connection: str | None = None
+    headers: dict[HeaderName, str | Secret] = {}
+    parameters: dict[str, Parameter] = {}
+    content_type: str = "application/json"
+    idempotency_header: HeaderName = "Idempotency-Key"
+    max_bytes: int = Field(default=MAX_RESULT_BYTES, ge=1, le=MAX_RESULT_BYTES)
+    error_when: Expression | None = None
+    retry_when: Expression | None = None
+    paginate: Pagination | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _take_a_named_header_as_idempotent(cls, written: Any) -> Any:
+        named = isinstance(written, dict) and "idempotency_header" in written
+        return {"idempotent": True} | written if named else written
+
+    @field_validator("url")
+    @classmethod
+    def _check_url(cls, url: str) -> str:
+        return url if url.startswith("/") else check_url(url)
+
+    @model_validator(mode="after")
+    def _check_the_mapping(self) -> Self:
+        if self.paginate and self.effect != "read":
+            raise ValueError('paginate repeats the request, so it needs effect = "read"')
+        places = [parameter.to for parameter in self.parameters.values()]
+        if "body" in places and sum(map(places.count, ("body", "field", "file"))) > 1:
+            raise ValueError("parameters: one argument is the whole body, so no other can be in it")
+        if "file" in places and not self.content_type.startswith("multipart/"):
+            raise ValueError('parameters: a file needs content_type = "multipart/form-data"')
+        for argument, parameter in self.parameters.items():
+            name = parameter.name or argument
+            if parameter.to in ("header", "cookie") and not re.fullmatch(HEADER_NAME, name):
+                raise ValueError(f"parameters: {name!r} cannot name a {parameter.to}; set its name")
+        return self
+
+    def connection_problems(self, connections: Mapping[str, Connection]) -> Iterator[str]:
+        relative = self.url.startswith("/")
+        if self.connection is None:
+            if relative:
+                yield "url: give a whole URL, or a connection that has a base_url"
+        elif self.connection not in connections:
+            hint = suggest(self.connection, connections)
+            yield f"connection: unknown connection {self.connection!r}; {hint}"
+        elif connections[self.connection].base_url and not relative:
+            yield "url: the connection has a base_url, so give only the path, starting with /"

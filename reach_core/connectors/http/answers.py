@@ -1,0 +1,99 @@
+"""What an answer means: a result, or an error that says whether a write may have happened."""
+
+import codecs
+import time
+from base64 import b64encode
+from dataclasses import dataclass
+from email.utils import mktime_tz, parsedate_tz
+from typing import Any
+
+import httpx2
+
+from reach_contracts.config.http import HttpTool
+from reach_contracts.errors import ReachError, ToolError
+from reach_contracts.expressions import evaluate, holds
+from reach_contracts.payloads import decode
+from reach_core.secrets import scrub
+
+_GIST_CHARACTERS = 600
+
+
+@dataclass(slots=True)
+class Answer:
+    head: httpx2.Response
+    body: bytes
+
+    @property
+    def status(self) -> int:
+        return self.head.status_code
+
+    @property
+    def text(self) -> str:
+        return self.body.removeprefix(codecs.BOM_UTF8).decode(
+            self.head.encoding or "utf-8", "replace"
+        )
+
+    @property
+    def gist(self) -> str:
+        # Scrubbed before it is cut, because half a secret is no longer recognised.
+        return " ".join(scrub(self.text).split())[:_GIST_CHARACTERS]
+
+
+def result_of(tool: HttpTool, name: str, answer: Answer) -> Any:
+    if not answer.head.is_success:
+        raise failure_of(repr(name), answer)
+    result = _content(name, answer)
+    if not tool.error_when:
+        return result
+    facts = {"result": result, "status": answer.status, "headers": dict(answer.head.headers)}
+    try:
+        failed = evaluate(tool.error_when, facts)
+    except ReachError as error:
+        failed = error.message
+    if not isinstance(failed, bool):
+        message = f"error_when of {name!r} gave neither true nor false: {failed}"
+        raise ToolError("bad_response", message, maybe_applied=True)
+    if failed:
+        again = bool(tool.retry_when and holds(tool.retry_when, facts, on_error=False))
+        raise ToolError("tool_error", f"{name!r} reported an error: {answer.gist}", retryable=again)
+    return result
+
+
+def failure_of(who: str, answer: Answer) -> ToolError:
+    status = answer.status
+    message = f"{who} answered {status}: {answer.gist or answer.head.reason_phrase}"
+    wait = _retry_after(answer.head.headers.get("retry-after", ""))
+    if status == 429 or (status == 503 and wait is not None):
+        return ToolError("rate_limited", message, retryable=True, retry_after=wait)
+    if status >= 500:
+        code = "unavailable" if status in (502, 503, 504) else "server_error"
+        return ToolError(code, message, retryable=True, maybe_applied=status != 503)
+    if status < 400:
+        target = answer.head.headers.get("location", "").partition("?")[0]
+        message = f"{who} answered {status}, a redirect to {target!r}; give the tool its final URL"
+        return ToolError("redirected", message, maybe_applied=True)
+    codes = {401: "unauthorized", 403: "unauthorized", 404: "not_found", 410: "not_found"}
+    return ToolError(codes.get(status, "bad_request"), message)
+
+
+def _content(name: str, answer: Answer) -> Any:
+    if not answer.body:
+        return None
+    media_type = answer.head.headers.get("content-type", "").partition(";")[0].strip().lower()
+    if media_type.endswith(("/json", "+json")) or not media_type:
+        try:
+            return decode(answer.text)
+        except ValueError as error:
+            if media_type:
+                message = f"{name!r} answered with broken JSON: {error}"
+                raise ToolError("bad_response", message, maybe_applied=True) from None
+    elif not (media_type.startswith("text/") or media_type.endswith(("xml", "yaml", "ndjson"))):
+        return {"content_type": media_type, "base64": b64encode(answer.body).decode()}
+    return answer.text
+
+
+def _retry_after(header: str) -> float | None:
+    if header.replace(".", "", 1).isdecimal():
+        return float(header[:12])
+    date = parsedate_tz(header)
+    return max(mktime_tz(date) - time.time(), 0) if date and date[0] < 10_000 else None
