@@ -249,6 +249,17 @@ def test_whatever_is_killed_comes_back(running):
     running.finish_a_task()
 
 
+def test_a_broker_that_lost_its_data_is_rebuilt(running):
+    [broker] = running.pids("rabbitmq")
+    psutil.Process(broker).suspend()
+    shutil.rmtree(running.state.path / "rabbitmq")
+    os.kill(broker, signal.SIGKILL)
+
+    until(lambda: running.pids("rabbitmq") - {broker})
+    running.run("up")
+    running.finish_a_task()
+
+
 def test_logs_are_filtered_by_name_and_cannot_drive_the_terminal(running):
     task = running.finish_a_task()
 
@@ -266,6 +277,14 @@ def test_a_rotated_login_reaches_the_local_agent(running):
 
     assert new["password"] != old["password"]
     assert psutil.Process(*running.pids("worker")).environ()["REACH_AMQP_URL"] == new["amqp_url"]
+    running.finish_a_task()
+
+
+def test_commands_still_work_after_their_own_login_is_rotated(running):
+    old = running.state.client_file.read_text()
+    running.run("agent", "credentials", "local", "--operator", "--rotate")
+
+    assert running.state.client_file.read_text() != old
     running.finish_a_task()
 
 

@@ -63,6 +63,7 @@ class Record(BaseModel):
             if grace:
                 # On SIGTERM PostgreSQL would wait for every client to leave.
                 os.kill(self.pid, signal.SIGINT if self.kind == "postgres" else signal.SIGTERM)
+                process.resume()  # a suspended process would not hear
                 await _until_gone([process], grace)
             # What a supervisor started has its own record, and is ended in order.
             await _kill([process] if self.kind == "supervisor" else family)

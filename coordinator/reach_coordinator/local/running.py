@@ -68,7 +68,9 @@ async def supervise(
 
     running = asyncio.create_task(run())
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-        asyncio.get_running_loop().add_signal_handler(number, _cancel_once, running)
+        under_nohup = number == signal.SIGHUP and signal.getsignal(number) == signal.SIG_IGN
+        if not under_nohup:
+            asyncio.get_running_loop().add_signal_handler(number, _cancel_once, running)
     with contextlib.suppress(asyncio.CancelledError):
         await running
 

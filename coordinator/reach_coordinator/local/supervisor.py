@@ -36,8 +36,9 @@ class Supervisor:
         self._log = log
         self._keepers: dict[Slot, Keeper] = {}
         self._leaving: set[asyncio.Task[None]] = set()
-        for server in servers:
-            self._keep((server.kind, server.name, 0), server)
+        self._server_slots = [(server.kind, server.name, 0) for server in servers]
+        for slot, server in zip(self._server_slots, servers, strict=True):
+            self._keep(slot, server)
 
     async def obey(self, order: Order) -> None:
         """Returns when every process is live; raises as soon as one cannot start."""
@@ -63,6 +64,9 @@ class Supervisor:
             await self._dismiss(slot for slot in self._keepers if slot[0] in kinds)
 
     async def _carry_out(self, order: Order) -> None:
+        # A core would wait for them by itself, but would fill its log with alarms meanwhile.
+        while not all(self._keepers[slot].started for slot in self._server_slots):
+            await asyncio.sleep(0.02)
         if order.core_replicas:
             core_slots = (("core", "core", number) for number in range(order.core_replicas))
             cores = {slot: Core(self._state, self._settings) for slot in core_slots}

@@ -64,7 +64,8 @@ async def agent_credentials(
     as_json: AsJson = False,
 ) -> None:
     """Print the REACH_AMQP_URL with which an agent runs elsewhere."""
-    url = broker_url()
+    # Not the local operator's login: rotating that one would cut off the reply.
+    url = os.environ.get("REACH_AMQP_URL") or core_environment(find_project())["REACH_AMQP_URL"]
     async with Client(url) as reach:
         login = await reach.credentials(name, "operator" if operator else "agent", rotate=rotate)
     if as_json:
