@@ -7,23 +7,34 @@ from reach_contracts.config import Config, Tool
 from reach_core.connectors.base import Connector, Invocation
 
 _KINDS = {
+    "file": "reach_core.connectors.file:FileConnector",
     "http": "reach_core.connectors.http:HttpConnector",
+    "mcp": "reach_core.connectors.mcp:McpConnector",
     "python": "reach_core.connectors.python:PythonConnector",
+    "shell": "reach_core.connectors.shell:ShellConnector",
+    "sql": "reach_core.connectors.sql:SqlConnector",
 }
 
 
 class Connectors:
-    def __init__(self) -> None:
-        self._open: dict[str, Connector[Any]] = {}
+    def __init__(self, builtin: Connector[Any] | None = None) -> None:
+        self._open: dict[str, Connector[Any]] = {"builtin": builtin} if builtin else {}
 
     async def describe(self, config: Config) -> dict[str, Tool]:
         tools: dict[str, Tool] = {}
         for name, tool in config.tools.items():
-            tools |= await self._for(tool).describe(config, name, tool)
+            tools |= await self.describe_entry(config, name, tool)
         return tools
+
+    async def describe_entry(self, config: Config, name: str, tool: Tool) -> dict[str, Tool]:
+        return await self._for(tool).describe(config, name, tool)
 
     async def run(self, config: Config, tool: Tool, call: Invocation) -> object:
         return await self._for(tool).run(config, tool, call)
+
+    async def tidy(self, config: Config) -> None:
+        for connector in list(self._open.values()):
+            await connector.tidy(config)
 
     async def close(self) -> None:
         for connector in self._open.values():

@@ -39,5 +39,8 @@ class Connector(Generic[ToolT]):
         """The result as JSON-able values, or a `ToolError`. The caller enforces the deadline."""
         raise NotImplementedError
 
+    async def tidy(self, config: Config) -> None:
+        """Let go of whatever the live config no longer needs."""
+
     async def close(self) -> None:
         pass

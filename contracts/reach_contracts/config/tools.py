@@ -5,8 +5,11 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from reach_contracts.config.agents import Target
+from reach_contracts.config.files import FileTool
 from reach_contracts.config.http import HttpTool
 from reach_contracts.config.policy import ToolPolicy
+from reach_contracts.config.programs import McpTool, ShellTool
+from reach_contracts.config.sql import SqlTool
 
 
 class PythonTool(ToolPolicy):
@@ -21,6 +24,6 @@ class BuiltinTool(ToolPolicy):
 
 
 Tool = Annotated[
-    PythonTool | HttpTool | BuiltinTool,
+    PythonTool | HttpTool | SqlTool | ShellTool | FileTool | McpTool | BuiltinTool,
     Field(discriminator="kind"),
 ]

@@ -1,0 +1,126 @@
+"""Commands as tools. No shell reads the arguments: each stays within its word of a fixed argv."""
+
+import asyncio
+import contextlib
+import errno
+import json
+import os
+import re
+import signal
+from asyncio.subprocess import PIPE, Process
+from collections.abc import Iterator
+
+from reach_contracts.config import Config, Tool
+from reach_contracts.config.programs import PLACEHOLDER, ShellTool, placeholders
+from reach_contracts.errors import ToolError
+from reach_contracts.payloads import Data, decode
+from reach_core.connectors.base import Connector, Invocation
+from reach_core.connectors.children import environment, executable
+from reach_core.connectors.declaring import arguments_schema, filled_in
+
+
+class ShellConnector(Connector[ShellTool]):
+    async def describe(self, config: Config, name: str, tool: ShellTool) -> dict[str, Tool]:
+        arguments: Data = {name: {} for name in placeholders(*tool.argv, tool.stdin)}
+        return {name: filled_in(tool, {"input_schema": arguments_schema(arguments)})}
+
+    async def run(self, config: Config, tool: ShellTool, call: Invocation) -> object:
+        stdin = _fill(tool.stdin, call.args).encode()
+        process = await _start(tool, call)
+        try:
+            (out, more_out), (err, more_err), _, status = await asyncio.gather(
+                _read(process.stdout, tool.max_bytes),
+                _read(process.stderr, tool.max_bytes),
+                _feed(process.stdin, stdin),
+                process.wait(),
+            )
+        finally:
+            with contextlib.suppress(ProcessLookupError, PermissionError):
+                os.killpg(process.pid, signal.SIGKILL)
+
+        def failure(code: str, problem: str) -> ToolError:
+            return ToolError(code, f"{call.name!r} {problem}", maybe_applied=tool.effect == "write")
+
+        if status not in tool.exit_codes:
+            raise failure("tool_failed", f"exited with {status}: {(err or out).strip()[-2000:]}")
+        if tool.output == "text":
+            return {"stdout": out, "stderr": err, "exit_code": status, "more": more_out or more_err}
+        if more_out:
+            raise failure("too_large", f"printed over {tool.max_bytes:,} bytes; raise max_bytes")
+        try:
+            return decode(out)
+        except ValueError as error:
+            raise failure("tool_failed", f"did not print JSON: {error}") from None
+
+
+def command_words(templates: list[str], args: Data) -> Iterator[str]:
+    """A list that fills a whole word becomes a word for each item."""
+    options_ended = False
+    for template in templates:
+        whole = PLACEHOLDER.fullmatch(template)
+        if whole and isinstance(items := args.get(whole["name"]), list):
+            words = [_text(item) for item in items]
+        else:
+            words = [_fill(template, args)]
+        names = " and ".join(placeholders(template))
+        for word in words:
+            if "\0" in word:
+                raise ToolError("invalid_arguments", f"{names}: remove the NUL character")
+            if word.startswith("-") and not (template.startswith("-") or options_ended):
+                raise ToolError(
+                    "invalid_arguments",
+                    f"{names}: a value that starts with '-' would be read as an option; "
+                    'change it, or put "--" before it in the tool\'s argv',
+                )
+            yield word
+        options_ended |= template == "--"
+
+
+def _fill(template: str, args: Data) -> str:
+    def value(match: re.Match[str]) -> str:
+        if match["literal"]:
+            return match["literal"]
+        if args.get(match["name"]) is None:
+            raise ToolError("invalid_arguments", f"{match['name']}: the command needs a value")
+        return _text(args[match["name"]])
+
+    return PLACEHOLDER.sub(value, template)
+
+
+def _text(value: object) -> str:
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
+async def _start(tool: ShellTool, call: Invocation) -> Process:
+    argv = [executable(tool, tool.argv[0]), *command_words(tool.argv[1:], call.args)]
+    env = environment(tool) | {"REACH_IDEMPOTENCY_KEY": call.context.idempotency_key}
+    call.sending()
+    try:
+        return await asyncio.create_subprocess_exec(
+            *argv,
+            cwd=tool.cwd,
+            env=env,
+            stdin=PIPE,
+            stdout=PIPE,
+            stderr=PIPE,
+            start_new_session=True,
+        )
+    except OSError as error:
+        code = "too_large" if error.errno == errno.E2BIG else "tool_failed"
+        raise ToolError(code, f"{tool.argv[0]!r} cannot start in {tool.cwd!r}: {error}") from None
+
+
+async def _read(stream: asyncio.StreamReader | None, limit: int) -> tuple[str, bool]:
+    """The start of the output, and whether there was more. The rest is drained, or it blocks."""
+    kept = bytearray()
+    while stream and (chunk := await stream.read(1 << 16)):
+        kept += chunk[: limit + 1 - len(kept)]
+    return kept[:limit].decode(errors="replace"), len(kept) > limit
+
+
+async def _feed(stream: asyncio.StreamWriter | None, data: bytes) -> None:
+    if stream:
+        # A command may exit without reading; uvloop tells of that with a RuntimeError.
+        with contextlib.suppress(ConnectionError, RuntimeError):
+            stream.write(data)
+        stream.close()
