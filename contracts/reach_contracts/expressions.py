@@ -1,5 +1,6 @@
 """CEL, the one language for every condition and computed value in `reach.toml`."""
 
+import re
 from collections.abc import Mapping
 from functools import lru_cache
 from typing import Annotated, Any
@@ -22,6 +23,13 @@ def _compiles(expression: str) -> str:
 
 
 Expression = Annotated[str, AfterValidator(_compiles)]
+
+
+def variables_in(expression: str) -> set[str]:
+    """The names that an expression needs from outside: not types, nor those its macros bind."""
+    bound = re.findall(r"\.\s*(?:all|exists|exists_one|map|filter)\(\s*(\w+)", expression)
+    types = ("bool", "bytes", "double", "int", "list", "map", "null_type", "string", "type", "uint")
+    return set(_compile(expression).variables()) - {*bound, *types}
 
 
 def evaluate(expression: str, variables: Mapping[str, object]) -> Any:

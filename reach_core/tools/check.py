@@ -1,0 +1,172 @@
+"""Likely mistakes in a project's tools: what is valid, but probably not what was meant."""
+
+import re
+from collections.abc import Iterator
+
+from pydantic import BaseModel
+from rapidfuzz import fuzz, process
+
+from reach_contracts.config import Config, Tool
+from reach_contracts.errors import ReachError, ToolError, suggest
+from reach_contracts.expressions import variables_in
+from reach_contracts.names import matches_tool
+from reach_core.connectors import Connectors
+from reach_core.connectors.sql_text import numbered, why_not_a_read
+
+_ALIKE = 95  # of 100; "Get an order" and "Get an owner" stay apart
+_CALL = {"args", "user", "task", "agent"}
+_DEFAULT = _CALL | {"now", "dates"}
+_LINK = _CALL | {"result", "idempotency_key"}
+_ANSWER = {"result", "status", "headers"}
+
+Problems = Iterator[tuple[str, str]]
+
+
+class Finding(BaseModel):
+    where: str
+    code: str
+    message: str
+
+
+async def check_project(written: Config) -> list[Finding]:
+    """Fill in what tools declare, as a core would, and check them. No MCP server is started."""
+    tools, found = {}, []
+    connectors = Connectors()
+    try:
+        for name, tool in written.tools.items():
+            tools[name] = tool
+            if tool.kind != "mcp":
+                try:
+                    tools |= await connectors.describe_entry(written, name, tool)
+                except ReachError as error:
+                    found.append(Finding(where=name, code="unloadable", message=error.message))
+    finally:
+        await connectors.close()
+    unloadable = {each.where for each in found}
+    described = written.model_copy(update={"tools": tools})
+    return found + [each for each in findings(described) if each.where not in unloadable]
+
+
+def findings(config: Config) -> Iterator[Finding]:
+    for where, problems in _subjects(config):
+        for code, message in problems:
+            yield Finding(where=where, code=code, message=message)
+
+
+def _subjects(config: Config) -> Iterator[tuple[str, Problems]]:
+    earlier: dict[str, str] = {}
+    for name, tool in config.tools.items():
+        if tool.kind != "mcp":
+            yield name, _wording(name, tool, earlier)
+        for part, each in _with_overrides(name, tool):
+            yield part, _effects(each)
+            yield part, _links(each, config)
+            yield part, _expressions(each)
+        yield name, _arguments(tool)
+    for name in config.agents:
+        yield f"agents.{name}", _grants(name, config)
+
+
+def _with_overrides(name: str, tool: Tool) -> Iterator[tuple[str, Tool]]:
+    yield name, tool
+    for remote, override in tool.overrides.items() if tool.kind == "mcp" else ():
+        keys = {key: getattr(override, key) for key in override.model_fields_set}
+        yield f"{name}.{remote}", tool.model_copy(update=keys)
+
+
+def _wording(name: str, tool: Tool, earlier: dict[str, str]) -> Problems:
+    text = " ".join(re.findall(r"\w+", f"{tool.summary} {tool.description}".casefold()))[:1000]
+    if not text:
+        yield "no_description", "it has no description, so a model cannot tell when to use it"
+        return
+    if twin := process.extractOne(text, earlier, scorer=fuzz.ratio, score_cutoff=_ALIKE):
+        yield "similar_description", f"it reads almost like {twin[2]!r}; say how they differ"
+    earlier[name] = text
+
+
+def _effects(tool: Tool) -> Problems:
+    if tool.effect == "read" and (reason := _sign_of_a_write(tool)):
+        remedy = "a read is retried, and runs for real in tests"
+        yield "write_marked_read", f"it is marked as a read, but {reason}; {remedy}"
+    deletes = tool.kind == "http" and tool.method == "DELETE" and tool.effect == "write"
+    if (tool.destructive or deletes) and not (tool.approval or tool.undo):
+        yield "unguarded", "it is destructive, with no approval and no undo; declare one"
+    if tool.cache and tool.effect == "write":
+        yield "cached_write", 'cache has no effect on a write; set effect = "read" if it is one'
+
+
+def _sign_of_a_write(tool: Tool) -> str | None:
+    if tool.kind == "http" and tool.method in ("POST", "PUT", "PATCH", "DELETE"):
+        return f"it sends a {tool.method}"
+    if tool.kind == "sql" and tool.statement:
+        try:
+            return why_not_a_read(numbered(tool.statement)[0])
+        except ToolError:
+            return None  # PostgreSQL knows more syntax than our parser
+    return None
+
+
+def _links(tool: Tool, config: Config) -> Problems:
+    known = config.tools.get
+    if tool.verify and (other := known(tool.verify.tool)) and other.effect == "write":
+        yield "verify_writes", f"verify names the write {tool.verify.tool!r}; name a read"
+    if tool.undo and (other := known(tool.undo.tool)) and other.effect == "read":
+        yield "undo_reads", f"undo names the read {tool.undo.tool!r}, which can undo nothing"
+    if tool.fallback and (other := known(tool.fallback)) and other.effect != tool.effect:
+        yield "fallback_effect", f"it is a {tool.effect}, but its fallback is a {other.effect}"
+    for key, link in (("verify", tool.verify), ("undo", tool.undo)):
+        if link and link.args and (other := known(link.tool)):
+            given = link.args.keys() | other.defaults.keys()
+            for name in other.input_schema.get("required", ()):
+                if name not in given:
+                    yield "missing_argument", f"{key}.args lacks {name!r}, which {link.tool} needs"
+
+
+def _arguments(tool: Tool) -> Problems:
+    if tool.kind == "sql" and tool.statement and "properties" in tool.input_schema:
+        for name in numbered(tool.statement)[1]:
+            if name not in tool.input_schema["properties"]:
+                yield "unknown_argument", f"the statement uses :{name}, which input_schema lacks"
+
+
+def _expressions(tool: Tool) -> Problems:
+    conditions: list[tuple[str, object, set[str]]] = [
+        ("approval", tool.approval, _CALL),
+        ("row_filter", tool.row_filter, _CALL | {"row"}),
+        *((f"mask.{field}", each, _CALL | {"row"}) for field, each in tool.mask.items()),
+        *((f"defaults.{name}", each, _DEFAULT) for name, each in tool.defaults.items()),
+    ]
+    if tool.verify:
+        conditions.append(("verify.found", tool.verify.found, _CALL | {"result"}))
+        conditions += [(f"verify.args.{n}", each, _LINK) for n, each in tool.verify.args.items()]
+    if tool.undo:
+        conditions += [(f"undo.args.{n}", each, _LINK) for n, each in tool.undo.args.items()]
+    if tool.kind == "http":
+        conditions += [(key, getattr(tool, key), _ANSWER) for key in ("error_when", "retry_when")]
+    for key, expression, known in conditions:
+        if isinstance(expression, str):
+            yield from _unknown_names(key, expression, known, tool)
+
+
+def _unknown_names(key: str, expression: str, known: set[str], tool: Tool | None) -> Problems:
+    for name in sorted(variables_in(expression) - known):
+        yield "unknown_variable", f"{key} uses the unknown name {name!r}; {suggest(name, known)}"
+    if tool and (declared := tool.input_schema.get("properties")):
+        used = set(re.findall(r"(?<![\w.'\"])args\.(\w++)(?!\()", expression))
+        for name in sorted(used - declared.keys()):
+            hint = suggest(name, declared)
+            yield "unknown_argument", f"{key} uses args.{name}, which input_schema lacks; {hint}"
+
+
+def _grants(agent: str, config: Config) -> Problems:
+    servers = [f"{n}." for n, tool in config.tools.items() if tool.kind == "mcp" and not tool.tool]
+    for grant in config.agents[agent].may_call:
+        fixed = re.split(r"[*#]", grant.tool)[0]
+        if not any(matches_tool(grant.tool, name) for name in config.tools) and not any(
+            fixed.startswith(prefix) or prefix.startswith(fixed) for prefix in servers
+        ):
+            hint = suggest(grant.tool, config.tools)
+            yield "unused_grant", f"may_call {grant.tool!r} matches no tool; {hint}"
+        if grant.when:
+            key = f"the condition on {grant.tool!r}"
+            yield from _unknown_names(key, grant.when, _CALL, config.tools.get(grant.tool))
