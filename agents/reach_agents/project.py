@@ -9,8 +9,10 @@ from pydantic import ValidationError
 
 from reach_contracts.config import Config
 from reach_contracts.errors import ReachError, explain
+from reach_contracts.payloads import Data
 
 CONFIG_FILE = "reach.toml"
+IMPORTED_FOLDER = "imported"
 
 
 def find_project(start: Path | None = None) -> Path:
@@ -28,7 +30,8 @@ def find_project(start: Path | None = None) -> Path:
 def load_config(folder: Path) -> Config:
     path = folder / CONFIG_FILE
     try:
-        return Config.model_validate(tomllib.loads(path.read_text(encoding="utf-8-sig")))
+        written = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        return Config.model_validate(_with_imports(written, folder / IMPORTED_FOLDER))
     except ValidationError as error:
         problem = explain(error)
     except UnicodeDecodeError:
@@ -36,6 +39,24 @@ def load_config(folder: Path) -> Config:
     except (OSError, tomllib.TOMLDecodeError) as error:
         problem = str(error)
     raise ReachError("invalid_config", f"{path}: {problem}")
+
+
+def _with_imports(written: Data, folder: Path) -> Data:
+    """Add what `reach tools import` wrote. A table of the same name overrules it key by key."""
+    for file in sorted(folder.glob("*.json")):
+        try:
+            imported = json.loads(file.read_bytes())
+            sections = {key: dict(imported[key]) for key in ("connections", "tools")}
+        except (ValueError, LookupError, TypeError):
+            raise ReachError(
+                "invalid_config", f"{file} is damaged; delete it and `reach tools import` again"
+            ) from None
+        for key, tables in sections.items():
+            if isinstance(ours := written.setdefault(key, {}), dict):
+                for name, table in tables.items():
+                    if isinstance(own := ours.get(name, {}), dict) and "kind" not in own:
+                        ours[name] = table | own
+    return written
 
 
 def broker_url() -> str:

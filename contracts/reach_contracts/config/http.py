@@ -113,6 +113,7 @@ class Parameter(Section):
     to: Literal["query", "header", "cookie", "field", "file", "body"]
     name: str | None = None
     separator: str | None = None  # joins a list, which otherwise repeats the name
+    as_json: bool = False
     spread: bool = False  # an object becomes `key=value`, not `name[key]=value`
 
     @model_validator(mode="before")
@@ -159,7 +160,7 @@ class HttpTool(ToolPolicy):
     def _check_the_mapping(self) -> Self:
         if self.paginate and self.effect != "read":
             raise ValueError('paginate repeats the request, so it needs effect = "read"')
-        places = [parameter.to for parameter in self.parameters.values()]
+        places: list[str] = [parameter.to for parameter in self.parameters.values()]
         if "body" in places and sum(map(places.count, ("body", "field", "file"))) > 1:
             raise ValueError("parameters: one argument is the whole body, so no other can be in it")
         if "file" in places and not self.content_type.startswith("multipart/"):

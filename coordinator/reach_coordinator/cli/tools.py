@@ -11,11 +11,15 @@ from reach_contracts.errors import suggest
 from reach_contracts.names import matches_tool
 from reach_contracts.payloads import Data
 from reach_coordinator.cli import options
+from reach_coordinator.cli.checking import check
 from reach_coordinator.cli.options import AsJson, blocking
 from reach_coordinator.cli.tables import show_table
 from reach_coordinator.cli.terminal import paint, show, show_fields, show_json, tell
+from reach_coordinator.cli.tools_import import import_tools
 
 app = typer.Typer(help="List, show and call the tools of the live configuration.")
+app.command("import")(import_tools)
+app.command()(check)
 
 ToolName = Annotated[str, typer.Argument(metavar="NAME")]
 
@@ -24,7 +28,7 @@ def _describe(config: Config, name: str) -> Data:
     agents = [
         agent
         for agent, grants in config.agents.items()
-        if any(matches_tool(pattern, name) for pattern in grants.may_call)
+        if any(matches_tool(grant.tool, name) for grant in grants.may_call)
     ]
     declared = config.tools[name].model_dump(mode="json", by_alias=True)
     return {"name": name, **declared, "agents": agents}

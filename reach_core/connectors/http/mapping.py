@@ -55,6 +55,8 @@ def draft_request(tool: HttpTool, base_url: str, args: Data) -> Draft:
             continue
         parameter = tool.parameters.get(argument, usual)
         name = parameter.name or argument
+        if parameter.as_json:
+            value = to_json(value).decode()
         if parameter.to in ("field", "file"):
             fields[name] = parameter, value
         elif parameter.to == "body":
