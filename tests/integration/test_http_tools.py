@@ -5,8 +5,8 @@ import sys
 import pytest
 
 from reach_contracts.errors import ReachError
+from tests.http_server import HttpServer, reply
 from tests.openapi_documents import tangled
-from tests.receiver import Receiver, reply
 
 PROJECT = """
 [agents.clerk]
@@ -21,7 +21,7 @@ input_schema = {{ type = "object", required = ["to"] }}
 
 
 async def test_declared_and_imported_tools_are_called_through_the_core(start, tmp_path):
-    async with Receiver() as server:
+    async with HttpServer() as server:
         server.answer = lambda request: reply(request.json)
         text = json.dumps(tangled(1100))
         assert len(text) > 3_000_000

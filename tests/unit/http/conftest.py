@@ -8,13 +8,13 @@ from reach_contracts.tasks import User
 from reach_contracts.tools import ToolContext
 from reach_core.connectors.base import Invocation
 from reach_core.connectors.http import HttpConnector
-from tests.receiver import Receiver
+from tests.http_server import HttpServer
 
 
 @pytest.fixture
 async def server():
-    async with Receiver() as receiver:
-        yield receiver
+    async with HttpServer() as server:
+        yield server
 
 
 @pytest.fixture

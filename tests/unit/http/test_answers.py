@@ -5,7 +5,7 @@ import socket
 import pytest
 
 from reach_contracts.errors import ToolError
-from tests.receiver import Receiver, reply
+from tests.http_server import HttpServer, reply
 
 JSON = {"content_type": "application/json"}
 FAILURES = {
@@ -126,7 +126,7 @@ async def test_pages_stop_at_the_size_cap_and_can_be_resumed(call, server):
 
 
 async def test_a_link_to_another_server_is_not_followed(call, server):
-    async with Receiver() as other:
+    async with HttpServer() as other:
         server.answer = lambda _: reply([1], link=f'<{other.url}/2>; rel="next"')
         result = await call(effect="read", paginate={"by": "link"})
     assert (result["items"], result["more"], other.requests) == ([1], True, [])

@@ -7,7 +7,7 @@ import pytest
 
 from reach_contracts.errors import ToolError
 from reach_core.secrets import scrub
-from tests.receiver import Receiver, reply
+from tests.http_server import HttpServer, reply
 
 SECRET = {"env": "SHOP_SECRET"}
 BASIC = b64encode(b"ann:open-sesame").decode()
@@ -75,7 +75,7 @@ async def test_each_user_has_their_own_credentials(call, server, tmp_path):
 
 @pytest.fixture
 async def issuer():
-    async with Receiver() as issuer:
+    async with HttpServer() as issuer:
         issuer.life = 3600
         issuer.answer = lambda _: reply(
             {"access_token": f"issued-{len(issuer.requests)}", "expires_in": issuer.life}

@@ -5,7 +5,7 @@ from pydantic import ValidationError
 
 from reach_contracts.config import Config
 from reach_contracts.errors import ToolError
-from tests.receiver import reply
+from tests.http_server import HttpServer, reply
 
 
 async def test_arguments_not_in_the_url_are_the_json_body(call, server):
@@ -66,7 +66,7 @@ async def test_a_connection_that_the_server_closed_is_not_written_to(call, serve
 
 
 async def test_only_other_hosts_go_through_a_proxy(call, server, monkeypatch):
-    async with type(server)() as proxy:
+    async with HttpServer() as proxy:
         monkeypatch.setenv("http_proxy", proxy.url)
         monkeypatch.setenv("no_proxy", "")
         await call()
