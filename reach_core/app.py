@@ -22,10 +22,12 @@ from reach_contracts.logs import configure_logging
 from reach_contracts.process import collect_garbage_rarely, stop_signal
 from reach_contracts.requests import operating, working
 from reach_contracts.status import Identity, Process
+from reach_core.audit.chain import AuditTrail
 from reach_core.calls import pipeline
 from reach_core.calls.runner import Runner
 from reach_core.configuring import Configuring
 from reach_core.connectors import Connectors
+from reach_core.connectors.builtin import BuiltinConnector
 from reach_core.db.migrate import migrate
 from reach_core.db.pool import AD_HOC, INDEX_LOOKUPS, OUTAGES, Pool, open_pool, outage_message
 from reach_core.housekeeping import Housekeeping, every
@@ -37,6 +39,7 @@ from reach_core.log.watching import Watching
 from reach_core.logins import Logins
 from reach_core.requests import Handlers, Router
 from reach_core.rules import RuleBook
+from reach_core.secrets import scrub
 from reach_core.settings import Settings, read_settings
 from reach_core.status import read_status
 from reach_core.store.writer import Writer
@@ -60,7 +63,7 @@ class Core:
         self._server = Server(broker, lambda *frame: self._router.handle(*frame), self._reconnected)
         self._topics = PublicTopics(broker)
         self._users = BrokerUsers(broker, settings.management)
-        self._connectors = Connectors()
+        self._connectors = Connectors(BuiltinConnector(pool, rules))
 
         core, send = self._rpc.session, self._server.send
         self._runner: Runner = Runner(rules, self._connectors, lambda *c: self._writer.add(*c))
@@ -69,6 +72,7 @@ class Core:
         self._logins = Logins(pool, rules, broker, self._users)
         self._configuring = Configuring(pool, rules, self._connectors, self._logins)
         self._waiters = Waiters(hot_pool)
+        self._audit = AuditTrail(pool)
         self._watching = Watching(pool, rules)
         self._router: Router = Router(self._handlers(), rules, self._writer, send, describe_outage)
 
@@ -78,7 +82,7 @@ class Core:
             working.Hello: self._configuring.hello,
             working.Heartbeat: self._leases.beat,
             working.Commit: commit.commit,
-            working.Call: pipeline.call,
+            working.Call: lambda *asked: pipeline.call(self._rules.current, *asked),
             operating.Submit: submit.submit,
             operating.Inject: submit.inject,
             operating.Cancel: cancel.cancel,
@@ -88,6 +92,8 @@ class Core:
             operating.ReadTransitions: self._watching.read,
             operating.ListInbox: inbox.list,
             operating.Decide: inbox.decide,
+            operating.ListAudit: self._audit.list,
+            operating.VerifyAudit: self._audit.verify,
             operating.Apply: self._configuring.apply,
             operating.GetConfig: self._configuring.show,
             operating.GetStatus: lambda *_: read_status(self._pool, self._rules),
@@ -109,6 +115,8 @@ class Core:
             every(0.5, self._leases.expire),
             every(0.5, self._keep_logins),
             every(1, self._rules.fresh),
+            every(2, lambda: self._connectors.tidy(self._rules.current.config)),
+            every(1, self._audit.seal),
             every(2, housekeeping.vacuum_queues),
             every(15, self._waiters.forget_the_departed),
         ]
@@ -158,7 +166,7 @@ class Core:
 def main(first_config: Config | None = None) -> None:
     """Run a core until SIGTERM or Ctrl-C. `first_config` is applied if none has ever been."""
     settings = read_settings()
-    configure_logging()
+    configure_logging(scrub)
     uvloop.run(_serve(settings, first_config))
 
 

@@ -46,6 +46,7 @@ class Configuring:
             if changes and not dry_run:
                 text = new.model_dump_json(by_alias=True, exclude_unset=True)
                 version = await connection.fetchval(SQL["store"], text, by)
+                await connection.execute(SQL["audit"], by, version, changes)
                 await connection.execute(SQL["forget_subscriptions"], _resubscribing(old, new))
         await self._rules.fresh()
         if old.agents.keys() - new.agents.keys() or old.operators.keys() - new.operators.keys():

@@ -16,3 +16,10 @@ WHERE NOT final AND workflow || '.' || state = ANY($1::text[]) GROUP BY 1
 
 -- name: steps_of
 SELECT agent, count(*) FROM steps WHERE agent = ANY($1::text[]) GROUP BY 1
+
+-- name: audit
+WITH locked AS (UPDATE head SET audit_position = audit_position + 1 RETURNING audit_position)
+INSERT INTO audit
+SELECT audit_position, clock_timestamp(), $1, 'apply', 'reach.toml', 'ok', NULL,
+       json_build_object('version', $2::int, 'changes', ($3::text[])[:100])
+FROM locked

@@ -28,13 +28,22 @@ class Logins:
         self._users = users
         self.stale = True
 
-    async def credentials(self, request: Credentials, _: Caller) -> Login:
+    async def credentials(self, request: Credentials, caller: Caller) -> Login:
         rules = await self._rules.fresh()
         username = rules.username(request.kind, request.name)
         if username not in rules.identities:
             hint = suggest(request.name, getattr(rules.config, f"{request.kind}s"))
             raise ReachError(
                 "not_found", f"the live config has no {request.kind} {request.name!r}; {hint}"
+            )
+        if (
+            request.rotation
+            and rules.identities[username].name == caller.name
+            and request.kind == "operator"
+        ):
+            raise ReachError(
+                "denied",
+                "rotating your own login would cut you off before the answer; use another admin's",
             )
         salt = await self._pool.fetchval(SQL["salt"], username, new_id(), request.rotation)
         secret = hmac.new(self._broker.password.encode(), f"{username} {salt}".encode(), "sha256")

@@ -13,6 +13,7 @@ from reach_bus.server import Incoming
 from reach_contracts.errors import Failure, ReachError, explain, suggest
 from reach_contracts.requests import REQUESTS, Lane, Request
 from reach_contracts.status import Identity
+from reach_core.audit import recording
 from reach_core.callers import Caller, Send
 from reach_core.db.pool import OUTAGES
 from reach_core.rules import RuleBook
@@ -68,6 +69,8 @@ class Router:
         if not (kind := REQUESTS.get(item.op)):
             raise ReachError("invalid_request", f"unknown request; {suggest(item.op, REQUESTS)}")
         if caller.role not in kind.senders:
+            denial = (caller.label, "denial", item.op, "denied")
+            self._writer.add(Change(lambda unit: recording.record(unit, *denial)))
             raise ReachError(
                 "denied",
                 f"{caller.role} {caller.name!r} may not send {item.op}, "

@@ -3,13 +3,15 @@
 from functools import lru_cache
 
 from reach_bus.topology import Broker, private_queue
-from reach_contracts.config import Config, OperatorConfig
+from reach_contracts.config import Config, OperatorConfig, Tool
 from reach_contracts.names import matches_topic
 from reach_contracts.schemas import Schema
 from reach_contracts.status import Identity
+from reach_contracts.tasks import CANCELLED
 from reach_core.db.pool import Connection, Pool
 from reach_core.db.queries import queries_beside
 from reach_core.permissions import Permissions
+from reach_core.tools.builtins import BUILTINS
 
 SQL = queries_beside(__file__)
 _LOCAL_OPERATOR = {"local": OperatorConfig(role="admin")}
@@ -24,7 +26,8 @@ class Rules:
         self.version = version
         self.config = config
         self.subscriptions = subscriptions
-        self.permissions = Permissions(config)
+        self.tools: dict[str, Tool] = {**config.tools, **BUILTINS}
+        self.permissions = Permissions(config, self.tools)
         self.subscribers = lru_cache(10_000)(self._subscribers)
         self._prefix = broker.user_prefix
         self._schemas: dict[int, Schema] = {}
@@ -40,6 +43,11 @@ class Rules:
 
     def queue_of(self, agent: str, session: str) -> str:
         return private_queue(self.username("agent", agent), session)
+
+    def has_failed(self, workflow: str, state: str) -> bool:
+        """Whether a task in this state has its writes undone."""
+        declared = self.config.workflows.get(workflow)
+        return state == CANCELLED or bool(declared and state in declared.undo_in)
 
     def problems(self, schema: dict[str, object], value: object) -> str | None:
         """Check a value against one of this config's schemas, compiled on first use."""
@@ -60,6 +68,7 @@ class RuleBook:
     def __init__(self, pool: Pool, broker: Broker) -> None:
         self._pool = pool
         self._broker = broker
+        self._config_text = "{}"
         self.current = Rules(0, Config(), {}, broker)
 
     async def fresh(self) -> Rules:
@@ -68,9 +77,12 @@ class RuleBook:
 
     async def at_least(self, version: int, connection: Connection) -> Rules:
         if self.current.version < version:
-            [(version, config, subscriptions)] = await connection.fetch(SQL["load"])
+            [(version, text, subscriptions)] = await connection.fetch(SQL["load"])
             if self.current.version < version:
-                config = Config.model_validate_json(config or "{}")
+                config = self.current.config
+                # Connectors keep what they have built for as long as the config is the same one.
+                if text and text != self._config_text:
+                    config, self._config_text = Config.model_validate_json(text), text
                 self.current = Rules(version, config, dict(subscriptions), self._broker)
         return self.current
 

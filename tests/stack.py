@@ -55,10 +55,9 @@ class Stack:
 
     async def __aenter__(self):
         async with self._exits:
-            await self._admin(f"CREATE DATABASE {self.name}")
-            self._exits.push_async_callback(self._remove)
-            for _ in range(self._cores):
-                await self.start_core()
+            await self.as_admin(f"CREATE DATABASE {self.name}")
+            self._exits.push_async_callback(self.remove)
+            await asyncio.gather(*(self.start_core() for _ in range(self._cores)))
             self.reach = await self._exits.enter_async_context(Client(self.amqp_url, patience=40))
             await self.apply()
             if self._agents:
@@ -79,7 +78,15 @@ class Stack:
         return await self.reach.apply(self.config, **options)
 
     async def start_core(self):
-        return await self._spawn("core", ["reach_core"], self.env)
+        process = await self._spawn("core", ["reach_core"], self.env)
+
+        async def is_live():
+            assert process.returncode is None, self.log("core")
+            with contextlib.suppress(asyncpg.UndefinedTableError):
+                return await self.sql("SELECT 1 FROM processes WHERE pid = $1", process.pid)
+
+        await eventually(is_live)
+        return process
 
     async def start_agents(self):
         await asyncio.gather(
@@ -151,17 +158,17 @@ class Stack:
         self.processes.setdefault(name, []).append(process)
         return process
 
-    async def _admin(self, statement):
+    async def as_admin(self, statement):
         connection = await asyncpg.connect(self.services.database_url)
         await connection.execute(statement)
         await connection.close()
 
-    async def _remove(self):
+    async def remove(self):
         for name in self.processes:
             await self.kill(name)
             if "PYTEST_CURRENT_TEST" in os.environ:  # pytest shows it if the test has failed
                 print(f"--- {name}.log\n{self.log(name)[-4000:]}")
-        await self._admin(f"DROP DATABASE {self.name} (FORCE)")
+        await self.as_admin(f"DROP DATABASE {self.name} (FORCE)")
         async with httpx2.AsyncClient(base_url=self.services.management_url, timeout=30) as api:
             await api.delete(f"/api/vhosts/{self.name}")
 

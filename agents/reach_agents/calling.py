@@ -27,7 +27,9 @@ class StepCalls:
         self._in_flight: dict[asyncio.Future[CallResult], str | None] = {}
         self._closed = False
 
-    async def call(self, tool: str, args: Data, key: str | None) -> CallResult:
+    async def call(
+        self, tool: str, args: Data, key: str | None, announce: str | None = None
+    ) -> CallResult:
         if self._closed:
             raise asyncio.CancelledError
         same = fingerprint(tool, args, key)
@@ -37,6 +39,7 @@ class StepCalls:
             step=self._delivery.step,
             occurrence=self._made[same],
             key=key,
+            announce=announce,
             priority=self._delivery.task.priority,
         )
         self._made[same] += 1

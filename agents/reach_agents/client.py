@@ -1,6 +1,7 @@
 """Drive an installation: submit, watch, decide, configure."""
 
 import asyncio
+import time
 from collections.abc import AsyncIterator, Callable
 from datetime import datetime
 from typing import Any, Literal, Self, TypeVar
@@ -10,6 +11,7 @@ from pydantic import ValidationError
 from reach_agents.project import broker_url
 from reach_bus.frames import Pending
 from reach_bus.rpc import Rpc
+from reach_contracts.audit import AuditRow, Verification
 from reach_contracts.calls import CallResult
 from reach_contracts.config import Config
 from reach_contracts.errors import ReachError, ToolError, explain
@@ -140,19 +142,50 @@ class Client:
         priority: Priority = "normal",
         user: User | Data | None = None,
     ) -> CallResult:
-        """Use a tool outside any task, with `agent`'s grants. One key is one call."""
+        """Use a tool outside any task, with `agent`'s grants. One key is one call.
+
+        If it needs a person, this raises `needs_person`; call again with the key for the outcome.
+        """
+        key = key or new_id()
+
+        def on_pending(pending: Pending) -> None:
+            if pending.item_id:
+                message = (
+                    f"the call waits for a person ({pending.reason}); see `reach inbox show "
+                    f"{pending.item_id}`, and repeat it with the key {key} for its outcome"
+                )
+                reply.set_exception(ReachError("needs_person", message))
+
+        fields = {"agent": agent, "key": key, "priority": priority, "user": user}
         try:
-            return await self._ask(
+            reply = self._ask(
                 working.Call,
+                on_pending,
                 tool=tool,
                 args=args or {},
-                agent=agent,
-                key=key or new_id(),
-                priority=priority,
-                user=user,
+                occurrence=time.time_ns() // 1000,
+                **fields,
             )
+            return await reply
         except ReachError as error:
             raise ToolError(error.code, error.message, retryable=error.retryable) from None
+
+    async def audit(
+        self,
+        *,
+        task_id: str | None = None,
+        actor: str | None = None,
+        action: str | None = None,
+        subject: str | None = None,
+        limit: int = 100,
+    ) -> list[AuditRow]:
+        """Calls, denials and decisions, newest first."""
+        filters = {"task_id": task_id, "actor": actor, "action": action, "subject": subject}
+        return await self._pages(operating.ListAudit, "before", None, limit, filters, "position")
+
+    async def verify_audit(self, head: str | None = None) -> Verification:
+        """Check the whole hash chain, and that a `head` kept from an earlier check is in it."""
+        return await self._ask(operating.VerifyAudit, head=head)
 
     async def inbox(
         self,
@@ -216,7 +249,13 @@ class Client:
             raise ReachError("invalid_request", explain(error)) from None
 
     async def _pages(
-        self, kind: type[Request[Any]], cursor: str, start: str | None, limit: int, filters: Data
+        self,
+        kind: type[Request[Any]],
+        cursor: str,
+        start: str | None,
+        limit: int,
+        filters: Data,
+        by: str = "id",
     ) -> list[Any]:
         rows: list[Any] = []
         while len(rows) < limit:
@@ -225,5 +264,5 @@ class Client:
             if not page:
                 break
             rows += page
-            start = page[-1].id
+            start = getattr(page[-1], by)
         return rows

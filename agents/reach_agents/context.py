@@ -6,17 +6,18 @@ import itertools
 import uuid
 from collections.abc import Coroutine
 from datetime import datetime
-from typing import Any, TypeVar
+from typing import Any, TypeVar, overload
 
-from pydantic import BaseModel
+from pydantic import BaseModel, TypeAdapter
 
 from reach_agents.calling import StepCalls
-from reach_contracts.calls import CallResult
+from reach_contracts.calls import ASK, CallResult
 from reach_contracts.errors import ReachError
 from reach_contracts.events import Delivery
 from reach_contracts.payloads import Data, decode, encode, fingerprint
 from reach_contracts.requests.working import Emit, Move
 from reach_contracts.tasks import Task
+from reach_contracts.units import Duration, seconds
 
 ResultT = TypeVar("ResultT")
 
@@ -39,12 +40,7 @@ class _BaseContext:
 
     @property
     def task(self) -> Task:
-        """The event's task, as it was when this run began."""
-        if not self._delivery.task.workflow:
-            raise ReachError(
-                "no_task",
-                f"event {self._delivery.event.type!r} belongs to no task; check event.task_id",
-            )
+        """The task as it was when this run began; for an event with none, an empty stand-in."""
         return self._delivery.task
 
     @property
@@ -90,6 +86,53 @@ class Context(_BaseContext):
         """
         return await self._calls.call(tool, _snapshot(args, "the call's arguments"), key)
 
+    async def start(
+        self, tool: str, args: Data | BaseModel | None = None, *, event: str, key: str | None = None
+    ) -> str:
+        """Start a slow call and return its id. `event` will bring `{id, tool, data, error}`."""
+        return (await self._calls.call(tool, _snapshot(args, "the arguments"), key, event)).id
+
+    @overload
+    async def ask(
+        self,
+        question: str,
+        schema: type[ResultT],
+        *,
+        context: Data | None = ...,
+        expires: Duration | None = ...,
+    ) -> ResultT: ...
+    @overload
+    async def ask(
+        self,
+        question: str,
+        schema: Data | None = ...,
+        *,
+        context: Data | None = ...,
+        expires: Duration | None = ...,
+    ) -> Any: ...
+    async def ask(
+        self,
+        question: str,
+        schema: Any = None,
+        *,
+        context: Data | None = None,
+        expires: Duration | None = None,
+    ) -> Any:
+        """Put a question in the inbox, and park until a person answers it.
+
+        `schema` is a JSON Schema or a type, such as `bool` or a model, that the answer must fit.
+        Raises `ToolError` if the question is rejected or expires.
+        """
+        adapter = None if schema is None or isinstance(schema, dict) else TypeAdapter(schema)
+        args = {
+            "question": question,
+            "schema": adapter.json_schema() if adapter else schema,
+            "context": context,
+            "expires": expires and seconds(expires),
+        }
+        answer = await self.call(ASK, {name: each for name, each in args.items() if each})
+        return adapter.validate_python(answer.data) if adapter else answer.data
+
 
 class SyncContext(_BaseContext):
     """The context of a plain `def` handler, which runs in a thread. Calls block."""
@@ -103,6 +146,12 @@ class SyncContext(_BaseContext):
         self, tool: str, args: Data | BaseModel | None = None, *, key: str | None = None
     ) -> CallResult:
         return self._block_on(self._async.call(tool, args, key=key))
+
+    def start(self, tool: str, args: Data | BaseModel | None = None, **options: Any) -> str:
+        return self._block_on(self._async.start(tool, args, **options))
+
+    def ask(self, question: str, schema: Any = None, **options: Any) -> Any:
+        return self._block_on(self._async.ask(question, schema, **options))
 
     def _block_on(self, work: Coroutine[Any, Any, ResultT]) -> ResultT:
         try:

@@ -14,7 +14,7 @@ from reach_agents.agent import Agent, Handler
 from reach_agents.calling import StepCalls
 from reach_agents.context import Context, Effects, SyncContext
 from reach_bus.rpc import Rpc
-from reach_contracts.errors import ReachError, explain, printable
+from reach_contracts.errors import ReachError, ToolError, explain, printable
 from reach_contracts.events import Delivery, Event
 from reach_contracts.requests.working import Commit
 
@@ -88,7 +88,10 @@ class StepRun:
         log.warning("handler failed", attempt=self._delivery.attempt, exc_info=error)
         if isinstance(error, _WrongEvent):
             return self._commit(error=printable(str(error)), retryable=False)
-        return self._commit(error=printable("".join(traceback.format_exception(error))))
+        # Running the handler again would only repeat a call that must not be retried.
+        retryable = not isinstance(error, ToolError) or error.retryable
+        trace = printable("".join(traceback.format_exception(error)))
+        return self._commit(error=trace, retryable=retryable)
 
     def _commit(self, **outcome: Any) -> Commit:
         return Commit(step=self.step, urgent=self._delivery.task.priority == "urgent", **outcome)

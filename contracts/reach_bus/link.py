@@ -16,6 +16,7 @@ from reach_bus.topology import Broker
 log = structlog.get_logger()
 
 BROKER_ERRORS = (AMQPError, ChannelInvalidStateError, OSError, RuntimeError)
+NO_VHOST = "this user has no access to a vhost"
 # Short, so that a half-open connection is noticed in seconds and not in minutes.
 _HEARTBEAT_SECONDS = 5
 _CONNECT_SECONDS = 10
@@ -101,6 +102,8 @@ class Link:
 
     def _report(self, error: Exception) -> None:
         trouble = str(error) or type(error).__name__
+        if "Connection.OpenOk" in trouble:
+            trouble = f"{NO_VHOST} {self.broker.vhost!r}"
         if self.trouble is None and not self._quiet:
             log.warning("broker unavailable; retrying", address=self.broker.address, error=trouble)
         self.trouble = trouble

@@ -9,6 +9,10 @@ from reach_contracts.errors import Failure
 from reach_contracts.payloads import Data
 
 Effect = Literal["read", "write"]
+Source = Literal["live", "simulated", "cache", "stale", "fallback", "verified", "person", "started"]
+
+ASK = "reach.ask"
+READ_RESULT = "reach.result"
 
 
 class CallResult(BaseModel):
@@ -17,7 +21,7 @@ class CallResult(BaseModel):
     id: str
     tool: str
     data: Any
-    source: Literal["live", "simulated", "cache", "stale", "fallback", "verified", "person"]
+    source: Source
     replayed: bool = False
     age: float  # seconds since the data was fetched
     latency: float  # seconds that the tool took
@@ -37,6 +41,7 @@ class CallSummary(BaseModel):
     args: Data
     error: Failure | None
     tries: int
+    undone: bool
     created_at: datetime
     started_at: datetime | None
     finished_at: datetime | None

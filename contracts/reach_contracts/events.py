@@ -8,6 +8,9 @@ from typing_extensions import TypeVar
 
 from reach_contracts.tasks import Task
 
+INBOX_OPENED = "inbox.opened"
+CORE_EVENTS = (INBOX_OPENED,)
+
 DataT = TypeVar("DataT", default=dict[str, Any])
 
 

@@ -8,10 +8,28 @@ from pydantic import BaseModel
 from reach_contracts.payloads import Data
 
 Decision = Literal["approve", "reject", "resolve", "retry"]
-ItemKind = Literal["dead_step", "stalled", "unknown_outcome"]
+ItemKind = Literal[
+    "approval",
+    "question",
+    "unknown_outcome",
+    "conflict",
+    "undo_failed",
+    "dead_step",
+    "stalled",
+    "alert",
+]
 
 # What each decision means for each kind of item.
 CHOICES: dict[ItemKind, dict[Decision, str]] = {
+    "approval": {"approve": "make this call, with these arguments", "reject": "fail the call"},
+    "question": {"resolve": "give the answer", "reject": "decline to answer; the call fails"},
+    "conflict": {
+        "approve": "make this write as well as the earlier one",
+        "resolve": "do not make it; the answer becomes its result",
+        "reject": "do not make it; fail the call",
+    },
+    "undo_failed": {"retry": "try the undo again", "resolve": "it has been undone by hand"},
+    "alert": {"resolve": "acknowledge it, and lift the task's lock if it has one"},
     "dead_step": {"retry": "run the step again", "resolve": "skip the step"},
     "stalled": {
         "retry": "offer the task's state again to the agents that can move it on",

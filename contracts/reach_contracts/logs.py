@@ -3,11 +3,13 @@
 import logging
 import os
 import sys
+from collections.abc import Callable
+from typing import Any
 
 import structlog
 
 
-def configure_logging() -> None:
+def configure_logging(censor: Callable[[str], str] = str) -> None:
     """Log to standard error at REACH_LOG_LEVEL: readable on a terminal, else JSON."""
     level = logging.getLevelNamesMapping().get(
         os.environ.get("REACH_LOG_LEVEL", "").upper(), logging.INFO
@@ -24,13 +26,17 @@ def configure_logging() -> None:
         if sys.stderr.isatty()
         else structlog.processors.JSONRenderer(ensure_ascii=False)
     )
+
+    def censored(logger: Any, method: str, event: structlog.typing.EventDict) -> str:
+        return censor(str(render(logger, method, event)))
+
     structlog.configure(
-        processors=[*enrich, render],
+        processors=[*enrich, censored],
         wrapper_class=structlog.make_filtering_bound_logger(level),
         logger_factory=structlog.WriteLoggerFactory(sys.stderr),
     )
     libraries = logging.StreamHandler()
     libraries.setFormatter(
-        structlog.stdlib.ProcessorFormatter(foreign_pre_chain=enrich, processor=render)
+        structlog.stdlib.ProcessorFormatter(foreign_pre_chain=enrich, processor=censored)
     )
     logging.basicConfig(level=logging.WARNING, handlers=[libraries], force=True)

@@ -22,7 +22,10 @@ _AMOUNT = r"(\d+(?:\.\d+)?)\s*([a-z]+)\s*"
 _TEN_YEARS = 3650 * 86400
 
 
-def seconds(duration: str | float | timedelta) -> float:
+Duration = str | float | timedelta
+
+
+def seconds(duration: Duration) -> float:
     """Read `"250ms"`, `"1h30m"`, a timedelta or a number of seconds."""
     if isinstance(duration, timedelta):
         return duration.total_seconds()

@@ -1,105 +1,132 @@
-"""What can happen to an open call."""
+"""What follows when a call goes wrong. A write is repeated only where that cannot double it."""
 
 import random
 from datetime import timedelta
 
-from reach_contracts.errors import Failure, ToolError
+from reach_contracts.config import Tool
+from reach_contracts.errors import Failure, ReachError, ToolError
+from reach_contracts.expressions import evaluate
 from reach_contracts.payloads import decode
-from reach_core.calls.reporting import outcome_of
-from reach_core.inbox.items import close_item, open_item
-from reach_core.limits.lanes import lane_of
+from reach_core.calls import gates, states
+from reach_core.calls.linking import link
+from reach_core.permissions import condition_variables
 from reach_core.store.records import FinishedCall, OpenCall
 from reach_core.store.unit import Unit
 
-_BACKOFF_SECONDS = 0.2
-
-
-def enqueue(unit: Unit, call: OpenCall) -> None:
-    """Wait for the call's limits, or run at once if it has none."""
-    _leave_current_state(unit, call)
-    call.lane = lane_of(unit.rules.config, call)
-    if call.lane:
-        call.status = "waiting"
-        unit.limits_to_serve = True
-        unit.calls_to_report.append(call)
-    else:
-        call.status, call.holder, call.started_at = "running", unit.core, unit.now
-        call.tries += 1
-        unit.calls_to_run.append(call)
-
-
-def succeed(unit: Unit, call: OpenCall, result: str, source: str = "live") -> None:
-    _finish(unit, call, source, None, result)
-
-
-def fail(unit: Unit, call: OpenCall, failure: Failure) -> None:
-    _finish(unit, call, None, failure.model_dump_json(), None)
-
-
-def withdraw(unit: Unit, call: OpenCall) -> None:
-    """Nobody wants it any more. What may have been sent still runs to its outcome."""
-    if call.status == "waiting" or (call.status == "delayed" and call.effect == "read"):
-        fail(unit, call, Failure(code="withdrawn", message="its step ended before it was sent"))
+_MOST_FALLBACKS = 3
 
 
 def went_wrong(unit: Unit, call: OpenCall, error: ToolError) -> None:
-    """Try again only where that cannot double a write."""
-    tool = unit.rules.config.tools.get(call.tool)
-    in_doubt = error.maybe_applied and call.effect == "write"
-    repeatable = tool and (tool.idempotent or not in_doubt)
-    if tool and repeatable and error.retryable and call.tries <= tool.retries:
-        delay = error.retry_after or _BACKOFF_SECONDS * 2**call.tries * random.uniform(0.5, 1)
-        _leave_current_state(unit, call)
-        call.status, call.due_at = "delayed", unit.now + timedelta(seconds=delay)
-    elif in_doubt:
-        _leave_current_state(unit, call)
-        call.status = "unknown"
-        summary = f"{call.tool} may or may not have taken effect: {error.message}"
-        detail = {"tool": call.tool, "args": decode(call.args), "idempotency_key": call.id}
-        task = unit.tasks.get(call.task_id or "")
-        open_item(unit, "unknown_outcome", summary, detail, task=task, call=call)
-        unit.calls_to_report.append(call)
+    tool = unit.rules.tools.get(call.tool)
+    # A later failure, however clean, does not clear the doubt that an earlier try left.
+    call.doubt = call.doubt or (error.maybe_applied and call.effect == "write")
+    if (
+        tool
+        and error.retryable
+        and call.tries <= tool.retries
+        and (tool.idempotent or not call.doubt)
+    ):
+        backoff = tool.backoff * 2 ** min(call.tries - 1, 10) * random.uniform(0.5, 1.5)
+        if _delay(unit, call, tool, error.retry_after or backoff):
+            return
+    give_up(unit, call, error.failure)
+
+
+def sit_out(unit: Unit, call: OpenCall, seconds: float, cause: ToolError) -> None:
+    """The tool's breaker is open. Wait for it at no cost in tries, unless there is another way."""
+    call.tries -= 1
+    tool = unit.rules.tools.get(call.tool)
+    if tool and not call.doubt and _stand_in(unit, call, tool):
+        return
+    if not (tool and call.task_id and _delay(unit, call, tool, seconds)):
+        give_up(unit, call, cause.failure)
+
+
+def give_up(unit: Unit, call: OpenCall, failure: Failure) -> None:
+    tool = unit.rules.tools.get(call.tool)
+    if call.doubt:
+        _verify_or_ask(unit, call, tool, failure.message)
+    elif call.role == "undo":
+        summary = f"{call.tool} could not undo a write: {failure.message}"
+        states.audit(unit, call, failure.code)
+        states.hand_to_person(unit, call, "undo_failed", summary, {"undoes": call.parent_id})
+    # A stand-in is for a tool that is down, not for one that has said no.
+    elif not (tool and failure.retryable and _stand_in(unit, call, tool)):
+        states.fail(unit, call, failure)
+
+
+def follow_up(unit: Unit, child: OpenCall, ended: FinishedCall) -> None:
+    """Give a verify's or fallback's outcome to the call that it was made for."""
+    if not (parent := unit.open_calls.get(child.parent_id)):
+        return
+    failure = Failure.model_validate_json(ended.error) if ended.error else None
+    if child.role == "verify":
+        _verified(unit, parent, ended, failure)
+    elif failure:
+        states.fail(unit, parent, failure, binding=ended.binding)
     else:
-        fail(unit, call, error.failure)
+        states.succeed(unit, parent, ended.result or "null", "fallback", ended.fetched_at)
 
 
-def _leave_current_state(unit: Unit, call: OpenCall) -> None:
-    if call.holder and call.lane:
-        unit.limits_to_serve = True
-    if call.item_id:
-        close_item(unit, unit.items[call.item_id])
-    call.holder = call.due_at = call.item_id = None
+def _delay(unit: Unit, call: OpenCall, tool: Tool, seconds: float) -> bool:
+    waited = (unit.now - (call.queued_at or unit.now)).total_seconds()
+    if in_time := waited + seconds <= tool.max_wait:
+        states.pause(unit, call, "delayed", unit.now + timedelta(seconds=seconds))
+    return in_time
 
 
-def _finish(
-    unit: Unit, call: OpenCall, source: str | None, error: str | None, result: str | None
-) -> None:
-    _leave_current_state(unit, call)
-    del unit.open_calls[call.id]
-    finished = unit.finished_calls[call.id] = FinishedCall(
-        id=call.id,
-        task_id=call.task_id,
-        agent=call.agent,
-        step=call.step,
-        lease=call.lease,
-        tool=call.tool,
-        effect=call.effect,
-        test=call.test,
-        trace_id=call.trace_id,
-        created_at=call.created_at,
-        args=call.args,
-        tries=call.tries,
-        started_at=call.started_at,
-        finished_at=unit.now,
-        source=source,
-        error=error,
-        result=result,
-    )
-    if call.asker and call.request_id is not None:
-        unit.replies.append((call.asker, call.request_id, outcome_of(finished, unit.now)))
-    if call.task_id:
-        task = unit.tasks[call.task_id]
-        task.calls.remove(call)
-        for step in task.steps:
-            if step.status == "parked" and call.id in (step.parked_on or ()):
-                step.status = "ready"
+def _stand_in(unit: Unit, call: OpenCall, tool: Tool) -> bool:
+    """Only for a call that certainly had no effect."""
+    if call.role in ("verify", "undo"):
+        return False
+    if tool.fallback and call.id.count("~") < _MOST_FALLBACKS:
+        other, args = unit.rules.tools.get(tool.fallback), decode(call.args)
+        if other and not unit.rules.problems(other.input_schema, args):
+            gates.advance(unit, link(unit, call, "fallback", tool.fallback, args))
+            return True
+    return states.recall(unit, call, tool.stale, "stale")
+
+
+def _verify_or_ask(unit: Unit, call: OpenCall, tool: Tool | None, reason: str) -> None:
+    if not tool or not tool.verify:
+        _ask_what_happened(unit, call, reason)
+        return
+    try:
+        args = states.linked_arguments(unit, call, tool.verify.args)
+        lookup = link(unit, call, "verify", tool.verify.tool, args)
+    except ReachError as error:
+        _ask_what_happened(unit, call, f"{reason}; and to verify it, {error.message}")
+        return
+    # "Absent" means nothing while the write could still be on its way.
+    settled = timedelta(seconds=tool.timeout + tool.verify.after)
+    states.pause(unit, lookup, "delayed", (call.started_at or unit.now) + settled)
+
+
+def _verified(unit: Unit, call: OpenCall, lookup: FinishedCall, failure: Failure | None) -> None:
+    tool = unit.rules.tools.get(call.tool)
+    if not tool or not tool.verify or (failure and failure.code != "not_found"):
+        _ask_what_happened(unit, call, f"its verify failed: {failure and failure.message}")
+        return
+    result = decode(lookup.result or "null")
+    found: object = bool(result)
+    if tool.verify.found and not failure:
+        variables = condition_variables(call.agent, decode(call.args), call.acts_for, None)
+        try:
+            found = evaluate(tool.verify.found, variables | {"result": result})
+        except ReachError as error:
+            found = error.message
+    if found is True:
+        states.succeed(unit, call, lookup.result or "null", "verified")
+    elif found is not False:
+        _ask_what_happened(unit, call, f"verify.found gave no true or false, but: {found}")
+    else:
+        call.doubt = False
+        absent = f"{call.tool!r} was sent {call.tries} times and never took effect"
+        went_wrong(unit, call, ToolError("not_applied", absent, retryable=True))
+
+
+def _ask_what_happened(unit: Unit, call: OpenCall, reason: str) -> None:
+    summary = f"{call.tool} may or may not have taken effect: {reason}"
+    detail = {"idempotency_key": call.key, "sent_at": call.started_at}
+    states.audit(unit, call, "unknown")
+    states.hand_to_person(unit, call, "unknown_outcome", summary, detail, status="unknown")

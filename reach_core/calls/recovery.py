@@ -1,17 +1,27 @@
 """Calls whose time has come, or whose core has gone."""
 
-from reach_contracts.errors import ToolError
-from reach_core.calls import outcomes
+from reach_contracts.errors import Failure, ToolError
+from reach_core.calls import gates, outcomes, states
 from reach_core.store.unit import Change, Unit
 
 
-def resume_when_due(call_id: str, task_id: str | None) -> Change:
+def resume_when_due(call_id: str, task_id: str | None, memo: str | None, held: bool) -> Change:
     def decide(unit: Unit) -> None:
         call = unit.open_calls.get(call_id)
-        if call and call.due_at and call.due_at <= unit.now:
-            outcomes.enqueue(unit, call)
+        if not call or not call.due_at or call.due_at > unit.now:
+            return
+        if call.status == "delayed":
+            states.enqueue(unit, call)
+        elif call.status == "waiting":
+            message = f"{call.tool!r} waited longer than its max_wait for a limit; try later"
+            outcomes.give_up(unit, call, Failure(code="busy", message=message, retryable=True))
+        elif call.status != "held":
+            message = f"nobody answered in time about {call.tool!r}"
+            states.fail(unit, call, Failure(code="expired", message=message))
+        elif held:
+            gates.review_held(unit, call)
 
-    return Change(decide, task_id, call_ids=[call_id])
+    return Change(decide, task_id, call_ids=[call_id], memo=memo, journal=held)
 
 
 def take_back(call_id: str, task_id: str | None, holder: str, tries: int) -> Change:

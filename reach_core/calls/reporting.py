@@ -21,7 +21,7 @@ def outcome_of(call: FinishedCall, now: datetime, *, replayed: bool = False) -> 
         "data": Fragment(call.result or "null"),
         "source": call.source,
         "replayed": replayed,
-        "age": (now - call.finished_at).total_seconds(),
+        "age": (now - call.fetched_at).total_seconds(),
         "latency": (call.finished_at - (call.started_at or call.finished_at)).total_seconds(),
         "trace_id": call.trace_id,
     }
@@ -37,13 +37,15 @@ async def report_waits(connection: Connection, unit: Unit) -> None:
     crowded = await with_ready_steps(
         connection, {call.agent for call in calls if call.step and call.status != "running"}
     )
+    asked_of_people = {call.root_id: call for call in reported.values() if call.item_id}
     for call in calls:
         if call.asker and call.request_id is not None:
+            awaited = asked_of_people.get(call.id, call)
             pending = Pending(
-                reason=call.status,
+                reason=awaited.status,
                 call_id=call.id,
-                item_id=call.item_id,
-                park_after=_park_after(call, call.agent in crowded),
+                item_id=awaited.item_id,
+                park_after=_park_after(awaited, call.agent in crowded),
             )
             unit.replies.append((call.asker, call.request_id, pending))
 
@@ -52,4 +54,6 @@ def _park_after(call: OpenCall, slots_are_wanted: bool) -> float | None:
     """Parking costs a rerun, so a step sits out a short wait unless others need its slot."""
     if call.status == "running":
         return None
-    return 0 if call.item_id else 0.05 if slots_are_wanted else 1
+    if call.item_id:
+        return 0
+    return 0.05 if slots_are_wanted and call.status != "held" else 1

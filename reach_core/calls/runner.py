@@ -1,23 +1,32 @@
 """Runs the calls that this core has admitted, and hands their outcomes to the writer."""
 
 import asyncio
+import time
+from collections import defaultdict
 from collections.abc import Callable
+from functools import partial
 
 import structlog
 
+from reach_contracts.config import Tool
 from reach_contracts.errors import ReachError, ToolError
 from reach_contracts.payloads import MAX_RESULT_BYTES, decode, encode
 from reach_contracts.requests import Lane
 from reach_contracts.tasks import User
 from reach_contracts.tools import ToolContext
-from reach_core.calls import outcomes
+from reach_core.calls import outcomes, states
+from reach_core.calls.breaker import Breaker
+from reach_core.calls.screening import screen, without_secrets
 from reach_core.connectors import Connectors
 from reach_core.connectors.base import Invocation
-from reach_core.rules import RuleBook
+from reach_core.permissions import condition_variables
+from reach_core.rules import RuleBook, Rules
+from reach_core.secrets import scrub
 from reach_core.store.records import OpenCall
 from reach_core.store.unit import Change, Unit
 
 log = structlog.get_logger()
+Conclusion = Callable[[Unit, OpenCall], None]
 
 
 class Runner:
@@ -27,59 +36,73 @@ class Runner:
         self._rules = rules
         self._connectors = connectors
         self._store = store
+        self._breakers: defaultdict[str, Breaker] = defaultdict(Breaker)
         self._tasks: set[asyncio.Task[None]] = set()
         # Named in heartbeats until their outcomes are stored.
-        self.held: dict[str, int] = {}
+        self.held: dict[str, OpenCall] = {}
 
     def start(self, call: OpenCall, send_at: float) -> None:
-        self.held[call.id] = call.tries
+        self.held[call.id] = call
         task = asyncio.create_task(self._run(call, send_at))
         self._tasks.add(task)
         task.add_done_callback(self._tasks.discard)
 
-    async def _run(self, call: OpenCall, send_at: float) -> None:
-        if (delay := send_at - asyncio.get_running_loop().time()) > 0:
+    async def _run(self, sent: OpenCall, send_at: float) -> None:
+        if (delay := send_at - time.monotonic()) > 0:
             await asyncio.sleep(delay)
-        outcome: str | ToolError
-        try:
-            outcome = await self._invoke(call, send_at)
-        except ToolError as error:
-            outcome = error
+        conclude, result = await self._attempt(sent, send_at)
 
         def decide(unit: Unit) -> None:
-            unit.after_commit.append(lambda: self._release(call))
-            _conclude(unit, call, outcome)
+            call = unit.open_calls.get(sent.id)
+            # Even if this core was given up for dead, a result is better than a doubt.
+            if call and call.tries == sent.tries and (result or call.holder == unit.core):
+                conclude(unit, call)
 
-        self._store(
-            Change(decide, call.task_id, call_ids=[call.id]),
-            "urgent" if call.priority == 0 else "work",
-            len(outcome) if isinstance(outcome, str) else 0,
-        )
+        def release() -> None:
+            if self.held.get(sent.id) is sent:
+                del self.held[sent.id]
 
-    def _release(self, call: OpenCall) -> None:
-        if self.held.get(call.id) == call.tries:
-            del self.held[call.id]
+        change = Change(decide, sent.task_id, call_ids=[sent.id], memo=sent.memo, then=release)
+        self._store(change, "urgent" if sent.priority == 0 else "work", len(result))
 
-    async def _invoke(self, call: OpenCall, send_at: float) -> str:
-        config = self._rules.current.config
-        if not (tool := config.tools.get(call.tool)):
-            raise ToolError("unknown_tool", f"tool {call.tool!r} was removed from reach.toml")
+    async def _attempt(self, call: OpenCall, send_at: float) -> tuple[Conclusion, str]:
+        rules, breaker = self._rules.current, self._breakers[call.tool]
+        if not (tool := rules.tools.get(call.tool)):
+            gone = ToolError("unknown_tool", f"tool {call.tool!r} is no longer in reach.toml")
+            return partial(outcomes.went_wrong, error=gone), ""
+        if wait := breaker.wait(time.monotonic()):
+            down = ToolError("circuit_open", f"{call.tool!r} is down; try later", retryable=True)
+            return partial(outcomes.sit_out, seconds=wait, cause=down), ""
+        try:
+            value = await self._invoke(rules, call, tool, send_at)
+        except ToolError as error:
+            error.message = scrub(error.message)
+            pause = breaker.record(call.id, error, time.monotonic())
+            if pause and not (error.maybe_applied and call.effect == "write"):
+                return partial(outcomes.sit_out, seconds=pause, cause=error), ""
+            return partial(outcomes.went_wrong, error=error), ""
+        breaker.record(call.id, None, 0)
+        try:
+            result = _check_result(rules, call, tool, value)
+        except ReachError as error:
+            error.message = scrub(error.message)
+            return partial(states.fail_after_effect, failure=error.failure), "null"
+        return partial(states.succeed, result=result), result
+
+    async def _invoke(self, rules: Rules, call: OpenCall, tool: Tool, send_at: float) -> object:
         user = User.model_validate_json(call.acts_for) if call.acts_for else None
-        context = ToolContext(call.id, call.agent, call.task_id, call.trace_id, call.test, user)
+        context = ToolContext(call.key, call.agent, call.task_id, call.trace_id, call.test, user)
         invocation = Invocation(call.tool, decode(call.args), context, send_at + tool.timeout)
         try:
-            async with asyncio.timeout_at(invocation.deadline):
-                result = await self._connectors.run(config, tool, invocation)
-            return encode(result, f"the result of {call.tool!r}", MAX_RESULT_BYTES)
+            async with asyncio.timeout(invocation.deadline - time.monotonic()):
+                return await self._connectors.run(rules.config, tool, invocation)
         except ToolError:
             raise
-        except TimeoutError:
-            message = f"{call.tool!r} did not answer within {tool.timeout:g} s"
-            raise ToolError(
-                "timeout", message, retryable=True, maybe_applied=invocation.sent
-            ) from None
         except ReachError as error:
-            raise ToolError(error.code, error.message, maybe_applied=invocation.sent) from None
+            code, message, retryable = error.code, error.message, error.retryable
+        except TimeoutError:
+            code, retryable = "timeout", True
+            message = f"{call.tool!r} did not answer within {tool.timeout:g} s"
         except (Exception, SystemExit, asyncio.CancelledError) as error:
             log.warning(
                 "tool failed",
@@ -88,20 +111,26 @@ class Runner:
                 trace=call.trace_id,
                 exc_info=error,
             )
-            raise ToolError(
-                "tool_failed",
-                f"{call.tool!r} raised {type(error).__name__}: {error}",
-                retryable=True,
-                maybe_applied=invocation.sent,
-            ) from None
+            code = "unavailable" if isinstance(error, ConnectionError) else "tool_failed"
+            message, retryable = f"{call.tool!r} raised {type(error).__name__}: {error}", True
+        raise ToolError(code, message, retryable=retryable, maybe_applied=invocation.sent)
 
 
-def _conclude(unit: Unit, sent: OpenCall, outcome: str | ToolError) -> None:
-    call = unit.open_calls.get(sent.id)
-    if not call or call.tries != sent.tries:
-        return
-    if isinstance(outcome, str):
-        # Even if this core was given up for dead, a result is better than a doubt.
-        outcomes.succeed(unit, call, outcome)
-    elif call.holder == unit.core:
-        outcomes.went_wrong(unit, call, outcome)
+def _check_result(rules: Rules, call: OpenCall, tool: Tool, value: object) -> str:
+    what = f"the result of {call.tool!r}"
+    text = encode(value, what, MAX_RESULT_BYTES)
+    leaks = scrub(text) != text
+    if not (leaks or tool.screened or tool.output_schema):
+        return text
+    plain = decode(text)
+    if tool.output_schema and (problems := rules.problems(tool.output_schema, plain)):
+        # The findings quote the result, of which this user may not see everything.
+        findings = "" if tool.screened else f": {problems}"
+        raise ReachError("invalid_result", f"{what} breaks its output_schema{findings}")
+    if tool.screened:
+        plain = screen(
+            tool, plain, condition_variables(call.agent, decode(call.args), call.acts_for)
+        )
+    if leaks:
+        plain = without_secrets(plain)
+    return encode(plain, what, MAX_RESULT_BYTES) if leaks or tool.screened else text

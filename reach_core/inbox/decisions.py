@@ -5,9 +5,11 @@ from collections.abc import Callable
 from reach_contracts.errors import Failure, ReachError
 from reach_contracts.inbox import CHOICES, ItemKind
 from reach_contracts.names import matches_topic
-from reach_contracts.payloads import decode, encode
+from reach_contracts.payloads import Data, decode, encode
 from reach_contracts.requests.operating import Decide
-from reach_core.calls import outcomes
+from reach_contracts.schemas import Schema
+from reach_core.audit import recording
+from reach_core.calls import gates, outcomes, states
 from reach_core.inbox.items import close_item
 from reach_core.store.records import Item, Step
 from reach_core.store.unit import Change, Unit
@@ -20,14 +22,21 @@ def decide_item(request: Decide, by: str, task_id: str | None, call_id: str | No
         item = unit.items[request.item_id]
         if item.decision_id == request.id:
             return item
-        if item.closed_at:
+        call = unit.open_calls.get(item.call_id or "")
+        if item.closed_at or (call and call.due_at and call.due_at <= unit.now):
             how = f"{item.decision} by {item.decided_by}" if item.decision else "it lapsed"
             raise ReachError("already_decided", f"item {item.id} is already closed: {how}")
         if request.decision not in (choices := CHOICES[item.kind]):
             offer = "; ".join(f"{choice} ({meaning})" for choice, meaning in choices.items())
             raise ReachError("invalid_request", f"this item ({item.kind}) takes: {offer}")
         encode(request.answer, "the answer")
-        _EFFECTS[item.kind](unit, item, request, by)
+        _EFFECTS.get(item.kind, _call)(unit, item, request, by)
+        recording.record(
+            *(unit, by, "decision", item.kind, request.decision, item.task_id),
+            item=item.id,
+            call=item.call_id,
+            note=request.note,
+        )
         close_item(unit, item)
         item.decision, item.decided_by, item.decision_id = request.decision, by, request.id
         if request.note:
@@ -47,7 +56,7 @@ def _dead_step(unit: Unit, item: Item, request: Decide, by: str) -> None:
         step.status, step.failures, step.crashes = "ready", 0, 0
     else:
         history.note(unit, task, step, "skipped", reason=f"decided by {by}")
-        steps.finish(unit, task, step)
+        steps.finish(unit, task, step, abandoned=True)
 
 
 def _stalled(unit: Unit, item: Item, request: Decide, by: str) -> None:
@@ -65,7 +74,11 @@ def _stalled(unit: Unit, item: Item, request: Decide, by: str) -> None:
             raise ReachError(
                 "no_agent", f"no agent takes {event_type!r} and may move it; add one, or resolve"
             )
-        task.steps += [Step(task.id, a, task.entered, event_type, task.priority) for a in movers]
+        # As reruns, so that they cannot double what the first runs wrote.
+        task.steps += [
+            Step(task.id, agent, task.entered, event_type, task.priority, runs=1)
+            for agent in movers
+        ]
         return
     answer = request.answer if isinstance(request.answer, dict) else {"state": request.answer}
     state, data = answer.get("state"), answer.get("data", {})
@@ -81,19 +94,47 @@ def _stalled(unit: Unit, item: Item, request: Decide, by: str) -> None:
     history.move(unit, task, state, history.merged_changes(task, data), by)
 
 
-def _unknown_outcome(unit: Unit, item: Item, request: Decide, by: str) -> None:
+def _alert(unit: Unit, item: Item, request: Decide, by: str) -> None:
+    if item.task_id:
+        unit.task(item.task_id).locked_until = None
+
+
+def _call(unit: Unit, item: Item, request: Decide, by: str) -> None:
     call = unit.open_calls[item.call_id or ""]
-    if request.decision == "resolve":
-        outcomes.succeed(unit, call, encode(request.answer, "the answer"), "person")
-    elif request.decision == "retry":
-        outcomes.enqueue(unit, call)
-    else:
-        message = f"{by} found that {call.tool!r} had no effect. {request.note}".strip()
-        outcomes.fail(unit, call, Failure(code="rejected", message=message))
+    if item.kind == "question":
+        _check_answer(request, decode(call.args).get("schema"))
+    if item.kind == "conflict" and request.decision != "reject":
+        gates.waive_unclaimed(unit, call)
+    call.doubt = False
+    match request.decision:
+        case "resolve":
+            states.succeed(unit, call, encode(request.answer, "the answer"), "person")
+            # Nothing was written that an undo could take back.
+            if item.kind == "conflict":
+                ended = unit.finished_calls[call.id]
+                ended.undo = ended.undo_state = None
+        case "approve" if item.kind == "conflict":
+            gates.advance(unit, call)
+        case "approve" | "retry":
+            call.queued_at = None
+            gates.send(unit, call)
+        case "reject" if call.role == "undo":
+            outcomes.give_up(unit, call, Failure(code="rejected", message="it had no effect"))
+        case "reject":
+            message = f"{by} rejected the call to {call.tool!r}. {request.note}".strip()
+            failure = Failure(code="rejected", message=message)
+            states.fail(unit, call, failure, binding=item.kind != "unknown_outcome")
+
+
+def _check_answer(request: Decide, schema: Data | None) -> None:
+    if request.decision == "resolve" and (
+        problems := Schema(schema or {}).problems(request.answer)
+    ):
+        raise ReachError("invalid_data", f"the answer does not fit the question: {problems}")
 
 
 _EFFECTS: dict[ItemKind, Callable[[Unit, Item, Decide, str], None]] = {
     "dead_step": _dead_step,
     "stalled": _stalled,
-    "unknown_outcome": _unknown_outcome,
+    "alert": _alert,
 }

@@ -41,11 +41,16 @@ class TaskRow(Row):
     waits: str | None = None
     has_calls: bool = False
     has_extras: bool = False
+    background: bool = False
+    destroyed_at: list[datetime] | None = None
+    locked_until: datetime | None = None
     _: KW_ONLY
     steps: list[Step] = field(default_factory=list)
     timers: list[Timer] = field(default_factory=list)
     items: list[Item] = field(default_factory=list)
     calls: list[OpenCall] = field(default_factory=list)  # all of them only with the `journal`
+    writes: list[FinishedCall] = field(default_factory=list)  # likewise; those that took effect
+    journal: bool = False
 
     def to_wire(self) -> dict[str, object]:
         return {
@@ -87,6 +92,15 @@ class Entry(NamedTuple):
     data: str
 
 
+class AuditEntry(NamedTuple):
+    actor: str
+    action: str
+    subject: str
+    outcome: str
+    task_id: str | None
+    detail: str
+
+
 @dataclass(slots=True, eq=False)
 class Step(Row):
     task_id: str
@@ -97,10 +111,14 @@ class Step(Row):
     status: Literal["held", "ready", "running", "delayed", "parked", "dead"] = "held"
     failures: int = 0
     crashes: int = 0
+    runs: int = 0
     holder: str | None = None
     lease: int | None = None
     started_at: datetime | None = None
     parked_on: list[str] | None = None
+
+    def made(self, call: _Call) -> bool:
+        return call.step == self.seq and call.agent == self.agent
 
 
 TimerKind = Literal["retry"]
@@ -162,14 +180,44 @@ class _Call(Row):
     trace_id: str
     created_at: datetime
     args: str
+    memo: str | None
+
+    @property
+    def parent_id(self) -> str:
+        """A linked call's id is its parent's, then `~` and its own part."""
+        return self.id.rpartition("~")[0]
+
+    @property
+    def root_id(self) -> str:
+        return self.id.partition("~")[0]
+
+
+CallRole = Literal["call", "verify", "fallback", "undo"]
+CallStatus = Literal[
+    "held",  # until an earlier run's write is claimed or undone
+    "approval",
+    "question",
+    "waiting",  # for its limits
+    "running",
+    "delayed",  # until its next try
+    "linked",  # until its verify or fallback ends
+    "unknown",
+    "stuck",  # an undo that failed
+]
 
 
 @dataclass(slots=True, eq=False)
 class OpenCall(_Call):
+    key: str
     acts_for: str | None
     priority: int
-    status: Literal["waiting", "running", "delayed", "unknown"] = "waiting"
+    role: CallRole = "call"
+    announce: str | None = None
+    status: CallStatus = "waiting"
     tries: int = 0
+    doubt: bool = False
+    undo_due: bool = False
+    queued_at: datetime | None = None
     started_at: datetime | None = None
     lane: str | None = None
     holder: str | None = None
@@ -184,6 +232,10 @@ class FinishedCall(_Call):
     tries: int
     started_at: datetime | None
     finished_at: datetime
+    fetched_at: datetime
     source: str | None
+    binding: bool
+    undo: str | None
+    undo_state: Literal["due", "started", "done"] | None
     error: str | None
     result: str | None

@@ -6,6 +6,7 @@ The lock order is: tasks by id, calls without a task by id, their rows, new name
 from collections.abc import Iterable, Sequence
 from dataclasses import fields
 from functools import cache
+from itertools import accumulate
 from operator import attrgetter
 from typing import Any, TypeVar
 
@@ -28,6 +29,9 @@ class Storage:
 
     async def load(self, changes: list[Change]) -> None:
         await self._load_tasks(changes)
+        for change in changes:
+            if change.prepare:
+                change.prepare(self._unit, change)
         await self._load_calls(changes)
         await self._load_extras(changes)
 
@@ -62,15 +66,14 @@ class Storage:
 
     async def _load_calls(self, changes: list[Change]) -> None:
         unit = self._unit
-        await self._run(
-            "lock_lone_calls", [c.call_ids[0] for c in changes if c.call_ids and not c.task_id]
-        )
-        ids = [call_id for change in changes for call_id in change.call_ids]
-        journals = [
-            task.id
-            for change in changes
-            if change.journal and (task := unit.tasks.get(change.task_id or "")) and task.has_calls
-        ]
+        lone = [_lineage(c.call_ids[0])[0] for c in changes if c.call_ids and not c.task_id]
+        await self._run("lock_lone_calls", lone)
+        ids = [each for c in changes for call_id in c.call_ids for each in _lineage(call_id)]
+        wanted = {change.task_id for change in changes if change.journal}
+        for task in unit.tasks.values():
+            task.journal = task.background or task.id in wanted or not task.has_calls
+        journals = [task.id for task in unit.tasks.values() if task.journal and task.has_calls]
+
         found = await self._fetch(OpenCall, "lock_calls_by_id", ids)
         found += await self._fetch(OpenCall, "lock_calls_by_task", journals)
         unit.open_calls = {call.id: call for call in found}
@@ -78,9 +81,15 @@ class Storage:
         for call in self._open_calls:
             if call.task_id:
                 unit.tasks[call.task_id].calls.append(call)
+
         ids = [call_id for call_id in ids if call_id not in unit.open_calls]
-        for finished in await self._fetch(FinishedCall, "finished_calls_by_id", ids):
-            unit.finished_calls[finished.id] = finished
+        writes = await self._fetch(FinishedCall, "writes_by_task", journals)
+        whole = await self._fetch(FinishedCall, "finished_calls_by_id", ids)
+        unit.finished_calls = {call.id: call for call in writes + whole}
+        for write in writes:
+            unit.tasks[write.task_id or ""].writes.append(unit.finished_calls[write.id])
+        memos = list({change.memo for change in changes if change.memo})
+        unit.memos = {c.memo or "": c for c in await self._fetch(FinishedCall, "memos", memos)}
 
     async def _load_extras(self, changes: list[Change]) -> None:
         unit = self._unit
@@ -113,8 +122,8 @@ class Storage:
             elif values != row.loaded[:-1]:
                 changed.append(values)
                 addresses.append(row.loaded[-1])
+        await self._run(f"update_{table}", changed, addresses)  # first: it may free an id
         await self._run(f"insert_{table}", new)
-        await self._run(f"update_{table}", changed, addresses)
 
     async def _replace(self, table: str, before: Iterable[Row], after: Iterable[Row]) -> None:
         """For queue tables: a changed row is deleted and inserted, as PostgreSQL would anyway."""
@@ -131,6 +140,10 @@ class Storage:
     async def _run(self, query: str, *arrays: Sequence[object]) -> None:
         if arrays[0]:
             await self._connection.execute(SQL[query], *arrays)
+
+
+def _lineage(call_id: str) -> list[str]:
+    return list(accumulate(call_id.split("~"), "{}~{}".format))
 
 
 def _values(row: Any) -> Any:

@@ -10,7 +10,7 @@ INSERT INTO names SELECT * FROM unnest($1::names[])
 -- name: lock_tasks
 SELECT id, workflow, key, test, parent_id, trace_id, acts_for, priority, created_at, updated_at,
        CASE WHEN id = ANY($2::text[]) THEN input END, changes, state, final, entered,
-       mover, last_seq, waits, has_calls, has_extras, ctid
+       mover, last_seq, waits, has_calls, has_extras, background, destroyed_at, locked_until, ctid
 FROM tasks WHERE id = ANY($1::text[]) ORDER BY id FOR UPDATE
 
 -- name: insert_tasks
@@ -19,9 +19,9 @@ INSERT INTO tasks SELECT * FROM unnest($1::tasks[])
 -- name: update_tasks
 UPDATE tasks t
 SET (priority, updated_at, changes, state, final, entered, mover, last_seq, waits, has_calls,
-     has_extras)
+     has_extras, background, destroyed_at, locked_until)
   = (u.priority, u.updated_at, u.changes, u.state, u.final, u.entered, u.mover, u.last_seq, u.waits,
-     u.has_calls, u.has_extras)
+     u.has_calls, u.has_extras, u.background, u.destroyed_at, u.locked_until)
 FROM unnest($1::tasks[]) WITH ORDINALITY u
 WHERE t.ctid = ($2::tid[])[u.ordinality]
 
@@ -80,35 +80,46 @@ INSERT INTO open_calls SELECT * FROM unnest($1::open_calls[])
 -- name: finished_calls_by_id
 SELECT *, ctid FROM calls WHERE id = ANY($1::text[])
 
+-- name: writes_by_task
+-- Without results or large arguments: these are loaded to be counted and undone, not replayed.
+SELECT id, task_id, agent, step, lease, tool, effect, test, trace_id, created_at,
+       CASE WHEN pg_column_size(args) < 2000 THEN args ELSE '"(large)"' END, memo, tries, started_at,
+       finished_at, fetched_at, source, binding, undo, undo_state, error, NULL::json, ctid
+FROM calls WHERE task_id = ANY($1::text[]) AND effect = 'write' AND source IS NOT NULL
+
+-- name: memos
+SELECT newest.* FROM unnest($1::text[]) wanted,
+LATERAL (SELECT *, ctid FROM calls WHERE memo = wanted ORDER BY fetched_at DESC LIMIT 1) newest
+
 -- name: insert_calls
 INSERT INTO calls SELECT * FROM unnest($1::calls[])
 
 -- name: update_calls
-UPDATE calls c SET lease = u.lease
+UPDATE calls c SET (id, step, lease, undo_state) = (u.id, u.step, u.lease, u.undo_state)
 FROM unnest($1::calls[]) WITH ORDINALITY u
 WHERE c.ctid = ($2::tid[])[u.ordinality]
 
 -- name: lapse_calls
--- After a failed run, reads and failures that no write depends on are made again. A new id keeps
--- them in the task's history but out of the way of the rerun.
-UPDATE calls SET id = id || '/' || lease, step = NULL
+-- After a failed run, reads and failures that no write or answer rests on are made again. A new id
+-- keeps them in the task's history but out of the way of the rerun.
+UPDATE calls SET id = id || '/' || substr(md5(random()::text), 1, 8), lease = NULL
 WHERE ctid = ANY(ARRAY(
     SELECT lapsed.ctid
     FROM unnest($1::steps[]) s,
     LATERAL (
         SELECT max(created_at) AS at FROM (
             SELECT created_at FROM calls
-            WHERE task_id = s.task_id AND agent = s.agent AND step = s.seq
-              AND effect = 'write' AND error IS NULL
+            WHERE task_id = s.task_id AND agent = s.agent AND step = s.seq AND binding
             UNION ALL
             SELECT created_at FROM open_calls
-            WHERE task_id = s.task_id AND agent = s.agent AND step = s.seq AND effect = 'write'
+            WHERE task_id = s.task_id AND agent = s.agent AND step = s.seq
+              AND (effect = 'write' OR item_id IS NOT NULL)
         ) writes
     ) last_write,
     LATERAL (
         SELECT ctid FROM calls
         WHERE task_id = s.task_id AND agent = s.agent AND step = s.seq
-          AND (effect = 'read' OR error IS NOT NULL)
+          AND NOT binding AND lease IS NOT NULL
           AND finished_at > coalesce(last_write.at, '-infinity')
         OFFSET 0
     ) lapsed

@@ -1,5 +1,6 @@
 """What one transaction knows and has decided. Nothing here does I/O."""
 
+from collections import deque
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -7,7 +8,16 @@ from datetime import datetime
 from reach_contracts.errors import ReachError
 from reach_core.callers import Caller
 from reach_core.rules import Rules
-from reach_core.store.records import Entry, FinishedCall, Item, Name, OpenCall, Step, TaskRow
+from reach_core.store.records import (
+    AuditEntry,
+    Entry,
+    FinishedCall,
+    Item,
+    Name,
+    OpenCall,
+    Step,
+    TaskRow,
+)
 
 # Returned by a change whose caller is answered by a later one.
 LATER = object()
@@ -24,10 +34,14 @@ class Change:
     decide: Callable[["Unit"], object]
     task_id: str | None = None
     names: Sequence[str] = ()  # the tasks that go by these names
-    call_ids: Sequence[str] = ()  # with no task, the first is what gets locked
+    call_ids: Sequence[str] = ()  # and those that they are linked to
     item_id: str | None = None
     whole: bool = False  # the task's input, timers and inbox items too
-    journal: bool = False  # the task's open calls too
+    journal: bool = False  # the task's open calls and its writes too
+    memo: str | None = None  # the last good result of this read
+    # Sees the locked tasks before any call is loaded, and may ask for more.
+    prepare: Callable[["Unit", "Change"], None] | None = None
+    then: Callable[[], None] | None = None  # once it is stored, or cannot ever be
     caller: Caller | None = None
 
 
@@ -41,9 +55,12 @@ class Unit:
     items: dict[str, Item] = field(default_factory=dict)
     open_calls: dict[str, OpenCall] = field(default_factory=dict)
     finished_calls: dict[str, FinishedCall] = field(default_factory=dict)
+    memos: dict[str, FinishedCall] = field(default_factory=dict)
 
     new_names: list[Name] = field(default_factory=list)
     entries: list[Entry] = field(default_factory=list)
+    audit: list[AuditEntry] = field(default_factory=list)
+    ended_calls: deque[tuple[OpenCall, FinishedCall]] = field(default_factory=deque)
     # Steps whose next run must fetch afresh whatever no stored write depends on.
     lapsed: list[Step] = field(default_factory=list)
     came_to_rest: list[str] = field(default_factory=list)
@@ -51,7 +68,6 @@ class Unit:
     limits_to_serve: bool = False
 
     # Acted on once the transaction has committed.
-    after_commit: list[Callable[[], None]] = field(default_factory=list)
     replies: list[tuple[str, int, object]] = field(default_factory=list)
     calls_to_run: list[OpenCall] = field(default_factory=list)
     calls_to_report: list[OpenCall] = field(default_factory=list)

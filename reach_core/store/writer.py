@@ -1,6 +1,7 @@
 """Every change to tasks and calls goes through here, many to a transaction."""
 
 import asyncio
+import time
 from collections.abc import Callable
 
 import asyncpg
@@ -8,7 +9,7 @@ import structlog
 
 from reach_bus import frames
 from reach_bus.batching import Coalescer
-from reach_contracts.errors import Failure, ReachError
+from reach_contracts.errors import Failure
 from reach_contracts.requests import Lane
 from reach_core.callers import Send
 from reach_core.calls.reporting import report_waits
@@ -16,11 +17,11 @@ from reach_core.db.pool import OUTAGES, Connection, Pool
 from reach_core.db.queries import queries_beside
 from reach_core.limits.admission import admit_calls
 from reach_core.rules import RuleBook
+from reach_core.store.deciding import decide
 from reach_core.store.records import OpenCall
 from reach_core.store.storage import Storage
-from reach_core.store.unit import LATER, Change, Unit
+from reach_core.store.unit import Change, Unit
 from reach_core.tasks.dispatch import claim_steps
-from reach_core.tasks.settling import settle
 
 log = structlog.get_logger()
 SQL = queries_beside(__file__)
@@ -68,7 +69,7 @@ class Writer:
         """Add changes and wait until they are stored."""
         if changes:
             reached = asyncio.Event()
-            for change in [*changes, Change(lambda unit: unit.after_commit.append(reached.set))]:
+            for change in [*changes, Change(lambda _: None, then=reached.set)]:
                 self.add(change)
             await reached.wait()
 
@@ -100,6 +101,8 @@ class Writer:
             await self._write(changes[half:])
             return
         log.error("a change could not be stored", task=changes[0].task_id, exc_info=error)
+        if then := changes[0].then:
+            then()
         if caller := changes[0].caller:
             caller.reply(Failure(code="internal", message=f"the core could not store it: {error}"))
 
@@ -117,13 +120,13 @@ class Writer:
         await asyncio.sleep(0.2)
 
     async def _transact(self, changes: list[Change]) -> None:
-        began = asyncio.get_running_loop().time()
         async with self._pool.acquire() as connection, connection.transaction():
+            began = time.monotonic()  # no later than `now`, so a send deadline is never overrun
             [(now, rules_version)] = await connection.fetch(SQL["begin"])
             unit = Unit(now, await self._rules.at_least(rules_version, connection), self._core)
             storage = Storage(connection, unit)
             await storage.load(changes)
-            _decide(unit, changes)
+            decide(unit, changes)
             await storage.save()
             await _append(connection, unit)
             deliveries = await claim_steps(connection, unit)
@@ -131,8 +134,9 @@ class Writer:
                 self._serve_limits_in(await admit_calls(connection, unit))
             await report_waits(connection, unit)
         self.written += len(changes)
-        for action in unit.after_commit:
-            action()
+        for change in changes:
+            if change.then:
+                change.then()
         for queue, request_id, reply in unit.replies:
             self._send(queue, frames.reply_line(request_id, reply))
         for queue, line in deliveries:
@@ -148,20 +152,6 @@ class Writer:
             self._limit_timer = asyncio.get_running_loop().call_later(seconds, self.serve_limits)
 
 
-def _decide(unit: Unit, changes: list[Change]) -> None:
-    for change in changes:
-        try:
-            reply = change.decide(unit)
-        except ReachError as refusal:
-            if change.caller is None:
-                raise
-            reply = refusal.failure
-        if change.caller and reply is not LATER:
-            unit.replies.append((change.caller.queue, change.caller.request_id, reply))
-    for task in unit.tasks.values():
-        settle(unit, task)
-
-
 async def _append(connection: Connection, unit: Unit) -> None:
     """Take the `head` lock, write the log, and tell all cores what there is to see."""
     rested = unit.came_to_rest
@@ -169,5 +159,6 @@ async def _append(connection: Connection, unit: Unit) -> None:
         " ".join(rested[start : start + _IDS_IN_A_NOTICE])
         for start in range(0, len(rested) or min(len(unit.entries), 1), _IDS_IN_A_NOTICE)
     ]
-    if await connection.fetchval(SQL["append"], unit.entries, notices) != unit.rules.version:
+    version = await connection.fetchval(SQL["append"], unit.entries, unit.audit, notices)
+    if version != unit.rules.version:
         raise _RulesChanged

@@ -3,7 +3,9 @@
 from reach_contracts.errors import ReachError
 from reach_contracts.requests.operating import Cancel
 from reach_contracts.tasks import CANCELLED
+from reach_core.audit import recording
 from reach_core.callers import Caller
+from reach_core.calls import states
 from reach_core.store.records import TaskRow
 from reach_core.store.unit import Change, Unit
 from reach_core.tasks import history, steps
@@ -17,6 +19,7 @@ def cancel(request: Cancel, caller: Caller) -> Change:
         if task.final:
             raise ReachError("too_late", f"task {task.id} has already ended in {task.state!r}")
         _fence_steps(unit, task)
+        recording.record(unit, caller.label, "decision", "task", "cancel", task.id)
         history.move(unit, task, CANCELLED, task.changes, caller.label)
         return task
 
@@ -29,4 +32,7 @@ def _fence_steps(unit: Unit, task: TaskRow) -> None:
         grants = unit.rules.permissions.grants(step.agent)
         if grants.may_call or grants.may_enter or grants.may_emit:
             history.note(unit, task, step, "skipped", reason="the task was cancelled")
-            steps.finish(unit, task, step)
+            steps.finish(unit, task, step, abandoned=True)
+    for call in list(task.calls):
+        if call.announce:
+            states.withdraw(unit, call)

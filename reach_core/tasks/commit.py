@@ -2,6 +2,7 @@
 
 from reach_contracts.errors import ReachError
 from reach_contracts.requests.working import Commit, Move
+from reach_core.audit import recording
 from reach_core.callers import Caller
 from reach_core.store.records import Step, TaskRow
 from reach_core.store.unit import Change, Unit
@@ -21,12 +22,17 @@ def commit(request: Commit, caller: Caller) -> Change:
         elif request.move and _superseded(unit, task, step, request.move):
             reason = f"{task.mover} had already moved the task to {task.state!r}"
             history.note(unit, task, step, "superseded", to=request.move.to, reason=reason)
-            steps.finish(unit, task, step)
+            steps.finish(unit, task, step, abandoned=True)
+            history.mark_for_undo(task, step)
             return "superseded"
         else:
             try:
                 _store_effects(unit, task, step, request)
             except ReachError as refusal:
+                recording.record(
+                    *(unit, step.agent, "denial", step.type, refusal.code, task.id),
+                    reason=refusal.message if refusal.code != "invalid_data" else None,
+                )
                 steps.fail(unit, task, step, refusal.message, retryable=False)
                 return "refused"
         return "stored"

@@ -31,7 +31,7 @@ WITH room AS (
     )) WITH ORDINALITY chosen (address, turn)
 ), claimed AS (
     UPDATE steps s
-    SET status = 'running', holder = picked.holder, parked_on = NULL,
+    SET status = 'running', holder = picked.holder, parked_on = NULL, runs = s.runs + 1,
         lease = (SELECT (extract(epoch FROM statement_timestamp()) * 1e6)::bigint),
         started_at = coalesce(s.started_at, statement_timestamp())
     FROM picked WHERE s.ctid = picked.address

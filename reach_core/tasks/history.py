@@ -7,6 +7,8 @@ from reach_contracts.payloads import MAX_DATA_BYTES, Data, decode, encode
 from reach_core.store.records import Entry, Step, TaskRow
 from reach_core.store.unit import Unit
 
+CORE = "reach:core"  # the author of what the core does by itself
+
 
 def merged_changes(task: TaskRow, data: Data) -> str:
     """The task's `changes` with `data` on top, or a refusal if they have grown too large."""
@@ -30,6 +32,18 @@ def move(
     task.final = not unit.rules.config.workflows[task.workflow].moves_from(state)
     _log(unit, task, "move", f"{task.workflow}.{state}", changes, by, cause, previous)
     task.entered = task.last_seq
+    if unit.rules.has_failed(task.workflow, state):
+        mark_for_undo(task)
+
+
+def mark_for_undo(task: TaskRow, step: Step | None = None) -> None:
+    """The writes of a whole task or of one step, those still in flight too."""
+    for write in task.writes:
+        if write.undo and (not step or step.made(write)):
+            write.undo_state = write.undo_state or "due"
+    for call in task.calls:
+        if call.effect == "write" and call.role != "undo" and (not step or step.made(call)):
+            call.undo_due = True
 
 
 def emit(

@@ -44,8 +44,8 @@ class TaskQueries:
             steps = await connection.fetch(SQL["steps"], task_id, _SHOWN_ROWS)
         return TaskRow(*row).to_wire() | {
             "history": [dict(move) for move in moves],
-            "events": _with_json(events, "data"),
-            "calls": _with_json(calls, "args", "error"),
+            "events": with_json(events, "data"),
+            "calls": with_json(calls, "args", "error"),
             "steps": [dict(step) for step in steps],
         }
 
@@ -58,7 +58,7 @@ def page_of(rows: Iterable[object]) -> list[Fragment]:
     return [Fragment(text) for _, text in fitting]
 
 
-def _with_json(rows: Iterable[Any], *columns: str) -> list[dict[str, object]]:
+def with_json(rows: Iterable[Any], *columns: str) -> list[dict[str, object]]:
     """Once a task's history has filled its share of a message, large values give only a size."""
     shown, room = [], 2 * MAX_DATA_BYTES
     for row in map(dict, rows):

@@ -13,10 +13,12 @@ SELECT seq, kind, type, agent, cause, data, at FROM events WHERE task_id = $1 OR
 
 -- name: calls
 SELECT id, tool, agent, step, effect, CASE WHEN error IS NULL THEN 'done' ELSE 'failed' END AS status,
-       source, args, error, tries, created_at, started_at, finished_at
+       source, args, error, tries, undo_state IS NOT DISTINCT FROM 'done' AS undone,
+       created_at, started_at, finished_at
 FROM calls WHERE task_id = $1
 UNION ALL
-SELECT id, tool, agent, step, effect, status, NULL, args, NULL, tries, created_at, started_at, NULL
+SELECT id, tool, agent, step, effect, status, NULL, args, NULL, tries, false,
+       created_at, started_at, NULL
 FROM open_calls WHERE task_id = $1
 ORDER BY created_at LIMIT $2
 

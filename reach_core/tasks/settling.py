@@ -15,6 +15,8 @@ def settle(unit: Unit, task: TaskRow) -> None:
         if step.status == "ready":
             unit.agents_to_serve.add(step.agent)
         busy = busy or not _waits_for_a_person(task, step)
+    if task.journal and task.has_calls:
+        busy = _look_at_background(task) or busy
     _watch_for_a_stall(unit, task)
     task.waits = None if busy else _describe_waits(task)
     task.has_extras = bool(task.timers or task.items)
@@ -35,8 +37,17 @@ def _first_of_each_agent(steps: list[Step]) -> list[Step]:
 
 def _waits_for_a_person(task: TaskRow, step: Step) -> bool:
     if step.status == "parked":
-        return {item.call_id for item in task.items}.issuperset(step.parked_on or ())
+        asked = {(item.call_id or "").partition("~")[0] for item in task.items}
+        return asked.issuperset(step.parked_on or ())
     return step.status == "dead"
+
+
+def _look_at_background(task: TaskRow) -> bool:
+    """Note whether calls go on that no step waits for. Returns whether any of them is moving."""
+    loose = [c for c in task.calls if c.announce or not any(s.made(c) for s in task.steps)]
+    undoing = any(call.undo_due for call in task.calls)
+    task.background = bool(loose) or undoing
+    return any(not call.item_id and call.status != "linked" for call in loose)
 
 
 def _watch_for_a_stall(unit: Unit, task: TaskRow) -> None:
@@ -44,9 +55,10 @@ def _watch_for_a_stall(unit: Unit, task: TaskRow) -> None:
     if task.steps and not task.items:
         return
     stall = next((item for item in task.items if item.kind == "stalled"), None)
-    if stall and (task.steps or task.final or stall.step != task.entered):
+    if stall and (task.steps or task.background or task.final or stall.step != task.entered):
         close_item(unit, stall)
-    if not (task.final or task.steps or task.timers or task.items):
+    awaited = any(item.kind != "alert" for item in task.items)
+    if not (task.final or task.steps or task.timers or task.background or awaited):
         moves = unit.rules.config.workflows[task.workflow].moves_from(task.state)
         summary = f"no agent is going to move this {task.workflow} on from {task.state!r}"
         detail = {"state": task.state, "moves": moves}
@@ -59,5 +71,6 @@ def _describe_waits(task: TaskRow) -> str:
     waits = [
         Wait(kind="person", detail=decode(item.about)["summary"], item_id=item.id)
         for item in task.items[:100]
+        if item.kind != "alert"
     ]
     return encode(waits, "what the task waits for")

@@ -5,7 +5,7 @@ from datetime import timedelta
 
 from reach_contracts.events import StepRef
 from reach_contracts.payloads import Data, encode
-from reach_core.calls import outcomes
+from reach_core.calls import states
 from reach_core.inbox.items import close_item, open_item
 from reach_core.store.records import Step, TaskRow, Timer
 from reach_core.store.unit import Unit
@@ -24,12 +24,12 @@ def running(task: TaskRow, agent: str, claim: StepRef) -> Step | None:
     return None
 
 
-def finish(unit: Unit, task: TaskRow, step: Step) -> None:
-    """The event is no longer owed. Calls that the step left unsent are never sent."""
+def finish(unit: Unit, task: TaskRow, step: Step, *, abandoned: bool = False) -> None:
+    """The event is no longer owed. Calls left unsent never go, but for those that it started."""
     task.steps.remove(step)
     for call in list(task.calls):
-        if (call.agent, call.step) == (step.agent, step.seq):
-            outcomes.withdraw(unit, call)
+        if step.made(call) and (abandoned or not call.announce):
+            states.withdraw(unit, call)
     for item in list(task.items):
         if item.kind == "dead_step" and (item.agent, item.step) == (step.agent, step.seq):
             close_item(unit, item)

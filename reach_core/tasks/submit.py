@@ -98,6 +98,7 @@ def create(
         created_at=unit.now,
         updated_at=unit.now,
         input=text,
+        journal=True,
     )
     if key:
         unit.name(task, key, workflow)

@@ -14,7 +14,7 @@ from rich.console import Console
 from rich.table import Table
 
 from reach_coordinator.local.services import Services
-from tests.benchmarks import relay
+from tests.benchmarks import calls, relay
 
 
 async def peer(services, script, tasks):
@@ -47,6 +47,16 @@ async def relay_round(services, folder, peers):
     return results
 
 
+async def calls_round(services, folder, peers):
+    lines = await peer(services, peers / "calls.py", 3000) if peers else []
+    results = {f"{line['system']}, ungoverned (peer)": line for line in lines}
+    for effect in ("read", "write"):
+        results[f"Agent-Reach, {effect}s"] = await calls.measure(
+            services, folder, calls=20_000, effect=effect
+        )
+    return results
+
+
 def report(title, rate, rounds):
     """Medians over the rounds, with each system's rate against the fastest peer's."""
     rates = {system: [each[system][rate] for each in rounds] for system in rounds[0]}
@@ -61,7 +71,10 @@ def report(title, rate, rounds):
     Console(width=110).print(table)
 
 
-BENCHMARKS = {"relay": ("Relay: tasks", "tasks_per_s", relay_round)}
+BENCHMARKS = {
+    "relay": ("Relay: tasks", "tasks_per_s", relay_round),
+    "calls": ("Calls from 50 callers", "calls_per_s", calls_round),
+}
 
 
 async def main():

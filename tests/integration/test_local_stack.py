@@ -145,12 +145,12 @@ def running(shared):
 async def outside(project, services):
     """`project`, set to use a database and a vhost on the tests' servers."""
     servers = Stack(services, project.folder)
-    await servers._admin(f"CREATE DATABASE {servers.name}")
+    await servers.as_admin(f"CREATE DATABASE {servers.name}")
     project.env |= servers.env
     yield project
     if project.folder.exists():
         project.run("down")
-    await servers._remove()
+    await servers.remove()
 
 
 def test_status_names_each_process_and_the_backlogs(running):

@@ -1,5 +1,6 @@
 """What every kind of tool declares."""
 
+from functools import cached_property
 from typing import Any, Literal, Self
 
 from pydantic import Field, model_validator
@@ -21,7 +22,12 @@ class LinkedCall(Section):
     """Another tool, with its arguments computed from this call's."""
 
     tool: ToolName
-    args: dict[str, Expression] = {}
+    args: dict[str, Expression] = {}  # with none, it gets this call's
+
+    @model_validator(mode="before")
+    @classmethod
+    def _read_a_plain_name(cls, written: Any) -> Any:
+        return {"tool": written} if isinstance(written, str) else written
 
 
 class Verify(LinkedCall):
@@ -64,6 +70,19 @@ class ToolPolicy(Section):
     cache: Seconds = 0
     stale: Seconds = 0  # the oldest result that may stand in when a read fails
     fallback: ToolName | None = None
+
+    @cached_property
+    def schema_defaults(self) -> dict[str, Any]:
+        properties = self.input_schema.get("properties", {})
+        return {
+            field: schema["default"]
+            for field, schema in properties.items()
+            if isinstance(schema, dict) and schema.get("default") is not None
+        }
+
+    @property
+    def screened(self) -> bool:
+        return bool(self.row_filter or self.mask)
 
     @property
     def one_line(self) -> str:

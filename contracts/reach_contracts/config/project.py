@@ -74,7 +74,7 @@ class Config(Section):
     def _tool_problems(self, name: str, tool: Tool) -> Iterator[str]:
         if name.startswith("reach.") or tool.kind == "builtin":
             yield "kind: built-in tools, and names that start with 'reach.', are the core's own"
-        if tool.kind == "http":
+        if tool.kind == "http" or tool.kind == "mcp":
             yield from tool.connection_problems(self.connections)
         for limit in tool.limits:
             if limit not in self.limits:
@@ -85,12 +85,21 @@ class Config(Section):
         for key, linked in (("undo", tool.undo), ("verify", tool.verify)):
             if linked and self._lacks_tool(linked.tool):
                 yield f"{key}: unknown tool {linked.tool!r}; {suggest(linked.tool, self.tools)}"
+        for key, other, effect in (
+            ("verify", tool.verify and tool.verify.tool, "read"),
+            ("fallback", tool.fallback, tool.effect),
+        ):
+            linked_tool = self.tools.get(other or "")
+            # An effect that is not written may yet come from the tool's own declaration.
+            known = linked_tool and "effect" in linked_tool.model_fields_set & tool.model_fields_set
+            if linked_tool and known and linked_tool.effect != effect:
+                yield f"{key}: {other!r} is a {linked_tool.effect}, but must be a {effect}"
         if tool.fallback and self._lacks_tool(tool.fallback):
             yield f"fallback: unknown tool {tool.fallback!r}; {suggest(tool.fallback, self.tools)}"
 
     def _lacks_tool(self, name: str) -> bool:
         """An MCP server's tools, `SERVER.TOOL`, are known only once a core has asked it."""
         return name not in self.tools and not any(
-            tool.kind == "mcp" and name.startswith(f"{server}.")  # type: ignore[comparison-overlap]
+            tool.kind == "mcp" and not tool.tool and name.startswith(f"{server}.")
             for server, tool in self.tools.items()
         )

@@ -15,6 +15,7 @@ class Workflow(Section):
     states: dict[Word, list[Word]]
     default: bool = False
     input_schema: JsonSchema | None = None
+    undo_in: list[Word] = ["failed"]  # and always in `cancelled`
 
     @property
     def all_states(self) -> list[str]:
@@ -31,6 +32,8 @@ class Workflow(Section):
         mentions += [
             (f"states.{state}", to) for state, moves in self.states.items() for to in moves
         ]
+        if "undo_in" in self.model_fields_set:
+            mentions += [("undo_in", state) for state in self.undo_in]
         for key, state in mentions:
             if state not in self.all_states:
                 raise ValueError(f"{key}: unknown state {state!r}; {suggest(state, self.states)}")

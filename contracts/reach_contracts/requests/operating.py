@@ -5,6 +5,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, Field
 
+from reach_contracts.audit import AuditRow, Verification
 from reach_contracts.config import Config
 from reach_contracts.inbox import Decision, InboxItem
 from reach_contracts.names import EventType, Id, Key, LoginName, Word
@@ -107,6 +108,23 @@ class Decide(Request[InboxItem]):
     decision: Decision
     answer: Any = None
     note: str = Field(default="", max_length=2000)
+
+
+class ListAudit(Request[list[AuditRow]]):
+    """Newest first. A page may be short; pass its last position as `before` until one is empty."""
+
+    senders = VIEWERS
+    task_id: Key | None = None
+    actor: Key | None = None
+    action: Key | None = None
+    subject: Key | None = None
+    before: int | None = Field(default=None, lt=1 << 62)
+    limit: int = Field(default=100, ge=1, le=MAX_PAGE)
+
+
+class VerifyAudit(Request[Verification]):
+    senders = VIEWERS
+    head: Key | None = None
 
 
 class Apply(Request[Applied]):

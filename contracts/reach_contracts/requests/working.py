@@ -81,8 +81,11 @@ class Call(Request[CallResult]):
     tool: ToolName
     args: Data
     step: StepRef | None = None
-    occurrence: int = 0  # how many equal calls this run of the handler made before
+    # How many equal calls this run made before. Outside a step, any number: it tells a resend of
+    # this request from a new try at the same key.
+    occurrence: int = Field(default=0, ge=0, lt=1 << 62)
     key: Key | None = None
+    announce: EventType | None = None  # answer at once, and emit this event with the outcome
     agent: LoginName | None = None
     priority: Priority = "normal"
     user: User | None = None

@@ -6,7 +6,7 @@ from urllib.parse import quote
 import asyncpg
 import httpx2
 
-from reach_bus.link import Link
+from reach_bus.link import NO_VHOST, Link
 from reach_bus.topology import Broker
 from reach_contracts.errors import ReachError
 from reach_coordinator.local.access import Access
@@ -71,7 +71,7 @@ async def _broker_problem(broker: Broker) -> str | None:
     finally:
         await link.close()
     # Logged in, but with the vhost refused: a core makes it if it is missing.
-    if link.trouble is None or "Connection.OpenOk" in link.trouble:
+    if link.trouble is None or NO_VHOST in link.trouble:
         return None
     return (
         f"cannot use RabbitMQ at {broker.address} ({link.trouble}); "

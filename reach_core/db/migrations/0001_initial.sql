@@ -6,6 +6,7 @@
 CREATE TABLE head (
     only_row boolean PRIMARY KEY DEFAULT true CHECK (only_row),
     position bigint NOT NULL DEFAULT 0,
+    audit_position bigint NOT NULL DEFAULT 0,
     rules_version int NOT NULL DEFAULT 0
 ) WITH (fillfactor = 10);
 INSERT INTO head DEFAULT VALUES;
@@ -61,7 +62,10 @@ CREATE TABLE tasks (
     last_seq int NOT NULL,
     waits json,  -- null while it is busy
     has_calls boolean NOT NULL,
-    has_extras boolean NOT NULL  -- timers or open inbox items
+    has_extras boolean NOT NULL,  -- timers or open inbox items
+    background boolean NOT NULL,  -- calls or undos that no step waits for
+    destroyed_at timestamptz[],  -- its recent destructive calls
+    locked_until timestamptz
 ) WITH (fillfactor = 80);
 
 -- What outsiders call a task. `space` is the workflow of a key.
@@ -108,6 +112,7 @@ CREATE TABLE steps (
     status text NOT NULL,
     failures int NOT NULL,
     crashes int NOT NULL,
+    runs int NOT NULL,
     holder text COLLATE "C",
     lease bigint,  -- when it was last claimed, in microseconds; fences earlier claims
     started_at timestamptz,
@@ -160,10 +165,17 @@ CREATE TABLE open_calls (
     trace_id text NOT NULL,
     created_at timestamptz NOT NULL,
     args json NOT NULL,
+    memo text,  -- equal for reads that may share a result
+    key text NOT NULL,  -- for the receiver to tell a resend by
     acts_for json,
     priority smallint NOT NULL,
+    role text NOT NULL,
+    announce text,
     status text NOT NULL,
     tries int NOT NULL,
+    doubt boolean NOT NULL,  -- some try may have taken effect
+    undo_due boolean NOT NULL,
+    queued_at timestamptz,
     started_at timestamptz,
     lane text COLLATE "C",  -- the agent and the limits that it waits on
     holder text COLLATE "C",
@@ -190,15 +202,44 @@ CREATE TABLE calls (
     trace_id text NOT NULL,
     created_at timestamptz NOT NULL,
     args json NOT NULL,
+    memo text COLLATE "C",
     tries int NOT NULL,
     started_at timestamptz,
     finished_at timestamptz NOT NULL,
-    source text,
+    fetched_at timestamptz NOT NULL,
+    source text,  -- null if it had no effect
+    binding boolean NOT NULL,  -- replayed on every later run
+    undo json,
+    undo_state text CHECK (undo_state IN ('due', 'started', 'done')),
     error json,
     result json,
     CHECK ((error IS NULL) <> (result IS NULL))
 );
 CREATE INDEX ON calls (task_id) WHERE task_id IS NOT NULL;
+CREATE INDEX ON calls (memo, fetched_at) WHERE memo IS NOT NULL;
+
+CREATE TYPE audit_entry AS (
+    actor text,
+    action text,
+    subject text,
+    outcome text,
+    task_id text COLLATE "C",
+    detail json
+);
+
+CREATE TABLE audit (
+    position bigint PRIMARY KEY,
+    at timestamptz NOT NULL,
+    LIKE audit_entry
+);
+CREATE INDEX ON audit (task_id) WHERE task_id IS NOT NULL;
+
+CREATE TABLE seals (
+    first bigint PRIMARY KEY,
+    last bigint NOT NULL,
+    digests bytea NOT NULL,
+    link bytea NOT NULL
+);
 
 CREATE TABLE buckets (
     name text COLLATE "C" PRIMARY KEY,

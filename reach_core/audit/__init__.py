@@ -1,0 +1,1 @@
+"""The record of every call, denial and decision."""

@@ -1,0 +1,23 @@
+-- name: list
+SELECT position, at, actor, action, subject, outcome, task_id, detail FROM audit
+WHERE ($1::text IS NULL OR task_id = $1) AND ($2::text IS NULL OR actor = $2)
+  AND ($3::text IS NULL OR action = $3) AND ($4::text IS NULL OR subject = $4)
+  AND ($5::bigint IS NULL OR position < $5)
+ORDER BY position DESC LIMIT $6
+
+-- name: tip
+SELECT coalesce(s.last, 0), coalesce(s.link, ''), head.audit_position
+FROM head LEFT JOIN (SELECT * FROM seals ORDER BY first DESC LIMIT 1) s ON true
+
+-- name: rows
+SELECT position, substring(sha256(convert_to(
+    ARRAY[position::text, extract(epoch FROM at)::text, actor, action, subject, outcome, task_id,
+          encode(sha256(convert_to(detail::text, 'UTF8')), 'hex')]::text,
+    'UTF8')) FOR 16)
+FROM audit WHERE position BETWEEN $1 AND $2
+
+-- name: seal
+INSERT INTO seals VALUES ($1, $2, $3, $4) ON CONFLICT DO NOTHING
+
+-- name: seals_after
+SELECT * FROM seals WHERE first > $1 ORDER BY first LIMIT 64

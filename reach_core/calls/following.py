@@ -1,0 +1,36 @@
+"""What the end of one call sets off, within the same transaction."""
+
+from reach_contracts.errors import ReachError
+from reach_contracts.payloads import decode, encode
+from reach_core.calls import compensation, outcomes
+from reach_core.store.records import FinishedCall, OpenCall
+from reach_core.store.unit import Unit
+from reach_core.tasks import history
+
+
+def follow_ended_calls(unit: Unit) -> None:
+    with_writes = [task for task in unit.tasks.values() if task.writes]
+    while True:
+        for task in with_writes:
+            compensation.undo_next(unit, task)
+        if not unit.ended_calls:
+            return
+        while unit.ended_calls:
+            call, ended = unit.ended_calls.popleft()
+            if call.role == "undo":
+                compensation.undone(unit, call)
+            elif call.role != "call":
+                outcomes.follow_up(unit, call, ended)
+            elif call.announce:
+                _announce(unit, call, ended)
+        with_writes = [task for task in unit.tasks.values() if task.writes]
+
+
+def _announce(unit: Unit, call: OpenCall, ended: FinishedCall) -> None:
+    """A call that was started without waiting ends in an event."""
+    about = {"id": call.id, "tool": call.tool, "error": ended.error and decode(ended.error)}
+    try:
+        data = encode(about | {"data": decode(ended.result or "null")}, "the result")
+    except ReachError:
+        data = encode(about | {"data": None, "too_large": True}, "the result")
+    history.emit(unit, unit.tasks[call.task_id or ""], call.announce or "", data, call.agent)

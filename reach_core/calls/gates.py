@@ -1,0 +1,113 @@
+"""What a new call must pass before it waits for its limits."""
+
+from datetime import timedelta
+
+from reach_contracts.calls import ASK
+from reach_contracts.config import Tool
+from reach_contracts.errors import Failure
+from reach_contracts.expressions import holds
+from reach_contracts.payloads import decode
+from reach_contracts.schemas import Schema
+from reach_core.calls import states
+from reach_core.calls.simulation import simulated_result
+from reach_core.inbox.items import open_item
+from reach_core.permissions import condition_variables
+from reach_core.store.records import FinishedCall, OpenCall, TaskRow
+from reach_core.store.unit import Unit
+
+# A rerun's calls may arrive in any order, so those that claim the earlier writes get a moment.
+_GRACE = timedelta(seconds=0.5)
+
+
+def advance(unit: Unit, call: OpenCall) -> None:
+    if not (tool := unit.rules.tools.get(call.tool)):
+        send(unit, call)
+    elif _unclaimed_writes(unit, call):
+        states.pause(unit, call, "held", unit.now + _GRACE)
+    elif call.tool == ASK:
+        _ask(unit, call)
+    elif _needs_approval(unit, call, tool):
+        expires = unit.now + timedelta(seconds=tool.approval_expires)
+        summary = f"{call.agent} wants to call {call.tool}"
+        detail = {"description": tool.one_line, "expires_at": expires}
+        states.hand_to_person(unit, call, "approval", summary, detail, expires)
+    else:
+        send(unit, call)
+
+
+def send(unit: Unit, call: OpenCall) -> None:
+    tool = unit.rules.tools.get(call.tool)
+    if tool and call.test and call.effect == "write":
+        states.succeed(unit, call, simulated_result(tool), "simulated")
+    elif not (tool and states.recall(unit, call, tool.cache, "cache")):
+        states.enqueue(unit, call)
+
+
+def release_held(unit: Unit, task: TaskRow) -> None:
+    for call in list(task.calls):
+        if call.status == "held" and not _unclaimed_writes(unit, call):
+            advance(unit, call)
+
+
+def review_held(unit: Unit, call: OpenCall) -> None:
+    """The rerun has had its moment, and has not claimed what an earlier run wrote."""
+    for write in _unclaimed_writes(unit, call):
+        if isinstance(write, OpenCall):
+            states.withdraw(unit, write)
+        elif write.undo and not write.undo_state:
+            write.undo_state = "due"
+    unclaimed = _unclaimed_writes(unit, call)
+    lasting = [w for w in unclaimed if isinstance(w, FinishedCall) and not w.undo_state]
+    if not unclaimed:
+        advance(unit, call)
+    elif not lasting:
+        states.pause(unit, call, "held", unit.now + 2 * _GRACE)
+    else:
+        earlier = [{"call": w.id, "tool": w.tool, "args": decode(w.args)} for w in lasting[:20]]
+        summary = (
+            f"{call.agent} already called {lasting[0].tool}, but now wants {call.tool} instead"
+        )
+        states.hand_to_person(unit, call, "conflict", summary, {"earlier": earlier}, status="held")
+
+
+def waive_unclaimed(unit: Unit, call: OpenCall) -> None:
+    """A person has seen the earlier writes, so they hold nothing back any more."""
+    for write in _unclaimed_writes(unit, call):
+        if isinstance(write, FinishedCall) and not write.undo_state:
+            write.lease = None
+
+
+def _unclaimed_writes(unit: Unit, call: OpenCall) -> list[OpenCall | FinishedCall]:
+    """What earlier runs of the step wrote and this one has not asked for, and undos in progress."""
+    if call.effect == "read" or not call.task_id or not call.lease:
+        return []
+    task = unit.tasks[call.task_id]
+    writes: list[OpenCall | FinishedCall] = [*task.writes, *task.calls]
+    return [
+        write
+        for write in writes
+        if (write.agent, write.step, write.effect) == (call.agent, call.step, "write")
+        and (state := write.undo_state if isinstance(write, FinishedCall) else None) != "done"
+        and (state or (write.lease or call.lease) < call.lease)
+    ]
+
+
+def _needs_approval(unit: Unit, call: OpenCall, tool: Tool) -> bool:
+    if isinstance(tool.approval, bool):
+        return tool.approval
+    task = unit.tasks.get(call.task_id or "")
+    variables = condition_variables(call.agent, decode(call.args), call.acts_for, task)
+    return holds(tool.approval, variables, on_error=True)
+
+
+def _ask(unit: Unit, call: OpenCall) -> None:
+    args = decode(call.args)
+    try:
+        Schema(args.get("schema", {}))
+    except ValueError as error:
+        states.fail(unit, call, Failure(code="invalid_arguments", message=f"schema: {error}"))
+        return
+    expires = unit.now + timedelta(seconds=args.pop("expires")) if "expires" in args else None
+    task = unit.tasks.get(call.task_id or "")
+    states.pause(unit, call, "question", expires)
+    open_item(unit, "question", args["question"], args, task=task, call=call)

@@ -1,0 +1,197 @@
+"""The moves of an open call, from `register` to its outcome."""
+
+from collections.abc import Mapping
+from datetime import datetime, timedelta
+
+from reach_contracts.calls import ASK
+from reach_contracts.errors import Failure, ReachError
+from reach_contracts.expressions import evaluate_all
+from reach_contracts.inbox import ItemKind
+from reach_contracts.payloads import decode, encode
+from reach_core.audit import recording
+from reach_core.calls.reporting import outcome_of
+from reach_core.inbox.items import close_item, open_item
+from reach_core.limits.lanes import lane_of
+from reach_core.permissions import condition_variables
+from reach_core.store.records import CallStatus, FinishedCall, OpenCall
+from reach_core.store.unit import Unit
+
+_WITHDRAWN = Failure(code="withdrawn", message="it was called off, and had no effect")
+
+
+def register(unit: Unit, call: OpenCall) -> None:
+    unit.open_calls[call.id] = call
+    if call.task_id:
+        task = unit.tasks[call.task_id]
+        task.has_calls = True
+        task.calls.append(call)
+
+
+def enqueue(unit: Unit, call: OpenCall) -> None:
+    """Wait for the call's limits, or run at once if it has none."""
+    if call.undo_due and not call.doubt:
+        fail(unit, call, _WITHDRAWN)
+        return
+    _leave_current_state(unit, call)
+    call.queued_at = call.queued_at or unit.now
+    call.lane = lane_of(unit.rules.config, call)
+    if call.lane:
+        max_wait = timedelta(seconds=unit.rules.tools[call.tool].max_wait)
+        pause(unit, call, "waiting", unit.now + max_wait)
+        unit.limits_to_serve = True
+    else:
+        call.status, call.holder, call.started_at = "running", unit.core, unit.now
+        call.tries += 1
+        unit.calls_to_run.append(call)
+
+
+def pause(unit: Unit, call: OpenCall, status: CallStatus, until: datetime | None = None) -> None:
+    _leave_current_state(unit, call)
+    call.status, call.due_at = status, until
+    unit.calls_to_report.append(call)
+
+
+def hand_to_person(
+    unit: Unit,
+    call: OpenCall,
+    kind: ItemKind,
+    summary: str,
+    detail: Mapping[str, object],
+    until: datetime | None = None,
+    *,
+    status: CallStatus | None = None,
+) -> None:
+    pause(unit, call, status or ("approval" if kind == "approval" else "stuck"), until)
+    user = call.acts_for and decode(call.acts_for)
+    about = {"tool": call.tool, "args": decode(call.args), "user": user, **detail}
+    open_item(unit, kind, summary, about, task=unit.tasks.get(call.task_id or ""), call=call)
+    # Whoever asked for the call at the root of this one now waits for a person too.
+    if root := unit.open_calls.get(call.root_id):
+        unit.calls_to_report.append(root)
+
+
+def succeed(
+    unit: Unit, call: OpenCall, result: str, source: str = "live", at: datetime | None = None
+) -> None:
+    binding = call.effect == "write" or call.tool == ASK
+    _finish(unit, call, source, None, result, binding, at or unit.now)
+
+
+def fail(unit: Unit, call: OpenCall, failure: Failure, *, binding: bool = False) -> None:
+    """A `binding` failure is replayed for good; any other is tried again by the next attempt."""
+    _finish(unit, call, None, failure, None, binding, unit.now)
+
+
+def fail_after_effect(unit: Unit, call: OpenCall, failure: Failure) -> None:
+    """The tool did its work, but its result is of no use. A write must not be sent again."""
+    _finish(unit, call, "live", failure, None, call.effect == "write", unit.now)
+
+
+def recall(unit: Unit, call: OpenCall, max_age: float, source: str) -> bool:
+    """Answer with the last good result of the same read, if it is young enough."""
+    last = unit.memos.get(call.memo or "")
+    if not last or (unit.now - last.fetched_at).total_seconds() >= max_age:
+        return False
+    succeed(unit, call, last.result or "null", source, last.fetched_at)
+    return True
+
+
+def withdraw(unit: Unit, call: OpenCall) -> None:
+    """Nobody wants it any more. What may have been sent still runs to its outcome."""
+    if not call.doubt and call.status not in ("running", "linked") and call.role != "verify":
+        fail(unit, call, _WITHDRAWN)
+
+
+def audit(unit: Unit, call: OpenCall, outcome: str, source: str | None = None) -> None:
+    tool = unit.rules.tools.get(call.tool)
+    recording.record(
+        *(unit, call.agent, call.role, call.tool, outcome, call.task_id),
+        call=call.id,
+        args=recording.redacted(call.args, tool.redact if tool else ()),
+        user=call.acts_for and decode(call.acts_for)["id"],
+        source=source,
+        tries=call.tries,
+    )
+
+
+def linked_arguments(
+    unit: Unit, call: OpenCall, expressions: Mapping[str, str], result: str | None = None
+) -> dict[str, object]:
+    """The arguments of a call's undo or verify; with no expressions, its own."""
+    args: dict[str, object] = decode(call.args)
+    task = unit.tasks.get(call.task_id or "")
+    variables = condition_variables(call.agent, args, call.acts_for, task)
+    variables |= {"idempotency_key": call.key, "result": result and decode(result)}
+    return evaluate_all(expressions, variables) if expressions else args
+
+
+def _leave_current_state(unit: Unit, call: OpenCall) -> None:
+    if call.holder and call.lane:
+        unit.limits_to_serve = True
+    if call.item_id:
+        close_item(unit, unit.items[call.item_id])
+    call.holder = call.due_at = call.item_id = None
+
+
+def _plan_undo(unit: Unit, call: OpenCall, result: str | None) -> str | None:
+    """Worked out now, so that it outlives a change of config and needs no large row later."""
+    tool = unit.rules.tools.get(call.tool)
+    if not tool or not tool.undo or call.role == "undo":
+        return None
+    try:
+        args = linked_arguments(unit, call, tool.undo.args, result)
+        return encode({"tool": tool.undo.tool, "args": args}, "the undo's arguments")
+    except ReachError as error:
+        return encode({"tool": tool.undo.tool, "args": {}, "problem": error.message}, "the undo")
+
+
+def _finish(
+    unit: Unit,
+    call: OpenCall,
+    source: str | None,
+    failure: Failure | None,
+    result: str | None,
+    binding: bool,
+    fetched_at: datetime,
+) -> None:
+    _leave_current_state(unit, call)
+    del unit.open_calls[call.id]
+    # A write that fell back did nothing itself: the linked call is the one to undo.
+    wrote = call.effect == "write" and source is not None and call.role != "undo"
+    undo = _plan_undo(unit, call, result) if wrote and source != "fallback" else None
+    finished = unit.finished_calls[call.id] = FinishedCall(
+        id=call.id,
+        task_id=call.task_id,
+        agent=call.agent,
+        step=call.step,
+        lease=call.lease,
+        tool=call.tool,
+        effect=call.effect,
+        test=call.test,
+        trace_id=call.trace_id,
+        created_at=call.created_at,
+        args=call.args,
+        memo=call.memo if source == "live" and result else None,
+        tries=call.tries,
+        started_at=call.started_at,
+        finished_at=unit.now,
+        fetched_at=fetched_at,
+        source=source,
+        binding=binding,
+        undo=undo,
+        undo_state="due" if undo and call.undo_due else None,
+        error=failure.model_dump_json() if failure else None,
+        result=result,
+    )
+    audit(unit, call, failure.code if failure else "ok", source)
+    unit.ended_calls.append((call, finished))
+    if call.asker and call.request_id is not None:
+        unit.replies.append((call.asker, call.request_id, outcome_of(finished, unit.now)))
+    if call.task_id:
+        task = unit.tasks[call.task_id]
+        task.calls.remove(call)
+        if wrote:
+            task.writes.append(finished)
+        for step in task.steps:
+            if step.status == "parked" and call.id in (step.parked_on or ()):
+                step.status = "ready"

@@ -1,0 +1,59 @@
+"""Runs the built-in tools. Alone among connectors, it reads our own tables."""
+
+from itertools import islice
+from typing import Any
+
+from reach_contracts.calls import READ_RESULT
+from reach_contracts.config import Config
+from reach_contracts.config.tools import BuiltinTool
+from reach_contracts.errors import ToolError
+from reach_contracts.payloads import Data, decode
+from reach_core.calls.screening import at_path
+from reach_core.connectors.base import Connector, Invocation
+from reach_core.db.pool import Pool
+from reach_core.db.queries import queries_beside
+from reach_core.rules import RuleBook
+
+SQL = queries_beside(__file__)
+
+
+class BuiltinConnector(Connector[BuiltinTool]):
+    def __init__(self, pool: Pool, rules: RuleBook) -> None:
+        self._pool = pool
+        self._rules = rules
+        self._tools = {READ_RESULT: self._read_result}
+
+    async def run(self, config: Config, tool: BuiltinTool, call: Invocation) -> object:
+        return await self._tools[call.name](call)
+
+    async def _read_result(self, call: Invocation) -> object:
+        """Only within the same task, and only for an agent that could have made that call."""
+        context = call.context
+        row = await self._pool.fetchrow(
+            SQL["result"], call.args["ref"], context.task_id, context.agent
+        )
+        if not row:
+            raise ToolError("not_found", f"this task has no result {call.args['ref']!r}")
+        if row["agent"] != context.agent:
+            variables = {"args": decode(row["args"]), "agent": context.agent}
+            self._rules.current.permissions.check_call(context.agent, row["tool"], variables)
+        return part_of(at_path(decode(row["result"]), call.args.get("path", "")), call.args)
+
+
+def part_of(value: Any, wanted: Data) -> Data:
+    """A page of a list's rows, an object's fields or a text's characters."""
+    if not isinstance(value, list | dict | str):
+        return {"value": value}
+
+    def project(row: Any) -> Any:
+        fields = wanted.get("fields")
+        return {f: row[f] for f in fields if f in row} if fields and isinstance(row, dict) else row
+
+    value = project(value)
+    start = int(wanted.get("offset", 0))
+    end = min(start + int(wanted.get("limit", 2000 if isinstance(value, str) else 20)), len(value))
+    if isinstance(value, dict):
+        page: Any = dict(islice(value.items(), min(start, end), end))
+    else:
+        page = value[start:end] if isinstance(value, str) else [*map(project, value[start:end])]
+    return {"value": page, "total": len(value), "next_offset": end if end < len(value) else None}

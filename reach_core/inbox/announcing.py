@@ -1,0 +1,28 @@
+"""Tells subscribers of each new inbox item."""
+
+from reach_contracts.events import INBOX_OPENED
+from reach_contracts.names import new_id
+from reach_contracts.payloads import decode, encode
+from reach_core.store.unit import Unit
+from reach_core.tasks import history
+from reach_core.tasks.settling import settle
+from reach_core.tasks.submit import create
+
+
+def announce_new_items(unit: Unit) -> None:
+    """The event has no task, as a step on the item's task would look like progress there."""
+    for item in list(unit.items.values()):
+        about = unit.tasks.get(item.task_id or "")
+        # Trouble with an announcement is not announced, or it would never end.
+        if (
+            item.loaded
+            or item.closed_at
+            or (about and (about.workflow, about.key) == ("", "inbox"))
+        ):
+            continue
+        summary = decode(item.about)["summary"]
+        data = {"id": item.id, "task_id": item.task_id, "kind": item.kind, "summary": summary}
+        stand_in = create(unit, new_id(), "", {}, test=item.test)
+        stand_in.key = "inbox"
+        history.emit(unit, stand_in, INBOX_OPENED, encode(data, "the item"), history.CORE)
+        settle(unit, stand_in)

@@ -1,0 +1,37 @@
+"""The core's own tools. Every agent may call them."""
+
+from typing import Any
+
+from reach_contracts.calls import ASK, READ_RESULT
+from reach_contracts.config.tools import BuiltinTool
+
+
+def _builtin(description: str, required: list[str], **properties: Any) -> BuiltinTool:
+    schema = {
+        "type": "object",
+        "required": required,
+        "properties": properties,
+        "additionalProperties": False,
+    }
+    return BuiltinTool(kind="builtin", effect="read", description=description, input_schema=schema)
+
+
+BUILTINS = {
+    ASK: _builtin(
+        "Ask a person, and wait for the answer",
+        ["question"],
+        question={"type": "string", "minLength": 1},
+        schema={"type": "object", "description": "A JSON Schema that the answer must fit"},
+        context={"type": "object", "description": "Whatever helps the person to answer"},
+        expires={"type": "number", "exclusiveMinimum": 0, "maximum": 1e8, "description": "Seconds"},
+    ),
+    READ_RESULT: _builtin(
+        "Read a part of an earlier call's whole result",
+        ["ref"],
+        ref={"type": "string", "pattern": r"^[\w~./-]+$", "description": "The call's id"},
+        path={"type": "string", "description": "Dotted, such as items.3.lines"},
+        fields={"type": "array", "items": {"type": "string"}, "description": "Only these fields"},
+        offset={"type": "integer", "minimum": 0},
+        limit={"type": "integer", "minimum": 1, "description": "Rows, fields or characters"},
+    ),
+}
