@@ -49,6 +49,7 @@ class ToolOptions(TypedDict, total=False):
     backoff: str | float
     max_wait: str | float
     limits: list[str]
+    cost: int | str
     cache: str | float
     stale: str | float
     fallback: str

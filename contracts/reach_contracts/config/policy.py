@@ -1,15 +1,19 @@
 """What every kind of tool declares."""
 
+import math
 from functools import cached_property
-from typing import Any, Literal, Self
+from typing import Any, ClassVar, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, NonNegativeInt, model_validator
 
 from reach_contracts.calls import Effect
 from reach_contracts.config.section import JsonSchema, Section
-from reach_contracts.expressions import Expression
+from reach_contracts.errors import ReachError
+from reach_contracts.expressions import Expression, evaluate
 from reach_contracts.names import ToolName
+from reach_contracts.payloads import Data
 from reach_contracts.units import Seconds
+from reach_contracts.usage import Usage
 
 
 class BusinessNote(Section):
@@ -67,9 +71,26 @@ class ToolPolicy(Section):
     backoff: Seconds = 0.25
     max_wait: Seconds = 3600
     limits: list[str] = []
+    cost: NonNegativeInt | Expression | None = None  # in the `tokens` of its limits
     cache: Seconds = 0
     stale: Seconds = 0  # the oldest result that may stand in when a read fails
     fallback: ToolName | None = None
+
+    # Whether it reaches a service that could be flooded, and so is limited even by omission.
+    remote: ClassVar[bool] = True
+    # Whether a read's result is kept for every rerun, because it is costly and never the same.
+    replayed: ClassVar[bool] = False
+
+    def estimate(self, variables: Data) -> Usage:
+        """What to reserve for a call, from limits and budgets. `variables` has its `args`."""
+        cost = evaluate(self.cost, variables) if isinstance(self.cost, str) else self.cost or 0
+        if not isinstance(cost, int | float) or not 0 <= cost < 1e12:
+            raise ReachError("bad_expression", f"cost `{self.cost}` gave {cost!r}, not an amount")
+        return Usage(math.ceil(cost))
+
+    def used(self, result: Any) -> Usage | None:
+        """What a call really used, if its result says; else the estimate stands."""
+        return None
 
     @cached_property
     def schema_defaults(self) -> dict[str, Any]:

@@ -16,11 +16,15 @@ class PythonTool(ToolPolicy):
     kind: Literal["python"]
     run: Target
 
+    remote = False
+
 
 class BuiltinTool(ToolPolicy):
     """One of the core's own, which every agent may call."""
 
     kind: Literal["builtin"]
+
+    remote = False
 
 
 Tool = Annotated[

@@ -1,0 +1,56 @@
+"""What calls use up: limits, tokens and money."""
+
+from datetime import datetime
+from decimal import Decimal
+from typing import NamedTuple
+
+from pydantic import BaseModel
+
+from reach_contracts.tasks import Priority
+
+
+class Usage(NamedTuple):
+    tokens: int = 0
+    money: Decimal = Decimal(0)
+
+
+class UsageRow(BaseModel):
+    name: str | None
+    calls: int
+    failed: int
+    tokens: int
+    cost: Decimal
+
+
+class Waiting(BaseModel):
+    """One priority at one limit: now, and over the last minute."""
+
+    priority: Priority
+    waiting: int
+    oldest: float  # seconds
+    granted: int
+    mean_wait: float
+    max_wait: float
+
+
+class LimitSample(BaseModel):
+    """What one priority was granted in ten seconds."""
+
+    at: datetime
+    priority: Priority
+    granted: int
+    mean_wait: float
+
+
+class LimitStatus(BaseModel):
+    name: str
+    rate: float | None
+    tokens: float | None
+    concurrency: int | None
+    running: int
+    calls_per_second: float
+    tokens_per_second: float
+    paused_for: float
+    allowed_share: float  # below 1 while it recovers from repeated 429s
+    priorities: list[Waiting]
+    history: list[LimitSample]
