@@ -25,6 +25,7 @@ from reach_contracts.status import Identity, Process
 from reach_core.audit.chain import AuditTrail
 from reach_core.calls import pipeline
 from reach_core.calls.runner import Runner
+from reach_core.calls.withdrawing import withdraw
 from reach_core.configuring import Configuring
 from reach_core.connectors import Connectors
 from reach_core.connectors.builtin import BuiltinConnector
@@ -33,6 +34,7 @@ from reach_core.db.pool import AD_HOC, INDEX_LOOKUPS, OUTAGES, Pool, open_pool, 
 from reach_core.housekeeping import Housekeeping, every
 from reach_core.inbox.queries import Inbox
 from reach_core.leases import Leases
+from reach_core.limits.overview import Overview
 from reach_core.log.notices import listen
 from reach_core.log.public import publish_log
 from reach_core.log.watching import Watching
@@ -43,7 +45,7 @@ from reach_core.secrets import scrub
 from reach_core.settings import Settings, read_settings
 from reach_core.status import read_status
 from reach_core.store.writer import Writer
-from reach_core.tasks import cancel, commit, submit
+from reach_core.tasks import cancel, commit, priority, submit
 from reach_core.tasks.queries import TaskQueries
 from reach_core.tasks.waiting import Waiters
 
@@ -72,6 +74,7 @@ class Core:
         self._logins = Logins(pool, rules, broker, self._users)
         self._configuring = Configuring(pool, rules, self._connectors, self._logins)
         self._waiters = Waiters(hot_pool)
+        self._limits = Overview(pool, rules)
         self._audit = AuditTrail(pool)
         self._watching = Watching(pool, rules)
         self._router: Router = Router(self._handlers(), rules, self._writer, send, describe_outage)
@@ -83,9 +86,13 @@ class Core:
             working.Heartbeat: self._leases.beat,
             working.Commit: commit.commit,
             working.Call: lambda *asked: pipeline.call(self._rules.current, *asked),
+            working.Withdraw: lambda *asked: withdraw(self._rules.current, *asked),
             operating.Submit: submit.submit,
             operating.Inject: submit.inject,
             operating.Cancel: cancel.cancel,
+            operating.Prioritize: priority.prioritize,
+            operating.GetLimits: self._limits.limits,
+            operating.GetUsage: self._limits.usage,
             operating.AwaitTask: self._waiters.add,
             operating.GetTask: tasks.show,
             operating.ListTasks: tasks.list,
@@ -105,7 +112,7 @@ class Core:
         if first_config and self._rules.current.config == Config():
             written = first_config.model_dump(mode="json", by_alias=True, exclude_unset=True)
             await self._configuring.make_live(written, "core")
-        housekeeping = Housekeeping(self._pool, self._writer)
+        housekeeping = Housekeeping(self._pool, self._writer, self._limits)
         notices = {"reach_log": self._log_advanced}
         loops = [
             every(0, self._beat),
@@ -118,6 +125,7 @@ class Core:
             every(2, lambda: self._connectors.tidy(self._rules.current.config)),
             every(1, self._audit.seal),
             every(2, housekeeping.vacuum_queues),
+            every(300, self._limits.prune),
             every(15, self._waiters.forget_the_departed),
         ]
         jobs = [asyncio.create_task(loop) for loop in loops]

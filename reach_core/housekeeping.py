@@ -9,6 +9,7 @@ from reach_contracts.errors import ReachError
 from reach_core.calls.recovery import resume_when_due
 from reach_core.db.pool import OUTAGES, Pool
 from reach_core.db.queries import queries_beside
+from reach_core.limits.overview import Overview
 from reach_core.store.writer import Writer
 from reach_core.tasks.timers import fire_due_timers
 
@@ -38,7 +39,8 @@ async def every(seconds: float, job: Callable[[], Awaitable[object]]) -> None:
 
 
 class Housekeeping:
-    def __init__(self, pool: Pool, writer: Writer) -> None:
+    def __init__(self, pool: Pool, writer: Writer, limits: Overview) -> None:
+        self._limits = limits
         self._pool = pool
         self._writer = writer
         self._vacuumed_at = 0
@@ -47,6 +49,7 @@ class Housekeeping:
         [(task_ids, calls, calls_wait)] = await self._pool.fetch(SQL["due"], _DUE_AT_ONCE)
         if calls_wait:
             self._writer.serve_limits()
+            await self._limits.shed_overflow()
         await self._writer.do(
             [*map(fire_due_timers, set(task_ids)), *(resume_when_due(*call) for call in calls)]
         )

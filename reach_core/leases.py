@@ -80,4 +80,4 @@ def _take_back_step(row: Record, *, crashed: bool) -> Change:
         if task and (step := steps.running(task, row["agent"], claim)):
             steps.take_back(unit, task, step, crashed=crashed)
 
-    return Change(decide, claim.task_id)
+    return Change(decide, claim.task_id, journal=True)

@@ -10,7 +10,8 @@ from reach_contracts.events import CORE_EVENTS
 from reach_contracts.expressions import holds
 from reach_contracts.names import matches_tool, matches_topic
 from reach_contracts.payloads import Data, decode
-from reach_contracts.tasks import PRIORITIES
+from reach_contracts.status import Role
+from reach_contracts.tasks import PRIORITIES, Priority
 from reach_core.store.records import TaskRow
 
 
@@ -60,6 +61,22 @@ class Permissions:
         if visibility != "public" and not (user and (visibility == "user" or user["admin"])):
             whom = "a user" if visibility == "user" else "an admin"
             raise ReachError("denied", f"{name!r} is only for a task that acts for {whom}")
+
+    def check_use(self, agent: str, limit: object, *, in_step: bool) -> None:
+        if not in_step:
+            raise ReachError("invalid_request", "only a handler can hold a limit")
+        if limit not in self.grants(agent).may_use:
+            raise _denied(agent, "use", str(limit))
+
+    def check_priority(self, role: Role, name: str, priority: Priority) -> None:
+        section = "agents" if role == "agent" else "operators"
+        claimant = getattr(self._config, section).get(name) if role != "core" else None
+        if claimant and PRIORITIES.index(priority) < PRIORITIES.index(claimant.max_priority):
+            raise ReachError(
+                "denied",
+                f"{role} {name!r} may not claim {priority!r} priority; "
+                f"raise {section}.{name}.max_priority in reach.toml",
+            )
 
     def _check_emit(self, agent: str, event_type: str) -> None:
         if event_type in self._config.state_events:

@@ -11,7 +11,7 @@ from reach_contracts.calls import CallResult
 from reach_contracts.errors import ReachError, ToolError
 from reach_contracts.events import Delivery
 from reach_contracts.payloads import Data, fingerprint
-from reach_contracts.requests.working import Call
+from reach_contracts.requests.working import Call, Withdraw
 
 
 class StepCalls:
@@ -27,22 +27,29 @@ class StepCalls:
         self._in_flight: dict[asyncio.Future[CallResult], str | None] = {}
         self._closed = False
 
-    async def call(
-        self, tool: str, args: Data, key: str | None, announce: str | None = None
-    ) -> CallResult:
-        if self._closed:
-            raise asyncio.CancelledError
+    def request(
+        self, tool: str, args: Data, key: str | None = None, announce: str | None = None
+    ) -> Call:
         same = fingerprint(tool, args, key)
-        request = Call(
+        self._made[same] += 1
+        return Call(
             tool=tool,
             args=args,
             step=self._delivery.step,
-            occurrence=self._made[same],
+            occurrence=self._made[same] - 1,
             key=key,
             announce=announce,
             priority=self._delivery.task.priority,
         )
-        self._made[same] += 1
+
+    def withdraw(self, request: Call) -> None:
+        # Once the run is over, the core decides what becomes of its calls.
+        if not self._closed:
+            self._rpc.tell(Withdraw(call=request))
+
+    async def send(self, request: Call) -> CallResult:
+        if self._closed:
+            raise asyncio.CancelledError
         loop = asyncio.get_running_loop()
 
         timers: list[asyncio.TimerHandle] = []
@@ -59,6 +66,9 @@ class StepCalls:
         self._in_flight[reply] = None
         try:
             return await reply
+        except asyncio.CancelledError:
+            self.withdraw(request)
+            raise
         except ReachError as error:
             if error.code == "late_attempt":
                 self._interrupt()

@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator
 from datetime import datetime
 from typing import Any, Literal, Self, TypeVar
 
@@ -21,8 +21,11 @@ from reach_contracts.payloads import Data
 from reach_contracts.requests import Request, operating, working
 from reach_contracts.status import Applied, Identity, Login, Status
 from reach_contracts.tasks import Priority, Task, TaskDetail, Transition, User
+from reach_contracts.units import Duration
+from reach_contracts.usage import LimitStatus, UsageRow
 
 ReplyT = TypeVar("ReplyT")
+RequestT = TypeVar("RequestT", bound=Request[Any])
 
 
 class Client:
@@ -83,6 +86,10 @@ class Client:
 
     async def cancel(self, task_id: str) -> Task:
         return await self._ask(operating.Cancel, task_id=task_id)
+
+    async def prioritize(self, task_id: str, priority: Priority) -> Task:
+        """Change the priority of a task, and of all that it waits for."""
+        return await self._ask(operating.Prioritize, task_id=task_id, priority=priority)
 
     async def task(self, task_id: str) -> TaskDetail:
         return await self._ask(operating.GetTask, task_id=task_id)
@@ -156,19 +163,38 @@ class Client:
                 )
                 reply.set_exception(ReachError("needs_person", message))
 
-        fields = {"agent": agent, "key": key, "priority": priority, "user": user}
         try:
-            reply = self._ask(
+            request = _build(
                 working.Call,
-                on_pending,
                 tool=tool,
                 args=args or {},
                 occurrence=time.time_ns() // 1000,
-                **fields,
+                agent=agent,
+                key=key,
+                priority=priority,
+                user=user,
             )
+            reply = self._rpc.ask(request, self._patience, on_pending)
             return await reply
+        except asyncio.CancelledError:
+            self._rpc.tell(working.Withdraw(call=request))
+            raise
         except ReachError as error:
             raise ToolError(error.code, error.message, retryable=error.retryable) from None
+
+    async def limits(self, *, history: Duration = 0) -> list[LimitStatus]:
+        """Each limit's use and waiters, with up to an hour of `history`."""
+        return await self._ask(operating.GetLimits, history=history)
+
+    async def usage(
+        self,
+        by: Literal["agent", "tool", "task"],
+        *,
+        since: datetime | None = None,
+        limit: int = 100,
+    ) -> list[UsageRow]:
+        """Calls, tokens and cost, the dearest first."""
+        return await self._ask(operating.GetUsage, by=by, since=since, limit=limit)
 
     async def audit(
         self,
@@ -236,17 +262,8 @@ class Client:
     async def whoami(self) -> Identity:
         return await self._ask(operating.WhoAmI)
 
-    def _ask(
-        self,
-        kind: type[Request[ReplyT]],
-        on_pending: Callable[[Pending], None] | None = None,
-        /,
-        **fields: object,
-    ) -> asyncio.Future[ReplyT]:
-        try:
-            return self._rpc.ask(kind.model_validate(fields), self._patience, on_pending)
-        except ValidationError as error:
-            raise ReachError("invalid_request", explain(error)) from None
+    def _ask(self, kind: type[Request[ReplyT]], /, **fields: object) -> asyncio.Future[ReplyT]:
+        return self._rpc.ask(_build(kind, **fields), self._patience)
 
     async def _pages(
         self,
@@ -266,3 +283,10 @@ class Client:
             rows += page
             start = getattr(page[-1], by)
         return rows
+
+
+def _build(kind: type[RequestT], /, **fields: object) -> RequestT:
+    try:
+        return kind.model_validate(fields)
+    except ValidationError as error:
+        raise ReachError("invalid_request", explain(error)) from None

@@ -4,19 +4,20 @@ import asyncio
 import concurrent.futures
 import itertools
 import uuid
-from collections.abc import Coroutine
+from collections.abc import AsyncIterator, Coroutine, Iterator
+from contextlib import asynccontextmanager, contextmanager
 from datetime import datetime
 from typing import Any, TypeVar, overload
 
 from pydantic import BaseModel, TypeAdapter
 
 from reach_agents.calling import StepCalls
-from reach_contracts.calls import ASK, CallResult
+from reach_contracts.calls import ASK, HOLD_LIMIT, CallResult
 from reach_contracts.errors import ReachError
 from reach_contracts.events import Delivery
 from reach_contracts.payloads import Data, decode, encode, fingerprint
 from reach_contracts.requests.working import Emit, Move
-from reach_contracts.tasks import Task
+from reach_contracts.tasks import Priority, Task
 from reach_contracts.units import Duration, seconds
 
 ResultT = TypeVar("ResultT")
@@ -26,9 +27,11 @@ class Effects:
     """What a run of a step has decided so far; stored together when its handlers return."""
 
     def __init__(self) -> None:
-        self.move: Move | None = None
-        self.emits: list[Emit] = []
+        self.stored: dict[str, Any] = {}  # as the fields of `Commit`
         self.uuids = itertools.count()
+
+    def add(self, kind: str, effect: object) -> None:
+        self.stored.setdefault(kind, []).append(effect)
 
 
 class _BaseContext:
@@ -49,19 +52,23 @@ class _BaseContext:
         return self._delivery.attempt
 
     def emit(self, type: str, data: Data | BaseModel | None = None) -> None:
-        self._effects.emits.append(Emit(type=type, data=_snapshot(data, "the event's data")))
+        self._effects.add("emits", Emit(type=type, data=_snapshot(data, "the event's data")))
 
     def transition(self, state: str, data: Data | BaseModel | None = None) -> None:
         """Move the task, and merge `data` into the top level of its data."""
-        if self._effects.move:
+        if earlier := self._effects.stored.get("move"):
             raise ReachError(
                 "second_move",
-                f"this step already moves {self.task.workflow!r} to {self._effects.move.to!r}; "
+                f"this step already moves {self.task.workflow!r} to {earlier.to!r}; "
                 "a step makes one transition",
             )
-        self._effects.move = Move(
+        self._effects.stored["move"] = Move(
             to=state, data=_snapshot(data, "the transition's data"), entered=self._delivery.entered
         )
+
+    def raise_priority(self, priority: Priority) -> None:
+        """From the end of this step on, up to the agent's `max_priority`. It never lowers it."""
+        self._effects.stored["priority"] = priority
 
     def now(self) -> datetime:
         """When this step first ran: the same on every rerun."""
@@ -84,13 +91,30 @@ class Context(_BaseContext):
 
         With `key`, the call happens once in the whole task, whichever step makes it.
         """
-        return await self._calls.call(tool, _snapshot(args, "the call's arguments"), key)
+        return await self._calls.send(
+            self._calls.request(tool, _snapshot(args, "the arguments"), key)
+        )
 
     async def start(
         self, tool: str, args: Data | BaseModel | None = None, *, event: str, key: str | None = None
     ) -> str:
         """Start a slow call and return its id. `event` will bring `{id, tool, data, error}`."""
-        return (await self._calls.call(tool, _snapshot(args, "the arguments"), key, event)).id
+        request = self._calls.request(tool, _snapshot(args, "the arguments"), key, event)
+        return (await self._calls.send(request)).id
+
+    @asynccontextmanager
+    async def limit(self, name: str, *, cost: int = 0, **args: object) -> AsyncIterator[None]:
+        """Draw on a shared limit for the agent's own code, and hold a slot of it meanwhile.
+
+        `args` are for a limit that is split by an argument. The step does not park while it waits.
+        """
+        draw = {"name": name, "cost": cost, "lease": self._delivery.step.lease, "args": args}
+        request = self._calls.request(HOLD_LIMIT, _snapshot(draw, "the limit's arguments"))
+        await self._calls.send(request)
+        try:
+            yield
+        finally:
+            self._calls.withdraw(request)
 
     @overload
     async def ask(
@@ -152,6 +176,15 @@ class SyncContext(_BaseContext):
 
     def ask(self, question: str, schema: Any = None, **options: Any) -> Any:
         return self._block_on(self._async.ask(question, schema, **options))
+
+    @contextmanager
+    def limit(self, name: str, **options: Any) -> Iterator[None]:
+        held = self._async.limit(name, **options)
+        self._block_on(held.__aenter__())
+        try:
+            yield
+        finally:
+            self._block_on(held.__aexit__(None, None, None))
 
     def _block_on(self, work: Coroutine[Any, Any, ResultT]) -> ResultT:
         try:

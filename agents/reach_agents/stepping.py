@@ -42,6 +42,7 @@ class StepRun:
         """Stop the handlers: the step is parking, or is no longer ours."""
         if self._handling and not self._interrupted:
             self._interrupted = True
+            self._calls.close()
             self.task.cancel()
 
     async def _run(self) -> None:
@@ -51,7 +52,7 @@ class StepRun:
         )
         try:
             await self._handle()
-            commit = self._commit(move=self._effects.move, emits=self._effects.emits)
+            commit = self._commit(**self._effects.stored)
         except BaseException as error:  # even sys.exit() in a handler fails only its step
             commit = self._commit() if self._interrupted else self._failure(error)
         self._handling = False

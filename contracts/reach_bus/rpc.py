@@ -79,6 +79,12 @@ class Rpc:
             self._start(asked)
         return reply
 
+    def tell(self, request: Request[Any]) -> None:
+        """Ask, for a while, without caring for the answer."""
+        self.ask(request, 30).add_done_callback(
+            lambda reply: reply.cancelled() or reply.exception()
+        )
+
     async def close(self) -> None:
         self._sweeper.cancel()
         for asked in self._asked.values():

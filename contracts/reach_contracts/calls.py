@@ -12,6 +12,7 @@ Effect = Literal["read", "write"]
 Source = Literal["live", "simulated", "cache", "stale", "fallback", "verified", "person", "started"]
 
 ASK = "reach.ask"
+HOLD_LIMIT = "reach.limit"
 READ_RESULT = "reach.result"
 
 

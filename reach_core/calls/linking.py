@@ -1,8 +1,13 @@
 """Calls that the core makes on behalf of another: its verify, its fallback and its undo."""
 
+import contextlib
+
+from reach_contracts.errors import ReachError
 from reach_contracts.names import new_id
-from reach_contracts.payloads import encode, fingerprint
+from reach_contracts.payloads import decode, encode, fingerprint
+from reach_contracts.usage import Usage
 from reach_core.calls import states
+from reach_core.permissions import condition_variables
 from reach_core.store.records import CallRole, FinishedCall, OpenCall
 from reach_core.store.unit import Unit
 
@@ -16,6 +21,11 @@ def link(
     assert origin
     call_id = f"{parent.id}~{role}.{new_id()[-12:]}"
     declared = unit.rules.tools.get(tool)
+    text, estimate = encode(args, f"the arguments of {tool!r}"), Usage()
+    if declared:
+        with contextlib.suppress(ReachError):
+            variables = condition_variables(parent.agent, decode(text), origin.acts_for, task)
+            estimate = declared.estimate(variables)
     child = OpenCall(
         id=call_id,
         task_id=parent.task_id,
@@ -27,8 +37,10 @@ def link(
         test=parent.test,
         trace_id=parent.trace_id,
         created_at=unit.now,
-        args=encode(args, f"the arguments of {tool!r}"),
+        args=text,
         memo=None,
+        tokens=estimate.tokens,
+        money=estimate.money,
         key=fingerprint(call_id),
         acts_for=origin.acts_for,
         priority=origin.priority,

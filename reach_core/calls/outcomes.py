@@ -14,18 +14,21 @@ from reach_core.store.records import FinishedCall, OpenCall
 from reach_core.store.unit import Unit
 
 _MOST_FALLBACKS = 3
+_EXTRA_TRIES_WHEN_THROTTLED = 8
+_LONGEST_PAUSE_SECONDS = 3600
 
 
 def went_wrong(unit: Unit, call: OpenCall, error: ToolError) -> None:
     tool = unit.rules.tools.get(call.tool)
     # A later failure, however clean, does not clear the doubt that an earlier try left.
     call.doubt = call.doubt or (error.maybe_applied and call.effect == "write")
-    if (
-        tool
-        and error.retryable
-        and call.tries <= tool.retries
-        and (tool.idempotent or not call.doubt)
-    ):
+    retries = tool.retries if tool else 0
+    if error.code == "rate_limited":
+        retries = retries and retries + _EXTRA_TRIES_WHEN_THROTTLED
+        if call.lane and call.started_at:
+            pause = min(error.retry_after or 1, _LONGEST_PAUSE_SECONDS)
+            unit.throttled.append((call.lane, pause, call.started_at.timestamp()))
+    if tool and error.retryable and call.tries <= retries and (tool.idempotent or not call.doubt):
         backoff = tool.backoff * 2 ** min(call.tries - 1, 10) * random.uniform(0.5, 1.5)
         if _delay(unit, call, tool, error.retry_after or backoff):
             return
@@ -40,6 +43,12 @@ def sit_out(unit: Unit, call: OpenCall, seconds: float, cause: ToolError) -> Non
         return
     if not (tool and call.task_id and _delay(unit, call, tool, seconds)):
         give_up(unit, call, cause.failure)
+
+
+def requeue(unit: Unit, call: OpenCall) -> None:
+    """It missed its moment, and was not sent."""
+    call.tries -= 1
+    states.enqueue(unit, call)
 
 
 def give_up(unit: Unit, call: OpenCall, failure: Failure) -> None:

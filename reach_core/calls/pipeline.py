@@ -2,6 +2,7 @@
 
 from datetime import timedelta
 
+from reach_contracts.calls import HOLD_LIMIT
 from reach_contracts.errors import Failure, ReachError, suggest
 from reach_contracts.names import new_id
 from reach_contracts.payloads import Data, decode, encode, fingerprint
@@ -10,8 +11,9 @@ from reach_contracts.tasks import PRIORITIES
 from reach_core.audit import recording
 from reach_core.callers import Caller
 from reach_core.calls import arguments, gates, states
-from reach_core.calls.reporting import outcome_of
+from reach_core.calls.reporting import acknowledgement_of, outcome_of
 from reach_core.inbox.items import open_item
+from reach_core.limits import budgets
 from reach_core.permissions import condition_variables
 from reach_core.rules import Rules
 from reach_core.store.records import FinishedCall, OpenCall, Step, TaskRow
@@ -35,7 +37,7 @@ class _Incoming:
         self.caller = caller
         self.agent = request.agent or caller.name
         self.name = rules.config.aliases.get(request.tool, request.tool)
-        self.id = _identify(request, self.agent, self.name)
+        self.id = identify(rules, request, self.agent)
         self.task: TaskRow | None = None
         self.step: Step | None = None
         self.refusal: ReachError | None = None
@@ -54,6 +56,7 @@ class _Incoming:
         # Only a rerun can have decided differently.
         change.journal = bool(self.step and self.step.runs > 1 and self.tool.effect == "write")
         change.memo = self.memo
+        change.spender = self.agent if any(self.estimate) else None
 
     def decide(self, unit: Unit) -> object:
         try:
@@ -62,12 +65,13 @@ class _Incoming:
             self._fence(unit)
             if (earlier := self._replay(unit)) is not None:
                 return earlier
+            budgets.check(unit, self.agent, self.task, self.estimate)
             self._check_lockout(unit)
         except ReachError as refusal:
             return self._refuse(unit, refusal)
         intent = self._record(unit)
         gates.advance(unit, intent)
-        return _started(intent) if intent.announce else LATER
+        return acknowledgement_of(intent) if intent.announce else LATER
 
     def _fence(self, unit: Unit) -> None:
         if claim := self.request.step:
@@ -86,6 +90,10 @@ class _Incoming:
             hint = suggest(self.name, permissions.tools_of(self.agent))
             raise ReachError("unknown_tool", f"no tool is named {self.name!r}; {hint}")
         permissions.conditions(self.agent, self.name)
+        if not self.task:
+            permissions.check_priority(self.caller.role, self.caller.name, request.priority)
+        if self.name == HOLD_LIMIT:
+            permissions.check_use(self.agent, request.args.get("name"), in_step=bool(self.step))
         if request.announce:
             permissions.check_emit(self.agent, request.announce)
         self.tool = unit.rules.tools[self.name]
@@ -97,6 +105,7 @@ class _Incoming:
         self.variables = condition_variables(self.agent, self.request.args, self.user, self.task)
         self.variables["args"] = arguments.complete(unit, self.name, self.tool, self.variables)
         self.args = encode(self.variables["args"], "the call's arguments")
+        self.estimate = self.tool.estimate(self.variables)
         self.memo = None
         if self.tool.cache or self.tool.stale:
             viewer = (
@@ -115,17 +124,21 @@ class _Incoming:
         self._claim(unit, earlier)
         if isinstance(earlier, FinishedCall):
             if self.request.announce:
-                return _started(earlier)
+                return acknowledgement_of(earlier)
             return outcome_of(earlier, unit.now, replayed=True)
-        if self.request.announce:
-            return _started(earlier)
+        if self.request.announce or earlier.status == "holding":
+            return acknowledgement_of(earlier)
         earlier.asker, earlier.request_id = self.caller.queue, self.caller.request_id
         unit.calls_to_report.append(earlier)
         return LATER
 
     def _may_redo(self, earlier: FinishedCall) -> bool:
         """It was undone; or it failed with no effect, and this is someone's next try at its key."""
-        same_asker = self.step.made(earlier) if self.step else earlier.lease == self._run
+        # A run that gave up waiting does not bind the next one.
+        withdrawn = earlier.error and decode(earlier.error)["code"] == "withdrawn"
+        same_asker = earlier.lease == self._run or (
+            self.step and self.step.made(earlier) and not withdrawn
+        )
         return bool(earlier.undo_state or not (earlier.source or earlier.binding or same_asker))
 
     @property
@@ -186,6 +199,8 @@ class _Incoming:
             created_at=unit.now,
             args=self.args,
             memo=self.memo,
+            tokens=self.estimate.tokens,
+            money=self.estimate.money,
             key=key,
             acts_for=self.user,
             priority=task.priority if task else PRIORITIES.index(self.request.priority),
@@ -211,15 +226,11 @@ class _Incoming:
         return refusal.failure
 
 
-def _identify(request: Call, agent: str, tool: str) -> str:
+def identify(rules: Rules, request: Call, agent: str) -> str:
     """The same id on every rerun and resend."""
+    tool = rules.config.aliases.get(request.tool, request.tool)
     if request.key:
         return fingerprint(request.step.task_id if request.step else [agent], tool, request.key)
     if not (step := request.step):
         raise ReachError("invalid_request", "a call outside a step needs a key")
     return fingerprint(step.task_id, step.seq, agent, tool, request.args, request.occurrence)
-
-
-def _started(call: OpenCall | FinishedCall) -> object:
-    blank = {"data": None, "source": "started", "age": 0, "latency": 0}
-    return {"id": call.id, "tool": call.tool, "trace_id": call.trace_id, **blank}

@@ -13,7 +13,7 @@ def resume_when_due(call_id: str, task_id: str | None, memo: str | None, held: b
         if call.status == "delayed":
             states.enqueue(unit, call)
         elif call.status == "waiting":
-            message = f"{call.tool!r} waited longer than its max_wait for a limit; try later"
+            message = f"{call.tool!r} is over its limit's queue or max_wait; try later"
             outcomes.give_up(unit, call, Failure(code="busy", message=message, retryable=True))
         elif call.status != "held":
             message = f"nobody answered in time about {call.tool!r}"

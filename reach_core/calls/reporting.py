@@ -5,6 +5,7 @@ from datetime import datetime
 from orjson import Fragment
 
 from reach_bus.frames import Pending
+from reach_contracts.calls import HOLD_LIMIT
 from reach_contracts.errors import Failure
 from reach_core.db.pool import Connection
 from reach_core.store.records import FinishedCall, OpenCall
@@ -25,6 +26,12 @@ def outcome_of(call: FinishedCall, now: datetime, *, replayed: bool = False) -> 
         "latency": (call.finished_at - (call.started_at or call.finished_at)).total_seconds(),
         "trace_id": call.trace_id,
     }
+
+
+def acknowledgement_of(call: OpenCall | FinishedCall) -> object:
+    """For an asker who does not wait for the outcome."""
+    blank = {"data": None, "source": "started", "age": 0, "latency": 0}
+    return {"id": call.id, "tool": call.tool, "trace_id": call.trace_id, **blank}
 
 
 async def report_waits(connection: Connection, unit: Unit) -> None:
@@ -52,7 +59,8 @@ async def report_waits(connection: Connection, unit: Unit) -> None:
 
 def _park_after(call: OpenCall, slots_are_wanted: bool) -> float | None:
     """Parking costs a rerun, so a step sits out a short wait unless others need its slot."""
-    if call.status == "running":
+    # What an agent's own code did before is not journalled, so a rerun could not skip it.
+    if call.status == "running" or call.tool == HOLD_LIMIT:
         return None
     if call.item_id:
         return 0

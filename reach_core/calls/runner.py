@@ -8,6 +8,7 @@ from functools import partial
 
 import structlog
 
+from reach_contracts.calls import HOLD_LIMIT
 from reach_contracts.config import Tool
 from reach_contracts.errors import ReachError, ToolError
 from reach_contracts.payloads import MAX_RESULT_BYTES, decode, encode
@@ -26,6 +27,8 @@ from reach_core.store.records import OpenCall
 from reach_core.store.unit import Change, Unit
 
 log = structlog.get_logger()
+# A core that was held up for longer would send its grants in a bunch, on top of the others'.
+_LATEST_SECONDS = 0.25
 Conclusion = Callable[[Unit, OpenCall], None]
 
 
@@ -70,6 +73,10 @@ class Runner:
         if not (tool := rules.tools.get(call.tool)):
             gone = ToolError("unknown_tool", f"tool {call.tool!r} is no longer in reach.toml")
             return partial(outcomes.went_wrong, error=gone), ""
+        if call.tool == HOLD_LIMIT:
+            return states.hold, ""
+        if call.lane and time.monotonic() - send_at > _LATEST_SECONDS:
+            return outcomes.requeue, ""
         if wait := breaker.wait(time.monotonic()):
             down = ToolError("circuit_open", f"{call.tool!r} is down; try later", retryable=True)
             return partial(outcomes.sit_out, seconds=wait, cause=down), ""

@@ -3,26 +3,30 @@
 from collections.abc import Mapping
 from datetime import datetime, timedelta
 
-from reach_contracts.calls import ASK
+from reach_contracts.calls import ASK, HOLD_LIMIT
 from reach_contracts.errors import Failure, ReachError
 from reach_contracts.expressions import evaluate_all
 from reach_contracts.inbox import ItemKind
 from reach_contracts.payloads import decode, encode
+from reach_contracts.usage import Usage
 from reach_core.audit import recording
-from reach_core.calls.reporting import outcome_of
+from reach_core.calls.reporting import acknowledgement_of, outcome_of
 from reach_core.inbox.items import close_item, open_item
-from reach_core.limits.lanes import lane_of
+from reach_core.limits import budgets
+from reach_core.limits.lanes import lane_of, limit_of, read_lane
 from reach_core.permissions import condition_variables
 from reach_core.store.records import CallStatus, FinishedCall, OpenCall
 from reach_core.store.unit import Unit
 
+_SHORTEST_WAIT = 0.05  # or a call would time out within the transaction that could grant it
 _WITHDRAWN = Failure(code="withdrawn", message="it was called off, and had no effect")
 
 
 def register(unit: Unit, call: OpenCall) -> None:
     unit.open_calls[call.id] = call
-    if call.task_id:
-        task = unit.tasks[call.task_id]
+    task = unit.tasks.get(call.task_id or "")
+    budgets.charge(unit, call.agent, task, call.tokens, call.money)
+    if task:
         task.has_calls = True
         task.calls.append(call)
 
@@ -34,15 +38,24 @@ def enqueue(unit: Unit, call: OpenCall) -> None:
         return
     _leave_current_state(unit, call)
     call.queued_at = call.queued_at or unit.now
-    call.lane = lane_of(unit.rules.config, call)
+    call.lane = lane_of(unit.rules, call, unit.tasks.get(call.task_id or ""))
     if call.lane:
-        max_wait = timedelta(seconds=unit.rules.tools[call.tool].max_wait)
-        pause(unit, call, "waiting", unit.now + max_wait)
+        limits = [limit_of(unit.rules, bucket) for bucket in read_lane(call.lane)[1]]
+        waits = [limit.max_wait for limit in limits if limit and limit.max_wait is not None]
+        max_wait = max(min([unit.rules.tools[call.tool].max_wait, *waits]), _SHORTEST_WAIT)
+        pause(unit, call, "waiting", unit.now + timedelta(seconds=max_wait))
         unit.limits_to_serve = True
     else:
         call.status, call.holder, call.started_at = "running", unit.core, unit.now
         call.tries += 1
         unit.calls_to_run.append(call)
+
+
+def hold(unit: Unit, call: OpenCall) -> None:
+    """The agent's own code may go ahead. It keeps its slot until it lets go or its run ends."""
+    call.status, call.holder = "holding", None
+    if call.asker and call.request_id is not None:
+        unit.replies.append((call.asker, call.request_id, acknowledgement_of(call)))
 
 
 def pause(unit: Unit, call: OpenCall, status: CallStatus, until: datetime | None = None) -> None:
@@ -73,7 +86,8 @@ def hand_to_person(
 def succeed(
     unit: Unit, call: OpenCall, result: str, source: str = "live", at: datetime | None = None
 ) -> None:
-    binding = call.effect == "write" or call.tool == ASK
+    tool = unit.rules.tools.get(call.tool)
+    binding = call.effect == "write" or call.tool == ASK or bool(tool and tool.replayed)
     _finish(unit, call, source, None, result, binding, at or unit.now)
 
 
@@ -98,7 +112,9 @@ def recall(unit: Unit, call: OpenCall, max_age: float, source: str) -> bool:
 
 def withdraw(unit: Unit, call: OpenCall) -> None:
     """Nobody wants it any more. What may have been sent still runs to its outcome."""
-    if not call.doubt and call.status not in ("running", "linked") and call.role != "verify":
+    if call.status == "holding" or (call.tool == HOLD_LIMIT and call.status == "running"):
+        succeed(unit, call, "null")
+    elif not call.doubt and call.status not in ("running", "linked") and call.role != "verify":
         fail(unit, call, _WITHDRAWN)
 
 
@@ -126,7 +142,7 @@ def linked_arguments(
 
 
 def _leave_current_state(unit: Unit, call: OpenCall) -> None:
-    if call.holder and call.lane:
+    if call.lane and call.status in ("running", "holding"):
         unit.limits_to_serve = True
     if call.item_id:
         close_item(unit, unit.items[call.item_id])
@@ -145,6 +161,21 @@ def _plan_undo(unit: Unit, call: OpenCall, result: str | None) -> str | None:
         return encode({"tool": tool.undo.tool, "args": {}, "problem": error.message}, "the undo")
 
 
+def _settle(unit: Unit, call: OpenCall, source: str | None, result: str | None) -> Usage:
+    """Replace what the call reserved with what it used."""
+    if not (call.tokens or call.money):
+        return Usage()
+    tool, used = unit.rules.tools.get(call.tool), Usage()
+    if source == "live":
+        used = (tool and result and tool.used(decode(result))) or Usage(call.tokens, call.money)
+        if call.lane and used.tokens != call.tokens:
+            unit.settled.append((call.lane, used.tokens - call.tokens))
+            unit.limits_to_serve = True
+    task = unit.tasks.get(call.task_id or "")
+    budgets.charge(unit, call.agent, task, used.tokens - call.tokens, used.money - call.money)
+    return used
+
+
 def _finish(
     unit: Unit,
     call: OpenCall,
@@ -159,6 +190,7 @@ def _finish(
     # A write that fell back did nothing itself: the linked call is the one to undo.
     wrote = call.effect == "write" and source is not None and call.role != "undo"
     undo = _plan_undo(unit, call, result) if wrote and source != "fallback" else None
+    used = _settle(unit, call, source, result)
     finished = unit.finished_calls[call.id] = FinishedCall(
         id=call.id,
         task_id=call.task_id,
@@ -172,6 +204,8 @@ def _finish(
         created_at=call.created_at,
         args=call.args,
         memo=call.memo if source == "live" and result else None,
+        tokens=used.tokens,
+        money=used.money,
         tries=call.tries,
         started_at=call.started_at,
         finished_at=unit.now,

@@ -12,18 +12,19 @@ WITH RECURSIVE lines AS (
 SELECT extract(epoch FROM clock_timestamp())::float8,
        ARRAY(SELECT (lane, priority) FROM lines),
        ARRAY(SELECT (lane, count(*)) FROM open_calls
-             WHERE holder IS NOT NULL AND lane IS NOT NULL GROUP BY lane)
+             WHERE status IN ('running', 'holding') AND lane IS NOT NULL GROUP BY lane)
 
 -- name: buckets
 SELECT * FROM buckets WHERE name = ANY($1::text[])
 
 -- name: waiters
-SELECT line.lane, line.priority, c.id, extract(epoch FROM c.created_at)::float8
+SELECT line.lane, line.priority, c.id, extract(epoch FROM c.queued_at)::float8, c.tokens
 FROM unnest($1::text[], $2::smallint[], $3::int[]) line (lane, priority, wanted),
 LATERAL (
-    SELECT id, created_at FROM open_calls
+    SELECT id, queued_at, tokens FROM open_calls
     WHERE status = 'waiting' AND lane = line.lane AND priority = line.priority
-    ORDER BY created_at LIMIT line.wanted FOR UPDATE SKIP LOCKED
+      AND (due_at > now()) IS TRUE  -- in this form, it cannot draw the planner to the other index
+    ORDER BY queued_at LIMIT line.wanted FOR UPDATE SKIP LOCKED
 ) c
 
 -- name: grant
@@ -35,6 +36,17 @@ FROM unnest($1::text[], $2::float8[]) g (id, send_at),
 WHERE c.ctid = found.address
 RETURNING c.*
 
--- name: save_buckets
+-- name: save
+WITH sampled AS (
+    INSERT INTO limit_samples AS s
+    SELECT name, date_bin('10 seconds', now(), 'epoch'), priority, granted, tokens, waited, longest
+    FROM unnest($2::limit_samples[])
+    ON CONFLICT (at, name, priority) DO UPDATE
+    SET granted = s.granted + excluded.granted, tokens = s.tokens + excluded.tokens,
+        waited = s.waited + excluded.waited, longest = greatest(s.longest, excluded.longest)
+)
 INSERT INTO buckets SELECT * FROM unnest($1::buckets[])
-ON CONFLICT (name) DO UPDATE SET free_at = excluded.free_at, grants = excluded.grants
+ON CONFLICT (name) DO UPDATE
+SET (calls_free_at, tokens_free_at, grants, paused_until, throttled_at, share, leads)
+  = (excluded.calls_free_at, excluded.tokens_free_at, excluded.grants, excluded.paused_until,
+     excluded.throttled_at, excluded.share, excluded.leads)

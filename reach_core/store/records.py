@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import KW_ONLY, dataclass, field
 from datetime import datetime
+from decimal import Decimal
 from typing import Any, Literal, NamedTuple
 
 from orjson import Fragment
@@ -44,6 +45,8 @@ class TaskRow(Row):
     background: bool = False
     destroyed_at: list[datetime] | None = None
     locked_until: datetime | None = None
+    tokens: int = 0
+    money: Decimal | None = None
     _: KW_ONLY
     steps: list[Step] = field(default_factory=list)
     timers: list[Timer] = field(default_factory=list)
@@ -181,6 +184,8 @@ class _Call(Row):
     created_at: datetime
     args: str
     memo: str | None
+    tokens: int
+    money: Decimal
 
     @property
     def parent_id(self) -> str:
@@ -199,6 +204,7 @@ CallStatus = Literal[
     "question",
     "waiting",  # for its limits
     "running",
+    "holding",  # a limit, for the agent's own code
     "delayed",  # until its next try
     "linked",  # until its verify or fallback ends
     "unknown",
@@ -239,3 +245,11 @@ class FinishedCall(_Call):
     undo_state: Literal["due", "started", "done"] | None
     error: str | None
     result: str | None
+
+
+@dataclass(slots=True, eq=False)
+class Spending(Row):
+    agent: str
+    since: datetime
+    tokens: int
+    money: Decimal | None

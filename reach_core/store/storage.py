@@ -1,6 +1,7 @@
 """Loads a unit and saves what changed in it, with one statement for each table.
 
-The lock order is: tasks by id, calls without a task by id, their rows, new names, then `head`.
+The lock order is: tasks by id, calls without a task by id, their rows, spending, new names,
+then `head`.
 """
 
 from collections.abc import Iterable, Sequence
@@ -12,7 +13,17 @@ from typing import Any, TypeVar
 
 from reach_core.db.pool import Connection
 from reach_core.db.queries import queries_beside
-from reach_core.store.records import FinishedCall, Item, Name, OpenCall, Row, Step, TaskRow, Timer
+from reach_core.store.records import (
+    FinishedCall,
+    Item,
+    Name,
+    OpenCall,
+    Row,
+    Spending,
+    Step,
+    TaskRow,
+    Timer,
+)
 from reach_core.store.unit import Change, Unit
 
 SQL = queries_beside(__file__)
@@ -34,6 +45,7 @@ class Storage:
                 change.prepare(self._unit, change)
         await self._load_calls(changes)
         await self._load_extras(changes)
+        await self._load_spending(changes)
 
     async def save(self) -> None:
         unit = self._unit
@@ -45,6 +57,7 @@ class Storage:
         await self._replace("open_calls", self._open_calls, unit.open_calls.values())
         await self._upsert("calls", unit.finished_calls.values())
         await self._upsert("items", unit.items.values())
+        await self._upsert("spending", unit.spending.values())
         await self._run("lapse_calls", [_values(step) for step in unit.lapsed])
 
     async def _load_tasks(self, changes: list[Change]) -> None:
@@ -106,6 +119,14 @@ class Storage:
         for item in unit.items.values():
             if item.task_id and not item.closed_at:
                 unit.tasks[item.task_id].items.append(item)
+
+    async def _load_spending(self, changes: list[Change]) -> None:
+        spenders = {change.spender for change in changes}
+        spenders |= {call.agent for call in self._open_calls if call.tokens or call.money}
+        agents = self._unit.rules.config.agents
+        budgeted = sorted(name for name in agents.keys() & spenders if name and agents[name].budget)
+        rows = await self._fetch(Spending, "lock_spending", budgeted)
+        self._unit.spending = {row.agent: row for row in rows}
 
     async def _fetch(self, kind: type[RowT], query: str, *keys: Sequence[str]) -> list[RowT]:
         if not keys[0]:

@@ -10,7 +10,8 @@ INSERT INTO names SELECT * FROM unnest($1::names[])
 -- name: lock_tasks
 SELECT id, workflow, key, test, parent_id, trace_id, acts_for, priority, created_at, updated_at,
        CASE WHEN id = ANY($2::text[]) THEN input END, changes, state, final, entered,
-       mover, last_seq, waits, has_calls, has_extras, background, destroyed_at, locked_until, ctid
+       mover, last_seq, waits, has_calls, has_extras, background, destroyed_at, locked_until,
+       tokens, money, ctid
 FROM tasks WHERE id = ANY($1::text[]) ORDER BY id FOR UPDATE
 
 -- name: insert_tasks
@@ -19,9 +20,9 @@ INSERT INTO tasks SELECT * FROM unnest($1::tasks[])
 -- name: update_tasks
 UPDATE tasks t
 SET (priority, updated_at, changes, state, final, entered, mover, last_seq, waits, has_calls,
-     has_extras, background, destroyed_at, locked_until)
+     has_extras, background, destroyed_at, locked_until, tokens, money)
   = (u.priority, u.updated_at, u.changes, u.state, u.final, u.entered, u.mover, u.last_seq, u.waits,
-     u.has_calls, u.has_extras, u.background, u.destroyed_at, u.locked_until)
+     u.has_calls, u.has_extras, u.background, u.destroyed_at, u.locked_until, u.tokens, u.money)
 FROM unnest($1::tasks[]) WITH ORDINALITY u
 WHERE t.ctid = ($2::tid[])[u.ordinality]
 
@@ -83,8 +84,8 @@ SELECT *, ctid FROM calls WHERE id = ANY($1::text[])
 -- name: writes_by_task
 -- Without results or large arguments: these are loaded to be counted and undone, not replayed.
 SELECT id, task_id, agent, step, lease, tool, effect, test, trace_id, created_at,
-       CASE WHEN pg_column_size(args) < 2000 THEN args ELSE '"(large)"' END, memo, tries, started_at,
-       finished_at, fetched_at, source, binding, undo, undo_state, error, NULL::json, ctid
+       CASE WHEN pg_column_size(args) < 2000 THEN args ELSE '"(large)"' END, memo, tokens, money,
+       tries, started_at, finished_at, fetched_at, source, binding, undo, undo_state, error, NULL::json, ctid
 FROM calls WHERE task_id = ANY($1::text[]) AND effect = 'write' AND source IS NOT NULL
 
 -- name: memos
@@ -98,6 +99,16 @@ INSERT INTO calls SELECT * FROM unnest($1::calls[])
 UPDATE calls c SET (id, step, lease, undo_state) = (u.id, u.step, u.lease, u.undo_state)
 FROM unnest($1::calls[]) WITH ORDINALITY u
 WHERE c.ctid = ($2::tid[])[u.ordinality]
+
+-- name: lock_spending
+INSERT INTO spending SELECT unnest($1::text[]), now(), 0, NULL
+ON CONFLICT (agent) DO UPDATE SET tokens = spending.tokens
+RETURNING *, ctid
+
+-- name: update_spending
+UPDATE spending s SET (since, tokens, money) = (u.since, u.tokens, u.money)
+FROM unnest($1::spending[]) WITH ORDINALITY u
+WHERE s.ctid = ($2::tid[])[u.ordinality]
 
 -- name: lapse_calls
 -- After a failed run, reads and failures that no write or answer rests on are made again. A new id

@@ -15,6 +15,7 @@ from reach_core.store.records import (
     Item,
     Name,
     OpenCall,
+    Spending,
     Step,
     TaskRow,
 )
@@ -39,6 +40,7 @@ class Change:
     whole: bool = False  # the task's input, timers and inbox items too
     journal: bool = False  # the task's open calls and its writes too
     memo: str | None = None  # the last good result of this read
+    spender: str | None = None  # what this agent has used of its budget
     # Sees the locked tasks before any call is loaded, and may ask for more.
     prepare: Callable[["Unit", "Change"], None] | None = None
     then: Callable[[], None] | None = None  # once it is stored, or cannot ever be
@@ -56,6 +58,7 @@ class Unit:
     open_calls: dict[str, OpenCall] = field(default_factory=dict)
     finished_calls: dict[str, FinishedCall] = field(default_factory=dict)
     memos: dict[str, FinishedCall] = field(default_factory=dict)
+    spending: dict[str, Spending] = field(default_factory=dict)
 
     new_names: list[Name] = field(default_factory=list)
     entries: list[Entry] = field(default_factory=list)
@@ -66,6 +69,8 @@ class Unit:
     came_to_rest: list[str] = field(default_factory=list)
     agents_to_serve: set[str] = field(default_factory=set)
     limits_to_serve: bool = False
+    throttled: list[tuple[str, float, float]] = field(default_factory=list)  # lane, pause, sent at
+    settled: list[tuple[str, int]] = field(default_factory=list)  # lane, tokens over the estimate
 
     # Acted on once the transaction has committed.
     replies: list[tuple[str, int, object]] = field(default_factory=list)

@@ -130,8 +130,8 @@ class Writer:
             await storage.save()
             await _append(connection, unit)
             deliveries = await claim_steps(connection, unit)
-            if unit.limits_to_serve and self.admitting:
-                self._serve_limits_in(await admit_calls(connection, unit))
+            if unit.limits_to_serve:
+                self._serve_limits_in(await admit_calls(connection, unit, granting=self.admitting))
             await report_waits(connection, unit)
         self.written += len(changes)
         for change in changes:

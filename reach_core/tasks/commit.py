@@ -2,11 +2,13 @@
 
 from reach_contracts.errors import ReachError
 from reach_contracts.requests.working import Commit, Move
+from reach_contracts.tasks import PRIORITIES
 from reach_core.audit import recording
 from reach_core.callers import Caller
 from reach_core.store.records import Step, TaskRow
 from reach_core.store.unit import Change, Unit
 from reach_core.tasks import history, steps
+from reach_core.tasks.priority import set_priority
 
 
 def commit(request: Commit, caller: Caller) -> Change:
@@ -18,7 +20,7 @@ def commit(request: Commit, caller: Caller) -> Change:
         if request.error is not None:
             steps.fail(unit, task, step, request.error, request.retryable)
         elif request.parked_on:
-            steps.park(task, step, request.parked_on)
+            steps.park(unit, task, step, request.parked_on)
         elif request.move and _superseded(unit, task, step, request.move):
             reason = f"{task.mover} had already moved the task to {task.state!r}"
             history.note(unit, task, step, "superseded", to=request.move.to, reason=reason)
@@ -57,8 +59,12 @@ def _store_effects(unit: Unit, task: TaskRow, step: Step, request: Commit) -> No
         check_move(unit, task, move.to)
         unit.rules.permissions.check_enter(step.agent, f"{task.workflow}.{move.to}")
         changes = history.merged_changes(task, move.data)
+    if request.priority:
+        unit.rules.permissions.check_priority("agent", step.agent, request.priority)
     # All is checked: nothing below refuses.
     steps.finish(unit, task, step)
+    if request.priority:
+        set_priority(unit, task, min(task.priority, PRIORITIES.index(request.priority)))
     for event_type, data in events:
         history.emit(unit, task, event_type, data, step.agent, step.seq)
     if move:

@@ -3,6 +3,7 @@
 import random
 from datetime import timedelta
 
+from reach_contracts.calls import HOLD_LIMIT
 from reach_contracts.events import StepRef
 from reach_contracts.payloads import Data, encode
 from reach_core.calls import states
@@ -38,7 +39,7 @@ def finish(unit: Unit, task: TaskRow, step: Step, *, abandoned: bool = False) ->
 def fail(unit: Unit, task: TaskRow, step: Step, error: str, retryable: bool) -> None:
     policy = unit.rules.permissions.grants(step.agent)
     step.failures += 1
-    step.holder = None
+    _end_run(unit, task, step)
     unit.lapsed.append(step)
     if not retryable or step.failures >= policy.attempts:
         _bury(unit, task, step, error)
@@ -56,9 +57,9 @@ def retry_when_due(unit: Unit, task: TaskRow, timer: Data) -> None:
             step.status = "ready"
 
 
-def park(task: TaskRow, step: Step, call_ids: list[str]) -> None:
+def park(unit: Unit, task: TaskRow, step: Step, call_ids: list[str]) -> None:
     """Free the slot until one of these calls ends. One may have ended already."""
-    step.holder = None
+    _end_run(unit, task, step)
     if {call.id for call in task.calls}.issuperset(call_ids):
         step.status, step.parked_on = "parked", call_ids
     else:
@@ -66,13 +67,21 @@ def park(task: TaskRow, step: Step, call_ids: list[str]) -> None:
 
 
 def take_back(unit: Unit, task: TaskRow, step: Step, *, crashed: bool) -> None:
-    step.status, step.holder = "ready", None
+    _end_run(unit, task, step)
+    step.status = "ready"
     if crashed:
         step.crashes += 1
         if step.crashes < _MAX_CRASHES:
             history.note(unit, task, step, "lost")
         else:
             _bury(unit, task, step, f"its process died {step.crashes} times while it ran")
+
+
+def _end_run(unit: Unit, task: TaskRow, step: Step) -> None:
+    step.holder = None
+    for call in list(task.calls):
+        if call.tool == HOLD_LIMIT and step.made(call):
+            states.withdraw(unit, call)
 
 
 def _bury(unit: Unit, task: TaskRow, step: Step, error: str) -> None:

@@ -13,6 +13,7 @@ from reach_core.tasks import history
 
 def submit(request: Submit, caller: Caller) -> Change:
     def decide(unit: Unit) -> TaskRow:
+        unit.rules.permissions.check_priority(caller.role, caller.name, request.priority)
         name = _workflow_name(unit.rules.config, request.workflow)
         key = request.key
         if known := unit.tasks.get(request.id) or (key and unit.named(key, name, test=False)):

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from reach_contracts.calls import ASK, READ_RESULT
+from reach_contracts.calls import ASK, HOLD_LIMIT, READ_RESULT
 from reach_contracts.config.tools import BuiltinTool
 
 
@@ -25,6 +25,14 @@ BUILTINS = {
         context={"type": "object", "description": "Whatever helps the person to answer"},
         expires={"type": "number", "exclusiveMinimum": 0, "maximum": 1e8, "description": "Seconds"},
     ),
+    HOLD_LIMIT: _builtin(
+        "Draw on a shared limit, and hold a slot of it",
+        ["name", "cost", "lease"],
+        name={"type": "string"},
+        cost={"type": "integer", "minimum": 0},
+        lease={"type": "integer", "description": "Makes each run of a step draw anew"},
+        args={"type": "object", "description": "For a limit that is split by an argument"},
+    ).model_copy(update={"cost": "args.cost"}),
     READ_RESULT: _builtin(
         "Read a part of an earlier call's whole result",
         ["ref"],

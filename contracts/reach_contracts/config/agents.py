@@ -2,9 +2,11 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field, model_validator
 
+from reach_contracts.config.limits import RenewedBudget
 from reach_contracts.config.section import Section
 from reach_contracts.expressions import Expression
-from reach_contracts.names import Topic
+from reach_contracts.names import Topic, Word
+from reach_contracts.tasks import Priority
 from reach_contracts.units import Seconds
 
 Target = Annotated[str, Field(pattern=r"^[\w.]+:\w+$")]
@@ -37,7 +39,12 @@ class AgentConfig(Section):
     may_emit: list[Topic] = []
     may_enter: list[Topic] = []
     may_call: list[CallGrant] = []
+    may_use: list[Word] = []  # limits that its own code draws on
+    max_priority: Priority = "normal"  # the highest that it may claim; it inherits any
+    weight: float = Field(default=1, gt=0, le=1e6)
+    budget: RenewedBudget | None = None
 
 
 class OperatorConfig(Section):
     role: Literal["viewer", "operator", "admin"] = "operator"
+    max_priority: Priority = "urgent"

@@ -63,6 +63,9 @@ class Config(Section):
                     yield f"agents.{name}.may_enter: {pattern!r} is no workflow's state; {hint}"
             for emitted in self.state_events.keys() & set(agent.may_emit):
                 yield f"agents.{name}.may_emit: {emitted!r} is a state; list it in may_enter"
+            for limit in set(agent.may_use) - self.limits.keys():
+                hint = suggest(limit, self.limits)
+                yield f"agents.{name}.may_use: unknown limit {limit!r}; {hint}"
             for grant in agent.may_call:
                 if not {"*", "#"} & set(grant.tool) and self._lacks_tool(grant.tool):
                     hint = suggest(grant.tool, self.tools)
@@ -79,6 +82,8 @@ class Config(Section):
         for limit in tool.limits:
             if limit not in self.limits:
                 yield f"limits: unknown limit {limit!r}; {suggest(limit, self.limits)}"
+        if tool.cost and not any(self.limits[limit].tokens for limit in tool.limits):
+            yield 'cost: only a limit with tokens, such as tokens = "100/s", counts it; name one'
         for alias in tool.aliases:
             if alias in self.tools or self.aliases[alias] != name:
                 yield f"aliases: {alias!r} also names another tool"

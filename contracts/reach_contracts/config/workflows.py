@@ -2,6 +2,7 @@ from typing import Self
 
 from pydantic import Field, model_validator
 
+from reach_contracts.config.limits import Budget
 from reach_contracts.config.section import JsonSchema, Section
 from reach_contracts.errors import suggest
 from reach_contracts.names import Word
@@ -15,6 +16,7 @@ class Workflow(Section):
     states: dict[Word, list[Word]]
     default: bool = False
     input_schema: JsonSchema | None = None
+    budget: Budget | None = None  # for each task
     undo_in: list[Word] = ["failed"]  # and always in `cancelled`
 
     @property

@@ -13,6 +13,8 @@ from reach_contracts.payloads import Data
 from reach_contracts.requests.base import ADMINS, AGENTS, OPERATORS, VIEWERS, Lane, Request
 from reach_contracts.status import Applied, Identity, Login, Status
 from reach_contracts.tasks import Priority, Task, TaskDetail, Transition, User
+from reach_contracts.units import Seconds
+from reach_contracts.usage import LimitStatus, UsageRow
 
 MAX_PAGE = 1000
 
@@ -45,6 +47,12 @@ class Inject(Request[Task]):
 class Cancel(Request[Task]):
     senders = OPERATORS
     task_id: Key
+
+
+class Prioritize(Request[Task]):
+    senders = OPERATORS
+    task_id: Key
+    priority: Priority
 
 
 class AwaitTask(Request[Task]):
@@ -125,6 +133,18 @@ class ListAudit(Request[list[AuditRow]]):
 class VerifyAudit(Request[Verification]):
     senders = VIEWERS
     head: Key | None = None
+
+
+class GetLimits(Request[list[LimitStatus]]):
+    senders = VIEWERS
+    history: Seconds = Field(default=0, le=3600)
+
+
+class GetUsage(Request[list[UsageRow]]):
+    senders = VIEWERS
+    by: Literal["agent", "tool", "task"]
+    since: datetime | None = None
+    limit: int = Field(default=100, ge=1, le=10_000)
 
 
 class Apply(Request[Applied]):

@@ -62,6 +62,7 @@ class Commit(Request[Literal["stored", "superseded", "refused", "late"]]):
     urgent: bool = False
     move: Move | None = None
     emits: list[Emit] = Field(default_factory=list, max_length=MAX_EFFECTS)
+    priority: Priority | None = None
     error: str | None = None
     retryable: bool = True
     parked_on: list[Id] = Field(default_factory=list)
@@ -93,3 +94,14 @@ class Call(Request[CallResult]):
     @property
     def lane(self) -> Lane:
         return "urgent" if self.priority == "urgent" else "work"
+
+
+class Withdraw(Request[None]):
+    """Stop waiting for a call, or let go of a held limit. What was sent runs to its end."""
+
+    senders = AGENTS | OPERATORS
+    call: Call
+
+    @property
+    def lane(self) -> Lane:
+        return self.call.lane

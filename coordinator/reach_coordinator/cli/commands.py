@@ -37,6 +37,8 @@ BUILT_IN = {
         "watch": ("watch:watch", "Follow transitions as they happen"),
         "tasks": ("tasks:app", "List, show and cancel tasks"),
         "inbox": ("inbox:app", "Decide on whatever waits for a person"),
+        "limits": ("limits:limits", "Show the use of limits, and who waits"),
+        "usage": ("limits:usage", "Show calls, tokens and cost"),
         "audit": ("audit:app", "List and verify the record of calls and decisions"),
         "permissions": ("permissions:permissions", "Show which agent may call which tool"),
         "tools": ("tools:app", "List, show and call tools"),

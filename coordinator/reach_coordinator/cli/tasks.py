@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from reach_agents import Client
+from reach_agents import Client, Priority
 from reach_coordinator.cli.options import AsJson, Limit, blocking
 from reach_coordinator.cli.terminal import paint, show, show_fields, show_json, tell
 from reach_coordinator.cli.timeline import timeline
@@ -63,6 +63,14 @@ async def show_detail(task_id: TaskId, as_json: AsJson = False) -> None:
         show_fields(task.data)
     width = shutil.get_terminal_size((200, 0)).columns
     show("", paint("Timeline", "bold"), *timeline(task, width=width))
+
+
+@app.command()
+@blocking
+async def prioritize(task_id: TaskId, priority: Priority, as_json: AsJson = False) -> None:
+    """Change the priority of a task, and of the steps and calls that it waits for."""
+    async with Client() as reach:
+        show_task(await reach.prioritize(task_id, priority), as_json=as_json)
 
 
 @app.command()

@@ -65,7 +65,9 @@ CREATE TABLE tasks (
     has_extras boolean NOT NULL,  -- timers or open inbox items
     background boolean NOT NULL,  -- calls or undos that no step waits for
     destroyed_at timestamptz[],  -- its recent destructive calls
-    locked_until timestamptz
+    locked_until timestamptz,
+    tokens bigint NOT NULL,  -- used or reserved
+    money numeric
 ) WITH (fillfactor = 80);
 
 -- What outsiders call a task. `space` is the workflow of a key.
@@ -166,6 +168,8 @@ CREATE TABLE open_calls (
     created_at timestamptz NOT NULL,
     args json NOT NULL,
     memo text,  -- equal for reads that may share a result
+    tokens bigint NOT NULL,  -- estimated
+    money numeric NOT NULL,
     key text NOT NULL,  -- for the receiver to tell a resend by
     acts_for json,
     priority smallint NOT NULL,
@@ -186,8 +190,10 @@ CREATE TABLE open_calls (
     CHECK ((status = 'running') = (holder IS NOT NULL))
 );
 CREATE INDEX ON open_calls (task_id) WHERE task_id IS NOT NULL;
-CREATE INDEX calls_waiting ON open_calls (lane, priority, created_at) WHERE status = 'waiting';
+CREATE INDEX calls_waiting ON open_calls (lane, priority, queued_at) WHERE status = 'waiting';
 CREATE INDEX calls_running ON open_calls (holder) WHERE holder IS NOT NULL;
+CREATE INDEX calls_in_slots ON open_calls (lane)
+    WHERE status IN ('running', 'holding') AND lane IS NOT NULL;
 CREATE INDEX calls_due ON open_calls (due_at) WHERE due_at IS NOT NULL;
 
 CREATE TABLE calls (
@@ -203,6 +209,8 @@ CREATE TABLE calls (
     created_at timestamptz NOT NULL,
     args json NOT NULL,
     memo text COLLATE "C",
+    tokens bigint NOT NULL,
+    money numeric NOT NULL,
     tries int NOT NULL,
     started_at timestamptz,
     finished_at timestamptz NOT NULL,
@@ -243,6 +251,30 @@ CREATE TABLE seals (
 
 CREATE TABLE buckets (
     name text COLLATE "C" PRIMARY KEY,
-    free_at double precision NOT NULL,
-    grants bigint NOT NULL
+    calls_free_at float8 NOT NULL,
+    tokens_free_at float8 NOT NULL,
+    grants bigint NOT NULL,
+    paused_until float8 NOT NULL,
+    throttled_at float8 NOT NULL,
+    share float8 NOT NULL,
+    leads json NOT NULL
 ) WITH (fillfactor = 20);
+
+CREATE TABLE limit_samples (
+    name text COLLATE "C" NOT NULL,
+    at timestamptz NOT NULL,
+    priority smallint NOT NULL,
+    granted int NOT NULL,
+    tokens bigint NOT NULL,
+    waited float8 NOT NULL,
+    longest float8 NOT NULL,
+    PRIMARY KEY (at, name, priority)
+) WITH (fillfactor = 50);
+
+-- What an agent has used or reserved of its budget.
+CREATE TABLE spending (
+    agent text PRIMARY KEY,
+    since timestamptz NOT NULL,
+    tokens bigint NOT NULL,
+    money numeric
+);

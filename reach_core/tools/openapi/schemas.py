@@ -32,7 +32,8 @@ class Translator:
     def __init__(self, document: Document, side: Literal["request", "response"]) -> None:
         self._document = document
         self._absent = "readOnly" if side == "request" else "writeOnly"
-        self._annotations = ("description", "default") if side == "request" else ()
+        # No defaults: the server applies its own, and sending them would overwrite in a PATCH.
+        self._annotations = ("description",) if side == "request" else ()
         self._names: dict[str, str] = {}
         self._refs: dict[str, str] = {}
         self._definitions: dict[str, Any] = {}

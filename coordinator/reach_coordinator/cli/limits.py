@@ -1,0 +1,82 @@
+"""`reach limits` and `reach usage`."""
+
+from datetime import datetime
+from typing import Annotated, Literal
+
+import typer
+
+from reach_agents import Client
+from reach_contracts.usage import LimitStatus
+from reach_coordinator.cli.options import AsJson, Limit, blocking, misuse, read_since
+from reach_coordinator.cli.tables import show_table
+from reach_coordinator.cli.terminal import paint, show, show_json, tell
+
+
+@blocking
+async def limits(as_json: AsJson = False) -> None:
+    """Show each limit's use, and by priority its waiters and the last minute's waiting times."""
+    async with Client() as reach:
+        statuses = await reach.limits()
+    if as_json:
+        show_json(*statuses)
+        return
+    for status in statuses:
+        show(f"{paint(status.name, 'bold')}  {_use(status)}")
+        rows = [
+            {
+                "priority": each.priority,
+                "waiting": f"{each.waiting:,}",
+                "oldest": _duration(each.oldest) if each.waiting else "",
+                "granted": f"{each.granted:,}",
+                "mean wait": _duration(each.mean_wait),
+                "longest wait": _duration(each.max_wait),
+            }
+            for each in status.priorities
+            if each.waiting or each.granted
+        ]
+        if rows:
+            show_table(rows)
+            show("")
+    if not statuses:
+        tell("No limits; declare one as [limits.NAME] in reach.toml.")
+
+
+def _use(status: LimitStatus) -> str:
+    parts = [
+        status.rate and f"{status.calls_per_second:.3g} of {status.rate:g} calls/s",
+        status.tokens and f"{status.tokens_per_second:,.0f} of {status.tokens:g} tokens/s",
+        status.concurrency and f"{status.running} of {status.concurrency} running",
+        status.paused_for > 0 and paint(f"paused for {_duration(status.paused_for)}", "yellow"),
+        status.allowed_share < 1 and paint(f"slowed to {status.allowed_share:.0%}", "yellow"),
+    ]
+    return ", ".join(str(part) for part in parts if part)
+
+
+def _duration(seconds: float) -> str:
+    return f"{seconds * 1000:.0f} ms" if seconds < 1 else f"{seconds:.1f} s"
+
+
+@blocking
+async def usage(
+    by: Annotated[
+        Literal["agent", "tool", "task"], typer.Option(help="What to add up by.")
+    ] = "agent",
+    since: Annotated[str | None, typer.Option(metavar="T", help="A time, or such as 24h.")] = None,
+    limit: Limit = 100,
+    as_json: AsJson = False,
+) -> None:
+    """Show calls, tokens and cost, the dearest first."""
+    start = read_since(since) if since else None
+    if not isinstance(start, datetime | None):
+        raise misuse("--since: give a duration (24h) or a time (2030-01-31T09:00)")
+    async with Client() as reach:
+        rows = await reach.usage(by, since=start, limit=limit)
+    if as_json:
+        show_json(*rows)
+    elif rows:
+        amounts = ("calls", "failed", "tokens", "cost")
+        show_table(
+            [{by: row.name or "-", **{n: f"{getattr(row, n):,}" for n in amounts}} for row in rows]
+        )
+    else:
+        tell("No calls.")
