@@ -1,8 +1,10 @@
 """The SDK: write agents and tools, and drive an installation."""
 
 from reach_agents.agent import Agent
+from reach_agents.chat import Reply
 from reach_agents.client import Client
 from reach_agents.context import Context, SyncContext
+from reach_agents.toolbox import ToolCall, ToolDefinition
 from reach_contracts.calls import CallResult
 from reach_contracts.errors import ReachError, ToolError
 from reach_contracts.events import Event
@@ -19,10 +21,13 @@ __all__ = [
     "InboxItem",
     "Priority",
     "ReachError",
+    "Reply",
     "SyncContext",
     "Task",
     "TaskDetail",
+    "ToolCall",
     "ToolContext",
+    "ToolDefinition",
     "ToolError",
     "Transition",
     "User",

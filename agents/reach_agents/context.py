@@ -12,6 +12,7 @@ from typing import Any, TypeVar, overload
 from pydantic import BaseModel, TypeAdapter
 
 from reach_agents.calling import StepCalls
+from reach_agents.chat import OutputT, Prompt, Reply, Tools, chat
 from reach_contracts.calls import ASK, HOLD_LIMIT, CallResult
 from reach_contracts.errors import ReachError
 from reach_contracts.events import Delivery
@@ -116,6 +117,22 @@ class Context(_BaseContext):
         finally:
             self._calls.withdraw(request)
 
+    async def chat(
+        self,
+        model: str,
+        messages: Prompt,
+        *,
+        tools: Tools = (),
+        output: type[OutputT] | None = None,
+        **options: Any,
+    ) -> Reply[OutputT]:
+        """Ask `[models.MODEL]`, or raise `ToolError`. A rerun gets the stored reply.
+
+        `options` are `system`, `tool_choice`, `corrections` (how often an invalid `output` goes
+        back to the model), and settings such as `temperature` and `max_tokens`.
+        """
+        return await chat(self.call, model, messages, tools=tools, output=output, **options)
+
     @overload
     async def ask(
         self,
@@ -173,6 +190,11 @@ class SyncContext(_BaseContext):
 
     def start(self, tool: str, args: Data | BaseModel | None = None, **options: Any) -> str:
         return self._block_on(self._async.start(tool, args, **options))
+
+    def chat(
+        self, model: str, messages: Prompt, *, output: type[OutputT] | None = None, **options: Any
+    ) -> Reply[OutputT]:
+        return self._block_on(self._async.chat(model, messages, output=output, **options))
 
     def ask(self, question: str, schema: Any = None, **options: Any) -> Any:
         return self._block_on(self._async.ask(question, schema, **options))

@@ -10,6 +10,7 @@ _KINDS = {
     "file": "reach_core.connectors.file:FileConnector",
     "http": "reach_core.connectors.http:HttpConnector",
     "mcp": "reach_core.connectors.mcp:McpConnector",
+    "model": "reach_core.connectors.model:ModelConnector",
     "python": "reach_core.connectors.python:PythonConnector",
     "shell": "reach_core.connectors.shell:ShellConnector",
     "sql": "reach_core.connectors.sql:SqlConnector",

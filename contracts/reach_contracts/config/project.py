@@ -5,9 +5,11 @@ from zoneinfo import ZoneInfo
 
 from pydantic import Field, model_validator
 
+from reach_contracts.chat import MODEL_PREFIX
 from reach_contracts.config.agents import AgentConfig, OperatorConfig
 from reach_contracts.config.http import Connection
 from reach_contracts.config.limits import LimitConfig
+from reach_contracts.config.models import ModelTool
 from reach_contracts.config.section import Section
 from reach_contracts.config.tools import Tool
 from reach_contracts.config.workflows import EventConfig, Workflow
@@ -31,6 +33,8 @@ class Config(Section):
     agents: dict[LoginName, AgentConfig] = {}
     operators: dict[LoginName, OperatorConfig] = {}
     tools: dict[ToolName, Tool] = {}
+    # Each becomes the tool `model.NAME`, and is sent and stored only as that.
+    models: dict[Word, ModelTool] = Field(default={}, exclude=True)
     connections: dict[Word, Connection] = {}
     limits: dict[Word, LimitConfig] = {}
 
@@ -46,6 +50,14 @@ class Config(Section):
     @cached_property
     def aliases(self) -> dict[str, str]:
         return {alias: name for name, tool in self.tools.items() for alias in tool.aliases}
+
+    @model_validator(mode="after")
+    def _add_models_to_tools(self) -> Self:
+        for name, model in self.models.items():
+            if self.tools.setdefault(MODEL_PREFIX + name, model) is not model:
+                raise ValueError(f'models.{name}: tools."model.{name}" has its name; rename one')
+            self.model_fields_set.add("tools")
+        return self
 
     @model_validator(mode="after")
     def _check_references(self) -> Self:
@@ -71,8 +83,12 @@ class Config(Section):
                     hint = suggest(grant.tool, self.tools)
                     yield f"agents.{name}.may_call: unknown tool {grant.tool!r}; {hint}"
         for name, tool in self.tools.items():
+            is_model = tool.kind == "model" and name.startswith(MODEL_PREFIX)
+            table = f"models.{name.removeprefix(MODEL_PREFIX)}" if is_model else f'tools."{name}"'
+            if tool.kind == "model" and not is_model:
+                yield f"{table}.kind: declare a model as [models.NAME]"
             for problem in self._tool_problems(name, tool):
-                yield f'tools."{name}".{problem}'
+                yield f"{table}.{problem}"
 
     def _tool_problems(self, name: str, tool: Tool) -> Iterator[str]:
         if name.startswith("reach.") or tool.kind == "builtin":

@@ -7,6 +7,7 @@ from pydantic import Field
 from reach_contracts.config.agents import Target
 from reach_contracts.config.files import FileTool
 from reach_contracts.config.http import HttpTool
+from reach_contracts.config.models import ModelTool
 from reach_contracts.config.policy import ToolPolicy
 from reach_contracts.config.programs import McpTool, ShellTool
 from reach_contracts.config.sql import SqlTool
@@ -28,6 +29,6 @@ class BuiltinTool(ToolPolicy):
 
 
 Tool = Annotated[
-    PythonTool | HttpTool | SqlTool | ShellTool | FileTool | McpTool | BuiltinTool,
+    PythonTool | HttpTool | SqlTool | ShellTool | FileTool | McpTool | ModelTool | BuiltinTool,
     Field(discriminator="kind"),
 ]

@@ -1,0 +1,152 @@
+"""What is said to a model and by it, in OpenAI's shapes, and how many tokens that is."""
+
+import math
+import string
+from typing import Any
+
+from pydantic import BaseModel, NonNegativeInt, ValidationError
+from pydantic_core import to_json
+
+from reach_contracts.payloads import Data
+
+MODEL_PREFIX = "model."
+
+Message = Data
+
+_PROSE = (string.ascii_letters + string.whitespace).encode()
+_TOKENS_AROUND_A_MESSAGE = 4
+# An image or a sound is charged by its size or length, not by its base64.
+_TOKENS_FOR_AN_ATTACHMENT = 1000
+
+_NUMBER, _TEXT, _FLAG = {"type": "number"}, {"type": "string"}, {"type": "boolean"}
+_COUNT, _OBJECT = {"type": "integer", "minimum": 1}, {"type": "object"}
+
+
+def _object(**required: Data) -> Data:
+    return {"type": "object", "required": list(required), "properties": required}
+
+
+_FUNCTION = _object(function=_object(name=_TEXT))
+# Closed, because `model`, `n` and their like would spend what was not reserved.
+_CHAT = {
+    "required": ["messages"],
+    "additionalProperties": False,
+    "properties": {
+        "messages": {"type": "array", "minItems": 1, "items": _object(role=_TEXT)},
+        "tools": {"type": "array", "items": _FUNCTION},
+        "tool_choice": {"anyOf": [{"enum": ["auto", "none", "required"]}, _FUNCTION]},
+        "parallel_tool_calls": _FLAG,
+        "response_format": _object(type=_TEXT),
+        "max_tokens": _COUNT | {"maximum": 10_000_000},
+        "temperature": _NUMBER,
+        "top_p": _NUMBER,
+        "presence_penalty": _NUMBER,
+        "frequency_penalty": _NUMBER,
+        "logit_bias": _OBJECT,
+        "logprobs": _FLAG,
+        "top_logprobs": {"type": "integer"},
+        "reasoning_effort": _TEXT,
+        "seed": {"type": "integer"},
+        "stop": {"type": ["string", "array"], "items": _TEXT},
+        "user": _TEXT,
+    },
+}
+_EMBEDDINGS = {
+    "additionalProperties": False,
+    "properties": {
+        "input": {"type": ["string", "array"], "minItems": 1, "items": _TEXT},
+        "dimensions": _COUNT,
+        "user": _TEXT,
+    },
+}
+REQUEST_SCHEMA: Data = {
+    "type": "object",
+    "if": {"required": ["input"]},
+    "then": _EMBEDDINGS,
+    "else": _CHAT,
+}
+
+
+def model_tool(model: str) -> str:
+    return MODEL_PREFIX + model.removeprefix(MODEL_PREFIX)
+
+
+def wants_embeddings(request: Data) -> bool:
+    return "input" in request
+
+
+def estimate_tokens(value: object) -> int:
+    """For text, or anything else as JSON, and for no tokenizer in particular.
+
+    A token is four ASCII letters, one and a half digits or signs, or one Chinese character.
+    """
+    data = value.encode(errors="replace") if isinstance(value, str) else to_json(value)
+    rest = data.translate(None, _PROSE)
+    signs = len(rest.decode("ascii", "ignore"))
+    return math.ceil((len(data) - len(rest)) / 4 + signs / 1.5 + (len(rest) - signs) / 3)
+
+
+def estimate_prompt(request: Data) -> int:
+    if wants_embeddings(request):
+        return estimate_tokens(request["input"])
+    schemas = [request[key] for key in ("tools", "response_format") if key in request]
+    return sum(map(estimate_tokens, schemas)) + sum(map(_estimate_message, request["messages"]))
+
+
+def _estimate_message(message: Message) -> int:
+    tokens = _TOKENS_AROUND_A_MESSAGE
+    for key, value in message.items():
+        if key == "content" and isinstance(value, list):
+            tokens += sum(
+                _TOKENS_FOR_AN_ATTACHMENT
+                if isinstance(part, dict) and "text" not in part
+                else estimate_tokens(part)
+                for part in value
+            )
+        elif value:
+            tokens += estimate_tokens(value)
+    return tokens
+
+
+class _PromptDetails(BaseModel):
+    cached_tokens: NonNegativeInt | None = None
+
+
+class _ReportedUsage(BaseModel):
+    prompt_tokens: NonNegativeInt | None = None
+    completion_tokens: NonNegativeInt | None = None
+    total_tokens: NonNegativeInt | None = None
+    prompt_tokens_details: _PromptDetails | None = None
+    prompt_cache_hit_tokens: NonNegativeInt | None = None  # DeepSeek's name
+
+
+class TokenCount(BaseModel):
+    """`cached` is a part of `input`."""
+
+    input: int
+    output: int
+    cached: int = 0
+
+    @property
+    def total(self) -> int:
+        return self.input + self.output
+
+
+def reported_tokens(result: Any) -> TokenCount | None:
+    """What the server counted. None if it gave no count, half of one, or zeros."""
+    try:
+        usage = _ReportedUsage.model_validate(result["usage"])
+    except (LookupError, TypeError, ValidationError):
+        return None
+    prompt, total = usage.prompt_tokens or 0, usage.total_tokens or 0
+    if "choices" not in result:
+        return TokenCount(input=prompt or total, output=0) if prompt or total else None
+    if not prompt or (usage.completion_tokens is None and not total):
+        return None
+    details = usage.prompt_tokens_details or _PromptDetails()
+    return TokenCount(
+        input=prompt,
+        # Some servers count reasoning in the total alone.
+        output=max(usage.completion_tokens or 0, total - prompt),
+        cached=min(details.cached_tokens or usage.prompt_cache_hit_tokens or 0, prompt),
+    )

@@ -1,0 +1,110 @@
+"""Language models: OpenAI-compatible endpoints that the core calls as tools."""
+
+from decimal import Decimal
+from typing import Annotated, Any, Literal
+from urllib.parse import urlsplit
+
+from pydantic import Field, PositiveInt, field_validator, model_validator
+
+from reach_contracts.chat import (
+    REQUEST_SCHEMA,
+    TokenCount,
+    estimate_prompt,
+    model_tool,
+    reported_tokens,
+    wants_embeddings,
+)
+from reach_contracts.config.http import HeaderName, check_url
+from reach_contracts.config.policy import ToolPolicy
+from reach_contracts.config.secrets import Secret
+from reach_contracts.config.section import JsonSchema, Section
+from reach_contracts.payloads import Data
+from reach_contracts.units import Seconds
+from reach_contracts.usage import Usage
+
+Price = Annotated[Decimal, Field(ge=0)]
+
+_ENDPOINTS = ("/chat/completions", "/embeddings")
+_DECIDED_BY_THE_CORE = ("model", "messages", "stream", "n", "max_tokens", "max_completion_tokens")
+
+
+class Prices(Section):
+    """For a million tokens, in the one currency that the project's budgets use."""
+
+    input: Price = Decimal(0)
+    output: Price = Decimal(0)
+    cached_input: Price | None = None
+
+    def of(self, count: TokenCount) -> Usage:
+        cached = self.input if self.cached_input is None else self.cached_input
+        fresh = count.input - count.cached
+        money = fresh * self.input + count.cached * cached + count.output * self.output
+        return Usage(count.total, money / 1_000_000)
+
+
+class ModelTool(ToolPolicy):
+    kind: Literal["model"]
+    base_url: str
+    model: str = Field(min_length=1)
+    api_key: Secret | None = None
+    headers: dict[HeaderName, str | Secret] = {}
+    prices: Prices = Prices()
+    context_window: PositiveInt | None = None
+    max_tokens: PositiveInt = 2048  # for a call that names no allowance of its own
+    max_tokens_field: Literal["max_tokens", "max_completion_tokens"] = "max_tokens"
+    structured_output: Literal["json_schema", "json_object", "prompt"] = "json_schema"
+    extra_body: Data = {}
+
+    effect: Literal["read"] = "read"
+    cost: None = None
+    input_schema: JsonSchema = REQUEST_SCHEMA
+    timeout: Seconds = Field(default=120, gt=0)
+
+    replayed = True
+
+    def allowance(self, request: Data) -> int:
+        """The most tokens that the answer may have."""
+        return 0 if wants_embeddings(request) else int(request.get("max_tokens", self.max_tokens))
+
+    def estimate(self, variables: Data) -> Usage:
+        request = variables["args"]
+        count = TokenCount(input=estimate_prompt(request), output=self.allowance(request))
+        return self.prices.of(count)
+
+    def used(self, result: Any) -> Usage | None:
+        count = reported_tokens(result)
+        return self.prices.of(count) if count else None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _state_what_every_model_is(cls, written: Any) -> Any:
+        if not isinstance(written, dict):
+            return written
+        if "input_schema" in written:
+            raise ValueError("input_schema: a model's arguments are fixed; remove it")
+        summary = f"Ask the model {written.get('model')}"
+        return {"kind": "model", "effect": "read", "summary": summary} | written
+
+    @field_validator("base_url")
+    @classmethod
+    def _check_base_url(cls, url: str) -> str:
+        parts = urlsplit(url)
+        if "@" in parts.netloc:
+            raise ValueError("keep credentials out of the URL: give them as api_key")
+        for endpoint in _ENDPOINTS:
+            if parts.path.rstrip("/").endswith(endpoint):
+                raise ValueError(f"leave {endpoint} off its end; the core adds that")
+        return check_url(url)
+
+    @field_validator("fallback")
+    @classmethod
+    def _name_a_model(cls, name: str | None) -> str | None:
+        return name and model_tool(name)
+
+    @field_validator("extra_body")
+    @classmethod
+    def _keep_the_reservation_true(cls, body: Data) -> Data:
+        for key in _DECIDED_BY_THE_CORE:
+            if key in body:
+                raise ValueError(f"the core decides {key!r}; remove it from here")
+        return body

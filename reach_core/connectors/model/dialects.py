@@ -1,0 +1,48 @@
+"""A call's arguments as the body that this provider understands."""
+
+from pydantic_core import to_json
+
+from reach_contracts.chat import Message
+from reach_contracts.config.models import ModelTool
+from reach_contracts.errors import ToolError, suggest
+from reach_contracts.payloads import Data
+
+
+def embeddings_body(tool: ModelTool, request: Data) -> Data:
+    return tool.extra_body | request | {"model": tool.model, "encoding_format": "float"}
+
+
+def chat_body(tool: ModelTool, request: Data) -> Data:
+    body = tool.extra_body | request | {"model": tool.model}
+    body.pop("max_tokens", None)
+    body[tool.max_tokens_field] = tool.allowance(request)
+    if isinstance(choice := body.get("tool_choice"), dict):
+        body |= _forcing(choice["function"]["name"], body.get("tools", []))
+    if not body.get("tools"):
+        for key in ("tools", "tool_choice", "parallel_tool_calls"):
+            body.pop(key, None)
+    wanted = body.get("response_format", {}).get("json_schema")
+    if isinstance(wanted, dict) and tool.structured_output != "json_schema":
+        del body["response_format"]
+        body["messages"] = _asking_for(wanted.get("schema", {}), body["messages"])
+        if tool.structured_output == "json_object":
+            body["response_format"] = {"type": "json_object"}
+    return body
+
+
+def _forcing(name: str, tools: list[Data]) -> Data:
+    """llama.cpp takes a named choice for "auto"; this form means the same to every server."""
+    offered = {each["function"]["name"]: each for each in tools}
+    if name not in offered:
+        message = f"tool_choice names {name!r}, which is not in tools; {suggest(name, offered)}"
+        raise ToolError("invalid_arguments", message)
+    return {"tools": [offered[name]], "tool_choice": "required"}
+
+
+def _asking_for(schema: Data, messages: list[Message]) -> list[Message]:
+    """Joined to a system message that is there: many chat templates allow only one."""
+    ask = f"Answer with only a JSON object that fits this JSON Schema:\n{to_json(schema).decode()}"
+    first, *rest = messages
+    if first["role"] == "system" and isinstance(first.get("content"), str):
+        return [first | {"content": f"{first['content']}\n\n{ask}"}, *rest]
+    return [{"role": "system", "content": ask}, *messages]

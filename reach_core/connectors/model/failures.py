@@ -1,0 +1,95 @@
+"""What a server's refusal means, and what to change so that it stops."""
+
+import re
+from typing import Any
+
+import httpx2
+
+from reach_contracts.chat import MODEL_PREFIX
+from reach_contracts.errors import ToolError
+from reach_contracts.payloads import decode
+from reach_core.connectors.http.answers import Answer, failure_of
+
+# The word "quota" alone proves nothing: Gemini uses it for a limit that resets each minute.
+_NO_CREDIT = re.compile(
+    r"insufficient[_ ](quota|balance)|exceeded_current_quota|billing_hard_limit|arrearage"
+    r"|credit balance is too low",
+    re.IGNORECASE,
+)
+# What the server says, the code that it gets, and the remedy. The first match counts.
+_SETUP_FAULTS = (
+    (
+        r"context[_ ](length|size|window)|prompt is too long",
+        "context_overflow",
+        "send less, or lower max_tokens",
+    ),
+    (
+        r"enable-auto-tool-choice|tool-call-parser",
+        "bad_request",
+        "start vLLM with --enable-auto-tool-choice and the --tool-call-parser of this model",
+    ),
+    (r"--jinja", "bad_request", "start llama-server with --jinja"),
+    (
+        r"use .{0,2}max_completion_tokens",
+        "bad_request",
+        'set max_tokens_field = "max_completion_tokens" under {table}',
+    ),
+    (
+        r"enable_thinking",
+        "bad_request",
+        "set extra_body = {{ enable_thinking = false }} under {table}",
+    ),
+    (r"reasoning_content", "bad_request", "send each reply's message back whole"),
+    (
+        r"response_format",
+        "bad_request",
+        'if it lacks JSON Schemas, set structured_output = "json_object" or "prompt" under {table}',
+    ),
+)
+_CHECK_THE_ADDRESS = "check model and base_url, which often ends in /v1, under {table}"
+
+
+def content_of(name: str, answer: Answer) -> Any:
+    """The JSON of an answer that succeeded."""
+    if not answer.head.is_success:
+        raise _failure(name, answer)
+    try:
+        content = decode(answer.text)
+    except ValueError:
+        if answer.text.strip()[:1] in ("", "{"):
+            message = f"{name!r} answered with JSON that is missing or broken"
+            raise ToolError("bad_response", message, retryable=True, maybe_applied=True) from None
+        message = f"{name!r} did not answer with JSON, but: {answer.gist}"
+        raise _advising(name, "bad_response", message, _CHECK_THE_ADDRESS) from None
+    # A gateway that has begun to answer can report a failure only in the body.
+    if isinstance(content, dict) and content.get("error") and not content.get("choices"):
+        code = content["error"].get("code") if isinstance(content["error"], dict) else None
+        status = code if isinstance(code, int) and 400 <= code < 600 else 502
+        raise _failure(name, Answer(httpx2.Response(status), answer.body))
+    return content
+
+
+def _failure(name: str, answer: Answer) -> ToolError:
+    error, status = failure_of(repr(name), answer), answer.status
+    if status == 402 or _NO_CREDIT.search(answer.gist):
+        return _advising(name, "quota_exhausted", error.message, "add credit at the provider")
+    if status == 401:
+        # Its words are left out, because providers quote a part of the key.
+        return _advising(name, error.code, f"{name!r} answered 401", "check api_key under {table}")
+    if error.code in ("not_found", "redirected"):
+        return _advising(name, error.code, error.message, _CHECK_THE_ADDRESS)
+    if status in (408, 409):
+        return ToolError("unavailable", error.message, retryable=True)
+    if error.code == "rate_limited":
+        if (milliseconds := answer.head.headers.get("retry-after-ms", "")).isdecimal():
+            error.retry_after = int(milliseconds[:12]) / 1000
+        return error
+    for sign, code, remedy in _SETUP_FAULTS:
+        if re.search(sign, answer.gist, re.IGNORECASE):
+            return _advising(name, code, error.message, remedy)
+    return error
+
+
+def _advising(name: str, code: str, message: str, remedy: str) -> ToolError:
+    table = f"[models.{name.removeprefix(MODEL_PREFIX)}]"
+    return ToolError(code, f"{message}; {remedy.format(table=table)}")
