@@ -1,15 +1,26 @@
 PYTHON ?= python3
+MODEL_CACHE ?= $(HOME)/.cache/agent-reach-tiny-model
 BIN := .venv/bin
 # pip's own notices would bury ours; its errors still show.
 PIP := $(BIN)/pip --disable-pip-version-check install --quiet --constraint constraints.txt
 
-.PHONY: demo test lint bench clean
+.PHONY: demo test test-model lint bench clean
 
 demo: .venv/installed
 	@$(BIN)/reach demo
 
 test: .venv/installed-dev
 	$(BIN)/pytest -q
+
+# Needs llama.cpp's llama-server on the PATH, and downloads a model of 270 MB.
+test-model: .venv/installed-dev $(MODEL_CACHE)/tiny.gguf
+	TINY_MODEL=$(MODEL_CACHE)/tiny.gguf $(BIN)/pytest -q -m real_model tests/real_model
+
+$(MODEL_CACHE)/tiny.gguf:
+	$(PYTHON) -m venv $(MODEL_CACHE)/venv
+	$(MODEL_CACHE)/venv/bin/pip install --quiet gguf huggingface-hub ml-dtypes safetensors
+	$(MODEL_CACHE)/venv/bin/python tests/real_model/fetch_model.py $@.part
+	mv $@.part $@
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check

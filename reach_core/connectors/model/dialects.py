@@ -13,7 +13,7 @@ def embeddings_body(tool: ModelTool, request: Data) -> Data:
 
 
 def chat_body(tool: ModelTool, request: Data) -> Data:
-    body = tool.extra_body | request | {"model": tool.model}
+    body: Data = tool.extra_body | request | {"model": tool.model}
     body.pop("max_tokens", None)
     body[tool.max_tokens_field] = tool.allowance(request)
     if isinstance(choice := body.get("tool_choice"), dict):
