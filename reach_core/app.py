@@ -23,10 +23,11 @@ from reach_contracts.process import collect_garbage_rarely, stop_signal
 from reach_contracts.requests import operating, working
 from reach_contracts.status import Identity, Process
 from reach_core.audit.chain import AuditTrail
+from reach_core.backfill import backfill
 from reach_core.calls import pipeline
 from reach_core.calls.runner import Runner
 from reach_core.calls.withdrawing import withdraw
-from reach_core.configuring import Configuring
+from reach_core.configuring.applying import Configuring
 from reach_core.connectors import Connectors
 from reach_core.connectors.builtin import BuiltinConnector
 from reach_core.db.migrate import migrate
@@ -40,12 +41,13 @@ from reach_core.log.public import publish_log
 from reach_core.log.watching import Watching
 from reach_core.logins import Logins
 from reach_core.requests import Handlers, Router
+from reach_core.retention import Retention
 from reach_core.rules import RuleBook
 from reach_core.secrets import scrub
 from reach_core.settings import Settings, read_settings
 from reach_core.status import read_status
 from reach_core.store.writer import Writer
-from reach_core.tasks import cancel, commit, priority, submit
+from reach_core.tasks import cancel, commit, outside, priority, submit
 from reach_core.tasks.queries import TaskQueries
 from reach_core.tasks.waiting import Waiters
 
@@ -75,6 +77,7 @@ class Core:
         self._configuring = Configuring(pool, rules, self._connectors, self._logins)
         self._waiters = Waiters(hot_pool)
         self._limits = Overview(pool, rules)
+        self._retention = Retention(pool, rules)
         self._audit = AuditTrail(pool)
         self._watching = Watching(pool, rules)
         self._router: Router = Router(self._handlers(), rules, self._writer, send, describe_outage)
@@ -88,7 +91,10 @@ class Core:
             working.Call: lambda *asked: pipeline.call(self._rules.current, *asked),
             working.Withdraw: lambda *asked: withdraw(self._rules.current, *asked),
             operating.Submit: submit.submit,
-            operating.Inject: submit.inject,
+            operating.Publish: outside.publish,
+            operating.Inject: outside.inject,
+            operating.Forget: self._retention.forget,
+            operating.Pause: self._configuring.pause,
             operating.Cancel: cancel.cancel,
             operating.Prioritize: priority.prioritize,
             operating.GetLimits: self._limits.limits,
@@ -111,8 +117,8 @@ class Core:
     async def run(self, stop: asyncio.Event, first_config: Config | None) -> None:
         if first_config and self._rules.current.config == Config():
             written = first_config.model_dump(mode="json", by_alias=True, exclude_unset=True)
-            await self._configuring.make_live(written, "core")
-        housekeeping = Housekeeping(self._pool, self._writer, self._limits)
+            await self._configuring.make_live(operating.Apply(config=written), "reach:core")
+        housekeeping = Housekeeping(self._pool, self._writer, self._limits, self._rules)
         notices = {"reach_log": self._log_advanced}
         loops = [
             every(0, self._beat),
@@ -121,7 +127,9 @@ class Core:
             every(0.1, partial(publish_log, self._hot_pool, self._topics)),
             every(0.5, self._leases.expire),
             every(0.5, self._keep_logins),
-            every(1, self._rules.fresh),
+            every(0.5, housekeeping.arm_triggers),
+            every(0.5, partial(backfill, self._pool, self._rules, self._writer)),
+            every(1, self._retention.prune),
             every(2, lambda: self._connectors.tidy(self._rules.current.config)),
             every(1, self._audit.seal),
             every(2, housekeeping.vacuum_queues),

@@ -5,11 +5,14 @@ from collections.abc import Awaitable, Callable
 
 import structlog
 
+from reach_contracts.config import Config
 from reach_contracts.errors import ReachError
+from reach_core import triggers
 from reach_core.calls.recovery import resume_when_due
 from reach_core.db.pool import OUTAGES, Pool
 from reach_core.db.queries import queries_beside
 from reach_core.limits.overview import Overview
+from reach_core.rules import RuleBook
 from reach_core.store.writer import Writer
 from reach_core.tasks.timers import fire_due_timers
 
@@ -39,7 +42,9 @@ async def every(seconds: float, job: Callable[[], Awaitable[object]]) -> None:
 
 
 class Housekeeping:
-    def __init__(self, pool: Pool, writer: Writer, limits: Overview) -> None:
+    def __init__(self, pool: Pool, writer: Writer, limits: Overview, rules: RuleBook) -> None:
+        self._rules = rules
+        self._armed_for: Config | None = None
         self._limits = limits
         self._pool = pool
         self._writer = writer
@@ -54,6 +59,11 @@ class Housekeeping:
             [*map(fire_due_timers, set(task_ids)), *(resume_when_due(*call) for call in calls)]
         )
         return _DUE_AT_ONCE in (len(task_ids), len(calls))
+
+    async def arm_triggers(self) -> None:
+        if (config := (await self._rules.fresh()).config) is not self._armed_for:
+            await self._writer.do([triggers.arm(name) for name in config.triggers])
+            self._armed_for = config
 
     async def vacuum_queues(self) -> None:
         """Autovacuum comes once a minute, by when dead rows would clog the heads of the queues."""

@@ -6,7 +6,6 @@ from typing import Any
 
 from reach_contracts.config import AgentConfig, Config, Tool
 from reach_contracts.errors import ReachError, suggest
-from reach_contracts.events import CORE_EVENTS
 from reach_contracts.expressions import holds
 from reach_contracts.names import matches_tool, matches_topic
 from reach_contracts.payloads import Data, decode
@@ -62,6 +61,10 @@ class Permissions:
             whom = "a user" if visibility == "user" else "an admin"
             raise ReachError("denied", f"{name!r} is only for a task that acts for {whom}")
 
+    def check_spawn(self, agent: str, workflow: str) -> None:
+        if workflow not in self.grants(agent).may_spawn:
+            raise _denied(agent, "spawn", workflow)
+
     def check_use(self, agent: str, limit: object, *, in_step: bool) -> None:
         if not in_step:
             raise ReachError("invalid_request", "only a handler can hold a limit")
@@ -83,7 +86,7 @@ class Permissions:
             raise ReachError(
                 "denied", f"{event_type!r} is a state and cannot be emitted; use ctx.transition"
             )
-        if event_type in CORE_EVENTS:
+        if event_type in self._config.core_events:
             raise ReachError("denied", f"only the core announces {event_type!r}")
         if not matches_topic(self.grants(agent).may_emit, event_type):
             raise _denied(agent, "emit", event_type)

@@ -1,9 +1,10 @@
 """The live configuration and subscriptions, as each core caches them."""
 
+from collections.abc import Collection
 from functools import lru_cache
 
 from reach_bus.topology import Broker, private_queue
-from reach_contracts.config import Config, OperatorConfig, Tool
+from reach_contracts.config import Config, OperatorConfig, Tool, Workflow
 from reach_contracts.names import matches_topic
 from reach_contracts.schemas import Schema
 from reach_contracts.status import Identity
@@ -14,6 +15,7 @@ from reach_core.permissions import Permissions
 from reach_core.tools.builtins import BUILTINS
 
 SQL = queries_beside(__file__)
+_NO_WORKFLOW = Workflow(start=CANCELLED, states={})
 _LOCAL_OPERATOR = {"local": OperatorConfig(role="admin")}
 
 
@@ -21,11 +23,19 @@ class Rules:
     """One version of the rules. It never changes, so what follows from it can be cached."""
 
     def __init__(
-        self, version: int, config: Config, subscriptions: dict[str, list[str]], broker: Broker
+        self,
+        version: int,
+        config: Config,
+        subscriptions: dict[str, list[str]],
+        broker: Broker,
+        pauses: Collection[str] = (),
+        backfilling: Collection[str] = (),
     ) -> None:
         self.version = version
         self.config = config
         self.subscriptions = subscriptions
+        self.backfilling = backfilling
+        self.paused = {*(config.agents if "*" in pauses else pauses), *backfilling}
         self.tools: dict[str, Tool] = {**config.tools, **BUILTINS}
         self.permissions = Permissions(config, self.tools)
         self.subscribers = lru_cache(10_000)(self._subscribers)
@@ -46,8 +56,11 @@ class Rules:
 
     def has_failed(self, workflow: str, state: str) -> bool:
         """Whether a task in this state has its writes undone."""
-        declared = self.config.workflows.get(workflow)
-        return state == CANCELLED or bool(declared and state in declared.undo_in)
+        return state == CANCELLED or state in self.workflow(workflow).undo_in
+
+    def workflow(self, name: str) -> Workflow:
+        """For a stand-in, or a task whose workflow has been removed, one with no moves."""
+        return self.config.workflows.get(name, _NO_WORKFLOW)
 
     def problems(self, schema: dict[str, object], value: object) -> str | None:
         """Check a value against one of this config's schemas, compiled on first use."""
@@ -77,13 +90,13 @@ class RuleBook:
 
     async def at_least(self, version: int, connection: Connection) -> Rules:
         if self.current.version < version:
-            [(version, text, subscriptions)] = await connection.fetch(SQL["load"])
+            [(version, text, subscriptions, *stopped)] = await connection.fetch(SQL["load"])
             if self.current.version < version:
                 config = self.current.config
                 # Connectors keep what they have built for as long as the config is the same one.
                 if text and text != self._config_text:
                     config, self._config_text = Config.model_validate_json(text), text
-                self.current = Rules(version, config, dict(subscriptions), self._broker)
+                self.current = Rules(version, config, dict(subscriptions), self._broker, *stopped)
         return self.current
 
 

@@ -21,6 +21,7 @@ async def read_status(pool: Pool, book: RuleBook) -> Status:
             name=name,
             replicas=processes(name),
             subscriptions=rules.subscriptions.get(name, agent.may_subscribe),
+            paused=name in rules.paused,
             backlog=steps[name, "backlog"],
             running=steps[name, "running"],
             dead=steps[name, "dead"],

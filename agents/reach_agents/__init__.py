@@ -5,9 +5,9 @@ from reach_agents.chat import Reply
 from reach_agents.client import Client
 from reach_agents.context import Context, SyncContext
 from reach_agents.toolbox import ToolCall, ToolDefinition
-from reach_contracts.calls import CallResult
+from reach_contracts.calls import CallResult, Stub
 from reach_contracts.errors import ReachError, ToolError
-from reach_contracts.events import Event
+from reach_contracts.events import Event, Published
 from reach_contracts.inbox import InboxItem
 from reach_contracts.tasks import Priority, Task, TaskDetail, Transition, User
 from reach_contracts.tools import ToolContext, tool
@@ -20,8 +20,10 @@ __all__ = [
     "Event",
     "InboxItem",
     "Priority",
+    "Published",
     "ReachError",
     "Reply",
+    "Stub",
     "SyncContext",
     "Task",
     "TaskDetail",

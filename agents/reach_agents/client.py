@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Sequence
 from datetime import datetime
 from typing import Any, Literal, Self, TypeVar
 
@@ -12,9 +12,10 @@ from reach_agents.project import broker_url
 from reach_bus.frames import Pending
 from reach_bus.rpc import Rpc
 from reach_contracts.audit import AuditRow, Verification
-from reach_contracts.calls import CallResult
+from reach_contracts.calls import CallResult, Stub
 from reach_contracts.config import Config
 from reach_contracts.errors import ReachError, ToolError, explain
+from reach_contracts.events import Published
 from reach_contracts.inbox import Decision, InboxItem
 from reach_contracts.names import new_id
 from reach_contracts.payloads import Data
@@ -66,16 +67,44 @@ class Client:
             user=user,
         )
 
+    async def publish(
+        self,
+        type: str,
+        data: Data | None = None,
+        *,
+        id: str | None = None,
+        task_id: str | None = None,
+        key: str | None = None,
+        workflow: str | None = None,
+    ) -> Published:
+        """Send a real outside event, to a task's id, to its key or alias, or to no task.
+
+        One `id` counts once. An event for a key that no task has yet is held for that task.
+        """
+        if task_id and key:
+            raise ReachError("invalid_request", "address the task by its id or its key, not both")
+        address = {"task_id": task_id, "key": key, "workflow": workflow}
+        return await self._ask(
+            operating.Publish, id=id or new_id(), type=type, data=data or {}, **address
+        )
+
     async def inject(
-        self, type: str, data: Data | None = None, *, task_id: str | None = None, live: bool = False
+        self,
+        type: str,
+        data: Data | None = None,
+        *,
+        task_id: str | None = None,
+        live: bool = False,
+        user: User | Data | None = None,
+        stubs: Sequence[Stub | Data] = (),
     ) -> Task:
         """Send a test event; `W.S` starts a test task in state S. Returns the task that took it.
 
         An event for no task gets a stand-in, with an empty `workflow`, to wait for and show.
+        `user` and `stubs` are for a task that this starts.
         """
-        return await self._ask(
-            operating.Inject, id=new_id(), type=type, data=data or {}, task_id=task_id, live=live
-        )
+        options = {"task_id": task_id, "live": live, "user": user, "stubs": stubs}
+        return await self._ask(operating.Inject, id=new_id(), type=type, data=data or {}, **options)
 
     async def wait(
         self, task_id: str, *, timeout: float | None = None, settled: bool = False
@@ -91,6 +120,17 @@ class Client:
         """Change the priority of a task, and of all that it waits for."""
         return await self._ask(operating.Prioritize, task_id=task_id, priority=priority)
 
+    async def forget(self, task_id: str) -> list[str]:
+        """Erase the data, key and user of a finished task and its children. Returns their ids."""
+        return await self._ask(operating.Forget, task_id=task_id)
+
+    async def pause(self, agent: str | None = None) -> list[str]:
+        """Stop handing steps to one agent, or to all. Returns the agents now paused."""
+        return await self._ask(operating.Pause, agent=agent, paused=True)
+
+    async def resume(self, agent: str | None = None) -> list[str]:
+        return await self._ask(operating.Pause, agent=agent, paused=False)
+
     async def task(self, task_id: str) -> TaskDetail:
         return await self._ask(operating.GetTask, task_id=task_id)
 
@@ -100,11 +140,15 @@ class Client:
         workflow: str | None = None,
         state: str | None = None,
         key: str | None = None,
+        parent_id: str | None = None,
+        since: datetime | None = None,
+        until: datetime | None = None,
         before: str | None = None,
         limit: int = 50,
     ) -> list[Task]:
         """Up to `limit` tasks, newest first, older than the task `before`."""
-        filters = {"workflow": workflow, "state": state, "key": key}
+        filters: Data = {"workflow": workflow, "state": state, "key": key, "parent_id": parent_id}
+        filters |= {"since": since, "until": until}
         return await self._pages(operating.ListTasks, "before", before, limit, filters)
 
     async def position(self, since: datetime | None = None) -> int:
@@ -241,9 +285,12 @@ class Client:
             note=note,
         )
 
-    async def apply(self, config: Config, *, dry_run: bool = False) -> Applied:
+    async def apply(
+        self, config: Config, *, dry_run: bool = False, moves: dict[str, str] | None = None
+    ) -> Applied:
+        """`moves` sends a removed `W.S` to a state, and a removed agent to another or "drop"."""
         written = config.model_dump(mode="json", by_alias=True, exclude_unset=True)
-        return await self._ask(operating.Apply, config=written, dry_run=dry_run)
+        return await self._ask(operating.Apply, config=written, dry_run=dry_run, moves=moves or {})
 
     async def config(self) -> Config:
         """The live configuration, with each tool's declarations filled in."""

@@ -17,7 +17,7 @@ from reach_contracts.calls import ASK, HOLD_LIMIT, CallResult
 from reach_contracts.errors import ReachError
 from reach_contracts.events import Delivery
 from reach_contracts.payloads import Data, decode, encode, fingerprint
-from reach_contracts.requests.working import Emit, Move
+from reach_contracts.requests.working import Emit, Move, Spawn
 from reach_contracts.tasks import Priority, Task
 from reach_contracts.units import Duration, seconds
 
@@ -52,8 +52,21 @@ class _BaseContext:
         """1, plus the number of runs of this step that failed or died."""
         return self._delivery.attempt
 
-    def emit(self, type: str, data: Data | BaseModel | None = None) -> None:
-        self._effects.add("emits", Emit(type=type, data=_snapshot(data, "the event's data")))
+    def emit(self, type: str, data: Data | BaseModel | None = None, *, after: Duration = 0) -> None:
+        """Add an event to the task, now or `after` a delay."""
+        event = Emit(type=type, data=_snapshot(data, "the event's data"), after=seconds(after))
+        self._effects.add("emits", event)
+
+    def spawn(
+        self, workflow: str, data: Data | BaseModel | None = None, *, key: str | None = None
+    ) -> None:
+        """Start a child task. When all children are final, `W.children_finished` brings them."""
+        child = Spawn(workflow=workflow, data=_snapshot(data, "the child's data"), key=key)
+        self._effects.add("spawns", child)
+
+    def alias(self, name: str) -> None:
+        """Let outside senders address this task by another name, such as a tracking number."""
+        self._effects.add("aliases", name)
 
     def transition(self, state: str, data: Data | BaseModel | None = None) -> None:
         """Move the task, and merge `data` into the top level of its data."""

@@ -73,7 +73,9 @@ class StepRun:
         if event.data is None:
             event.data = dict(self._delivery.task.data)
         parts = (self._agent.name, self._delivery, self._effects, self._calls)
-        for handler in self._agent.handlers_for(event.type):
+        if not (handlers := self._agent.handlers_for(event.type)):
+            self._effects.stored["unhandled"] = True
+        for handler in handlers:
             if handler.is_async:
                 await handler.function(_as_wanted(event, handler), Context(*parts))
             else:

@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import Any, Literal
 
-from pydantic import BaseModel
+from pydantic import BaseModel, ConfigDict
 
 from reach_contracts.errors import Failure
 from reach_contracts.payloads import Data
@@ -27,6 +27,17 @@ class CallResult(BaseModel):
     age: float  # seconds since the data was fetched
     latency: float  # seconds that the tool took
     trace_id: str
+
+
+class Stub(BaseModel):
+    """What a test task's call gets in place of the tool's answer, if it includes these `args`."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    tool: str
+    args: Data = {}
+    result: Any = None
+    error: Failure | None = None
 
 
 class CallSummary(BaseModel):

@@ -1,5 +1,6 @@
 """Refusals that carry a code for programs and a remedy for people."""
 
+import re
 from collections.abc import Iterable
 from difflib import get_close_matches
 
@@ -19,9 +20,9 @@ class ReachError(Exception):
 
     def __init__(self, code: str, message: str, *, retryable: bool = False) -> None:
         super().__init__(message)
-        self.code = code
-        self.message = printable(message)
-        self.retryable = retryable
+        self.code = re.sub(r"[^\w.-]", "_", str(code)[:64])
+        self.message = printable(str(message))
+        self.retryable = bool(retryable)
 
     @property
     def failure(self) -> Failure:
@@ -46,7 +47,7 @@ class ToolError(ReachError):
     ) -> None:
         super().__init__(code, message, retryable=retryable)
         self.maybe_applied = maybe_applied
-        self.retry_after = retry_after
+        self.retry_after = min(86400, max(0, float(retry_after))) if retry_after else None
 
 
 MAX_MESSAGE_CHARACTERS = 16_000

@@ -9,7 +9,6 @@ from typing_extensions import TypeVar
 from reach_contracts.tasks import Task
 
 INBOX_OPENED = "inbox.opened"
-CORE_EVENTS = (INBOX_OPENED,)
 
 DataT = TypeVar("DataT", default=dict[str, Any])
 
@@ -32,6 +31,14 @@ class Event(BaseModel, Generic[DataT]):
     @property
     def task_id(self) -> str | None:
         return self.subject
+
+
+class Published(BaseModel):
+    """A held event waits for its task, or for the state that awaits it."""
+
+    id: str
+    task_id: str | None
+    status: Literal["delivered", "held", "duplicate"]
 
 
 class StepRef(BaseModel):

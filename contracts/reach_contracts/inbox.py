@@ -15,6 +15,7 @@ ItemKind = Literal[
     "conflict",
     "undo_failed",
     "dead_step",
+    "runaway",
     "stalled",
     "alert",
 ]
@@ -31,6 +32,7 @@ CHOICES: dict[ItemKind, dict[Decision, str]] = {
     "undo_failed": {"retry": "try the undo again", "resolve": "it has been undone by hand"},
     "alert": {"resolve": "acknowledge it, and lift the task's lock if it has one"},
     "dead_step": {"retry": "run the step again", "resolve": "skip the step"},
+    "runaway": {"retry": "let the task go on for as long again", "resolve": "skip the step"},
     "stalled": {
         "retry": "offer the task's state again to the agents that can move it on",
         "resolve": 'move the task, with the answer {"state": NAME}',

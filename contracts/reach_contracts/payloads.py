@@ -14,6 +14,8 @@ MAX_DATA_BYTES = 1 << 20
 # Half of RabbitMQ 4's message limit, so that a result and its envelope always fit in a frame.
 MAX_RESULT_BYTES = 8 << 20
 MAX_DEPTH = 64
+_HUGE_NUMBER = b"0" * 4000  # near the most digits that Python will read back
+_DIGITS_AS_ZERO = bytes.maketrans(b"123456789", b"0" * 9)
 
 
 def encode(value: object, what: str, limit: int = MAX_DATA_BYTES, depth: int = MAX_DEPTH) -> str:
@@ -28,8 +30,13 @@ def encode(value: object, what: str, limit: int = MAX_DATA_BYTES, depth: int = M
             f"{what} is {len(text):,} bytes, over the limit of {limit:,}; "
             "keep large values elsewhere and pass a reference",
         )
-    # Both suspicions are cheap to raise and rare, so most values are never parsed again.
-    if b"NaN" in text or b"Infinity" in text or text.count(b"[") + text.count(b"{") > depth:
+    # These suspicions are cheap to raise and rare, so most values are never parsed again.
+    if (
+        b"NaN" in text
+        or b"Infinity" in text
+        or text.count(b"[") + text.count(b"{") > depth
+        or (len(text) > len(_HUGE_NUMBER) and _HUGE_NUMBER in text.translate(_DIGITS_AS_ZERO))
+    ):
         _check_shape(text, what, depth)
     return text.decode()
 
@@ -42,7 +49,7 @@ def _check_shape(text: bytes, what: str, depth: int) -> None:
         if "recursion" in str(error):
             raise too_deep from None
         raise ReachError(
-            "invalid_data", f"{what} holds NaN or Infinity, which JSON cannot; use null or text"
+            "invalid_data", f"{what} holds NaN, Infinity or a huge number; use null or text"
         ) from None
     for _ in range(depth):
         level = [

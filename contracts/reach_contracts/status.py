@@ -36,6 +36,7 @@ class AgentStatus(BaseModel):
     name: str
     replicas: list[Process]
     subscriptions: list[str]
+    paused: bool
     backlog: int  # steps that wait for a slot, a retry, a call or an earlier step
     running: int
     dead: int

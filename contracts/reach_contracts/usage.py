@@ -26,11 +26,11 @@ class Waiting(BaseModel):
     """One priority at one limit: now, and over the last minute."""
 
     priority: Priority
-    waiting: int
-    oldest: float  # seconds
-    granted: int
-    mean_wait: float
-    max_wait: float
+    waiting: int = 0
+    oldest: float = 0  # seconds
+    granted: int = 0
+    mean_wait: float = 0
+    max_wait: float = 0
 
 
 class LimitSample(BaseModel):
@@ -47,10 +47,11 @@ class LimitStatus(BaseModel):
     rate: float | None
     tokens: float | None
     concurrency: int | None
-    running: int
-    calls_per_second: float
-    tokens_per_second: float
-    paused_for: float
-    allowed_share: float  # below 1 while it recovers from repeated 429s
+    per: str | None = None  # if it is split, the figures below are over all its parts
+    running: int = 0
+    calls_per_second: float = 0
+    tokens_per_second: float = 0
+    paused_for: float = 0
+    allowed_share: float = 1  # below 1 while it recovers from repeated 429s
     priorities: list[Waiting]
-    history: list[LimitSample]
+    history: list[LimitSample] = []

@@ -51,15 +51,22 @@ class AuditTrail:
         anchored = request.head is None
         while seals := await self._pool.fetch(SQL["seals_after"], position):
             for first, last, digests, link in seals:
-                if first != position + 1 or _link(previous, digests) != link:
+                if not digests and not position:
+                    if not await self._pool.fetchval(SQL["pruning_is_recorded"], last):
+                        problems.append(f"rows up to {last} were removed, and not by retention")
+                elif first != position + 1 or _link(previous, digests) != link:
                     problems.append(f"the seal of rows {first} to {last} does not fit the chain")
-                found = await _digests(self._pool, first, last)
-                problems += _differences(first, digests, found)
-                checked, position, previous = checked + last - first + 1, last, link
+                if digests or position:
+                    problems += _differences(
+                        first, digests, await _digests(self._pool, first, last)
+                    )
+                checked, position, previous = checked + len(digests) // _DIGEST_BYTES, last, link
                 anchored = anchored or link.hex() == request.head
             del problems[_MOST_PROBLEMS:]
         if not anchored:
-            problems.append("the given head is not in the chain: it was cut short or rewritten")
+            problems.append(
+                "the given head is not in the chain: it was cut short, rewritten, or pruned past it"
+            )
         return Verification(rows=checked, head=previous.hex(), problems=problems)
 
 

@@ -4,10 +4,32 @@ from operator import attrgetter
 
 from reach_contracts.errors import Failure
 from reach_contracts.payloads import decode
-from reach_core.calls import gates, outcomes
+from reach_contracts.tasks import CANCELLED
+from reach_core.calls import gates, outcomes, states
 from reach_core.calls.linking import link
-from reach_core.store.records import OpenCall, TaskRow
+from reach_core.store.records import FinishedCall, OpenCall, Step, TaskRow
 from reach_core.store.unit import Unit
+
+
+def undo_task(unit: Unit, task: TaskRow) -> None:
+    """After a failure, other agents' writes that have no undo, such as a log's, still go ahead."""
+    undoable = {name for name, tool in unit.rules.tools.items() if tool.undo} if task.calls else ()
+    stopped = [call for call in task.calls if task.state == CANCELLED or call.tool in undoable]
+    _mark(unit, task.writes, stopped)
+
+
+def undo_step(unit: Unit, task: TaskRow, step: Step) -> None:
+    _mark(unit, list(filter(step.made, task.writes)), list(filter(step.made, task.calls)))
+
+
+def _mark(unit: Unit, done: list[FinishedCall], under_way: list[OpenCall]) -> None:
+    for write in done:
+        if write.undo:
+            write.undo_state = write.undo_state or "due"
+    for call in under_way:
+        if call.effect == "write" and call.role != "undo":
+            call.undo_due = True
+            states.withdraw(unit, call)
 
 
 def undo_next(unit: Unit, task: TaskRow) -> None:

@@ -2,6 +2,7 @@
 
 from reach_contracts.errors import ReachError
 from reach_contracts.payloads import decode, encode
+from reach_core import triggers
 from reach_core.calls import compensation, outcomes
 from reach_core.store.records import FinishedCall, OpenCall
 from reach_core.store.unit import Unit
@@ -19,6 +20,8 @@ def follow_ended_calls(unit: Unit) -> None:
             call, ended = unit.ended_calls.popleft()
             if call.role == "undo":
                 compensation.undone(unit, call)
+            elif call.role == "watch":
+                triggers.polled(unit, call, ended)
             elif call.role != "call":
                 outcomes.follow_up(unit, call, ended)
             elif call.announce:
@@ -33,4 +36,6 @@ def _announce(unit: Unit, call: OpenCall, ended: FinishedCall) -> None:
         data = encode(about | {"data": decode(ended.result or "null")}, "the result")
     except ReachError:
         data = encode(about | {"data": None, "too_large": True}, "the result")
-    history.emit(unit, unit.tasks[call.task_id or ""], call.announce or "", data, call.agent)
+    task = unit.tasks[call.task_id or ""]
+    if call.test == task.test:  # a simulated backfill adds no event to a real task
+        history.emit(unit, task, call.announce or "", data, call.agent)

@@ -10,6 +10,7 @@ from reach_contracts.payloads import decode
 from reach_contracts.schemas import Schema
 from reach_core.calls import states
 from reach_core.calls.simulation import simulated_result
+from reach_core.calls.stubs import answer_from_stubs
 from reach_core.inbox.items import open_item
 from reach_core.permissions import condition_variables
 from reach_core.store.records import FinishedCall, OpenCall, TaskRow
@@ -22,10 +23,13 @@ _GRACE = timedelta(seconds=0.5)
 def advance(unit: Unit, call: OpenCall) -> None:
     if not (tool := unit.rules.tools.get(call.tool)):
         send(unit, call)
+    elif call.undo_due:
+        states.withdraw(unit, call)
     elif _unclaimed_writes(unit, call):
         states.pause(unit, call, "held", unit.now + _GRACE)
     elif call.tool == ASK:
-        _ask(unit, call)
+        if not answer_from_stubs(unit, call):
+            _ask(unit, call)
     elif _needs_approval(unit, call, tool):
         expires = unit.now + timedelta(seconds=tool.approval_expires)
         summary = f"{call.agent} wants to call {call.tool}"
@@ -37,6 +41,8 @@ def advance(unit: Unit, call: OpenCall) -> None:
 
 def send(unit: Unit, call: OpenCall) -> None:
     tool = unit.rules.tools.get(call.tool)
+    if answer_from_stubs(unit, call):
+        return
     if tool and call.test and call.effect == "write":
         states.succeed(unit, call, simulated_result(tool), "simulated")
     elif not (tool and states.recall(unit, call, tool.cache, "cache")):
@@ -45,12 +51,19 @@ def send(unit: Unit, call: OpenCall) -> None:
 
 def release_held(unit: Unit, task: TaskRow) -> None:
     for call in list(task.calls):
-        if call.status == "held" and not _unclaimed_writes(unit, call):
+        if (
+            call.status == "held"
+            and _still_wanted(unit, call)
+            and not _unclaimed_writes(unit, call)
+        ):
             advance(unit, call)
 
 
 def review_held(unit: Unit, call: OpenCall) -> None:
     """The rerun has had its moment, and has not claimed what an earlier run wrote."""
+    if not _still_wanted(unit, call):
+        states.withdraw(unit, call)
+        return
     for write in _unclaimed_writes(unit, call):
         if isinstance(write, OpenCall):
             states.withdraw(unit, write)
@@ -77,19 +90,31 @@ def waive_unclaimed(unit: Unit, call: OpenCall) -> None:
             write.lease = None
 
 
+def _still_wanted(unit: Unit, call: OpenCall) -> bool:
+    """Whether the step's latest run has asked for it, and not only one that has since failed."""
+    steps = unit.tasks[call.task_id or ""].steps
+    return bool(call.announce) or any(
+        step.made(call) and step.lease == call.lease and step.status in ("running", "parked")
+        for step in steps
+    )
+
+
 def _unclaimed_writes(unit: Unit, call: OpenCall) -> list[OpenCall | FinishedCall]:
     """What earlier runs of the step wrote and this one has not asked for, and undos in progress."""
     if call.effect == "read" or not call.task_id or not call.lease:
         return []
     task = unit.tasks[call.task_id]
+    unclaimed: list[OpenCall | FinishedCall] = []
     writes: list[OpenCall | FinishedCall] = [*task.writes, *task.calls]
-    return [
-        write
-        for write in writes
-        if (write.agent, write.step, write.effect) == (call.agent, call.step, "write")
-        and (state := write.undo_state if isinstance(write, FinishedCall) else None) != "done"
-        and (state or (write.lease or call.lease) < call.lease)
-    ]
+    for write in writes:
+        same_step = (write.agent, write.step, write.effect) == (call.agent, call.step, "write")
+        if isinstance(write, FinishedCall) and write.undo_state:
+            same_key = write.id.startswith(call.id)
+            if write.undo_state != "done" and (same_step or same_key):
+                unclaimed.append(write)
+        elif same_step and (write.lease or call.lease) < call.lease:
+            unclaimed.append(write)
+    return unclaimed
 
 
 def _needs_approval(unit: Unit, call: OpenCall, tool: Tool) -> bool:

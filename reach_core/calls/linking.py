@@ -7,6 +7,7 @@ from reach_contracts.names import new_id
 from reach_contracts.payloads import decode, encode, fingerprint
 from reach_contracts.usage import Usage
 from reach_core.calls import states
+from reach_core.limits import budgets
 from reach_core.permissions import condition_variables
 from reach_core.store.records import CallRole, FinishedCall, OpenCall
 from reach_core.store.unit import Unit
@@ -26,6 +27,9 @@ def link(
         with contextlib.suppress(ReachError):
             variables = condition_variables(parent.agent, decode(text), origin.acts_for, task)
             estimate = declared.estimate(variables)
+    if role == "fallback":
+        extra = Usage(estimate.tokens - parent.tokens, estimate.money - parent.money)
+        budgets.check(unit, parent.agent, task, extra)
     child = OpenCall(
         id=call_id,
         task_id=parent.task_id,
@@ -49,5 +53,5 @@ def link(
     states.register(unit, child)
     if isinstance(parent, OpenCall):
         states.pause(unit, parent, "linked")
-        child.undo_due, child.announce = parent.undo_due, parent.announce
+        child.undo_due, child.announce = parent.undo_due and role == "fallback", parent.announce
     return child

@@ -1,5 +1,6 @@
 """What follows when a call goes wrong. A write is repeated only where that cannot double it."""
 
+import contextlib
 import random
 from datetime import timedelta
 
@@ -13,6 +14,7 @@ from reach_core.permissions import condition_variables
 from reach_core.store.records import FinishedCall, OpenCall
 from reach_core.store.unit import Unit
 
+STILL_RUNNING = "still_running"
 _MOST_FALLBACKS = 3
 _EXTRA_TRIES_WHEN_THROTTLED = 8
 _LONGEST_PAUSE_SECONDS = 3600
@@ -53,14 +55,16 @@ def requeue(unit: Unit, call: OpenCall) -> None:
 
 def give_up(unit: Unit, call: OpenCall, failure: Failure) -> None:
     tool = unit.rules.tools.get(call.tool)
+    is_down = failure.retryable or failure.code == "quota_exhausted"
     if call.doubt:
-        _verify_or_ask(unit, call, tool, failure.message)
+        # No lookup can prove the absence of a write that may still be on its way.
+        _verify_or_ask(unit, call, None if failure.code == STILL_RUNNING else tool, failure.message)
     elif call.role == "undo":
         summary = f"{call.tool} could not undo a write: {failure.message}"
         states.audit(unit, call, failure.code)
         states.hand_to_person(unit, call, "undo_failed", summary, {"undoes": call.parent_id})
     # A stand-in is for a tool that is down, not for one that has said no.
-    elif not (tool and failure.retryable and _stand_in(unit, call, tool)):
+    elif not (tool and is_down and _stand_in(unit, call, tool)):
         states.fail(unit, call, failure)
 
 
@@ -86,13 +90,14 @@ def _delay(unit: Unit, call: OpenCall, tool: Tool, seconds: float) -> bool:
 
 def _stand_in(unit: Unit, call: OpenCall, tool: Tool) -> bool:
     """Only for a call that certainly had no effect."""
-    if call.role in ("verify", "undo"):
+    if call.role in ("verify", "undo", "watch"):
         return False
     if tool.fallback and call.id.count("~") < _MOST_FALLBACKS:
         other, args = unit.rules.tools.get(tool.fallback), decode(call.args)
         if other and not unit.rules.problems(other.input_schema, args):
-            gates.advance(unit, link(unit, call, "fallback", tool.fallback, args))
-            return True
+            with contextlib.suppress(ReachError):  # over its budget, it is no way out
+                gates.advance(unit, link(unit, call, "fallback", tool.fallback, args))
+                return True
     return states.recall(unit, call, tool.stale, "stale")
 
 
@@ -117,7 +122,8 @@ def _verified(unit: Unit, call: OpenCall, lookup: FinishedCall, failure: Failure
         _ask_what_happened(unit, call, f"its verify failed: {failure and failure.message}")
         return
     result = decode(lookup.result or "null")
-    found: object = bool(result)
+    # An object may as well be a record as {"items": []}, so it takes a condition to tell.
+    found: object = "none is set" if result and isinstance(result, dict) else bool(result)
     if tool.verify.found and not failure:
         variables = condition_variables(call.agent, decode(call.args), call.acts_for, None)
         try:
@@ -125,7 +131,8 @@ def _verified(unit: Unit, call: OpenCall, lookup: FinishedCall, failure: Failure
         except ReachError as error:
             found = error.message
     if found is True:
-        states.succeed(unit, call, lookup.result or "null", "verified")
+        # The lookup's result has not been through this tool's own filters.
+        states.succeed(unit, call, "null" if tool.screened else lookup.result or "null", "verified")
     elif found is not False:
         _ask_what_happened(unit, call, f"verify.found gave no true or false, but: {found}")
     else:

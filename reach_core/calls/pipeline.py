@@ -139,7 +139,13 @@ class _Incoming:
         same_asker = earlier.lease == self._run or (
             self.step and self.step.made(earlier) and not withdrawn
         )
+        if earlier.test and not self._simulated:
+            return True  # a backfill only pretended to use this key
         return bool(earlier.undo_state or not (earlier.source or earlier.binding or same_asker))
+
+    @property
+    def _simulated(self) -> bool:
+        return bool(self.task and self.step and (self.task.test or self.step.simulated))
 
     @property
     def _run(self) -> int | None:
@@ -153,6 +159,8 @@ class _Incoming:
                     "conflict", f"key {self.request.key!r} was used with other arguments"
                 )
             earlier.lease = self._run
+        elif earlier.agent != self.agent and self.tool.screened_by_agent:
+            raise ReachError("denied", f"this key's result was filtered for {earlier.agent!r}")
         elif (earlier.agent, earlier.step) != (self.agent, self.step.seq):
             earlier.step = earlier.lease = None  # shared through its key, it is now the task's
         else:
@@ -194,7 +202,7 @@ class _Incoming:
             lease=self._run,
             tool=self.name,
             effect=self.tool.effect,
-            test=task.test if task else False,
+            test=self._simulated,
             trace_id=task.trace_id if task else self.id,
             created_at=unit.now,
             args=self.args,

@@ -2,6 +2,7 @@
 
 from reach_contracts.errors import Failure, ToolError
 from reach_core.calls import gates, outcomes, states
+from reach_core.limits.lanes import limits_of
 from reach_core.store.unit import Change, Unit
 
 
@@ -13,7 +14,11 @@ def resume_when_due(call_id: str, task_id: str | None, memo: str | None, held: b
         if call.status == "delayed":
             states.enqueue(unit, call)
         elif call.status == "waiting":
-            message = f"{call.tool!r} is over its limit's queue or max_wait; try later"
+            limits = ", ".join(limits_of(unit.rules, call.lane or ""))
+            message = (
+                f"{call.tool!r} did not get its turn at {limits}: max_wait has passed or the "
+                "queue is full; try later, or raise these in reach.toml"
+            )
             outcomes.give_up(unit, call, Failure(code="busy", message=message, retryable=True))
         elif call.status != "held":
             message = f"nobody answered in time about {call.tool!r}"

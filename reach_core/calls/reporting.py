@@ -16,10 +16,14 @@ from reach_core.tasks.dispatch import with_ready_steps
 def outcome_of(call: FinishedCall, now: datetime, *, replayed: bool = False) -> object:
     if call.error:
         return Failure.model_validate_json(call.error)
+    if call.result is None:
+        return Failure(
+            code="pruned", message="the call succeeded, but its result is no longer kept"
+        )
     return {
         "id": call.id,
         "tool": call.tool,
-        "data": Fragment(call.result or "null"),
+        "data": Fragment(call.result),
         "source": call.source,
         "replayed": replayed,
         "age": (now - call.fetched_at).total_seconds(),

@@ -20,6 +20,8 @@ from reach_core.calls.breaker import Breaker
 from reach_core.calls.screening import screen, without_secrets
 from reach_core.connectors import Connectors
 from reach_core.connectors.base import Invocation
+from reach_core.limits.lanes import limits_of
+from reach_core.limits.punctuality import Punctuality
 from reach_core.permissions import condition_variables
 from reach_core.rules import RuleBook, Rules
 from reach_core.secrets import scrub
@@ -27,8 +29,6 @@ from reach_core.store.records import OpenCall
 from reach_core.store.unit import Change, Unit
 
 log = structlog.get_logger()
-# A core that was held up for longer would send its grants in a bunch, on top of the others'.
-_LATEST_SECONDS = 0.25
 Conclusion = Callable[[Unit, OpenCall], None]
 
 
@@ -40,6 +40,7 @@ class Runner:
         self._connectors = connectors
         self._store = store
         self._breakers: defaultdict[str, Breaker] = defaultdict(Breaker)
+        self._punctuality = Punctuality()
         self._tasks: set[asyncio.Task[None]] = set()
         # Named in heartbeats until their outcomes are stored.
         self.held: dict[str, OpenCall] = {}
@@ -53,7 +54,12 @@ class Runner:
     async def _run(self, sent: OpenCall, send_at: float) -> None:
         if (delay := send_at - time.monotonic()) > 0:
             await asyncio.sleep(delay)
-        conclude, result = await self._attempt(sent, send_at)
+        try:
+            conclude, result = await self._attempt(sent, send_at)
+        except Exception as error:
+            log.error("a call's outcome could not be read", tool=sent.tool, exc_info=error)
+            trouble = ToolError("internal", f"the core failed: {error!r}", maybe_applied=True)
+            conclude, result = partial(outcomes.went_wrong, error=trouble), ""
 
         def decide(unit: Unit) -> None:
             call = unit.open_calls.get(sent.id)
@@ -75,7 +81,9 @@ class Runner:
             return partial(outcomes.went_wrong, error=gone), ""
         if call.tool == HOLD_LIMIT:
             return states.hold, ""
-        if call.lane and time.monotonic() - send_at > _LATEST_SECONDS:
+        if call.lane and self._punctuality.missed(
+            limits_of(rules, call.lane).values(), call.tokens, send_at, time.monotonic()
+        ):
             return outcomes.requeue, ""
         if wait := breaker.wait(time.monotonic()):
             down = ToolError("circuit_open", f"{call.tool!r} is down; try later", retryable=True)
@@ -83,7 +91,8 @@ class Runner:
         try:
             value = await self._invoke(rules, call, tool, send_at)
         except ToolError as error:
-            error.message = scrub(error.message)
+            # A receiver's complaint may quote what this user is not to see.
+            error.message = f"{call.tool!r} failed" if tool.screened else scrub(error.message)
             pause = breaker.record(call.id, error, time.monotonic())
             if pause and not (error.maybe_applied and call.effect == "write"):
                 return partial(outcomes.sit_out, seconds=pause, cause=error), ""
@@ -110,6 +119,8 @@ class Runner:
         except TimeoutError:
             code, retryable = "timeout", True
             message = f"{call.tool!r} did not answer within {tool.timeout:g} s"
+            if invocation.sent and invocation.unstoppable and call.effect == "write":
+                code, message = outcomes.STILL_RUNNING, f"{message}, and its thread runs on"
         except (Exception, SystemExit, asyncio.CancelledError) as error:
             log.warning(
                 "tool failed",

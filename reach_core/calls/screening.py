@@ -31,6 +31,8 @@ def screen(tool: Tool, result: Any, variables: Mapping[str, object]) -> Any:
         return not condition or holds(condition, {**variables, "row": row}, on_error=False)
 
     def mask(row: object) -> None:
+        if tool.mask and isinstance(row, str):
+            raise ToolError("invalid_result", "the result is text, in which no field can be masked")
         scope = {**variables, "row": row}
         _remove(
             row, [field for field, when in tool.mask.items() if holds(when, scope, on_error=True)]

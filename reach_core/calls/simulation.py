@@ -5,6 +5,7 @@ from typing import Any
 from reach_contracts.config import Tool
 from reach_contracts.payloads import Data, encode
 
+_STAND_IN = {"id": "simulated", "simulated": True}  # most writes answer with an id
 _FORMATS = {
     "date": "2000-01-01",
     "date-time": "2000-01-01T00:00:00Z",
@@ -18,7 +19,7 @@ _FORMATS = {
 def simulated_result(tool: Tool) -> str:
     result = tool.simulate
     if result is None:
-        result = example_of(tool.output_schema) if tool.output_schema else {"simulated": True}
+        result = example_of(tool.output_schema) if tool.output_schema else _STAND_IN
     return encode(result, "the simulated result")
 
 

@@ -13,7 +13,7 @@ from reach_core.audit import recording
 from reach_core.calls.reporting import acknowledgement_of, outcome_of
 from reach_core.inbox.items import close_item, open_item
 from reach_core.limits import budgets
-from reach_core.limits.lanes import lane_of, limit_of, read_lane
+from reach_core.limits.lanes import lane_of, limits_of
 from reach_core.permissions import condition_variables
 from reach_core.store.records import CallStatus, FinishedCall, OpenCall
 from reach_core.store.unit import Unit
@@ -40,8 +40,8 @@ def enqueue(unit: Unit, call: OpenCall) -> None:
     call.queued_at = call.queued_at or unit.now
     call.lane = lane_of(unit.rules, call, unit.tasks.get(call.task_id or ""))
     if call.lane:
-        limits = [limit_of(unit.rules, bucket) for bucket in read_lane(call.lane)[1]]
-        waits = [limit.max_wait for limit in limits if limit and limit.max_wait is not None]
+        limits = limits_of(unit.rules, call.lane).values()
+        waits = [limit.max_wait for limit in limits if limit.max_wait is not None]
         max_wait = max(min([unit.rules.tools[call.tool].max_wait, *waits]), _SHORTEST_WAIT)
         pause(unit, call, "waiting", unit.now + timedelta(seconds=max_wait))
         unit.limits_to_serve = True

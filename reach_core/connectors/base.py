@@ -18,6 +18,7 @@ class Invocation:
     context: ToolContext
     deadline: float  # on the monotonic clock
     sent: bool = False
+    unstoppable: bool = False  # cancelling it at the deadline does not end it
 
     def sending(self) -> None:
         """Call this just before the point of no return.

@@ -12,6 +12,7 @@ from reach_core.calls.screening import at_path
 from reach_core.connectors.base import Connector, Invocation
 from reach_core.db.pool import Pool
 from reach_core.db.queries import queries_beside
+from reach_core.permissions import condition_variables
 from reach_core.rules import RuleBook
 
 SQL = queries_beside(__file__)
@@ -35,8 +36,14 @@ class BuiltinConnector(Connector[BuiltinTool]):
         if not row:
             raise ToolError("not_found", f"this task has no result {call.args['ref']!r}")
         if row["agent"] != context.agent:
-            variables = {"args": decode(row["args"]), "agent": context.agent}
-            self._rules.current.permissions.check_call(context.agent, row["tool"], variables)
+            rules, user = (
+                self._rules.current,
+                context.user.model_dump_json() if context.user else None,
+            )
+            variables = condition_variables(context.agent, decode(row["args"]), user)
+            rules.permissions.check_call(context.agent, row["tool"], variables)
+            if rules.tools[row["tool"]].screened_by_agent:
+                raise ToolError("denied", f"that result was filtered for {row['agent']!r}")
         return part_of(at_path(decode(row["result"]), call.args.get("path", "")), call.args)
 
 

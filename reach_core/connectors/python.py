@@ -96,6 +96,7 @@ class PythonConnector(Connector[PythonTool]):
 
         if target.is_async:
             return await invoke()
+        call.unstoppable = True
         return await asyncio.get_running_loop().run_in_executor(self._threads, invoke)
 
     async def close(self) -> None:

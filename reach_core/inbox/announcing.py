@@ -1,12 +1,11 @@
 """Tells subscribers of each new inbox item."""
 
 from reach_contracts.events import INBOX_OPENED
-from reach_contracts.names import new_id
 from reach_contracts.payloads import decode, encode
 from reach_core.store.unit import Unit
 from reach_core.tasks import history
 from reach_core.tasks.settling import settle
-from reach_core.tasks.submit import create
+from reach_core.tasks.submit import stand_in
 
 
 def announce_new_items(unit: Unit) -> None:
@@ -22,7 +21,7 @@ def announce_new_items(unit: Unit) -> None:
             continue
         summary = decode(item.about)["summary"]
         data = {"id": item.id, "task_id": item.task_id, "kind": item.kind, "summary": summary}
-        stand_in = create(unit, new_id(), "", {}, test=item.test)
-        stand_in.key = "inbox"
-        history.emit(unit, stand_in, INBOX_OPENED, encode(data, "the item"), history.CORE)
-        settle(unit, stand_in)
+        carrier = stand_in(unit, "inbox", test=item.test)
+        carrier.parent_id = item.task_id  # so that it is forgotten with the task that it quotes
+        history.emit(unit, carrier, INBOX_OPENED, encode(data, "the item"), history.CORE)
+        settle(unit, carrier)

@@ -13,8 +13,7 @@ from reach_core.calls import gates, outcomes, states
 from reach_core.inbox.items import close_item
 from reach_core.store.records import Item, Step
 from reach_core.store.unit import Change, Unit
-from reach_core.tasks import history, steps
-from reach_core.tasks.commit import check_move
+from reach_core.tasks import history, moving, steps
 
 
 def decide_item(request: Decide, by: str, task_id: str | None, call_id: str | None) -> Change:
@@ -54,6 +53,8 @@ def _dead_step(unit: Unit, item: Item, request: Decide, by: str) -> None:
     step = next(step for step in task.steps if (step.agent, step.seq) == (item.agent, item.step))
     if request.decision == "retry":
         step.status, step.failures, step.crashes = "ready", 0, 0
+        if item.kind == "runaway":
+            step.depth = task.events = 0
     else:
         history.note(unit, task, step, "skipped", reason=f"decided by {by}")
         steps.finish(unit, task, step, abandoned=True)
@@ -61,7 +62,7 @@ def _dead_step(unit: Unit, item: Item, request: Decide, by: str) -> None:
 
 def _stalled(unit: Unit, item: Item, request: Decide, by: str) -> None:
     task = unit.task(item.task_id or "")
-    moves = unit.rules.config.workflows[task.workflow].moves_from(task.state)
+    moves = unit.rules.workflow(task.workflow).moves_from(task.state)
     if request.decision == "retry":
         event_type = f"{task.workflow}.{task.state}"
         movers = [
@@ -75,10 +76,12 @@ def _stalled(unit: Unit, item: Item, request: Decide, by: str) -> None:
                 "no_agent", f"no agent takes {event_type!r} and may move it; add one, or resolve"
             )
         # As reruns, so that they cannot double what the first runs wrote.
-        task.steps += [
+        revived = [
             Step(task.id, agent, task.entered, event_type, task.priority, runs=1)
             for agent in movers
         ]
+        task.steps += revived
+        unit.lapsed += revived
         return
     answer = request.answer if isinstance(request.answer, dict) else {"state": request.answer}
     state, data = answer.get("state"), answer.get("data", {})
@@ -90,8 +93,8 @@ def _stalled(unit: Unit, item: Item, request: Decide, by: str) -> None:
         raise ReachError(
             "invalid_request", f'answer {{"state": NAME, "data": {{...}}}}, with one of {moves}'
         )
-    check_move(unit, task, state)
-    history.move(unit, task, state, history.merged_changes(task, data), by)
+    moving.check_move(unit, task, state)
+    moving.enter(unit, task, state, by, history.merged_changes(task, data))
 
 
 def _alert(unit: Unit, item: Item, request: Decide, by: str) -> None:
@@ -135,6 +138,7 @@ def _check_answer(request: Decide, schema: Data | None) -> None:
 
 _EFFECTS: dict[ItemKind, Callable[[Unit, Item, Decide, str], None]] = {
     "dead_step": _dead_step,
+    "runaway": _dead_step,
     "stalled": _stalled,
     "alert": _alert,
 }

@@ -12,11 +12,12 @@ def cloudevent(
     at: datetime,
     test: bool,
     data: str | None,
+    event_id: str | None,
 ) -> dict[str, object]:
     """A log entry in the JSON form of CloudEvents 1.0."""
     event: dict[str, object] = {
         "specversion": "1.0",
-        "id": f"{task_id}-{seq}",
+        "id": event_id or f"{task_id}-{seq}",
         "source": f"/reach/{by}",
         "type": event_type,
         "time": at,

@@ -19,10 +19,10 @@ async def publish_log(pool: Pool, topics: PublicTopics) -> bool:
         position, head = claimed
         events = []
         for record in await connection.fetch(SQL["read"], position):
-            position, task_id, seq, kind, type, by, at, test, data, workflow, input = record
+            position, task_id, seq, kind, type, by, at, test, data, id, workflow, input = record
             if kind != "note":
                 data = merge(input, data) if kind == "move" else data
-                event = cloudevent(task_id, workflow, seq, type, by, at, test, data)
+                event = cloudevent(task_id, workflow, seq, type, by, at, test, data, id)
                 events.append((test, type, frames.render(event)))
         if not await topics.publish(events):
             return False

@@ -6,7 +6,7 @@ FOR UPDATE OF c SKIP LOCKED
 
 -- name: read
 -- As many entries as surely fit in one message, and at least one.
-SELECT position, task_id, seq, kind, type, agent, at, test, data, workflow, input
+SELECT position, task_id, seq, kind, type, agent, at, test, data, event_id, workflow, input
 FROM (
     SELECT *, sum(size) OVER (ORDER BY position ROWS UNBOUNDED PRECEDING) - size AS before
     FROM (SELECT * FROM events WHERE position > $1 ORDER BY position LIMIT 1000) e,

@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from reach_contracts.errors import ReachError, suggest
 from reach_contracts.requests.operating import ReadTransitions
 from reach_core.callers import Caller
-from reach_core.db.pool import Pool
+from reach_core.db.pool import Connection, Pool
 from reach_core.db.queries import queries_beside
 from reach_core.rules import RuleBook
 from reach_core.store.unit import no_such_task
@@ -42,6 +42,9 @@ class Watching:
         rows = await self._pool.fetch(
             SQL["transitions"], request.after, until, request.task_id, types, _PAGE
         )
+        # Asked after the read, so that a deletion during it is noticed too.
+        if not request.task_id and request.after < await self._pool.fetchval(SQL["pruned"]):
+            raise ReachError("pruned", "retention has deleted part of the log since that position")
         position = rows[-1]["position"] if len(rows) == _PAGE else max(until, request.after)
         return {"transitions": [dict(row) for row in rows], "position": position}
 
@@ -60,14 +63,16 @@ class Watching:
             raise no_such_task(request.task_id)
         head: int = await self._pool.fetchval(SQL["head"])
         if request.since:
-            return await self._position_before(request.since.astimezone(UTC), head)
+            return await position_before(self._pool, request.since.astimezone(UTC))
         return 0 if request.task_id else head
 
-    async def _position_before(self, moment: datetime, head: int) -> int:
-        """Times rise with positions, so bisection does the work of a costly index."""
-        low, high = 0, head
-        while low < high:
-            middle = (low + high + 1) // 2
-            at = await self._pool.fetchval(SQL["time_at"], middle)
-            low, high = (middle, high) if at and at < moment else (low, middle - 1)
-        return low
+
+async def position_before(database: Pool | Connection, moment: datetime) -> int:
+    """Times rise with positions, so bisection does the work of a costly index."""
+    low: int = await database.fetchval(SQL["pruned"])
+    high: int = await database.fetchval(SQL["head"])
+    while low < high:
+        middle = (low + high + 1) // 2
+        at = await database.fetchval(SQL["time_at"], middle)
+        low, high = (middle, high) if at and at < moment else (low, middle - 1)
+    return low

@@ -1,6 +1,9 @@
 -- name: head
 SELECT position FROM head
 
+-- name: pruned
+SELECT position FROM pruned
+
 -- name: exists
 SELECT true FROM tasks WHERE id = $1
 

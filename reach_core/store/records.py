@@ -11,7 +11,7 @@ from orjson import Fragment
 
 from reach_contracts.calls import Effect
 from reach_contracts.inbox import CHOICES, ItemKind
-from reach_contracts.payloads import decode, merge
+from reach_contracts.payloads import MAX_DEPTH, MAX_RESULT_BYTES, decode, encode, merge
 from reach_contracts.tasks import PRIORITIES
 
 
@@ -47,6 +47,10 @@ class TaskRow(Row):
     locked_until: datetime | None = None
     tokens: int = 0
     money: Decimal | None = None
+    events: int = 0
+    children: int = 0
+    children_since: datetime | None = None
+    stubs: str | None = None
     _: KW_ONLY
     steps: list[Step] = field(default_factory=list)
     timers: list[Timer] = field(default_factory=list)
@@ -54,6 +58,10 @@ class TaskRow(Row):
     calls: list[OpenCall] = field(default_factory=list)  # all of them only with the `journal`
     writes: list[FinishedCall] = field(default_factory=list)  # likewise; those that took effect
     journal: bool = False
+    ended_children: list[TaskRow] = field(default_factory=list)  # when the last has ended
+
+    def set_timer(self, due_at: datetime, kind: TimerKind, **data: object) -> None:
+        self.timers.append(Timer(self.id, due_at, kind, timer_data(data)))
 
     def to_wire(self) -> dict[str, object]:
         return {
@@ -93,6 +101,7 @@ class Entry(NamedTuple):
     previous: str | None
     test: bool
     data: str
+    event_id: str | None
 
 
 class AuditEntry(NamedTuple):
@@ -119,12 +128,32 @@ class Step(Row):
     lease: int | None = None
     started_at: datetime | None = None
     parked_on: list[str] | None = None
+    depth: int = 0
+    simulated: bool = False  # a backfill that changes nothing real
 
     def made(self, call: _Call) -> bool:
         return call.step == self.seq and call.agent == self.agent
 
 
-TimerKind = Literal["retry"]
+TimerKind = Literal[
+    "retry",
+    "timeout",
+    "emit",
+    "early",
+    "trigger",
+    # Due at once: how one task, or a change of config, acts on a task that it has not locked.
+    "child_ended",
+    "parent_failed",
+    "priority",
+    "polled",
+    "review",
+    "leave_state",
+    "reassign",
+]
+
+
+def timer_data(data: dict[str, object]) -> str:
+    return encode(data, "a timer's data", 2 * MAX_RESULT_BYTES, 2 * MAX_DEPTH)
 
 
 @dataclass(slots=True, eq=False)
@@ -197,7 +226,7 @@ class _Call(Row):
         return self.id.partition("~")[0]
 
 
-CallRole = Literal["call", "verify", "fallback", "undo"]
+CallRole = Literal["call", "verify", "fallback", "undo", "watch"]
 CallStatus = Literal[
     "held",  # until an earlier run's write is claimed or undone
     "approval",

@@ -1,9 +1,10 @@
 """Loads a unit and saves what changed in it, with one statement for each table.
 
-The lock order is: tasks by id, calls without a task by id, their rows, spending, new names,
+The lock order is: names, tasks by id, calls without a task by id, their rows, spending,
 then `head`.
 """
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import fields
 from functools import cache
@@ -51,9 +52,11 @@ class Storage:
         unit = self._unit
         tasks = unit.tasks.values()
         await self._upsert("tasks", tasks)
-        await self._run("insert_names", sorted(unit.new_names))
+        await self._run("insert_names", unit.new_names)
         await self._replace("steps", self._steps, [s for task in tasks for s in task.steps])
         await self._replace("timers", self._timers, [t for task in tasks for t in task.timers])
+        await self._run("insert_timers", [_values(timer) for timer in unit.mail])
+        await self._run("post_to_children", [_values(timer) for timer in unit.mail_to_children])
         await self._replace("open_calls", self._open_calls, unit.open_calls.values())
         await self._upsert("calls", unit.finished_calls.values())
         await self._upsert("items", unit.items.values())
@@ -65,6 +68,7 @@ class Storage:
         ids = [change.task_id for change in changes if change.task_id]
         whole = [change.task_id for change in changes if change.task_id and change.whole]
         if names := [name for change in changes for name in change.names]:
+            await self._run("lock_keys", names)
             for record in await self._connection.fetch(SQL["find_names"], names):
                 name = Name(*record)
                 unit.names.setdefault(name.name, []).append(name)
@@ -80,7 +84,7 @@ class Storage:
     async def _load_calls(self, changes: list[Change]) -> None:
         unit = self._unit
         lone = [_lineage(c.call_ids[0])[0] for c in changes if c.call_ids and not c.task_id]
-        await self._run("lock_lone_calls", lone)
+        await self._run("lock_keys", lone)
         ids = [each for c in changes for call_id in c.call_ids for each in _lineage(call_id)]
         wanted = {change.task_id for change in changes if change.journal}
         for task in unit.tasks.values():
@@ -111,6 +115,10 @@ class Storage:
         self._timers = await self._fetch(Timer, "timers_by_task", ids)
         for timer in self._timers:
             unit.tasks[timer.task_id].timers.append(timer)
+        endings = Counter(timer.task_id for timer in self._timers if timer.kind == "child_ended")
+        parents = [each for each, count in endings.items() if count >= unit.tasks[each].children]
+        for child in await self._fetch(TaskRow, "latest_children", parents):
+            unit.tasks[child.parent_id or ""].ended_children.append(child)
         item_ids = [change.item_id for change in changes if change.item_id]
         item_ids += [call.item_id for call in self._open_calls if call.item_id]
         found = await self._fetch(Item, "open_items_by_task", ids)

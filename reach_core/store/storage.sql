@@ -11,7 +11,7 @@ INSERT INTO names SELECT * FROM unnest($1::names[])
 SELECT id, workflow, key, test, parent_id, trace_id, acts_for, priority, created_at, updated_at,
        CASE WHEN id = ANY($2::text[]) THEN input END, changes, state, final, entered,
        mover, last_seq, waits, has_calls, has_extras, background, destroyed_at, locked_until,
-       tokens, money, ctid
+       tokens, money, events, children, children_since, stubs, ctid
 FROM tasks WHERE id = ANY($1::text[]) ORDER BY id FOR UPDATE
 
 -- name: insert_tasks
@@ -20,9 +20,11 @@ INSERT INTO tasks SELECT * FROM unnest($1::tasks[])
 -- name: update_tasks
 UPDATE tasks t
 SET (priority, updated_at, changes, state, final, entered, mover, last_seq, waits, has_calls,
-     has_extras, background, destroyed_at, locked_until, tokens, money)
+     has_extras, background, destroyed_at, locked_until, tokens, money, events, children,
+     children_since, stubs)
   = (u.priority, u.updated_at, u.changes, u.state, u.final, u.entered, u.mover, u.last_seq, u.waits,
-     u.has_calls, u.has_extras, u.background, u.destroyed_at, u.locked_until, u.tokens, u.money)
+     u.has_calls, u.has_extras, u.background, u.destroyed_at, u.locked_until, u.tokens, u.money,
+     u.events, u.children, u.children_since, u.stubs)
 FROM unnest($1::tasks[]) WITH ORDINALITY u
 WHERE t.ctid = ($2::tid[])[u.ordinality]
 
@@ -44,6 +46,18 @@ DELETE FROM timers WHERE ctid = ANY($1::tid[])
 -- name: insert_timers
 INSERT INTO timers SELECT * FROM unnest($1::timers[])
 
+-- name: post_to_children
+INSERT INTO timers
+SELECT child.id, mail.due_at, mail.kind, mail.data FROM unnest($1::timers[]) mail,
+LATERAL (SELECT id FROM tasks WHERE parent_id = mail.task_id AND workflow <> '' OFFSET 0) child
+
+-- name: latest_children
+SELECT child.* FROM tasks parent, LATERAL (
+    SELECT *, ctid FROM tasks
+    WHERE parent_id = parent.id AND created_at >= parent.children_since AND workflow <> '' OFFSET 0
+) child
+WHERE parent.id = ANY($1::text[]) ORDER BY child.id
+
 -- name: open_items_by_task
 SELECT * FROM (SELECT *, ctid FROM inbox WHERE task_id = ANY($1::text[]) OFFSET 0) i
 WHERE closed_at IS NULL
@@ -61,8 +75,8 @@ SET (about, closed_at, decision, decided_by, decision_id)
 FROM unnest($1::inbox[]) WITH ORDINALITY u
 WHERE i.ctid = ($2::tid[])[u.ordinality]
 
--- name: lock_lone_calls
--- A call with no task has no row to lock before it is first stored.
+-- name: lock_keys
+-- For what has no row to lock before it is first stored: a name, or a call with no task.
 SELECT count(pg_advisory_xact_lock(key))
 FROM (SELECT hashtextextended(id, 0) AS key FROM unnest($1::text[]) id ORDER BY 1) sorted
 
@@ -96,7 +110,7 @@ LATERAL (SELECT *, ctid FROM calls WHERE memo = wanted ORDER BY fetched_at DESC 
 INSERT INTO calls SELECT * FROM unnest($1::calls[])
 
 -- name: update_calls
-UPDATE calls c SET (id, step, lease, undo_state) = (u.id, u.step, u.lease, u.undo_state)
+UPDATE calls c SET (id, agent, step, lease, undo_state) = (u.id, u.agent, u.step, u.lease, u.undo_state)
 FROM unnest($1::calls[]) WITH ORDINALITY u
 WHERE c.ctid = ($2::tid[])[u.ordinality]
 

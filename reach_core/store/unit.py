@@ -18,10 +18,16 @@ from reach_core.store.records import (
     Spending,
     Step,
     TaskRow,
+    Timer,
+    TimerKind,
+    timer_data,
 )
 
 # Returned by a change whose caller is answered by a later one.
 LATER = object()
+
+# The spaces of names that are not a workflow's keys.
+ALIAS, EVENT_ID, EARLY = "#alias", "#event", "#early"
 
 
 @dataclass(slots=True)
@@ -61,6 +67,8 @@ class Unit:
     spending: dict[str, Spending] = field(default_factory=dict)
 
     new_names: list[Name] = field(default_factory=list)
+    mail: list[Timer] = field(default_factory=list)
+    mail_to_children: list[Timer] = field(default_factory=list)
     entries: list[Entry] = field(default_factory=list)
     audit: list[AuditEntry] = field(default_factory=list)
     ended_calls: deque[tuple[OpenCall, FinishedCall]] = field(default_factory=deque)
@@ -81,6 +89,13 @@ class Unit:
         if task := self.tasks.get(task_id):
             return task
         raise no_such_task(task_id)
+
+    def post(self, task_id: str, kind: TimerKind, **data: object) -> None:
+        """Have something done to another task, under its own lock, straight after this commits."""
+        self.mail.append(Timer(task_id, self.now, kind, timer_data(data)))
+
+    def post_to_children(self, task: TaskRow, kind: TimerKind, **data: object) -> None:
+        self.mail_to_children.append(Timer(task.id, self.now, kind, timer_data(data)))
 
     def named(self, name: str, space: str, test: bool) -> TaskRow | None:
         for known in self.names.get(name, ()):

@@ -22,6 +22,7 @@ from reach_core.store.records import OpenCall
 from reach_core.store.storage import Storage
 from reach_core.store.unit import Change, Unit
 from reach_core.tasks.dispatch import claim_steps
+from reach_core.tasks.timers import fire_due_timers
 
 log = structlog.get_logger()
 SQL = queries_beside(__file__)
@@ -141,6 +142,8 @@ class Writer:
             self._send(queue, frames.reply_line(request_id, reply))
         for queue, line in deliveries:
             self._send(queue, line)
+        for task_id in {timer.task_id for timer in unit.mail}:
+            self.add(fire_due_timers(task_id))
         for call in unit.calls_to_run:
             assert call.started_at
             self._run_call(call, began + (call.started_at - now).total_seconds())

@@ -17,7 +17,8 @@ WITH locked AS (
     FROM locked, unnest($2::audit_entry[]) WITH ORDINALITY a
 ), logged AS (
     INSERT INTO events
-    SELECT start + e.ordinality, at, task_id, seq, kind, type, agent, cause, previous, test, data
+    SELECT start + e.ordinality, at, task_id, seq, kind, type, agent, cause, previous, test, data,
+           event_id
     FROM locked, unnest($1::entry[]) WITH ORDINALITY e
 )
 SELECT rules_version, (SELECT count(pg_notify('reach_log', notice)) FROM unnest($3::text[]) notice)

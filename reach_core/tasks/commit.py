@@ -1,13 +1,17 @@
 """The end of a run of a step. Its effects are stored once, together, or not at all."""
 
+from datetime import timedelta
+
 from reach_contracts.errors import ReachError
+from reach_contracts.names import matches_topic
 from reach_contracts.requests.working import Commit, Move
 from reach_contracts.tasks import PRIORITIES
 from reach_core.audit import recording
 from reach_core.callers import Caller
+from reach_core.calls import compensation
 from reach_core.store.records import Step, TaskRow
-from reach_core.store.unit import Change, Unit
-from reach_core.tasks import history, steps
+from reach_core.store.unit import ALIAS, Change, Unit
+from reach_core.tasks import children, early, history, moving, steps
 from reach_core.tasks.priority import set_priority
 
 
@@ -21,12 +25,24 @@ def commit(request: Commit, caller: Caller) -> Change:
             steps.fail(unit, task, step, request.error, request.retryable)
         elif request.parked_on:
             steps.park(unit, task, step, request.parked_on)
+        elif request.unhandled and _some_replica_handles(unit, step):
+            steps.offer_again(unit, task, step)
+        elif step.simulated:
+            to, emits = (
+                request.move.to if request.move else None,
+                [emit.type for emit in request.emits],
+            )
+            history.note(unit, task, step, "simulated", to=to, emits=emits)
+            steps.finish(unit, task, step)
         elif request.move and _superseded(unit, task, step, request.move):
             reason = f"{task.mover} had already moved the task to {task.state!r}"
             history.note(unit, task, step, "superseded", to=request.move.to, reason=reason)
             steps.finish(unit, task, step, abandoned=True)
-            history.mark_for_undo(task, step)
+            compensation.undo_step(unit, task, step)
             return "superseded"
+        elif excess := _runs_away(unit, task, step, request):
+            steps.stop_runaway(unit, task, step, excess)
+            return "refused"
         else:
             try:
                 _store_effects(unit, task, step, request)
@@ -39,7 +55,13 @@ def commit(request: Commit, caller: Caller) -> Change:
                 return "refused"
         return "stored"
 
-    return Change(decide, request.step.task_id, journal=True)
+    names = request.aliases + [spawn.key for spawn in request.spawns if spawn.key]
+    return Change(decide, request.step.task_id, names, journal=True)
+
+
+def _some_replica_handles(unit: Unit, step: Step) -> bool:
+    """During a rolling deploy, an old replica can get an event that only the new code takes."""
+    return matches_topic(unit.rules.subscriptions.get(step.agent, ()), step.type)
 
 
 def _superseded(unit: Unit, task: TaskRow, step: Step, move: Move) -> bool:
@@ -50,37 +72,62 @@ def _superseded(unit: Unit, task: TaskRow, step: Step, move: Move) -> bool:
     )
 
 
+def _runs_away(unit: Unit, task: TaskRow, step: Step, request: Commit) -> str | None:
+    caps, adding = (
+        unit.rules.config.core,
+        len(request.emits) + len(request.spawns) + bool(request.move),
+    )
+    if adding and step.depth >= caps.max_depth:
+        return f"{caps.max_depth} events in a row have each caused the next (core.max_depth)"
+    if adding and task.events >= caps.max_events:
+        return f"the task has had {caps.max_events} events (core.max_events)"
+    return None
+
+
 def _store_effects(unit: Unit, task: TaskRow, step: Step, request: Commit) -> None:
+    permissions, agent, move = unit.rules.permissions, step.agent, request.move
     events = []
     for emit in request.emits:
-        unit.rules.permissions.check_emit(step.agent, emit.type)
-        events.append((emit.type, history.checked_event(unit, emit.type, emit.data)))
-    if move := request.move:
-        check_move(unit, task, move.to)
-        unit.rules.permissions.check_enter(step.agent, f"{task.workflow}.{move.to}")
+        permissions.check_emit(agent, emit.type)
+        events.append((emit, history.checked_event(unit, emit.type, emit.data)))
+    if move:
+        moving.check_move(unit, task, move.to)
+        permissions.check_enter(agent, f"{task.workflow}.{move.to}")
         changes = history.merged_changes(task, move.data)
     if request.priority:
-        unit.rules.permissions.check_priority("agent", step.agent, request.priority)
+        permissions.check_priority("agent", agent, request.priority)
+    spawns = children.check_spawns(unit, task, step, request.spawns) if request.spawns else ()
+    aliases = _new_aliases(unit, task, request.aliases) if request.aliases else ()
+
     # All is checked: nothing below refuses.
     steps.finish(unit, task, step)
+    logged = task.last_seq
     if request.priority:
         set_priority(unit, task, min(task.priority, PRIORITIES.index(request.priority)))
-    for event_type, data in events:
-        history.emit(unit, task, event_type, data, step.agent, step.seq)
+    for emit, data in events:
+        if emit.after:
+            due_at = unit.now + timedelta(seconds=emit.after)
+            task.set_timer(due_at, "emit", type=emit.type, data=data, by=agent)
+        else:
+            history.emit(unit, task, emit.type, data, agent, step)
+    for spawn in spawns:
+        children.spawn_child(unit, task, step, spawn)
     if move:
-        history.move(unit, task, move.to, changes, step.agent, step.seq)
-    elif not events:
+        moving.enter(unit, task, move.to, agent, changes, step)
+    elif task.last_seq == logged:
         history.note(unit, task, step, "handled")
+    for alias in aliases:
+        unit.name(task, alias, ALIAS)
+        early.collect(unit, task, alias)
 
 
-def check_move(unit: Unit, task: TaskRow, state: str) -> None:
-    workflow = unit.rules.config.workflows.get(task.workflow)
-    if not workflow:
-        raise ReachError("forbidden_move", "this event belongs to no task that could be moved")
-    allowed = [] if task.final else workflow.moves_from(task.state)
-    if state not in allowed:
-        choices = f"it may go to {', '.join(allowed)}" if allowed else "that state is final"
-        raise ReachError(
-            "forbidden_move",
-            f"workflow {task.workflow!r} has no move from {task.state!r} to {state!r}; {choices}",
-        )
+def _new_aliases(unit: Unit, task: TaskRow, aliases: list[str]) -> list[str]:
+    if not task.workflow:
+        raise ReachError("invalid_request", "this event belongs to no task that could be named")
+    if task.test:
+        return []
+    owners = {alias: unit.named(alias, ALIAS, test=False) for alias in aliases}
+    for alias, owner in owners.items():
+        if owner and owner is not task:
+            raise ReachError("conflict", f"the alias {alias!r} already names task {owner.id}")
+    return [alias for alias, owner in owners.items() if not owner]

@@ -16,7 +16,9 @@ SQL = queries_beside(__file__)
 async def claim_steps(connection: Connection, unit: Unit) -> list[tuple[str, bytes]]:
     """Each claimed step's queue and frame line. Runs under `head`, so slots are counted exactly."""
     configs = unit.rules.config.agents
-    agents = [name for name in unit.agents_to_serve if name in configs]
+    agents = [
+        name for name in unit.agents_to_serve if name in configs and name not in unit.rules.paused
+    ]
     if not agents:
         return []
     slots = [configs[name].concurrency for name in agents]
@@ -24,15 +26,18 @@ async def claim_steps(connection: Connection, unit: Unit) -> list[tuple[str, byt
     queues: dict[str, str] = {}
     deliveries = []
     for record in claimed:
-        agent, holder, seq, lease, attempt, started_at, kind, type, by, at, data, *columns = record
-        task = TaskRow(*columns)
+        agent, holder, seq, lease, attempt, started_at, simulated = record[:7]
+        kind, type, by, at, data, event_id = record[7:13]
+        task = TaskRow(*record[13:])
         if seq == task.entered:
             data = None
         elif kind == "move":
             data = merge(task.input, data)
         delivery = {
             "step": {"task_id": task.id, "seq": seq, "lease": lease},
-            "event": cloudevent(task.id, task.workflow, seq, type, by, at, task.test, data),
+            "event": cloudevent(
+                task.id, task.workflow, seq, type, by, at, task.test or simulated, data, event_id
+            ),
             "task": task.to_wire(),
             "entered": task.entered,
             "attempt": attempt,

@@ -37,8 +37,8 @@ WITH room AS (
     FROM picked WHERE s.ctid = picked.address
     RETURNING s.*
 )
-SELECT s.agent, s.holder, s.seq, s.lease, 1 + s.failures + s.crashes, s.started_at,
-       e.kind, e.type, e.agent, e.at, e.data, t.*
+SELECT s.agent, s.holder, s.seq, s.lease, 1 + s.failures + s.crashes, s.started_at, s.simulated,
+       e.kind, e.type, e.agent, e.at, e.data, e.event_id, t.*
 FROM claimed s,
      LATERAL (SELECT * FROM events WHERE task_id = s.task_id AND seq = s.seq OFFSET 0) e,
      LATERAL (SELECT * FROM tasks WHERE id = s.task_id OFFSET 0) t

@@ -25,51 +25,59 @@ def checked_event(unit: Unit, event_type: str, data: Data) -> str:
 
 
 def move(
-    unit: Unit, task: TaskRow, state: str, changes: str, by: str, cause: int | None = None
+    unit: Unit, task: TaskRow, state: str, changes: str, by: str, cause: Step | None, depth: int
 ) -> None:
+    """Only the record of it; `moving.enter` does the rest."""
     previous = task.state or None
     task.state, task.changes, task.mover = state, changes, by
-    task.final = not unit.rules.config.workflows[task.workflow].moves_from(state)
-    _log(unit, task, "move", f"{task.workflow}.{state}", changes, by, cause, previous)
+    task.final = not unit.rules.workflow(task.workflow).moves_from(state)
+    event_type = f"{task.workflow}.{state}"
+    _log(unit, task, "move", event_type, changes, by, cause, previous)
+    _owe(unit, task, event_type, cause.depth + 1 if cause else depth)
     task.entered = task.last_seq
-    if unit.rules.has_failed(task.workflow, state):
-        mark_for_undo(task)
-
-
-def mark_for_undo(task: TaskRow, step: Step | None = None) -> None:
-    """The writes of a whole task or of one step, those still in flight too."""
-    for write in task.writes:
-        if write.undo and (not step or step.made(write)):
-            write.undo_state = write.undo_state or "due"
-    for call in task.calls:
-        if call.effect == "write" and call.role != "undo" and (not step or step.made(call)):
-            call.undo_due = True
 
 
 def emit(
-    unit: Unit, task: TaskRow, event_type: str, data: str, by: str, cause: int | None = None
+    unit: Unit,
+    task: TaskRow,
+    event_type: str,
+    data: str,
+    by: str,
+    cause: Step | None = None,
+    event_id: str | None = None,
 ) -> None:
-    _log(unit, task, "event", event_type, data, by, cause)
+    _log(unit, task, "event", event_type, data, by, cause, event_id=event_id)
+    _owe(unit, task, event_type, cause.depth + 1 if cause else 0)
 
 
 def note(unit: Unit, task: TaskRow, step: Step, what: str, **detail: object) -> None:
     """Record how a run of a step ended. Notes go to no agent."""
-    _log(unit, task, "note", what, encode(detail, "a note"), step.agent, step.seq)
+    text = encode(detail, "a note") if detail else "{}"
+    _log(unit, task, "note", what, text, step.agent, step)
 
 
 def _log(
     unit: Unit,
     task: TaskRow,
     kind: Literal["move", "event", "note"],
-    event_type: str,
+    type: str,
     data: str,
     by: str,
-    cause: int | None,
+    cause: Step | None,
     previous: str | None = None,
+    event_id: str | None = None,
 ) -> None:
     task.last_seq = seq = task.last_seq + 1
     task.updated_at = unit.now
-    unit.entries.append(Entry(task.id, seq, kind, event_type, by, cause, previous, task.test, data))
-    if kind != "note":
-        for agent in unit.rules.subscribers(event_type):
-            task.steps.append(Step(task.id, agent, seq, event_type, task.priority))
+    because = cause.seq if cause else None
+    unit.entries.append(
+        Entry(task.id, seq, kind, type, by, because, previous, task.test, data, event_id)
+    )
+
+
+def _owe(unit: Unit, task: TaskRow, event_type: str, depth: int) -> None:
+    task.events += 1
+    for agent in unit.rules.subscribers(event_type):
+        task.steps.append(
+            Step(task.id, agent, task.last_seq, event_type, task.priority, depth=depth)
+        )

@@ -21,6 +21,8 @@ def prioritize(request: Prioritize, caller: Caller) -> Change:
 
 
 def set_priority(unit: Unit, task: TaskRow, priority: int) -> None:
+    if task.children and priority != task.priority:
+        unit.post_to_children(task, "priority", priority=priority)
     task.priority = priority
     for step in task.steps:
         step.priority = priority

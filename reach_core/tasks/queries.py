@@ -25,7 +25,13 @@ class TaskQueries:
         self._pool = pool
 
     async def list(self, request: ListTasks, _: Caller) -> object:
-        filters = (request.workflow, request.state, request.key, request.before, request.limit)
+        filters: tuple[object, ...] = (
+            request.workflow,
+            request.state,
+            request.key,
+            request.parent_id,
+        )
+        filters += (request.before, request.since, request.until, request.limit)
         return page_of(TaskRow(*row) for row in await self._pool.fetch(SQL["list"], *filters))
 
     async def show(self, request: GetTask, _: Caller) -> object:

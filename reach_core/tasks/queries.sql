@@ -1,9 +1,10 @@
 -- name: list
 SELECT * FROM tasks
 WHERE workflow <> '' AND ($1::text IS NULL OR workflow = $1) AND ($2::text IS NULL OR state = $2)
-  AND ($3::text IS NULL OR id = ANY(ARRAY(SELECT task_id FROM names WHERE name = $3)))
-  AND ($4::text IS NULL OR id < $4)
-ORDER BY id DESC LIMIT $5
+  AND ($3::text IS NULL OR id = ANY(ARRAY(SELECT task_id FROM names WHERE name = $3 AND space <> '#event')))
+  AND ($4::text IS NULL OR parent_id = $4) AND ($5::text IS NULL OR id < $5)
+  AND ($6::timestamptz IS NULL OR created_at >= $6) AND ($7::timestamptz IS NULL OR created_at < $7)
+ORDER BY id DESC LIMIT $8
 
 -- name: task
 SELECT * FROM tasks WHERE id = $1

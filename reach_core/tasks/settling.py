@@ -1,5 +1,7 @@
 """The last look at a task in every transaction: what runs next, or what it waits for."""
 
+from operator import attrgetter
+
 from reach_contracts.payloads import decode, encode
 from reach_contracts.tasks import Wait
 from reach_core.inbox.items import close_item, open_item
@@ -18,10 +20,12 @@ def settle(unit: Unit, task: TaskRow) -> None:
     if task.journal and task.has_calls:
         busy = _look_at_background(task) or busy
     _watch_for_a_stall(unit, task)
-    task.waits = None if busy else _describe_waits(task)
+    task.waits = None if busy else _describe_waits(unit, task)
     task.has_extras = bool(task.timers or task.items)
     if task.final or not busy:
         unit.came_to_rest.append(task.id)
+        if task.parent_id:
+            unit.came_to_rest += {task.parent_id, task.trace_id}
 
 
 def _first_of_each_agent(steps: list[Step]) -> list[Step]:
@@ -38,6 +42,8 @@ def _first_of_each_agent(steps: list[Step]) -> list[Step]:
 def _waits_for_a_person(task: TaskRow, step: Step) -> bool:
     if step.status == "parked":
         asked = {(item.call_id or "").partition("~")[0] for item in task.items}
+        if any(item.call_id for item in task.items):
+            asked |= {call.id for call in task.calls if call.status == "held"}
         return asked.issuperset(step.parked_on or ())
     return step.status == "dead"
 
@@ -55,22 +61,34 @@ def _watch_for_a_stall(unit: Unit, task: TaskRow) -> None:
     if task.steps and not task.items:
         return
     stall = next((item for item in task.items if item.kind == "stalled"), None)
-    if stall and (task.steps or task.background or task.final or stall.step != task.entered):
+    workflow = unit.rules.workflow(task.workflow)
+    expects = task.final or task.steps or task.timers or task.background or task.children
+    expects = expects or task.state in workflow.waits
+    if stall and (expects or stall.step != task.entered):
         close_item(unit, stall)
-    awaited = any(item.kind != "alert" for item in task.items)
-    if not (task.final or task.steps or task.timers or task.background or awaited):
-        moves = unit.rules.config.workflows[task.workflow].moves_from(task.state)
+    asked = any(item.kind != "alert" for item in task.items)
+    if not (expects or asked):
         summary = f"no agent is going to move this {task.workflow} on from {task.state!r}"
-        detail = {"state": task.state, "moves": moves}
+        detail = {"state": task.state, "moves": workflow.moves_from(task.state)}
         open_item(unit, "stalled", summary, detail, task=task).step = task.entered
 
 
-def _describe_waits(task: TaskRow) -> str:
-    if not task.items:
+def _describe_waits(unit: Unit, task: TaskRow) -> str:
+    if task.final and not (task.items or task.timers or task.children):
         return "[]"
     waits = [
         Wait(kind="person", detail=decode(item.about)["summary"], item_id=item.id)
         for item in task.items[:100]
         if item.kind != "alert"
     ]
+    for event_type in unit.rules.workflow(task.workflow).waits.get(task.state, ()):
+        waits.append(Wait(kind="event", detail=event_type))
+    for timer in sorted(task.timers, key=attrgetter("due_at"))[:10]:
+        if timer.kind in ("timeout", "emit"):
+            what = decode(timer.data)["to" if timer.kind == "timeout" else "type"]
+            waits.append(
+                Wait(kind="timer", detail=f"{what} at {timer.due_at:%Y-%m-%d %H:%M:%S} UTC")
+            )
+    if task.children:
+        waits.append(Wait(kind="children", detail=f"{task.children} to end"))
     return encode(waits, "what the task waits for")

@@ -5,10 +5,10 @@ from datetime import timedelta
 
 from reach_contracts.calls import HOLD_LIMIT
 from reach_contracts.events import StepRef
-from reach_contracts.payloads import Data, encode
+from reach_contracts.payloads import Data, decode
 from reach_core.calls import states
 from reach_core.inbox.items import close_item, open_item
-from reach_core.store.records import Step, TaskRow, Timer
+from reach_core.store.records import Step, TaskRow
 from reach_core.store.unit import Unit
 from reach_core.tasks import history
 
@@ -28,11 +28,20 @@ def running(task: TaskRow, agent: str, claim: StepRef) -> Step | None:
 def finish(unit: Unit, task: TaskRow, step: Step, *, abandoned: bool = False) -> None:
     """The event is no longer owed. Calls left unsent never go, but for those that it started."""
     task.steps.remove(step)
+    if step.status == "delayed":
+        task.timers[:] = [
+            timer
+            for timer in task.timers
+            if timer.kind != "retry" or decode(timer.data)["agent"] != step.agent
+        ]
     for call in list(task.calls):
         if step.made(call) and (abandoned or not call.announce):
             states.withdraw(unit, call)
     for item in list(task.items):
-        if item.kind == "dead_step" and (item.agent, item.step) == (step.agent, step.seq):
+        if item.kind in ("dead_step", "runaway") and (item.agent, item.step) == (
+            step.agent,
+            step.seq,
+        ):
             close_item(unit, item)
 
 
@@ -47,8 +56,14 @@ def fail(unit: Unit, task: TaskRow, step: Step, error: str, retryable: bool) -> 
     delay = min(policy.backoff * 2 ** min(step.failures - 1, 30), _MAX_BACKOFF_SECONDS)
     due_at = unit.now + timedelta(seconds=delay * random.uniform(0.8, 1.2))
     step.status = "delayed"
-    task.timers.append(Timer(task.id, due_at, "retry", encode({"agent": step.agent}, "a timer")))
+    task.set_timer(due_at, "retry", agent=step.agent)
     history.note(unit, task, step, "failed", error=error, attempt=step.failures)
+
+
+def offer_again(unit: Unit, task: TaskRow, step: Step) -> None:
+    _end_run(unit, task, step)
+    step.status = "delayed"
+    task.set_timer(unit.now + timedelta(seconds=random.random()), "retry", agent=step.agent)
 
 
 def retry_when_due(unit: Unit, task: TaskRow, timer: Data) -> None:
@@ -75,6 +90,14 @@ def take_back(unit: Unit, task: TaskRow, step: Step, *, crashed: bool) -> None:
             history.note(unit, task, step, "lost")
         else:
             _bury(unit, task, step, f"its process died {step.crashes} times while it ran")
+
+
+def stop_runaway(unit: Unit, task: TaskRow, step: Step, reason: str) -> None:
+    _end_run(unit, task, step)
+    step.status = "dead"
+    history.note(unit, task, step, "dead", error=reason)
+    summary = f"{step.agent} was stopped at {step.type}: {reason}"
+    open_item(unit, "runaway", summary, {"event": step.type}, task=task, step=step)
 
 
 def _end_run(unit: Unit, task: TaskRow, step: Step) -> None:

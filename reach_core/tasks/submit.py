@@ -1,76 +1,51 @@
-"""How tasks begin: submitted for real, or injected as tests."""
+"""How tasks begin."""
 
-from reach_contracts.config import Config
 from reach_contracts.errors import ReachError, suggest
+from reach_contracts.names import new_id
 from reach_contracts.payloads import Data, decode, encode
-from reach_contracts.requests.operating import Inject, Submit
+from reach_contracts.requests.operating import Submit
 from reach_contracts.tasks import PRIORITIES, Priority, User
 from reach_core.callers import Caller
 from reach_core.store.records import TaskRow
 from reach_core.store.unit import Change, Unit
-from reach_core.tasks import history
+from reach_core.tasks import early, moving
 
 
 def submit(request: Submit, caller: Caller) -> Change:
     def decide(unit: Unit) -> TaskRow:
         unit.rules.permissions.check_priority(caller.role, caller.name, request.priority)
-        name = _workflow_name(unit.rules.config, request.workflow)
+        name = workflow_name(unit, request.workflow)
         key = request.key
         if known := unit.tasks.get(request.id) or (key and unit.named(key, name, test=False)):
-            if known.workflow != name or decode(known.input) != request.data:
+            user = request.user.model_dump(mode="json") if request.user else None
+            first = (known.workflow, decode(known.input), decode(known.acts_for or "null"))
+            if first != (name, request.data, user):
                 raise ReachError(
                     "conflict",
-                    f"key {key!r} already belongs to task {known.id}, which has other data; "
+                    f"key {key!r} already belongs to task {known.id}, which has other data "
+                    "or another user; "
                     "send the same data or use a new key",
                 )
             return known
-        _check_input(unit, name, request.data)
+        check_input(unit, name, request.data)
         task = create(unit, request.id, name, request.data, request.priority, request.user, key=key)
-        history.move(unit, task, unit.rules.config.workflows[name].start, "{}", caller.label)
+        begin(unit, task, caller.label)
         return task
 
     return Change(decide, request.id, names=[request.key] if request.key else (), whole=True)
 
 
-def inject(request: Inject, caller: Caller) -> Change:
-    def start_test_task(unit: Unit) -> TaskRow:
-        if known := unit.tasks.get(request.id):
-            return known
-        if request.type not in unit.rules.config.state_events:
-            data = history.checked_event(unit, request.type, request.data)
-            task = create(unit, request.id, "", {}, test=not request.live)
-            history.emit(unit, task, request.type, data, caller.label)
-            return task
-        name, state = unit.rules.config.state_events[request.type]
-        if request.live:
-            raise ReachError("denied", "a state starts only test tasks; use `reach submit`")
-        if state == unit.rules.config.workflows[name].start:
-            _check_input(unit, name, request.data)
-        task = create(unit, request.id, name, request.data, test=True)
-        history.move(unit, task, state, "{}", caller.label)
-        return task
+def begin(unit: Unit, task: TaskRow, by: str, depth: int = 0) -> None:
+    """Put a new task in its first state, under its key. Test tasks take no keys."""
+    moving.enter(unit, task, unit.rules.workflow(task.workflow).start, by, depth=depth)
+    if task.key and not task.test:
+        unit.name(task, task.key, task.workflow)
+        early.collect(unit, task, task.key)
 
-    def add_to_task(unit: Unit) -> TaskRow:
-        task = unit.task(request.task_id or "")
-        if request.type in unit.rules.config.state_events:
-            raise ReachError(
-                "denied",
-                f"{request.type!r} is a state, which only a transition announces; "
-                "inject it without a task to start a test task there",
-            )
-        if not task.test and not request.live:
-            raise ReachError(
-                "denied", f"task {task.id} is real, so its agents would really act; add --live"
-            )
-        if not unit.named(request.id, "#event", task.test):
-            data = history.checked_event(unit, request.type, request.data)
-            unit.name(task, request.id, "#event")
-            history.emit(unit, task, request.type, data, caller.label)
-        return task
 
-    if request.task_id:
-        return Change(add_to_task, request.task_id, names=[request.id], whole=True)
-    return Change(start_test_task, request.id, whole=True)
+def stand_in(unit: Unit, key: str | None = None, *, test: bool = False) -> TaskRow:
+    """Carries what belongs to no task, so that steps, timers and calls need no second form."""
+    return create(unit, new_id(), "", {}, key=key, test=test)
 
 
 def create(
@@ -101,13 +76,11 @@ def create(
         input=text,
         journal=True,
     )
-    if key:
-        unit.name(task, key, workflow)
     return task
 
 
-def _workflow_name(config: Config, asked: str | None) -> str:
-    workflows = config.workflows
+def workflow_name(unit: Unit, asked: str | None) -> str:
+    workflows = unit.rules.config.workflows
     if not workflows:
         raise ReachError("not_found", "no workflow is live; add one to reach.toml; `reach apply`")
     if asked is None:
@@ -123,7 +96,7 @@ def _workflow_name(config: Config, asked: str | None) -> str:
     return asked
 
 
-def _check_input(unit: Unit, name: str, data: Data) -> None:
+def check_input(unit: Unit, name: str, data: Data) -> None:
     schema = unit.rules.config.workflows[name].input_schema
     if schema and (problems := unit.rules.problems(schema, data)):
         raise ReachError("invalid_data", f"the data breaks the schema of {name!r}: {problems}")

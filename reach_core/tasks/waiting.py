@@ -48,13 +48,13 @@ class Waiters:
             records = await self._pool.fetch(SQL["resting_or_missing"], task_ids)
         except OUTAGES:
             return  # the callers will ask again
-        for task_id, *columns in records:
+        for task_id, at_rest, *columns in records:
             task = TaskRow(*columns)
             waiters = self._waiting.get(task_id, {})
             for key, (caller, settled, _) in list(waiters.items()):
                 if task.id is None:
                     caller.reply(no_such_task(task_id).failure)
-                elif task.waits is not None or (task.workflow and not settled):
+                elif at_rest or (task.final and task.workflow and not settled):
                     caller.reply(task)
                 else:
                     continue

@@ -1,13 +1,15 @@
+import contextlib
+from datetime import UTC, datetime
 from typing import Annotated, Any, Literal
 
-from pydantic import Field, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from reach_contracts.config.limits import RenewedBudget
 from reach_contracts.config.section import Section
 from reach_contracts.expressions import Expression
 from reach_contracts.names import Topic, Word
 from reach_contracts.tasks import Priority
-from reach_contracts.units import Seconds
+from reach_contracts.units import Seconds, seconds
 
 Target = Annotated[str, Field(pattern=r"^[\w.]+:\w+$")]
 
@@ -39,10 +41,34 @@ class AgentConfig(Section):
     may_emit: list[Topic] = []
     may_enter: list[Topic] = []
     may_call: list[CallGrant] = []
+    may_spawn: list[Word] = []
     may_use: list[Word] = []  # limits that its own code draws on
     max_priority: Priority = "normal"  # the highest that it may claim; it inherits any
     weight: float = Field(default=1, gt=0, le=1e6)
     budget: RenewedBudget | None = None
+
+    # Read only when the agent is first applied: a time, or how long ago.
+    since: datetime | float | None = None
+    backfill_writes: bool = False
+
+    @property
+    def can_act(self) -> bool:
+        return bool(self.may_call or self.may_enter or self.may_emit or self.may_spawn)
+
+    @field_validator("since", mode="plain")
+    @classmethod
+    def _read_since(cls, written: object) -> datetime | float | None:
+        if written is None or isinstance(written, int | float):
+            return written
+        with contextlib.suppress(ValueError):
+            return seconds(str(written))
+        try:
+            moment = datetime.fromisoformat(str(written))
+        except ValueError:
+            raise ValueError(
+                f"give a time (2030-01-31T09:00Z) or a duration (7d), not {written!r}"
+            ) from None
+        return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
 
 
 class OperatorConfig(Section):

@@ -9,7 +9,7 @@ from pydantic import Field, NonNegativeInt, model_validator
 from reach_contracts.calls import Effect
 from reach_contracts.config.section import JsonSchema, Section
 from reach_contracts.errors import ReachError
-from reach_contracts.expressions import Expression, evaluate
+from reach_contracts.expressions import Expression, evaluate, variables_in
 from reach_contracts.names import ToolName
 from reach_contracts.payloads import Data
 from reach_contracts.units import Seconds
@@ -104,6 +104,15 @@ class ToolPolicy(Section):
     @property
     def screened(self) -> bool:
         return bool(self.row_filter or self.mask)
+
+    @cached_property
+    def screened_by_agent(self) -> bool:
+        """Whether one agent's copy of a result may hold what another is not to see."""
+        return any("agent" in variables_in(e) for e in (self.row_filter, *self.mask.values()) if e)
+
+    def guards_like(self, other: "ToolPolicy") -> bool:
+        guards = ("visibility", "rows", "row_filter", "mask")
+        return all(getattr(self, key) == getattr(other, key) for key in guards)
 
     @property
     def one_line(self) -> str:

@@ -12,8 +12,10 @@ from reach_contracts.config.limits import LimitConfig
 from reach_contracts.config.models import ModelTool
 from reach_contracts.config.section import Section
 from reach_contracts.config.tools import Tool
+from reach_contracts.config.triggers import Trigger
 from reach_contracts.config.workflows import EventConfig, Workflow
 from reach_contracts.errors import suggest
+from reach_contracts.events import INBOX_OPENED
 from reach_contracts.names import EventType, LoginName, ToolName, Word, matches_topic
 from reach_contracts.units import Seconds
 
@@ -24,10 +26,24 @@ class CoreConfig(Section):
     timezone: ZoneInfo = ZoneInfo("UTC")
     destructive_calls: int = Field(default=3, ge=1)  # the most in one task within `lockout`
     lockout: Seconds = 600
+    hold_early_events: Seconds = 86400
+    max_events: int = Field(default=2000, ge=1)  # for one task
+    max_depth: int = Field(default=200, ge=1)  # events in a row, each caused by the one before
+
+
+class Retention(Section):
+    """How long each thing is kept once it is finished with. Unset means for ever."""
+
+    tasks: Seconds | None = None
+    events: Seconds | None = None
+    results: Seconds | None = None
+    audit: Seconds | None = None
 
 
 class Config(Section):
     core: CoreConfig = CoreConfig()
+    retention: Retention = Retention()
+    triggers: dict[Word, Trigger] = {}
     workflows: dict[Word, Workflow] = {}
     events: dict[EventType, EventConfig] = {}
     agents: dict[LoginName, AgentConfig] = {}
@@ -46,6 +62,10 @@ class Config(Section):
             for name, workflow in self.workflows.items()
             for state in workflow.all_states
         }
+
+    @cached_property
+    def core_events(self) -> set[str]:
+        return {INBOX_OPENED, *(f"{name}.children_finished" for name in self.workflows)}
 
     @cached_property
     def aliases(self) -> dict[str, str]:
@@ -75,6 +95,9 @@ class Config(Section):
                     yield f"agents.{name}.may_enter: {pattern!r} is no workflow's state; {hint}"
             for emitted in self.state_events.keys() & set(agent.may_emit):
                 yield f"agents.{name}.may_emit: {emitted!r} is a state; list it in may_enter"
+            for spawned in set(agent.may_spawn) - self.workflows.keys():
+                hint = suggest(spawned, self.workflows)
+                yield f"agents.{name}.may_spawn: unknown workflow {spawned!r}; {hint}"
             for limit in set(agent.may_use) - self.limits.keys():
                 hint = suggest(limit, self.limits)
                 yield f"agents.{name}.may_use: unknown limit {limit!r}; {hint}"
@@ -89,6 +112,17 @@ class Config(Section):
                 yield f"{table}.kind: declare a model as [models.NAME]"
             for problem in self._tool_problems(name, tool):
                 yield f"{table}.{problem}"
+        for name, trigger in self.triggers.items():
+            for problem in self._trigger_problems(trigger):
+                yield f"triggers.{name}.{problem}"
+
+    def _trigger_problems(self, trigger: Trigger) -> Iterator[str]:
+        if (name := trigger.workflow) and name not in self.workflows:
+            yield f"workflow: unknown workflow {name!r}; {suggest(name, self.workflows)}"
+        if trigger.event in (*self.state_events, *self.core_events):
+            yield f"event: only the core announces {trigger.event!r}"
+        if (name := trigger.tool) and self._lacks_tool(name):
+            yield f"tool: unknown tool {name!r}; {suggest(name, self.tools)}"
 
     def _tool_problems(self, name: str, tool: Tool) -> Iterator[str]:
         if name.startswith("reach.") or tool.kind == "builtin":
@@ -115,6 +149,10 @@ class Config(Section):
             known = linked_tool and "effect" in linked_tool.model_fields_set & tool.model_fields_set
             if linked_tool and known and linked_tool.effect != effect:
                 yield f"{key}: {other!r} is a {linked_tool.effect}, but must be a {effect}"
+        if tool.verify and (lookup := self.tools.get(tool.verify.tool)) and lookup.row_filter:
+            yield "verify: a tool with a row_filter could hide the write that it looks for"
+        if (stand_in := self.tools.get(tool.fallback or "")) and not stand_in.guards_like(tool):
+            yield "fallback: give both tools the same visibility, rows, row_filter and mask"
         if tool.fallback and self._lacks_tool(tool.fallback):
             yield f"fallback: unknown tool {tool.fallback!r}; {suggest(tool.fallback, self.tools)}"
 

@@ -1,12 +1,22 @@
-from typing import Self
+from typing import Annotated, Self
 
-from pydantic import Field, model_validator
+from pydantic import BeforeValidator, Field, model_validator
 
 from reach_contracts.config.limits import Budget
 from reach_contracts.config.section import JsonSchema, Section
 from reach_contracts.errors import suggest
-from reach_contracts.names import Word
+from reach_contracts.names import Topic, Word
 from reach_contracts.tasks import CANCELLED
+from reach_contracts.units import Seconds
+
+
+class Timeout(Section):
+    after: Seconds
+    to: Word
+
+
+def _as_list(written: object) -> object:
+    return [written] if isinstance(written, str) else written
 
 
 class Workflow(Section):
@@ -17,6 +27,9 @@ class Workflow(Section):
     default: bool = False
     input_schema: JsonSchema | None = None
     budget: Budget | None = None  # for each task
+    waits: dict[Word, Annotated[list[Topic], BeforeValidator(_as_list)]] = {}  # for outside events
+    timeouts: dict[Word, Timeout] = {}
+    too_late_to_cancel: list[Word] = []
     undo_in: list[Word] = ["failed"]  # and always in `cancelled`
 
     @property
@@ -25,6 +38,12 @@ class Workflow(Section):
 
     def moves_from(self, state: str) -> list[str]:
         return self.states.get(state, [])
+
+    def reachable_from(self, state: str) -> set[str]:
+        reached = list(self.moves_from(state))
+        for each in reached:
+            reached += set(self.moves_from(each)).difference(reached)
+        return set(reached)
 
     @model_validator(mode="after")
     def _check_states(self) -> Self:
@@ -36,9 +55,16 @@ class Workflow(Section):
         ]
         if "undo_in" in self.model_fields_set:
             mentions += [("undo_in", state) for state in self.undo_in]
+        for key in ("waits", "timeouts", "too_late_to_cancel"):
+            mentions += [(key, state) for state in getattr(self, key)]
         for key, state in mentions:
             if state not in self.all_states:
                 raise ValueError(f"{key}: unknown state {state!r}; {suggest(state, self.states)}")
+        for state, timeout in self.timeouts.items():
+            moves = self.moves_from(state)
+            may_cancel = moves and state not in self.too_late_to_cancel
+            if timeout.to not in moves and not (timeout.to == CANCELLED and may_cancel):
+                raise ValueError(f"timeouts.{state}: add {timeout.to!r} to the moves of {state!r}")
         return self
 
 

@@ -3,10 +3,12 @@
 from datetime import datetime
 from typing import Any, Literal
 
-from pydantic import BaseModel, Field
+from pydantic import AwareDatetime, BaseModel, Field
 
 from reach_contracts.audit import AuditRow, Verification
+from reach_contracts.calls import Stub
 from reach_contracts.config import Config
+from reach_contracts.events import Published
 from reach_contracts.inbox import Decision, InboxItem
 from reach_contracts.names import EventType, Id, Key, LoginName, Word
 from reach_contracts.payloads import Data
@@ -33,6 +35,22 @@ class Submit(Request[Task]):
         return "urgent" if self.priority == "urgent" else "bulk"
 
 
+class Publish(Request[Published]):
+    """A real outside event, for a task's id, for its key or alias, or for no task."""
+
+    senders = OPERATORS
+    id: Key
+    type: EventType
+    data: Data
+    task_id: Key | None = None
+    key: Key | None = None
+    workflow: Word | None = None
+
+    @property
+    def lane(self) -> Lane:
+        return "bulk"
+
+
 class Inject(Request[Task]):
     """A test event. Answers with the task that took it, or a stand-in if it has none."""
 
@@ -42,6 +60,8 @@ class Inject(Request[Task]):
     data: Data
     task_id: Key | None = None
     live: bool = False
+    user: User | None = None
+    stubs: list[Stub] = Field(default_factory=list, max_length=10_000)
 
 
 class Cancel(Request[Task]):
@@ -53,6 +73,21 @@ class Prioritize(Request[Task]):
     senders = OPERATORS
     task_id: Key
     priority: Priority
+
+
+class Forget(Request[list[str]]):
+    """Erase the data of a finished task and of its children. Answers with their ids."""
+
+    senders = ADMINS
+    task_id: Key
+
+
+class Pause(Request[list[str]]):
+    """Stop or resume handing out steps, for one agent or all. Answers with those now paused."""
+
+    senders = OPERATORS
+    agent: LoginName | None = None
+    paused: bool
 
 
 class AwaitTask(Request[Task]):
@@ -75,6 +110,9 @@ class ListTasks(Request[list[Task]]):
     workflow: Word | None = None
     state: Word | None = None
     key: Key | None = None
+    parent_id: Key | None = None
+    since: AwareDatetime | None = None
+    until: AwareDatetime | None = None
     before: Key | None = None
     limit: int = Field(default=50, ge=1, le=MAX_PAGE)
 
@@ -151,6 +189,7 @@ class Apply(Request[Applied]):
     senders = ADMINS
     config: Data
     dry_run: bool = False
+    moves: dict[EventType, EventType] = {}  # where work goes from a removed state or agent
 
 
 class GetConfig(Request[Config]):

@@ -11,6 +11,7 @@ from reach_contracts.payloads import Data
 from reach_contracts.requests.base import AGENTS, OPERATORS, Lane, Request
 from reach_contracts.status import Process
 from reach_contracts.tasks import Priority, User
+from reach_contracts.units import Seconds
 
 MAX_EFFECTS = 1000
 
@@ -46,6 +47,13 @@ class Heartbeat(Request[list[StepRef]]):
 class Emit(BaseModel):
     type: EventType
     data: Data
+    after: Seconds = 0
+
+
+class Spawn(BaseModel):
+    workflow: Word
+    data: Data
+    key: Key | None = None
 
 
 class Move(BaseModel):
@@ -62,7 +70,10 @@ class Commit(Request[Literal["stored", "superseded", "refused", "late"]]):
     urgent: bool = False
     move: Move | None = None
     emits: list[Emit] = Field(default_factory=list, max_length=MAX_EFFECTS)
+    spawns: list[Spawn] = Field(default_factory=list, max_length=MAX_EFFECTS)
+    aliases: list[Key] = Field(default_factory=list, max_length=MAX_EFFECTS)
     priority: Priority | None = None
+    unhandled: bool = False  # this replica has no handler for it
     error: str | None = None
     retryable: bool = True
     parked_on: list[Id] = Field(default_factory=list)

@@ -24,6 +24,15 @@ CREATE TABLE subscriptions (
     patterns text[] NOT NULL
 );
 
+CREATE TABLE pauses (agent text PRIMARY KEY);  -- * for all
+
+CREATE TABLE backfills (
+    agent text PRIMARY KEY,
+    position bigint NOT NULL,
+    until bigint NOT NULL,
+    live boolean NOT NULL
+);
+
 CREATE TABLE logins (
     username text PRIMARY KEY,
     salt text NOT NULL,
@@ -67,10 +76,19 @@ CREATE TABLE tasks (
     destroyed_at timestamptz[],  -- its recent destructive calls
     locked_until timestamptz,
     tokens bigint NOT NULL,  -- used or reserved
-    money numeric
+    money numeric,
+    events int NOT NULL,  -- counted against the cap on runaways
+    children int NOT NULL,  -- that have yet to end
+    children_since timestamptz,  -- when the first of those was spawned
+    stubs json  -- of a test task
 ) WITH (fillfactor = 80);
+CREATE INDEX ON tasks (parent_id) WHERE parent_id IS NOT NULL;
 
--- What outsiders call a task. `space` is the workflow of a key.
+-- Nothing more will happen to it unless someone sends it an event.
+CREATE FUNCTION is_quiet(t tasks) RETURNS boolean LANGUAGE sql IMMUTABLE
+RETURN t.final AND t.waits IS NOT NULL AND NOT t.has_extras AND NOT t.background AND t.children = 0;
+
+-- What outsiders call a task. `space` is the workflow of a key, or else #alias, #event or #early.
 CREATE TABLE names (
     name text COLLATE "C" NOT NULL,
     space text COLLATE "C" NOT NULL,
@@ -78,6 +96,7 @@ CREATE TABLE names (
     task_id text COLLATE "C" NOT NULL,
     PRIMARY KEY (name, space, test)
 );
+CREATE INDEX ON names (task_id);
 
 CREATE TYPE entry AS (
     task_id text COLLATE "C",
@@ -88,7 +107,8 @@ CREATE TYPE entry AS (
     cause int,
     previous text,  -- the state that a move left
     test boolean,
-    data json  -- for a move, the task's `changes`
+    data json,  -- for a move, the task's `changes`
+    event_id text  -- an outside event's own
 );
 
 CREATE TABLE events (
@@ -101,6 +121,10 @@ CREATE TABLE events (
 
 CREATE TABLE public_cursor (position bigint NOT NULL);
 INSERT INTO public_cursor VALUES (0);
+
+-- The log is whole only after this position.
+CREATE TABLE pruned (position bigint NOT NULL);
+INSERT INTO pruned VALUES (0);
 
 -- held -> ready -> running -> (deleted)
 --           ^         |
@@ -119,6 +143,8 @@ CREATE TABLE steps (
     lease bigint,  -- when it was last claimed, in microseconds; fences earlier claims
     started_at timestamptz,
     parked_on text[],
+    depth int NOT NULL,  -- how many events in a row led to this one
+    simulated boolean NOT NULL,
     PRIMARY KEY (task_id, agent, seq),
     CHECK (status IN ('held', 'ready', 'running', 'delayed', 'parked', 'dead')),
     CHECK ((status = 'running') = (holder IS NOT NULL))
@@ -220,10 +246,11 @@ CREATE TABLE calls (
     undo json,
     undo_state text CHECK (undo_state IN ('due', 'started', 'done')),
     error json,
-    result json,
-    CHECK ((error IS NULL) <> (result IS NULL))
+    result json,  -- with no error either, it has been pruned
+    CHECK (error IS NULL OR result IS NULL)
 );
 CREATE INDEX ON calls (task_id) WHERE task_id IS NOT NULL;
+CREATE INDEX ON calls (finished_at);
 CREATE INDEX ON calls (memo, fetched_at) WHERE memo IS NOT NULL;
 
 CREATE TYPE audit_entry AS (
@@ -238,7 +265,8 @@ CREATE TYPE audit_entry AS (
 CREATE TABLE audit (
     position bigint PRIMARY KEY,
     at timestamptz NOT NULL,
-    LIKE audit_entry
+    LIKE audit_entry,
+    erased bytea  -- the hash of a forgotten detail
 );
 CREATE INDEX ON audit (task_id) WHERE task_id IS NOT NULL;
 
@@ -251,13 +279,8 @@ CREATE TABLE seals (
 
 CREATE TABLE buckets (
     name text COLLATE "C" PRIMARY KEY,
-    calls_free_at float8 NOT NULL,
-    tokens_free_at float8 NOT NULL,
-    grants bigint NOT NULL,
-    paused_until float8 NOT NULL,
-    throttled_at float8 NOT NULL,
-    share float8 NOT NULL,
-    leads json NOT NULL
+    rests_at float8 NOT NULL,
+    state json NOT NULL
 ) WITH (fillfactor = 20);
 
 CREATE TABLE limit_samples (

@@ -1,6 +1,7 @@
-"""Changing the rules while everything runs."""
+"""Making a config, a pause or an agent's subscriptions live on every core at once."""
 
 from collections.abc import Iterator
+from datetime import UTC, datetime, timedelta
 
 from pydantic import ValidationError
 
@@ -8,13 +9,15 @@ from reach_contracts.config import Config
 from reach_contracts.errors import ReachError, explain
 from reach_contracts.names import topics_overlap
 from reach_contracts.payloads import Data
-from reach_contracts.requests.operating import Apply, GetConfig
+from reach_contracts.requests.operating import Apply, GetConfig, Pause
 from reach_contracts.requests.working import Hello, Welcome
 from reach_contracts.status import Applied
 from reach_core.callers import Caller
+from reach_core.configuring.in_flight import provide_for_work
 from reach_core.connectors import Connectors
 from reach_core.db.pool import Connection, Pool
 from reach_core.db.queries import queries_beside
+from reach_core.log.watching import position_before
 from reach_core.logins import Logins
 from reach_core.rules import RuleBook, lock_rules
 
@@ -32,26 +35,53 @@ class Configuring:
         return _as_written((await self._rules.fresh()).config)
 
     async def apply(self, request: Apply, caller: Caller) -> Applied:
-        return await self.make_live(request.config, caller.label, dry_run=request.dry_run)
+        return await self.make_live(request, caller.label)
 
-    async def make_live(self, written: Data, by: str, *, dry_run: bool = False) -> Applied:
-        new = await self._resolve(written)
+    async def make_live(self, request: Apply, by: str) -> Applied:
+        new = await self._resolve(request.config)
         async with self._pool.acquire() as connection, connection.transaction():
-            if not dry_run:
-                await lock_rules(connection)
+            await connection.execute("SAVEPOINT trial")
+            await lock_rules(connection)
             version, stored = await connection.fetchrow(SQL["latest"]) or (0, "{}")
             old = Config.model_validate_json(stored)
-            changes = list(differences(old, new))
-            await _refuse_to_strand_work(connection, old, new)
-            if changes and not dry_run:
-                text = new.model_dump_json(by_alias=True, exclude_unset=True)
-                version = await connection.fetchval(SQL["store"], text, by)
-                await connection.execute(SQL["audit"], by, version, changes)
-                await connection.execute(SQL["forget_subscriptions"], _resubscribing(old, new))
+            moved, stranded = await provide_for_work(connection, old, new, request.moves)
+            changes = [*differences(old, new), *moved]
+            if stranded:
+                raise ReachError(
+                    "in_use", "\n".join([*stranded, "The changes would be:", *changes])
+                )
+            if request.dry_run or not changes:
+                await connection.execute("ROLLBACK TO trial")
+                return Applied(version=version, changes=changes)
+            text = new.model_dump_json(by_alias=True, exclude_unset=True)
+            version = await connection.fetchval(SQL["store"], text, by)
+            await connection.execute(SQL["audit"], by, "apply", "reach.toml", changes)
+            await connection.execute(
+                SQL["forget_agents"], _resubscribing(old, new), list(new.agents)
+            )
+            await _start_backfills(connection, old, new)
         await self._rules.fresh()
         if old.agents.keys() - new.agents.keys() or old.operators.keys() - new.operators.keys():
             self._logins.stale = True
         return Applied(version=version, changes=changes)
+
+    async def pause(self, request: Pause, caller: Caller) -> list[str]:
+        rules, agent = await self._rules.fresh(), request.agent
+        if agent:
+            rules.permissions.grants(agent)
+        async with self._pool.acquire() as connection, connection.transaction():
+            await lock_rules(connection)
+            paused = set(await connection.fetchval(SQL["pauses"]))
+            if request.paused:
+                paused.add(agent or "*")
+            else:
+                paused = {*(rules.config.agents if "*" in paused else paused)} - {agent}
+            await connection.execute(
+                SQL["set_pauses"], list(paused if request.paused or agent else ())
+            )
+            action = "pause" if request.paused else "resume"
+            await connection.execute(SQL["audit"], caller.label, action, agent or "*", [])
+        return sorted((await self._rules.fresh()).paused)
 
     async def hello(self, request: Hello, caller: Caller) -> Welcome:
         if request.agent != caller.name:
@@ -77,6 +107,10 @@ class Configuring:
         try:
             config = Config.model_validate(written)
             tools = await self._connectors.describe(config)
+            for name, trigger in config.triggers.items():
+                if trigger.tool in tools and tools[trigger.tool].effect != "read":
+                    problem = f"{trigger.tool!r} is a write, and a watcher may only read"
+                    raise ReachError("invalid_config", f"reach.toml: triggers.{name}: {problem}")
             return Config.model_validate(_as_written(config.model_copy(update={"tools": tools})))
         except ValidationError as error:
             raise ReachError("invalid_config", f"reach.toml: {explain(error)}") from None
@@ -111,20 +145,11 @@ def _resubscribing(old: Config, new: Config) -> list[str]:
     ]
 
 
-async def _refuse_to_strand_work(connection: Connection, old: Config, new: Config) -> None:
-    def open_states(config: Config) -> set[str]:
-        return {
-            event_type
-            for event_type, (name, state) in config.state_events.items()
-            if config.workflows[name].moves_from(state)
-        }
-
-    stranded = []
-    if states := list(open_states(old) - open_states(new)):
-        for state, count in await connection.fetch(SQL["tasks_in"], states):
-            stranded.append(f"{count} tasks are in {state}, which would be removed or made final")
-    if agents := list(old.agents.keys() - new.agents.keys()):
-        for agent, count in await connection.fetch(SQL["steps_of"], agents):
-            stranded.append(f"agent {agent!r} would be removed with {count} open steps")
-    if stranded:
-        raise ReachError("in_use", f"{'; '.join(stranded)}; let them finish or cancel them first")
+async def _start_backfills(connection: Connection, old: Config, new: Config) -> None:
+    for name in new.agents.keys() - old.agents.keys():
+        if (since := new.agents[name].since) is not None:
+            if not isinstance(since, datetime):
+                since = datetime.now(UTC) - timedelta(seconds=since)
+            position = await position_before(connection, since)
+            live = new.agents[name].backfill_writes
+            await connection.execute(SQL["backfill"], name, position, live)

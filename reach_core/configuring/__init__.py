@@ -1,0 +1,1 @@
+"""Changing the rules while everything runs."""

@@ -1,0 +1,30 @@
+-- name: latest
+SELECT version, config FROM configs ORDER BY version DESC LIMIT 1
+
+-- name: store
+INSERT INTO configs (config, applied_by) VALUES ($1, $2) RETURNING version
+
+-- name: subscribe
+INSERT INTO subscriptions VALUES ($1, $2) ON CONFLICT (agent) DO UPDATE SET patterns = $2
+
+-- name: forget_agents
+WITH unpaused AS (DELETE FROM pauses WHERE agent <> ALL($2::text[]) AND agent <> '*'),
+     dropped AS (DELETE FROM backfills WHERE agent <> ALL($2::text[]))
+DELETE FROM subscriptions WHERE agent = ANY($1::text[])
+
+-- name: backfill
+INSERT INTO backfills SELECT $1, $2, position, $3 FROM head
+
+-- name: pauses
+SELECT ARRAY(SELECT agent FROM pauses)
+
+-- name: set_pauses
+WITH resumed AS (DELETE FROM pauses WHERE agent <> ALL($1::text[]))
+INSERT INTO pauses SELECT unnest($1::text[]) ON CONFLICT DO NOTHING
+
+-- name: audit
+WITH locked AS (UPDATE head SET audit_position = audit_position + 1 RETURNING audit_position)
+INSERT INTO audit
+SELECT audit_position, clock_timestamp(), $1, $2, $3, 'ok', NULL,
+       json_build_object('changes', ($4::text[])[:100])
+FROM locked

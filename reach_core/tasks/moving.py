@@ -1,0 +1,81 @@
+"""All that follows from a task entering a state, whoever moves it."""
+
+from datetime import timedelta
+
+from reach_contracts.errors import ReachError
+from reach_contracts.payloads import Data
+from reach_contracts.tasks import CANCELLED
+from reach_core.calls import compensation, states
+from reach_core.store.records import Step, TaskRow
+from reach_core.store.unit import Unit
+from reach_core.tasks import early, history, steps
+
+
+def check_move(unit: Unit, task: TaskRow, state: str) -> None:
+    if not task.workflow:
+        raise ReachError("forbidden_move", "this event belongs to no task that could be moved")
+    workflow = unit.rules.workflow(task.workflow)
+    if state == CANCELLED and (task.final or task.state in workflow.too_late_to_cancel):
+        raise ReachError(
+            "too_late", f"it is too late to cancel task {task.id}: it is {task.state!r}"
+        )
+    allowed = [] if task.final else workflow.moves_from(task.state)
+    if state not in (*allowed, CANCELLED):
+        choices = f"it may go to {', '.join(allowed)}" if allowed else "that state is final"
+        raise ReachError(
+            "forbidden_move",
+            f"workflow {task.workflow!r} has no move from {task.state!r} to {state!r}; {choices}",
+        )
+
+
+def enter(
+    unit: Unit,
+    task: TaskRow,
+    state: str,
+    by: str,
+    changes: str | None = None,
+    cause: Step | None = None,
+    depth: int = 0,
+) -> None:
+    if state == CANCELLED:
+        _fence(unit, task)
+    history.move(unit, task, state, changes or task.changes, by, cause, depth)
+    if task.timers:
+        task.timers[:] = [timer for timer in task.timers if timer.kind != "timeout"]
+        early.release_awaited(unit, task)
+    arm_timeout(unit, task)
+    if unit.rules.has_failed(task.workflow, state):
+        take_back_everything(unit, task)
+    if task.final and task.parent_id:
+        unit.post(task.parent_id, "child_ended")
+
+
+def arm_timeout(unit: Unit, task: TaskRow) -> None:
+    timeout = unit.rules.workflow(task.workflow).timeouts.get(task.state)
+    if timeout and not any(timer.kind == "timeout" for timer in task.timers):
+        task.set_timer(unit.now + timedelta(seconds=timeout.after), "timeout", to=timeout.to)
+
+
+def time_out(unit: Unit, task: TaskRow, _: Data) -> None:
+    """By today's config, which may have changed since the timer was set."""
+    if timeout := unit.rules.workflow(task.workflow).timeouts.get(task.state):
+        enter(unit, task, timeout.to, history.CORE)
+
+
+def take_back_everything(unit: Unit, task: TaskRow) -> None:
+    compensation.undo_task(unit, task)
+    if task.children_since:
+        unit.post_to_children(task, "parent_failed")
+
+
+def _fence(unit: Unit, task: TaskRow) -> None:
+    """Agents that can act lose their steps; those that only listen still hear every event."""
+    for step in list(task.steps):
+        grants = unit.rules.config.agents.get(step.agent)
+        if not grants or grants.can_act:
+            history.note(unit, task, step, "skipped", reason="the task was cancelled")
+            steps.finish(unit, task, step, abandoned=True)
+    for call in list(task.calls):
+        if call.announce:
+            states.withdraw(unit, call)
+    task.timers[:] = [timer for timer in task.timers if timer.kind != "emit"]

@@ -1,0 +1,117 @@
+"""Events from outside: published for real, or injected as tests."""
+
+from difflib import get_close_matches
+
+from reach_contracts.errors import ReachError
+from reach_contracts.events import Published
+from reach_contracts.payloads import Data, encode
+from reach_contracts.requests.operating import Inject, Publish
+from reach_core.callers import Caller
+from reach_core.store.records import TaskRow
+from reach_core.store.unit import EARLY, EVENT_ID, Change, Unit
+from reach_core.tasks import early, history, moving
+from reach_core.tasks.submit import check_input, create, stand_in
+
+
+def publish(request: Publish, caller: Caller) -> Change:
+    def decide(unit: Unit) -> Published:
+        if earlier := unit.named(request.id, EVENT_ID, test=False):
+            task_id = earlier.id if earlier.workflow else None
+            return Published(id=request.id, task_id=task_id, status="duplicate")
+        event = _checked(unit, request, caller)
+        task = _addressee(unit, request)
+        if task:
+            delivered = early.deliver(unit, task, event)
+        elif delivered := not request.key:
+            early.deliver(unit, task := stand_in(unit), event)
+        else:
+            task = _mailbox(unit, request.key or "")
+            early.hold(unit, task, event | {"workflow": request.workflow})
+        unit.name(task, request.id, EVENT_ID)
+        task_id = task.id if task.workflow else None
+        return Published(
+            id=request.id, task_id=task_id, status="delivered" if delivered else "held"
+        )
+
+    names = [request.id, request.key] if request.key else [request.id]
+    return Change(decide, request.task_id, names=names, whole=True)
+
+
+def inject(request: Inject, caller: Caller) -> Change:
+    def start_test_task(unit: Unit) -> TaskRow:
+        if known := unit.tasks.get(request.id):
+            return known
+        stubs = encode(request.stubs, "the stubs", 4 << 20, 80) if request.stubs else None
+        if request.type in unit.rules.config.state_events:
+            name, state = unit.rules.config.state_events[request.type]
+            if request.live:
+                raise ReachError("denied", "a state starts only test tasks; use `reach submit`")
+            if state == unit.rules.config.workflows[name].start:
+                check_input(unit, name, request.data)
+            task = create(unit, request.id, name, request.data, user=request.user, test=True)
+            moving.enter(unit, task, state, caller.label)
+        else:
+            event = _checked(unit, request, caller)
+            task = create(unit, request.id, "", {}, user=request.user, test=not request.live)
+            early.deliver(unit, task, event)
+        task.stubs = stubs if task.test else None
+        return task
+
+    def add_to_task(unit: Unit) -> TaskRow:
+        task, event = unit.task(request.task_id or ""), _checked(unit, request, caller)
+        if not task.test and not request.live:
+            raise ReachError(
+                "denied", f"task {task.id} is real, so its agents would really act; add --live"
+            )
+        if not unit.named(request.id, EVENT_ID, task.test):
+            unit.name(task, request.id, EVENT_ID)
+            early.deliver(unit, task, event)
+        return task
+
+    if request.task_id:
+        return Change(add_to_task, request.task_id, names=[request.id], whole=True)
+    return Change(start_test_task, request.id, whole=True)
+
+
+def _checked(unit: Unit, request: Publish | Inject, caller: Caller) -> Data:
+    if request.type in unit.rules.config.state_events:
+        raise ReachError(
+            "denied",
+            f"{request.type!r} is a state, which only a transition announces; "
+            "`reach inject` it without a task to start a test task there",
+        )
+    if request.type in unit.rules.config.core_events and isinstance(request, Publish):
+        raise ReachError("denied", f"only the core announces {request.type!r}")
+    states = unit.rules.config.state_events
+    unheard = isinstance(request, Inject) and not unit.rules.subscribers(request.type)
+    if unheard and (near := get_close_matches(request.type, states, 1, 0.9)):
+        raise ReachError("not_found", f"nobody takes {request.type!r}; did you mean {near[0]!r}?")
+    data = history.checked_event(unit, request.type, request.data)
+    return {"id": request.id, "type": request.type, "data": data, "by": caller.label}
+
+
+def _addressee(unit: Unit, request: Publish) -> TaskRow | None:
+    if request.task_id:
+        if unit.task(request.task_id).test:
+            raise ReachError("denied", "that task is a test; use `reach inject --task`")
+        return unit.task(request.task_id)
+    found = {
+        task.id: task
+        for name in unit.names.get(request.key or "", ())
+        if not name.test and name.space not in (EARLY, EVENT_ID)
+        if (task := unit.tasks.get(name.task_id)) and request.workflow in (None, task.workflow)
+    }
+    if len(found) > 1:
+        choices = ", ".join(f"{task.id} ({task.workflow})" for task in found.values())
+        raise ReachError(
+            "ambiguous",
+            f"{request.key!r} names several tasks: {choices}; give --workflow or --task",
+        )
+    return next(iter(found.values()), None)
+
+
+def _mailbox(unit: Unit, key: str) -> TaskRow:
+    if not (mailbox := unit.named(key, EARLY, test=False)):
+        mailbox = stand_in(unit, key)
+        unit.name(mailbox, key, EARLY)
+    return mailbox

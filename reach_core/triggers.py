@@ -1,0 +1,171 @@
+"""Schedules and watchers. Each is a stand-in task with one timer, so each firing happens once."""
+
+from collections import deque
+from collections.abc import Iterator
+from datetime import datetime, timedelta
+from decimal import Decimal
+
+from reach_contracts.config.triggers import Trigger
+from reach_contracts.errors import ReachError
+from reach_contracts.expressions import evaluate
+from reach_contracts.names import new_id
+from reach_contracts.payloads import MAX_RESULT_BYTES, Data, decode, encode, fingerprint
+from reach_contracts.tasks import PRIORITIES
+from reach_core.calls import arguments, states
+from reach_core.inbox.items import open_item
+from reach_core.permissions import condition_variables
+from reach_core.store.records import FinishedCall, OpenCall, TaskRow
+from reach_core.store.unit import Change, Unit
+from reach_core.tasks import history
+from reach_core.tasks.submit import begin, check_input, create, stand_in
+
+PREFIX = "trigger:"
+_MISSED_AFTER = timedelta(minutes=1)
+_MOST_MISSED = 100
+
+
+def arm(name: str) -> Change:
+    """Make a trigger's timer agree with the config. Every core asks after every change."""
+    task_id = fingerprint(PREFIX, name)
+
+    def decide(unit: Unit) -> None:
+        if not (trigger := unit.rules.config.triggers.get(name)):
+            return
+        task = unit.tasks.get(task_id) or create(unit, task_id, "", {})
+        task.key = PREFIX + name
+        memory = decode(task.changes)
+        schedule = fingerprint(trigger.cron, trigger.every, str(_zone(unit, trigger)))
+        if memory.get("schedule") != schedule or not task.timers:
+            task.changes = encode(memory | {"schedule": schedule}, "it", MAX_RESULT_BYTES)
+            _set_timer(task, next(_times(unit, trigger, unit.now), None))
+
+    return Change(decide, task_id, whole=True)
+
+
+def fire(unit: Unit, task: TaskRow, timer: Data) -> None:
+    if not (trigger := _trigger_of(unit, task)):
+        return
+    if trigger.tool:
+        _poll(unit, task, trigger, trigger.tool)
+        return
+    first = datetime.fromisoformat(timer["at"])
+    due, following = deque([first], _MOST_MISSED), None
+    # However long the outage, only the last of the missed times matter.
+    start = first
+    if trigger.every:
+        period = timedelta(seconds=trigger.every)
+        start += period * max((unit.now - first) // period - _MOST_MISSED, 0)
+    for following in _times(unit, trigger, start):
+        if following > unit.now:
+            break
+        due.append(following)
+    if trigger.missed != "all":
+        in_time = trigger.missed == "once" or unit.now - due[-1] < _MISSED_AFTER
+        due = deque([due[-1]] if in_time else [])
+    for moment in due:
+        _act(unit, task, trigger, {"scheduled_at": moment.isoformat()})
+    _set_timer(task, following if following and following > unit.now else None)
+
+
+def polled(unit: Unit, call: OpenCall, ended: FinishedCall) -> None:
+    """A watcher's call has ended: tell its task which things meet the condition now."""
+    name = call.agent.removeprefix(PREFIX)
+    task_id, trigger = fingerprint(PREFIX, name), unit.rules.config.triggers.get(name)
+    try:
+        if ended.error:
+            raise ReachError(**decode(ended.error))
+        met = dict(_meeting(trigger, decode(ended.result or "null"))) if trigger else {}
+        unit.post(task_id, "polled", met=met)
+    except ReachError as error:
+        unit.post(task_id, "polled", error=error.message)
+
+
+def compare(unit: Unit, task: TaskRow, poll: Data) -> None:
+    """Fire for what has become true. A failed poll changes nothing."""
+    if not (trigger := _trigger_of(unit, task)):
+        return
+    _set_timer(task, next(_times(unit, trigger, unit.now), None))
+    if "error" in poll:
+        _alert(unit, task, poll["error"])
+        return
+    memory = decode(task.changes)
+    already = set(memory.get("met", ()))
+    for key, found in poll["met"].items():
+        if key not in already:
+            _act(unit, task, trigger, found)
+    task.changes = encode(memory | {"met": list(poll["met"])}, "it", MAX_RESULT_BYTES)
+
+
+def _poll(unit: Unit, task: TaskRow, trigger: Trigger, name: str) -> None:
+    call_id, agent, tool = new_id(), task.key or "", unit.rules.tools[name]
+    try:
+        args = arguments.complete(unit, name, tool, condition_variables(agent, trigger.args, None))
+    except ReachError as error:
+        compare(unit, task, {"error": error.message})
+        return
+    call = OpenCall(
+        *(call_id, None, agent, None, None, name, "read", False, call_id, unit.now),
+        args=encode(args, "the trigger's arguments"),
+        memo=None,
+        tokens=0,
+        money=Decimal(0),
+        key=call_id,
+        acts_for=None,
+        priority=PRIORITIES.index(trigger.priority),
+        role="watch",
+    )
+    states.register(unit, call)
+    states.enqueue(unit, call)
+
+
+def _meeting(trigger: Trigger, result: object) -> Iterator[tuple[str, Data]]:
+    candidates: list[Data] = [{"result": result}]
+    if trigger.each:
+        items = evaluate(trigger.each, candidates[0])
+        if not isinstance(items, list):
+            raise ReachError("bad_expression", f"`{trigger.each}` did not give a list")
+        candidates = [{"item": item} for item in items]
+    for candidate in candidates:
+        met = evaluate(trigger.when or "true", candidate)
+        if not isinstance(met, bool):
+            raise ReachError("bad_expression", f"`{trigger.when}` did not give true or false")
+        if met:
+            yield str(evaluate(trigger.key, candidate)) if trigger.key else "", candidate
+
+
+def _act(unit: Unit, task: TaskRow, trigger: Trigger, found: Data) -> None:
+    data, by = found | trigger.data, task.key or ""
+    try:
+        if trigger.workflow:
+            check_input(unit, trigger.workflow, data)
+            begin(unit, create(unit, new_id(), trigger.workflow, data, trigger.priority), by)
+        elif trigger.event:
+            text = history.checked_event(unit, trigger.event, data)
+            carrier = stand_in(unit)
+            carrier.priority = PRIORITIES.index(trigger.priority)
+            history.emit(unit, carrier, trigger.event, text, by)
+    except ReachError as error:
+        _alert(unit, task, error.message)
+
+
+def _alert(unit: Unit, task: TaskRow, problem: str) -> None:
+    if not task.items:
+        open_item(unit, "alert", f"{task.key} is failing: {problem}", {}, task=task)
+
+
+def _trigger_of(unit: Unit, task: TaskRow) -> Trigger | None:
+    return unit.rules.config.triggers.get((task.key or "").removeprefix(PREFIX))
+
+
+def _zone(unit: Unit, trigger: Trigger) -> object:
+    return trigger.timezone or unit.rules.config.core.timezone
+
+
+def _times(unit: Unit, trigger: Trigger, after: datetime) -> Iterator[datetime]:
+    return trigger.times_after(after, unit.rules.config.core.timezone)
+
+
+def _set_timer(task: TaskRow, at: datetime | None) -> None:
+    task.timers[:] = [timer for timer in task.timers if timer.kind != "trigger"]
+    if at:
+        task.set_timer(at, "trigger", at=at)
