@@ -47,7 +47,9 @@ class ToolError(ReachError):
     ) -> None:
         super().__init__(code, message, retryable=retryable)
         self.maybe_applied = maybe_applied
-        self.retry_after = min(86400, max(0, float(retry_after))) if retry_after else None
+        self.retry_after = (
+            min(86400, max(0, float(retry_after))) if retry_after is not None else None
+        )
 
 
 MAX_MESSAGE_CHARACTERS = 16_000

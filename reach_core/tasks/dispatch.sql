@@ -5,7 +5,7 @@ WITH room AS (
     SELECT a.agent, free.slots
     FROM unnest($1::text[], $2::int[]) a (agent, concurrency),
     LATERAL (
-        SELECT array_agg(p.id ORDER BY slot) AS slots
+        SELECT array_agg(p.id ORDER BY slot, random()) AS slots
         FROM processes p,
              LATERAL (SELECT count(*)::int AS steps FROM steps WHERE holder = p.id) busy,
              generate_series(busy.steps + 1, a.concurrency) slot

@@ -63,7 +63,7 @@ def fail(unit: Unit, task: TaskRow, step: Step, error: str, retryable: bool) -> 
 def offer_again(unit: Unit, task: TaskRow, step: Step) -> None:
     _end_run(unit, task, step)
     step.status = "delayed"
-    task.set_timer(unit.now + timedelta(seconds=random.random()), "retry", agent=step.agent)
+    task.set_timer(unit.now + timedelta(seconds=random.random() / 2), "retry", agent=step.agent)
 
 
 def retry_when_due(unit: Unit, task: TaskRow, timer: Data) -> None:

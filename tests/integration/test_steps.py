@@ -113,6 +113,8 @@ async def test_one_key_is_one_task_even_when_submitted_at_once(stack):
     with pytest.raises(ReachError, match="other data") as refusal:
         await stack.reach.submit("job", {"a": 2}, key="k")
     assert refusal.value.code == "conflict"
+    with pytest.raises(ReachError, match="another user"):
+        await stack.reach.submit("job", {"a": 1, "b": 2}, key="k", user={"id": "u"})
 
 
 async def test_an_agent_takes_a_tasks_events_in_order_across_replicas(stack):
@@ -262,6 +264,15 @@ async def test_a_step_waiting_to_retry_is_finished_by_a_fixed_agent(start):
     stack.write({"worker.py": WORKER.replace('data.get("fail", 0)', "0")})
     await stack.start_agent("worker")
     assert (await stack.reach.wait(task.id)).state == "done"
+
+
+async def test_an_old_replica_does_not_swallow_events_that_only_new_code_handles(start):
+    old = WORKER.replace('agent.on("blocking")', 'agent.on("unused")')
+    stack = await start(FILES | {"worker.py": old})
+    stack.write({"worker.py": WORKER})
+    await stack.start_agent("worker")
+    tasks = await asyncio.gather(*(injected(stack, "blocking") for _ in range(12)))
+    assert [types(task, "event") for task in tasks] == [["blocking", "job.checked"]] * 12
 
 
 async def test_sigterm_lets_running_handlers_finish(start):

@@ -111,7 +111,9 @@ async def resolve(
     """Settle an item, with an answer if it needs one."""
     if answer is not None and data is not None:
         raise misuse("give the answer as text or as --data, not both")
-    given = answer if data is None else json_value(data, "--data")
+    if answer and answer.lstrip().startswith("{"):
+        data = answer
+    given = answer if data is None else json_value(data, "the answer")
     await _decide(item_id, "resolve", given, note, as_json)
 
 

@@ -12,6 +12,23 @@ from tests.stack import eventually
 READ = 'effect = "read"\nbackoff = "10ms"\n'
 VERIFY = 'timeout = "0.5s"\nverify = { tool = "find", args = { ref = "args.ref" }, after = "0.1s" }'
 
+TOOLS = """
+import time
+from reach_agents import ToolError
+
+def odd(case: str):
+    if case == "code":
+        raise ToolError(404, "file \\udcff", retry_after="1")
+    return {"huge": {"id": 10**5000}, "text": '{"salary": 5}'}[case]
+
+def slow():
+    time.sleep(1)
+
+def paid():
+    return []
+"""
+FILES = {"tools.py": TOOLS}
+
 
 def config(url):
     tools = {
@@ -20,6 +37,8 @@ def config(url):
         "pay": 'backoff = "10ms"',
         "keyed": 'backoff = "10ms"\nidempotent = true',
         "checked": VERIFY,
+        "vague": 'verify = { tool = "get", after = "0s" }\ntimeout = "0.3s"',
+        "masked": VERIFY + '\nmask = { card = "true" }',
         "cached": READ + 'cache = "1h"',
         "flaky": READ + 'stale = "1h"\nretries = 0',
         "primary": 'fallback = "backup"\nretries = 0',
@@ -27,7 +46,12 @@ def config(url):
         "outage": READ,
         "strict": 'output_schema = { required = ["receipt"] }',
     }
-    return 'may_call = ["*"]\n' + "".join(http_tool(n, url, p) for n, p in tools.items())
+    python = """[tools]
+        odd = { kind = "python", run = "tools:odd", mask = { salary = "true" }, retries = 0 }
+        paid = { kind = "python", run = "tools:paid", effect = "read" }
+        slow = { kind = "python", run = "tools:slow", timeout = "0.2s", verify = "paid" }
+    """
+    return 'may_call = ["*"]\n' + python + "".join(http_tool(n, url, p) for n, p in tools.items())
 
 
 async def call(stack, tool, args=None, **options):
@@ -44,7 +68,8 @@ async def call(stack, tool, args=None, **options):
         ("get", [500, 500, 500], 3, "server_error"),
         ("get", [401], 1, "unauthorized"),
         ("get", [422], 1, "bad_request"),
-        ("pay", [503], 2, "live"),
+        ("pay", [(503, {"retry-after": 0})], 2, "live"),
+        ("pay", [503], 1, "needs_person"),
         ("pay", [500], 1, "needs_person"),
         ("pay", ["drop"], 1, "needs_person"),
         ("keyed", ["drop", 500], 3, "live"),
@@ -91,6 +116,34 @@ async def test_verify_settles_a_doubt_after_the_send_deadline(
     assert lookup.at - sent[0].at > 0.45
 
 
+async def test_a_lookup_that_cannot_tell_leaves_it_to_a_person(stack, receiver):
+    receiver.faults["/vague"].append("vanish")
+    assert await call(stack, "vague") == "needs_person"  # it answers with an object
+    assert await call(stack, "slow") == "needs_person"  # its thread may yet write
+    assert len(await stack.reach.audit(subject="paid")) == 0
+
+
+async def test_a_verified_result_does_not_slip_past_the_mask(stack, receiver):
+    receiver.faults["/masked"].append("drop")
+    result = await call(stack, "masked", {"ref": "m", "card": "4242"})
+    assert (result.source, result.data) == ("verified", None)
+
+
+@pytest.mark.parametrize(
+    ("case", "code"), [("code", "404"), ("huge", "invalid_data"), ("text", "invalid_result")]
+)
+async def test_an_odd_answer_ends_its_call(stack, case, code):
+    assert await call(stack, "odd", {"case": case}) == code
+
+
+async def test_retrying_a_stalled_task_reads_afresh(stack):
+    task = await stack.play('return "ok" if (await ctx.call("find", ref)).data else "stay"')
+    [item] = await stack.items(task)
+    await call(stack, "pay", {"ref": task.id})
+    await stack.reach.decide(item.id, "retry")
+    assert await stack.result(task) == "ok"
+
+
 async def test_a_failed_verify_asks_a_person(stack, receiver):
     receiver.faults["/checked"].append("vanish")
     receiver.faults["/find"].append(403)
@@ -102,7 +155,7 @@ async def test_a_failed_verify_asks_a_person(stack, receiver):
 
 
 async def test_a_fallback_runs_only_if_the_first_call_certainly_had_no_effect(stack, receiver):
-    receiver.faults["/primary"].extend([503, "drop", 422])
+    receiver.faults["/primary"].extend([(503, {"retry-after": 0}), "drop", 422])
     clean, doubtful, refused = [await call(stack, "primary", {"ref": f"f{n}"}) for n in range(3)]
     assert (clean.source, clean.data["ref"]) == ("fallback", "f0")
     assert (doubtful, refused) == ("needs_person", "bad_request")

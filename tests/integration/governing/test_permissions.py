@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from reach_agents import ToolError
+from reach_agents import ReachError, ToolError
 from tests.scripted import http_tool
 
 TOOLS = """
@@ -29,7 +29,7 @@ FILES = {"tools.py": TOOLS}
 def config(url):
     grants = """may_call = [
         { tool = "refund", when = "args.amount <= 50" },
-        "orders", "numbers", "report", "profile", "purge", "delete",
+        "orders", "numbers", "report", "profile", "purge", "delete", "staff",
     ]\n[agents.other]\n"""
     tools = {
         "refund": 'aliases = ["pay_back"]\nredact = ["iban"]',
@@ -37,6 +37,7 @@ def config(url):
         'input_schema = { required = ["from"], properties = { unit = { default = "kg" } } }',
         "profile": 'visibility = "user"',
         "purge": 'visibility = "admin"',
+        "staff": 'mask = { salary = "agent != \'worker\'" }\nerror_when = "has(result.partial)"',
         "delete": "destructive = true",
     }
     python = "".join(
@@ -91,6 +92,23 @@ async def test_hidden_rows_and_fields_are_neither_returned_nor_stored(stack):
     assert ":31337" not in stored
     assert await call(stack, "orders") == {"orders": []}
     assert len((await call(stack, "orders", user={"id": "x", "admin": True}))["orders"]) == 3
+
+
+async def test_an_error_does_not_quote_what_a_mask_would_hide(stack):
+    with pytest.raises(ToolError) as failure:
+        await stack.reach.call("staff", {"partial": True, "salary": 98765}, agent="worker")
+    assert (failure.value.code, "98765" in failure.value.message) == ("tool_error", False)
+
+
+@pytest.mark.parametrize(
+    ("link", "complaint"),
+    [({"fallback": "numbers"}, "the same visibility"), ({"verify": "orders"}, "could hide")],
+)
+async def test_a_linked_tool_may_not_get_round_a_filter(stack, link, complaint):
+    written = stack.config.model_dump(by_alias=True, exclude_unset=True)
+    written["tools"]["staff"] |= link
+    with pytest.raises(ValueError if "fallback" in link else ReachError, match=complaint):
+        await stack.reach.apply(type(stack.config).model_validate(written))
 
 
 async def test_repeated_destructive_calls_lock_the_task_and_raise_an_alert(stack, receiver):

@@ -7,14 +7,38 @@ import pytest
 from tests.scripted import http_tool, script
 from tests.stack import eventually
 
+SECOND = """
+[agents.second]
+run = "second:agent"
+may_subscribe = ["poke.*"]
+may_enter = ["job.failed"]
+may_call = ["reserve"]
+"""
+FILES = {
+    "second.py": """
+        from reach_agents import Agent
+        agent = Agent("second")
+        agent.on("poke.fail")(lambda event, ctx: ctx.transition("failed"))
+        agent.on("poke.key")(lambda event, ctx: ctx.call("reserve", event.data, key="seat"))
+    """
+}
+
 
 def config(url):
     undo = (
         'undo = { tool = "release", args = { ref = "args.ref", of = "result.id", n = "args.n" } }'
     )
     tools = {"reserve": undo + "\nidempotent = true", "release": "idempotent = true", "mail": ""}
-    return 'may_call = ["reserve", "mail"]\n' + "".join(
-        http_tool(name, url, policy) for name, policy in tools.items()
+    tools |= {
+        "find": 'effect = "read"',
+        "reserve.gated": undo + "\napproval = true",
+        "reserve.checked": undo.replace("result.id", "0")
+        + '\ntimeout = "0.5s"\nverify = { tool = "find", args = { ref = "args.ref" }, after = 0 }',
+    }
+    return (
+        'may_call = ["reserve*", "mail"]\n'
+        + SECOND
+        + "".join(http_tool(name, url, policy) for name, policy in tools.items())
     )
 
 
@@ -57,6 +81,45 @@ async def test_a_cancel_that_races_a_write_undoes_it_and_refuses_the_next(stack,
     answer.set()
     await stack.result(task)
     assert ledger(receiver, task) == ["reserve 0", "release 0"]
+
+
+async def test_a_cancelled_tasks_doubtful_write_is_verified_and_then_undone(stack, receiver):
+    receiver.faults["/reserve"].append(asyncio.Event())
+    task = await stack.begin('await ctx.call("reserve.checked", ref | {"n": 1})')
+    await eventually(lambda: receiver.seen(ref=task.id))
+    await stack.reach.cancel(task.id)
+    await stack.result(task)
+    assert ledger(receiver, task) == ["reserve 1", "release 1"]
+
+
+async def test_a_failure_calls_off_unsent_writes_that_would_only_need_undoing(stack, receiver):
+    task = await stack.play('await outcome(ctx.call("reserve.gated", ref | {"n": 1}))')
+    await stack.reach.publish("poke.fail", task_id=task.id)
+    await stack.result(task)
+    assert (await stack.reach.inbox(task_id=task.id), ledger(receiver, task)) == ([], [])
+
+
+async def test_a_keyed_write_is_not_made_again_until_its_undo_is_done(stack, receiver):
+    receiver.faults["/release"].append(422)
+    task = await stack.play('await ctx.call("reserve", ref | {"n": 1}, key="seat"); return "fail"')
+    await stack.reach.publish("poke.key", {"ref": task.id, "n": 2}, task_id=task.id)
+    await stack.result(task)
+    assert ledger(receiver, task) == ["reserve 1"]
+    await stack.reach.decide((await stack.items(task))[0].id, "retry")
+    await stack.result(task)
+    assert ledger(receiver, task) == ["reserve 1", "release 1", "reserve 2"]
+
+
+async def test_a_held_write_is_dropped_with_the_run_that_wanted_it(stack, receiver):
+    task = await stack.play("""
+        if ctx.attempt == 2:
+            asyncio.ensure_future(ctx.call("mail", ref | {"n": 2}))
+            await asyncio.sleep(0.1)
+            raise RuntimeError
+        await ctx.call("mail", ref | {"n": 1})
+        assert ctx.attempt > 1
+    """)
+    assert (task.state, ledger(receiver, task)) == ("done", ["mail 1"])
 
 
 async def test_a_test_tasks_undo_is_simulated_too(stack, receiver):

@@ -16,7 +16,7 @@ FAILURES = {
     "429": (reply({}, 429), "rate_limited", True, False),
     "500": (reply({}, 500), "server_error", True, True),
     "502": (reply({}, 502), "unavailable", True, True),
-    "503": (reply({}, 503), "unavailable", True, False),
+    "503": (reply({}, 503), "unavailable", True, True),
     "503 with a wait": (reply({}, 503, retry_after=1), "rate_limited", True, False),
     "504": (reply({}, 504), "unavailable", True, True),
     "redirect": (reply({}, 307, location="/b"), "redirected", False, True),
