@@ -90,3 +90,12 @@ CREATE TABLE shop.shipments (
 );
 
 CREATE INDEX ON shop.shipments (reservation);
+
+-- What waiting orders need, and the warehouses that can reach them.
+CREATE TABLE shop.backorders (
+    id text PRIMARY KEY,
+    task_id text NOT NULL,
+    items jsonb NOT NULL,
+    warehouses text[] NOT NULL,
+    created_at timestamptz NOT NULL DEFAULT now()
+);
