@@ -81,6 +81,7 @@ class Runner:
             return partial(outcomes.went_wrong, error=gone), ""
         if call.tool == HOLD_LIMIT:
             return states.hold, ""
+        await self._connectors.warm_up(tool)
         if call.lane and self._punctuality.missed(
             limits_of(rules, call.lane).values(), call.tokens, send_at, time.monotonic()
         ):

@@ -1,5 +1,6 @@
 """The ways out to the world, one for each kind of tool. Each is imported on first use."""
 
+import contextlib
 from pkgutil import resolve_name
 from typing import Any
 
@@ -29,6 +30,10 @@ class Connectors:
 
     async def describe_entry(self, config: Config, name: str, tool: Tool) -> dict[str, Tool]:
         return await self._for(tool).describe(config, name, tool)
+
+    async def warm_up(self, tool: Tool) -> None:
+        with contextlib.suppress(Exception):  # `run` meets the same trouble, and reports it
+            await self._for(tool).warm_up()
 
     async def run(self, config: Config, tool: Tool, call: Invocation) -> object:
         return await self._for(tool).run(config, tool, call)

@@ -36,6 +36,9 @@ class Connector(Generic[ToolT]):
         """The tools that this entry of `reach.toml` stands for, with their declarations."""
         raise NotImplementedError
 
+    async def warm_up(self) -> None:
+        """Load whatever would hold up the first call."""
+
     async def run(self, config: Config, tool: ToolT, call: Invocation) -> object:
         """The result as JSON-able values, or a `ToolError`. The caller enforces the deadline."""
         raise NotImplementedError

@@ -15,7 +15,7 @@ SELECT extract(epoch FROM clock_timestamp())::float8,
              WHERE status IN ('running', 'holding') AND lane IS NOT NULL GROUP BY lane)
 
 -- name: buckets
-SELECT * FROM buckets WHERE name = ANY($1::text[])
+SELECT name, state FROM buckets WHERE name = ANY($1::text[])
 
 -- name: waiters
 SELECT line.lane, line.priority, c.id, extract(epoch FROM c.queued_at)::float8, c.tokens
@@ -46,7 +46,4 @@ WITH sampled AS (
         waited = s.waited + excluded.waited, longest = greatest(s.longest, excluded.longest)
 )
 INSERT INTO buckets SELECT * FROM unnest($1::buckets[])
-ON CONFLICT (name) DO UPDATE
-SET (calls_free_at, tokens_free_at, grants, paused_until, throttled_at, share, leads)
-  = (excluded.calls_free_at, excluded.tokens_free_at, excluded.grants, excluded.paused_until,
-     excluded.throttled_at, excluded.share, excluded.leads)
+ON CONFLICT (name) DO UPDATE SET rests_at = excluded.rests_at, state = excluded.state

@@ -29,8 +29,8 @@ def charge(unit: Unit, agent: str, task: TaskRow | None, tokens: int, money: Dec
 
 
 def _current_spending(unit: Unit, agent: str) -> Spending | None:
-    spending = unit.spending.get(agent)
-    budget = spending and unit.rules.config.agents[agent].budget
+    spending, config = unit.spending.get(agent), unit.rules.config.agents.get(agent)
+    budget = config and config.budget
     if spending and budget and unit.now >= spending.since + timedelta(seconds=budget.per):
         spending.since, spending.tokens, spending.money = unit.now, 0, None
     return spending

@@ -47,6 +47,11 @@ def limit_of(rules: Rules, bucket: str) -> LimitConfig | None:
     return rules.config.limits.get(limit_name(bucket))
 
 
+def limits_of(rules: Rules, lane: str) -> dict[str, LimitConfig]:
+    buckets = read_lane(lane)[1]
+    return {limit_name(each): limit for each in buckets if (limit := limit_of(rules, each))}
+
+
 def _bucket(rules: Rules, name: str, call: OpenCall, task: TaskRow | None) -> str:
     limit = rules.config.limits.get(name)
     if not limit or not limit.per:

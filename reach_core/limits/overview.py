@@ -1,14 +1,18 @@
 """What limits are doing, what has been used, and keeping the limiter's tables bounded."""
 
+import json
 from collections import Counter, defaultdict
 
+from asyncpg import Record
+
+from reach_contracts.config import LimitConfig
 from reach_contracts.requests.operating import GetLimits, GetUsage
 from reach_contracts.tasks import PRIORITIES
 from reach_contracts.usage import LimitSample, LimitStatus, Waiting
 from reach_core.callers import Caller
 from reach_core.db.pool import Pool
 from reach_core.db.queries import queries_beside
-from reach_core.limits.buckets import Stored
+from reach_core.limits.buckets import State
 from reach_core.limits.lanes import limit_name, limit_of, read_lane
 from reach_core.rules import RuleBook
 
@@ -26,60 +30,33 @@ class Overview:
 
     async def limits(self, request: GetLimits, _: Caller) -> list[LimitStatus]:
         rules = await self._rules.fresh()
-        running: Counter[str] = Counter()
-        waiting: Counter[tuple[str, int]] = Counter()
-        oldest: defaultdict[tuple[str, int], float] = defaultdict(float)
-        for lane, priority, waits, runs, age in await self._pool.fetch(SQL["lines"]):
-            for name in map(limit_name, read_lane(lane)[1]):
-                running[name] += runs
-                waiting[name, priority] += waits
-                oldest[name, priority] = max(oldest[name, priority], age or 0)
-        recent = {(row[0], row[1]): row for row in await self._pool.fetch(SQL["last_minute"])}
-        history = await self._pool.fetch(SQL["history"], request.history)
-        throttled = await self._pool.fetch(SQL["throttled"])
+        statuses = {name: _idle(name, limit) for name, limit in rules.config.limits.items()}
 
-        statuses = []
-        for name in sorted({*rules.config.limits, *running, *(name for name, _ in recent)}):
-            if not (limit := limit_of(rules, name)):
-                continue
-            minute = [row for (each, _), row in recent.items() if each == name]
-            slowed = [row for row in throttled if limit_name(row["name"]) == name]
-            shares = [
-                Stored(paused_until=row["paused_for"], share=row["share"]).share_at(0)
-                for row in slowed
-            ]
-            priorities = [
-                Waiting(
-                    priority=priority,
-                    waiting=waiting[name, index],
-                    oldest=oldest[name, index],
-                    granted=row["granted"] if row else 0,
-                    mean_wait=row["mean_wait"] if row else 0,
-                    max_wait=row["max_wait"] if row else 0,
+        def status_of(bucket: str) -> LimitStatus | None:
+            """A tool's default limit is listed only while it is in use."""
+            name = limit_name(bucket)
+            if name not in statuses and (limit := limit_of(rules, name)):
+                statuses[name] = _idle(name, limit)
+            return statuses.get(name)
+
+        for row in await self._pool.fetch(SQL["lines"]):
+            for status in filter(None, map(status_of, read_lane(row["lane"])[1])):
+                _add_line(status, row)
+        for row in await self._pool.fetch(SQL["last_minute"]):
+            if found := status_of(row["name"]):
+                _add_last_minute(found, row)
+        for bucket, state, now in await self._pool.fetch(SQL["throttled"]):
+            if found := status_of(bucket):
+                _add_throttling(found, State(**json.loads(state)), now)
+        for name, at, rank, granted, wait in await self._pool.fetch(
+            SQL["history"], request.history
+        ):
+            if found := status_of(name):
+                sample = LimitSample(
+                    at=at, priority=PRIORITIES[rank], granted=granted, mean_wait=wait
                 )
-                for index, priority in enumerate(PRIORITIES)
-                for row in [recent.get((name, index))]
-            ]
-            samples = [
-                LimitSample(at=at, priority=PRIORITIES[index], granted=granted, mean_wait=wait)
-                for each, at, index, granted, wait in history
-                if each == name
-            ]
-            status = LimitStatus(
-                name=name,
-                rate=limit.rate,
-                tokens=limit.tokens,
-                concurrency=limit.concurrency,
-                running=running[name],
-                calls_per_second=sum(row["calls_per_second"] for row in minute),
-                tokens_per_second=sum(row["tokens_per_second"] for row in minute),
-                paused_for=max([0, *(row["paused_for"] for row in slowed)]),
-                allowed_share=min(shares, default=1),
-                priorities=priorities,
-                history=samples,
-            )
-            statuses.append(status)
-        return statuses
+                found.history.append(sample)
+        return [statuses[name] for name in sorted(statuses)]
 
     async def shed_overflow(self) -> None:
         """End the wait of whatever a limit's queue has no room for: the newest of the lowest."""
@@ -95,3 +72,34 @@ class Overview:
 
     async def prune(self) -> None:
         await self._pool.execute(SQL["prune"])
+
+
+def _idle(name: str, limit: LimitConfig) -> LimitStatus:
+    return LimitStatus(
+        name=name,
+        rate=limit.rate,
+        tokens=limit.tokens,
+        concurrency=limit.concurrency,
+        per=limit.per,
+        priorities=[Waiting(priority=priority) for priority in PRIORITIES],
+    )
+
+
+def _add_line(status: LimitStatus, row: Record) -> None:
+    status.running += row["running"]
+    each = status.priorities[row["priority"]]
+    each.waiting += row["waiting"]
+    each.oldest = max(each.oldest, row["oldest"] or 0)
+
+
+def _add_last_minute(status: LimitStatus, row: Record) -> None:
+    status.calls_per_second += row["calls_per_second"]
+    status.tokens_per_second += row["tokens_per_second"]
+    each = status.priorities[row["priority"]]
+    each.granted, each.mean_wait, each.max_wait = row["granted"], row["mean_wait"], row["max_wait"]
+
+
+def _add_throttling(status: LimitStatus, state: State, now: float) -> None:
+    """A split limit shows its worst part."""
+    status.paused_for = max(status.paused_for, state.paused_until - now)
+    status.allowed_share = min(status.allowed_share, state.share_at(now))

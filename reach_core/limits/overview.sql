@@ -6,9 +6,9 @@ FROM calls WHERE $2::timestamptz IS NULL OR finished_at >= $2
 GROUP BY 1 ORDER BY sum(money) DESC, tokens DESC, calls DESC, name LIMIT $3
 
 -- name: lines
-SELECT lane, priority, count(*) FILTER (WHERE status = 'waiting'),
-       count(*) FILTER (WHERE status IN ('running', 'holding')),
-       extract(epoch FROM now() - min(queued_at) FILTER (WHERE status = 'waiting'))::float8
+SELECT lane, priority, count(*) FILTER (WHERE status = 'waiting') AS waiting,
+       count(*) FILTER (WHERE status IN ('running', 'holding')) AS running,
+       extract(epoch FROM now() - min(queued_at) FILTER (WHERE status = 'waiting'))::float8 AS oldest
 FROM open_calls WHERE lane IS NOT NULL GROUP BY 1, 2
 
 -- name: last_minute
@@ -27,8 +27,8 @@ SELECT name, at, priority, granted, waited / granted FROM limit_samples
 WHERE at > now() - make_interval(secs => $1) ORDER BY at
 
 -- name: throttled
-SELECT name, share, paused_until - extract(epoch FROM now())::float8 AS paused_for FROM buckets
-WHERE paused_until > extract(epoch FROM now()) - 60
+SELECT name, state, extract(epoch FROM now())::float8 FROM buckets
+WHERE (state ->> 'paused_until')::float8 > extract(epoch FROM now()) - 60
 
 -- name: queues
 SELECT lane, count(*) FROM open_calls WHERE status = 'waiting' GROUP BY lane
@@ -44,6 +44,5 @@ UPDATE open_calls SET due_at = now() WHERE id IN (
 -- name: prune
 -- Under `head`, like every other write to these tables. A bucket at rest is the same as a new one.
 SELECT FROM head FOR UPDATE;
-DELETE FROM buckets
-WHERE greatest(calls_free_at, tokens_free_at, paused_until) < extract(epoch FROM now()) - 600;
+DELETE FROM buckets WHERE rests_at < extract(epoch FROM now()) - 600;
 DELETE FROM limit_samples WHERE at < now() - interval '1 day';

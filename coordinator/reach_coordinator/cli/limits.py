@@ -43,13 +43,19 @@ async def limits(as_json: AsJson = False) -> None:
 
 def _use(status: LimitStatus) -> str:
     parts = [
-        status.rate and f"{status.calls_per_second:.3g} of {status.rate:g} calls/s",
-        status.tokens and f"{status.tokens_per_second:,.0f} of {status.tokens:g} tokens/s",
+        status.rate and f"{_amount(status.calls_per_second)} of {_amount(status.rate)} calls/s",
+        status.tokens
+        and f"{_amount(status.tokens_per_second)} of {_amount(status.tokens)} tokens/s",
         status.concurrency and f"{status.running} of {status.concurrency} running",
+        status.per and f"allowed for each {paint(status.per)} and used by all",
         status.paused_for > 0 and paint(f"paused for {_duration(status.paused_for)}", "yellow"),
         status.allowed_share < 1 and paint(f"slowed to {status.allowed_share:.0%}", "yellow"),
     ]
     return ", ".join(str(part) for part in parts if part)
+
+
+def _amount(number: float) -> str:
+    return f"{number:.3g}" if number < 100 else f"{number:,.0f}"
 
 
 def _duration(seconds: float) -> str:

@@ -24,6 +24,9 @@ class HttpConnector(Connector[HttpTool]):
         await self._wire.prepare()
         return {name: tool}
 
+    async def warm_up(self) -> None:
+        await self._wire.prepare()
+
     async def run(self, config: Config, tool: HttpTool, call: Invocation) -> object:
         connection = config.connections[tool.connection] if tool.connection else _NO_CONNECTION
         if tool.url.startswith("/") and not connection.base_url:

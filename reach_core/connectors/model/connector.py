@@ -25,6 +25,10 @@ class ModelConnector(Connector[ModelTool]):
     async def describe(self, config: Config, name: str, tool: ModelTool) -> dict[str, Tool]:
         return {name: tool}
 
+    async def warm_up(self) -> None:
+        await self._import_client()
+        await self._wire.prepare()
+
     async def run(self, config: Config, tool: ModelTool, call: Invocation) -> object:
         await self._import_client()
         from reach_core.connectors.model.client import post
