@@ -19,6 +19,7 @@ from reach_contracts.events import Published
 from reach_contracts.inbox import Decision, InboxItem
 from reach_contracts.names import new_id
 from reach_contracts.payloads import Data
+from reach_contracts.replays import Recording, Replay
 from reach_contracts.requests import Request, operating, working
 from reach_contracts.status import Applied, Identity, Login, Status
 from reach_contracts.tasks import Priority, Task, TaskDetail, Transition, User
@@ -96,15 +97,32 @@ class Client:
         task_id: str | None = None,
         live: bool = False,
         user: User | Data | None = None,
+        key: str | None = None,
+        priority: Priority = "normal",
         stubs: Sequence[Stub | Data] = (),
     ) -> Task:
         """Send a test event; `W.S` starts a test task in state S. Returns the task that took it.
 
         An event for no task gets a stand-in, with an empty `workflow`, to wait for and show.
-        `user` and `stubs` are for a task that this starts.
+        `user`, `key`, `priority` and `stubs` are for a task that this starts.
         """
         options = {"task_id": task_id, "live": live, "user": user, "stubs": stubs}
+        options |= {"key": key, "priority": priority}
         return await self._ask(operating.Inject, id=new_id(), type=type, data=data or {}, **options)
+
+    async def elapse(self, task_id: str, time: Duration) -> list[float]:
+        """Bring a test task's timers and expiries nearer. Returns the seconds left to each."""
+        return await self._ask(operating.Elapse, id=new_id(), task_id=task_id, seconds=time)
+
+    async def recording(self, task_id: str) -> Recording:
+        """A task's data as it was submitted, and the results of its calls."""
+        return await self._ask(operating.GetRecording, task_id=task_id)
+
+    async def replay(self, task_id: str, *, timeout: float = 60) -> Replay:
+        """Rerun a task as a test against today's agents, and compare. Nothing real changes."""
+        from reach_agents.rehearsal.replaying import replay
+
+        return await replay(self, task_id, timeout)
 
     async def wait(
         self, task_id: str, *, timeout: float | None = None, settled: bool = False

@@ -91,8 +91,7 @@ class _BaseContext:
     def uuid(self) -> uuid.UUID:
         """A new id on each use; a rerun gets the same ones in the same order."""
         step = self._delivery.step
-        digest = fingerprint(step.task_id, step.seq, self.agent, next(self._effects.uuids))
-        return uuid.UUID(digest, version=4)
+        return step_uuid(step.task_id, step.seq, self.agent, next(self._effects.uuids))
 
 
 class Context(_BaseContext):
@@ -227,6 +226,10 @@ class SyncContext(_BaseContext):
         except concurrent.futures.CancelledError:
             # Unlike that one, this passes through a handler's `except Exception`.
             raise asyncio.CancelledError from None
+
+
+def step_uuid(task_id: str, seq: int, agent: str, number: int) -> uuid.UUID:
+    return uuid.UUID(fingerprint(task_id, seq, agent, number), version=4)
 
 
 def _snapshot(data: Data | BaseModel | None, what: str) -> Data:

@@ -36,6 +36,10 @@ class Stub(BaseModel):
 
     tool: str
     args: Data = {}
+    exact: bool = False  # the call has no further arguments
+    agent: str | None = None
+    # Patterns of {workflow, key, data}, down to the one child that is meant. None: every task.
+    child: list[Data] | None = None
     result: Any = None
     error: Failure | None = None
 

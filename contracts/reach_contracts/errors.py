@@ -74,11 +74,12 @@ def suggest(name: str, known: Iterable[str]) -> str:
     return f"choose from {', '.join(choices[:12])}{more}"
 
 
-def explain(error: ValidationError) -> str:
-    """Pydantic's findings as `key: problem`, without its links and input dumps."""
+def explain(error: ValidationError, first: int = 0) -> str:
+    """Pydantic's findings as `key: problem`, with the items of lists counted from `first`."""
     findings = []
     for finding in error.errors()[:10]:
-        key = ".".join(f'"{part}"' if "." in str(part) else str(part) for part in finding["loc"])
+        parts = [str(part + first if isinstance(part, int) else part) for part in finding["loc"]]
+        key = ".".join(f'"{part}"' if "." in part else part for part in parts)
         problem = finding["msg"].removeprefix("Value error, ")
         findings.append(f"{key}: {problem}" if key else problem)
     return "; ".join(findings)

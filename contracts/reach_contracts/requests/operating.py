@@ -12,6 +12,7 @@ from reach_contracts.events import Published
 from reach_contracts.inbox import Decision, InboxItem
 from reach_contracts.names import EventType, Id, Key, LoginName, Word
 from reach_contracts.payloads import Data
+from reach_contracts.replays import Recording
 from reach_contracts.requests.base import ADMINS, AGENTS, OPERATORS, VIEWERS, Lane, Request
 from reach_contracts.status import Applied, Identity, Login, Status
 from reach_contracts.tasks import Priority, Task, TaskDetail, Transition, User
@@ -61,7 +62,23 @@ class Inject(Request[Task]):
     task_id: Key | None = None
     live: bool = False
     user: User | None = None
+    key: Key | None = None
+    priority: Priority = "normal"
     stubs: list[Stub] = Field(default_factory=list, max_length=10_000)
+
+
+class Elapse(Request[list[float]]):
+    """Bring a test task's deadlines nearer. Answers with the seconds that are left to each."""
+
+    senders = OPERATORS
+    id: Id
+    task_id: Key
+    seconds: Seconds
+
+
+class GetRecording(Request[Recording]):
+    senders = OPERATORS
+    task_id: Key
 
 
 class Cancel(Request[Task]):
