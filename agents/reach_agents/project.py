@@ -61,13 +61,22 @@ def _with_imports(written: Data, folder: Path) -> Data:
 
 def broker_url() -> str:
     """REACH_AMQP_URL, else the operator's login to this folder's local stack."""
-    if url := os.environ.get("REACH_AMQP_URL"):
-        return url
+    return _stack_setting("REACH_AMQP_URL", "client.json", "amqp_url")
+
+
+def database_url() -> str:
+    """REACH_DATABASE_URL, else this folder's local stack's. For operators; agents have none."""
+    return _stack_setting("REACH_DATABASE_URL", "run/settings.json", "REACH_DATABASE_URL")
+
+
+def _stack_setting(variable: str, file: str, key: str) -> str:
+    if value := os.environ.get(variable):
+        return value
     try:
-        return str(json.loads((find_project() / ".reach/client.json").read_bytes())["amqp_url"])
+        return str(json.loads((find_project() / ".reach" / file).read_bytes())[key])
     except FileNotFoundError:
         raise ReachError(
             "unavailable",
             "this project's stack (PostgreSQL, RabbitMQ and the core) is not running; "
-            "start it with `reach up --detach`, or set REACH_AMQP_URL",
+            f"start it with `reach up --detach`, or set {variable}",
         ) from None

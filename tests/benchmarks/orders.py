@@ -5,7 +5,6 @@ An order is right if its SKUs and summed quantities match with no question, or i
 """
 
 import argparse
-import csv
 import json
 import random
 import statistics
@@ -14,17 +13,10 @@ from collections import Counter
 from datetime import UTC, datetime
 from pathlib import Path
 
+from reach_fulfillment.files.catalog import read_catalog
 from reach_fulfillment.parsing import Catalog, Product, parse_order
 
 NOW = datetime(2026, 3, 4, 10, tzinfo=UTC)
-
-
-def read_products(folder):
-    with (folder / "products.csv").open(encoding="utf-8-sig", newline="") as file:
-        return [
-            Product(row["sku"], row["name"], [a for a in row["aliases"].split("|") if a])
-            for row in csv.DictReader(file)
-        ]
 
 
 def read_orders(folder):
@@ -67,7 +59,7 @@ def main():
     orders = read_orders(arguments.folder)
     if arguments.half:
         orders = orders[arguments.half == "even" :: 2]
-    products = padded(read_products(arguments.folder), arguments.products)
+    products = padded(read_catalog(arguments.folder / "products.csv"), arguments.products)
     started = time.perf_counter()
     catalog = Catalog(products)
     print(f"{len(products):,} products indexed in {time.perf_counter() - started:.2f} s")

@@ -24,6 +24,7 @@ EVERYDAY_COUNTRY_NAMES = {
     "NL": "netherlands|holland|荷兰",
     "AE": "uae|阿联酋",
     "DE": "deutschland|德国",
+    "IE": "eire|republic of ireland|爱尔兰",
     "FR": "法国",
     "JP": "日本",
     "KR": "korea|韩国",
@@ -38,6 +39,7 @@ class Town(NamedTuple):
     latitude: float
     longitude: float
     population: int
+    timezone: str
 
 
 @dataclass(frozen=True)
@@ -67,6 +69,7 @@ def gazetteer() -> Gazetteer:
                 row["latitude"],
                 row["longitude"],
                 row["population"],
+                sys.intern(row["timezone"]),
             )
             for name in _names(town, row["alternatenames"]):
                 towns[name] = (*towns.get(name, ()), town)

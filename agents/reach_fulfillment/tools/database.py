@@ -9,7 +9,6 @@ from pathlib import Path
 import asyncpg
 
 from reach_agents import ToolError
-from reach_fulfillment.tools.seeding import seed
 
 SHOP_FOLDER = Path("shop")
 _CONNECTIONS = 6
@@ -38,16 +37,23 @@ async def close() -> None:
         await (await opening).close()
 
 
+async def prepare(connection: asyncpg.Connection, folder: Path) -> None:
+    """Make the schema if it is not there, and fill it from the folder's files."""
+    async with connection.transaction():
+        await connection.execute(sql("lock_schema"))
+        if not await connection.fetchval(sql("schema_exists")):
+            from reach_fulfillment.importing.loading import seed
+
+            await connection.execute(sql("schema"))
+            await seed(connection, folder)
+
+
 async def _open() -> asyncpg.Pool:
     if not (url := os.environ.get("REACH_DATABASE_URL")):
         raise ToolError("not_configured", "the shop needs REACH_DATABASE_URL; see `reach env`")
     connection = await asyncpg.connect(url)
     try:
-        async with connection.transaction():
-            await connection.execute(sql("lock_schema"))
-            if not await connection.fetchval(sql("schema_exists")):
-                await connection.execute(sql("schema"))
-                await seed(connection, SHOP_FOLDER)
+        await prepare(connection, SHOP_FOLDER.absolute())
     finally:
         await connection.close()
     return await asyncpg.create_pool(

@@ -1,12 +1,14 @@
 """`reach inject`."""
 
 import shutil
+from pathlib import Path
 from typing import Annotated
 
 import typer
 from pydantic import AliasChoices, BaseModel, Field, ValidationError
 
 from reach_agents import Client, ReachError, Task
+from reach_agents.formats import Record
 from reach_contracts.config import Config
 from reach_contracts.errors import explain
 from reach_contracts.names import EventType
@@ -14,7 +16,7 @@ from reach_contracts.payloads import Data
 from reach_contracts.schemas import Schema
 from reach_coordinator.cli import options
 from reach_coordinator.cli.options import blocking, json_object, misuse
-from reach_coordinator.cli.records import Record, read_records
+from reach_coordinator.cli.records import check, read_records
 from reach_coordinator.cli.terminal import paint, show, show_fields, show_json
 from reach_coordinator.cli.timeline import timeline
 from reach_coordinator.cli.views import show_heading, show_task, waits
@@ -35,6 +37,7 @@ async def inject(
     type: Annotated[
         str | None, typer.Argument(help="WORKFLOW.STATE starts a test task in that state.")
     ] = None,
+    more: Annotated[list[Path] | None, typer.Argument(hidden=True, metavar="")] = None,
     data: Annotated[
         str | None,
         typer.Option(metavar="JSON", help="The event's data; with --file, defaults for each."),
@@ -45,6 +48,10 @@ async def inject(
             "--file", "-f", help='One {"type", "data"} a line; with TYPE, just its data will do.'
         ),
     ] = None,
+    scenario: Annotated[
+        list[Path] | None,
+        typer.Option(metavar="FILE...", help="Play TOML scenarios, and fail on a mismatch."),
+    ] = None,
     task: Annotated[str | None, typer.Option(metavar="ID", help="Send it to this task.")] = None,
     live: Annotated[bool, typer.Option("--live", help="Allow a real task to take it.")] = False,
     wait: Annotated[bool, typer.Option("--wait", help="Show what each agent does.")] = False,
@@ -52,8 +59,22 @@ async def inject(
     as_json: options.AsJson = False,
 ) -> None:
     """Send test events. A test task's writes are simulated, so nothing real changes."""
+    scenarios = scenario or []
+    if file and str(file.name).lower().endswith(".toml"):
+        scenarios, file = [*scenarios, Path(file.name)], None
+    if scenarios:
+        if data or file or task or live:
+            raise misuse("a scenario makes its own test task; leave out the other events' options")
+        from reach_coordinator.cli.scenarios import play_files
+
+        # A shell's `--scenario *.toml` leaves all files but the first as arguments.
+        paths = [*scenarios, *([Path(type)] if type else []), *(more or [])]
+        await play_files(paths, options.read_timeout(timeout), as_json=as_json)
+        return
+    if more:
+        raise misuse(f"unexpected argument {str(more[0])!r}; give the event's data with --data")
     if not type and not file:
-        raise misuse("nothing to inject; give an event's TYPE, or --file FILE")
+        raise misuse("nothing to inject; give an event's TYPE, --file FILE or --scenario FILE")
     given, patience = json_object(data, "--data"), options.read_timeout(timeout)
     records = read_records(file) if file else [Record("the event", {})]
     events = [read_event(record, type, given, task) for record in records]
@@ -101,7 +122,7 @@ def _check(events: list[Injection], config: Config) -> None:
         if workflow.input_schema:
             schemas[f"{name}.{workflow.start}"] = Schema(workflow.input_schema)
     for event in events:
-        Record(event.where, event.data).check(schemas.get(event.type))
+        check(Record(event.where, event.data), schemas.get(event.type))
 
 
 async def _show_response(reach: Client, task_id: str, after: int, as_json: bool) -> None:

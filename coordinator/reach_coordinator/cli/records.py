@@ -1,13 +1,14 @@
-"""Files of tasks or events: lines of text, lines of JSON, or one JSON document."""
+"""Files of tasks or events: lines of text, lines of JSON, one JSON document, or a plug-in's."""
 
-import codecs
 import re
 from collections import Counter
 from collections.abc import Sequence
+from importlib.metadata import entry_points
 from pathlib import PurePath
-from typing import BinaryIO, NamedTuple
+from typing import BinaryIO
 
-from reach_contracts.payloads import Data, encode, fingerprint
+from reach_agents.formats import Batch, Format, InputFile, Record
+from reach_contracts.payloads import encode, fingerprint
 from reach_contracts.schemas import Schema
 from reach_coordinator.cli.options import as_object, json_object, json_value, misuse
 
@@ -16,28 +17,29 @@ _OPENS_AN_OBJECT = re.compile(r"""\[?\s*\{\s*("|'|\}|$|\w+\s*:)""")
 _OPENS_A_DOCUMENT = re.compile(r"\{|\[\s*(\{.*)?")
 
 
-class Record(NamedTuple):
-    where: str  # for messages: `orders.txt line 3`
-    data: Data
-
-    def check(self, schema: Schema | None) -> None:
-        """Refuse now what the core would refuse later, when other records are already in."""
-        encode(self.data, self.where)
-        if schema and (problems := schema.problems(self.data)):
-            raise misuse(f"{self.where} breaks its schema: {problems}")
+def read_batch(file: InputFile, *, plain: bool = False) -> Batch:
+    """As the first format in the entry point group `reach.formats` that knows the file reads it."""
+    for entry in () if plain else entry_points(group="reach.formats"):
+        read: Format = entry.load()
+        if (batch := read(file)) is not None:
+            return batch
+    if file.columns:
+        raise misuse(f"--map is for tables, and {file.name} is not one")
+    return Batch(_plain_records(file))
 
 
 def read_records(file: BinaryIO) -> list[Record]:
+    return _plain_records(InputFile(file.name, file.read()))
+
+
+def _plain_records(file: InputFile) -> list[Record]:
     """Every record, or a refusal that names the first bad one. A text line is {"text": LINE}."""
-    name, content = file.name, file.read().removeprefix(codecs.BOM_UTF8)
-    lines: dict[str, str] = {}
-    for number, line in enumerate(content.splitlines(), 1):
-        where = f"{name} line {number}"
-        try:
-            if text := line.decode().strip():
-                lines[where] = text
-        except UnicodeDecodeError:
-            raise misuse(f"{where} is not UTF-8; save the file as UTF-8") from None
+    name, content = file.name, file.text()
+    lines = {
+        f"{name} line {number}": line.strip()
+        for number, line in enumerate(re.split(r"\r\n?|\n", content), 1)
+        if line.strip()
+    }
     if not lines:
         raise misuse(f"{name} is empty; write one record a line")
 
@@ -45,7 +47,7 @@ def read_records(file: BinaryIO) -> list[Record]:
     if not named_json and not any(map(_OPENS_AN_OBJECT.match, lines.values())):
         return [Record(where, {"text": text}) for where, text in lines.items()]
     if _OPENS_A_DOCUMENT.fullmatch(next(iter(lines.values()))):
-        return _items(name, json_value(content.decode(), name))
+        return _items(name, json_value(content, name))
     return [Record(where, json_object(text, where)) for where, text in lines.items()]
 
 
@@ -54,16 +56,25 @@ def _items(name: str, document: object) -> list[Record]:
     return [Record(f"{name} item {n}", as_object(item, f"{name} item {n}")) for n, item in items]
 
 
-def stable_keys(records: Sequence[Record], batch: str | None) -> list[str]:
-    """A key for each record, the same on every run; twin records differ by their occurrence.
+def check(record: Record, schema: Schema | None) -> None:
+    """Refuse now what the core would refuse later, when other records are already in."""
+    encode(record.data, record.where)
+    if schema and (problems := schema.problems(record.data)):
+        raise misuse(f"{record.where} breaks its schema: {problems}")
 
-    An unnamed batch is named for all it holds, so another file's equal line is another task.
+
+def stable_keys(records: Sequence[Record], batch: str | None) -> list[str]:
+    """Each record's own key, or one from its data; twins differ by their occurrence.
+
+    Nothing else about the file counts, so it can be renamed, sorted or added to and run again.
     """
-    digests = [fingerprint(record.data) for record in records]
-    batch = batch or f"file-{fingerprint(*sorted(digests))[:16]}"
     seen = Counter[str]()
     keys = []
-    for digest in digests:
-        seen[digest] += 1
-        keys.append(f"{batch}:{digest[:16]}:{seen[digest]}")
+    for record in records:
+        if record.key:
+            keys.append(f"{batch}:{record.key}" if batch else record.key)
+        else:
+            digest = fingerprint(record.data)[:24]
+            seen[digest] += 1
+            keys.append(f"{batch or 'file'}:{digest}:{seen[digest]}")
     return keys

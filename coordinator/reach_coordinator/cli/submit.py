@@ -6,15 +6,18 @@ from typing import Annotated
 import typer
 
 from reach_agents import Client, ReachError, Task
+from reach_agents.formats import InputFile, Record, read_column_map
 from reach_contracts.config import Config
 from reach_contracts.names import new_id
 from reach_contracts.schemas import Schema
 from reach_coordinator.cli import options
 from reach_coordinator.cli.options import blocking, json_object, misuse
-from reach_coordinator.cli.records import Record, read_records, stable_keys
-from reach_coordinator.cli.terminal import tell
+from reach_coordinator.cli.records import check, read_batch, stable_keys
+from reach_coordinator.cli.terminal import plain, tell
 from reach_coordinator.cli.views import show_task, show_tasks
 from reach_coordinator.cli.waiting import at_rest
+
+_MOST_NAMED = 5
 
 
 @blocking
@@ -26,8 +29,21 @@ async def submit(
     ] = None,
     file: Annotated[
         typer.FileBinaryRead | None,
-        typer.Option("--file", "-f", help="One task a line, as text or JSON; - is standard input."),
+        typer.Option(
+            "--file",
+            "-f",
+            help="Lines of text or JSON, order lines in CSV or xlsx, or Shopify's order JSON; "
+            "- is standard input.",
+        ),
     ] = None,
+    columns: Annotated[
+        list[str] | None,
+        typer.Option("--map", metavar="FIELD=HEADING", help="Name a table's column; repeatable."),
+    ] = None,
+    encoding: Annotated[str | None, typer.Option(help="The file's, if it is misread.")] = None,
+    as_is: Annotated[
+        bool, typer.Option("--plain", help="Take each line as it is, whatever its format.")
+    ] = False,
     workflow: Annotated[
         str | None, typer.Option(help="By default, the project's only or default workflow.")
     ] = None,
@@ -46,7 +62,11 @@ async def submit(
     if file and text is not None:
         raise misuse("give TEXT or --file, not both; --data adds fields to either")
     if file:
-        records = [Record(where, given | fields) for where, fields in read_records(file)]
+        source = InputFile(file.name, file.read(), encoding, read_column_map(columns))
+        batch = read_batch(source, plain=as_is)
+        for note in batch.notes:
+            tell(plain(note), "yellow")
+        records = [record._replace(data=given | record.data) for record in batch.records]
         keys: list[str | None] = [*stable_keys(records, key)]
     elif text and text.strip():
         records, keys = [Record("the task", given | {"text": text})], [key]
@@ -58,17 +78,19 @@ async def submit(
     async with Client() as reach:
         schema = _input_schema(await reach.config(), workflow) if file else None
         for record in records:
-            record.check(schema)
+            check(record, schema)
         started = new_id()
         submissions = (
             reach.submit(workflow, record.data, key=each, priority=priority, user=acting_for)
             for record, each in zip(records, keys, strict=True)
         )
-        tasks = _all_stored(records, await asyncio.gather(*submissions, return_exceptions=True))
-        if file:
-            # Ids sort by time, and a known key is answered with its earlier task.
-            known = sum(task.id < started for task in tasks)
-            tell(f"Submitted {len(tasks) - known:,}; {known:,} had been submitted before.")
+        answers = await asyncio.gather(*submissions, return_exceptions=True)
+        tasks = [answer for answer in answers if isinstance(answer, Task)]
+        if not file:
+            if isinstance(answers[0], BaseException):
+                raise answers[0]
+        else:
+            _report(list(zip(records, answers, strict=True)), started)
         if wait or timeout:
             resting = at_rest(reach, tasks, timeout=patience)
             if as_json:
@@ -76,10 +98,10 @@ async def submit(
                     show_task(task, as_json=True)
                 return
             tasks = [task async for task in resting]
-    if file:
-        show_tasks(tasks, as_json=as_json)
-    else:
+    if not file:
         show_task(tasks[0], as_json=as_json)
+    elif tasks:
+        show_tasks(tasks, as_json=as_json)
 
 
 def _input_schema(config: Config, workflow: str | None) -> Schema | None:
@@ -90,15 +112,34 @@ def _input_schema(config: Config, workflow: str | None) -> Schema | None:
     return None
 
 
-def _all_stored(records: list[Record], answers: list[Task | BaseException]) -> list[Task]:
-    stored = [answer for answer in answers if isinstance(answer, Task)]
-    for record, answer in zip(records, answers, strict=True):
-        if stored and isinstance(answer, ReachError):
+def _report(answers: list[tuple[Record, Task | BaseException]], started: str) -> None:
+    """Say what was new, and refuse if anything was not stored."""
+    stored = [(record, task) for record, task in answers if isinstance(task, Task)]
+    failed = [(record, error) for record, error in answers if isinstance(error, BaseException)]
+    # Ids sort by time, and a known key is answered with its earlier task.
+    known = [record for record, task in stored if task.id < started]
+    for record, error in failed:
+        if not isinstance(error, ReachError) or not (stored or error.code == "conflict"):
+            raise error
+        if error.code != "conflict":
             raise ReachError(
-                answer.code,
-                f"{record.where}: {answer.message}\n{len(stored):,} of {len(records):,} tasks "
+                error.code,
+                f"{record.where}: {error.message}\n{len(stored):,} of {len(answers):,} tasks "
                 "are confirmed; run the same command again for the rest",
             )
-        if isinstance(answer, BaseException):
-            raise answer
-    return stored
+    tell(f"Submitted {len(stored) - len(known):,}; {len(known):,} had been submitted before.")
+    if repeats := [record.where for record in known if not record.key]:
+        advice = "If they are new tasks in the same words, submit those under a new --key."
+        tell(plain(f"Taken for repeats: {_some(repeats)}. {advice}"), "yellow")
+    if failed:
+        changed = _some([f"{record.key or 'the task'} ({record.where})" for record, _ in failed])
+        raise ReachError(
+            "conflict",
+            f"submitted before with other data or another user, and left as they were: {changed}; "
+            "if they are other tasks with the same numbers, submit those under a new --key",
+        )
+
+
+def _some(names: list[str]) -> str:
+    more = len(names) - _MOST_NAMED
+    return ", ".join(names[:_MOST_NAMED]) + (f" and {more:,} more" if more > 0 else "")

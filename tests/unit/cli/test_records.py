@@ -3,9 +3,10 @@ import io
 import pytest
 
 from reach_agents import ReachError
+from reach_agents.formats import Record
 from reach_contracts.schemas import Schema
 from reach_coordinator.cli.inject import read_event
-from reach_coordinator.cli.records import Record, read_records, stable_keys
+from reach_coordinator.cli.records import check, read_records, stable_keys
 
 
 def read(content, name="orders.txt"):
@@ -20,6 +21,8 @@ def read(content, name="orders.txt"):
         "2 mugs\n两个杯子\n",
         "\ufeff2 mugs\r\n\r\n  \r\n两个杯子",
         "2 mugs\r两个杯子\r",
+        "2 mugs\n两个杯子".encode("gbk"),
+        "2 mugs\r\n两个杯子".encode("utf-16"),
         '{"text": "2 mugs"}\n\n{"text": "两个杯子"}\n',
         '\ufeff{"text": "2 mugs"}\r\n{"text": "两个杯子"}\r\n',
         '[\n  {"text": "2 mugs"},\n  {"text": "两个杯子"}\n]\n',
@@ -47,7 +50,7 @@ def test_text_that_only_resembles_json_is_text(line):
         ('{"a": NaN}\n', "x.txt", "x.txt line 1 is not valid JSON"),
         ('[{"a": 1}, 2]', "x.json", "x.json item 2 must be a JSON object"),
         ('[\n{"a": 1},\n{"a": oops}\n]', "x.json", "x.json is not valid JSON: .* line 3"),
-        ("fine\n杯子\n".encode("gbk"), "x.txt", "x.txt line 2 is not UTF-8"),
+        (b"\x81\x20\x8d\xff\x90", "x.txt", "x.txt is not text in a known encoding"),
         ("\n \n", "x.txt", "x.txt is empty"),
     ],
 )
@@ -58,21 +61,23 @@ def test_a_bad_record_is_named(content, name, message):
 
 def test_a_record_that_the_core_would_refuse_is_refused_first():
     with pytest.raises(ReachError, match=r"line 2 is .* over the limit"):
-        read("fine\n" + "x" * 2**20)[1].check(None)
+        check(read("fine\n" + "x" * 2**20)[1], None)
     with pytest.raises(ReachError, match=r"line 1 breaks its schema.*count"):
-        read("fine")[0].check(Schema({"required": ["count"]}))
+        check(read("fine")[0], Schema({"required": ["count"]}))
 
 
-def test_twin_lines_are_two_tasks_and_another_files_equal_line_is_a_third():
-    monday, tuesday = read("mug\nmug\n"), read("mug\nplate\n")
-    assert len({*stable_keys(monday, None), *stable_keys(tuesday, None)}) == 4
-
-
-def test_a_named_batch_keeps_its_keys_as_it_grows():
-    before = stable_keys(read("mug\nplate\n"), "june")
-    after = stable_keys(read("bowl\nmug\nplate\nmug\n"), "june")
+@pytest.mark.parametrize("batch", [None, "june"])
+def test_a_file_keeps_its_keys_as_it_grows_and_twin_lines_are_two_tasks(batch):
+    before = stable_keys(read("mug\nplate\n"), batch)
+    after = stable_keys(read("bowl\nmug\nplate\nmug\n", "renamed.txt"), batch)
     assert after[1:3] == before
     assert len(set(after)) == 4
+
+
+def test_another_batch_has_other_keys():
+    records = [*read("mug"), Record("here", {}, "1001")]
+    assert stable_keys(records, None)[1] == "1001"
+    assert not {*stable_keys(records, None)} & {*stable_keys(records, "june")}
 
 
 def test_with_a_type_a_record_is_data_unless_it_is_a_whole_event():

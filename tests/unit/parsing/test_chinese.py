@@ -4,11 +4,12 @@ from pathlib import Path
 
 import pytest
 
+from reach_fulfillment.files.catalog import read_catalog
 from reach_fulfillment.parsing import Catalog
-from tests.benchmarks.orders import read_orders, read_products, verdict
+from tests.benchmarks.orders import read_orders, verdict
 
 FOLDER = Path(__file__).parent / "chinese"
-CATALOG = Catalog(read_products(FOLDER))
+CATALOG = Catalog(read_catalog(FOLDER / "products.csv"))
 
 
 @pytest.mark.parametrize("order", read_orders(FOLDER))

@@ -1,0 +1,62 @@
+"""`reach shop parse`."""
+
+import io
+import json
+from datetime import datetime
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from reach_agents.formats import InputFile
+from reach_fulfillment.files.catalog import read_catalog
+from reach_fulfillment.files.sheets import refusal
+from reach_fulfillment.parsing import Catalog, ParsedOrder, parse_order
+
+from .output import AsJson, show
+
+
+def parse(
+    products: Annotated[Path, typer.Option(help="A CSV file or workbook of products.")],
+    text: Annotated[str | None, typer.Argument(help="One order.")] = None,
+    file: Annotated[
+        typer.FileBinaryRead | None,
+        typer.Option("--file", "-f", help='One order a line, as text or as {"text": ...}.'),
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Show how orders are read. It needs no running stack, and asks no model."""
+    if (text is None) == (file is None):
+        raise refusal("give one order as TEXT, or many with --file")
+    texts = _texts(InputFile(file.name, file.read())) if file else [text or ""]
+    catalog, now = Catalog(read_catalog(products)), datetime.now().astimezone()
+    for each in texts:
+        order = parse_order(each, catalog, now=now)
+        show(order.model_dump_json() if as_json else _summary(order))
+
+
+def _texts(file: InputFile) -> list[str]:
+    lines = enumerate(map(str.strip, io.StringIO(file.text(), newline=None)), 1)
+    is_json = file.name.lower().endswith((".json", ".jsonl", ".ndjson"))
+    return [
+        _text_of(line, f"{file.name} line {number}") if is_json or line[0] == "{" else line
+        for number, line in lines
+        if line
+    ]
+
+
+def _text_of(line: str, where: str) -> str:
+    try:
+        text = json.loads(line)["text"]
+        return str(text.encode(errors="replace").decode())
+    except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+        raise refusal(f'{where} must be one JSON object, like {{"text": "2 mugs"}}') from None
+
+
+def _summary(order: ParsedOrder) -> str:
+    if order.question:
+        return f"? {order.question}"
+    lines = (f"{n.quantity} x {n.sku}" + (f" ({n.note})" if n.note else "") for n in order.lines)
+    to = f" to {order.destination}" if order.destination else ""
+    by = f" by {order.deadline}" if order.deadline else ""
+    return ", ".join(lines) + to + by + (", urgent" if order.urgent else "")

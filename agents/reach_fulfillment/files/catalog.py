@@ -1,0 +1,22 @@
+"""A file of products, as the order parser takes them."""
+
+from pathlib import Path
+
+from reach_agents.formats import InputFile
+from reach_fulfillment.parsing import Product
+
+from .shop import read_shop
+from .tables import refuse_if_any
+
+# Reading orders needs none of these, so a fault in them should not stop it.
+_IGNORED = {"price": "", "weight": "", "available": ""}
+
+
+def read_catalog(path: Path) -> list[Product]:
+    file = InputFile(str(path), path.read_bytes(), columns=_IGNORED)
+    names: dict[str, list[str]] = {}
+    rows = read_shop([file], "products").products
+    for row in rows:
+        names.setdefault(row.sku, []).extend(filter(None, [row.name, *(row.aliases or ())]))
+    refuse_if_any([f"{row.where}: {row.sku!r} needs a name" for row in rows if not names[row.sku]])
+    return [Product(sku, name, aliases) for sku, (name, *aliases) in names.items()]

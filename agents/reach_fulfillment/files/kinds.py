@@ -1,0 +1,104 @@
+"""Tell from its columns what a table holds."""
+
+from collections.abc import Collection, Iterator
+from typing import Literal, NamedTuple
+
+from reach_agents.formats import InputFile
+
+from .headings import find_columns
+from .sheets import Sheet, read_sheets, refusal
+from .tables import Table
+
+Kind = Literal["products", "stock", "warehouses", "rates", "orders"]
+
+
+class Layout(NamedTuple):
+    fields: str
+    needs: str  # `a|b` is either
+
+    def missing(self, table: Table) -> list[str]:
+        return [need for need in self.needs.split() if not table.has(*need.split("|"))]
+
+
+# The first that fits is taken.
+LAYOUTS: dict[Kind, Layout] = {
+    "orders": Layout(
+        "order sku quantity name text price address city state postcode country deadline note "
+        "line_status status payment_status cancelled_at requires_shipping",
+        "order sku|name|text quantity|text",
+    ),
+    "rates": Layout(
+        "carrier service origin zone max_km per_kg max_weight base_price working_days days",
+        "carrier base_price days",
+    ),
+    "products": Layout(
+        "sku name aliases price weight weight_unit substitute warehouse available "
+        "handle option1 option2 option3 requires_shipping",
+        "sku|handle name|price|weight|aliases|substitute",
+    ),
+    "stock": Layout("sku warehouse available", "sku available"),
+    "warehouses": Layout(
+        "code country city address state postcode latitude longitude timezone cutoff working_days",
+        "code latitude|city|address",
+    ),
+}
+
+
+def known_headings(cells: list[str], file: InputFile, kinds: Collection[Kind] = LAYOUTS) -> int:
+    return max(len(find_columns(cells, LAYOUTS[k].fields.split(), file.columns)) for k in kinds)
+
+
+def read_tables(
+    file: InputFile, kind: Kind | None, notes: list[str]
+) -> Iterator[tuple[Kind, Table]]:
+    """Each sheet that is of `kind`, or of any. One that is not is noted; if none is, refused."""
+    kinds = [kind] if kind else list(LAYOUTS)
+    fields = dict.fromkeys(name for each in kinds for name in LAYOUTS[each].fields.split())
+    if unknown := [name for name in file.columns if name not in fields]:
+        raise refusal(f"--map: no field {unknown[0]!r}; the fields are {', '.join(fields)}")
+    sheets = read_sheets(file, lambda cells: known_headings(cells, file, kinds))
+    if not any(sheet.rows for sheet in sheets):
+        raise refusal(f"{file.name} is empty")
+    problems = []
+    for sheet in sheets:
+        tables = {each: _table(sheet, each, file) for each in kinds}
+        fitting = [each for each in kinds if not LAYOUTS[each].missing(tables[each])]
+        if not fitting:
+            problems.append(_what_is_missing(tables))
+            continue
+        found = "stock" if _is_stock_with_names(fitting, tables) else fitting[0]
+        for field, heading in file.columns.items():
+            if heading and field in LAYOUTS[found].fields.split() and not tables[found].has(field):
+                raise refusal(f"--map {field}: {sheet.name} has no column {heading!r}")
+        yield found, tables[found]
+    if len(problems) == len(sheets):
+        raise refusal("\n".join(problems))
+    notes += [f"Left out: {problem}." for problem in problems]
+
+
+def _table(sheet: Sheet, kind: Kind, file: InputFile) -> Table:
+    fields = LAYOUTS[kind].fields.split()
+    table = Table(sheet, fields, file.columns)
+    # Shopify's export of orders calls the order's number its Name.
+    if kind == "orders" and "lineitem quantity" in map(str.lower, table.headings):
+        return Table(sheet, fields, {"order": "Name", **file.columns})
+    return table
+
+
+def _is_stock_with_names(fitting: list[Kind], tables: dict[Kind, Table]) -> bool:
+    """A count by warehouse often has names beside it, which should not rename anything."""
+    return (
+        fitting[:2] == ["products", "stock"]
+        and tables["stock"].has("warehouse")
+        and not tables["products"].has("price", "weight", "aliases", "handle")
+    )
+
+
+def _what_is_missing(tables: dict[Kind, Table]) -> str:
+    kind = min(tables, key=lambda k: (len(LAYOUTS[k].missing(tables[k])), -len(tables[k].columns)))
+    table = tables[kind]
+    missing = [need.split("|")[0] for need in LAYOUTS[kind].missing(table)]
+    return (
+        f"{table.name} has no column for {' or '.join(missing)}, which {kind} need; its headings "
+        f"are {', '.join(table.headings)[:300]}; rename one, or add --map {missing[0]}=HEADING"
+    )

@@ -1,0 +1,61 @@
+"""Everything that a set of files says about a shop."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+
+from reach_agents.formats import InputFile
+from reach_fulfillment.planning import Rate, Warehouse
+
+from .kinds import Kind, read_tables
+from .network import read_rates, read_warehouses
+from .products import Count, ProductRow, read_products, read_stock
+from .sheets import refusal
+from .tables import Table
+
+_MOST_UNUSED = 8
+
+
+@dataclass
+class ShopFiles:
+    products: list[ProductRow] = field(default_factory=list)
+    stock: list[Count] = field(default_factory=list)
+    warehouses: list[tuple[str, Warehouse]] = field(default_factory=list)  # each with its line
+    rates: list[tuple[str, Rate]] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+    def add(self, kind: Kind, table: Table) -> None:
+        if kind == "orders":
+            raise refusal(
+                f"{table.name} holds order lines; send them with `reach submit --file`, "
+                "or say what to take from it with --kind"
+            )
+        if not table:
+            raise refusal(f"{table.name} has headings but no rows")
+        if kind == "products":
+            products, counts = read_products(table, self.notes)
+            self.products += products
+            self.stock += counts
+        elif kind == "stock":
+            self.stock += read_stock(table)
+        elif kind == "warehouses":
+            self.warehouses += read_warehouses(table, self.notes)
+        else:
+            self.rates += read_rates(table, self.notes)
+        # A misspelt heading would otherwise be dropped in silence. Shopify's are not misspelt.
+        if table.unused and not table.has("handle"):
+            unused = ", ".join(table.unused[:_MOST_UNUSED])
+            more = ", …" if table.unused[_MOST_UNUSED:] else ""
+            self.notes.append(f"Columns not used in {table.name}: {unused}{more}. See --map.")
+
+
+def read_shop(
+    files: Iterable[InputFile],
+    kind: Kind | None = None,
+    progress: Callable[[str], None] = lambda _: None,
+) -> ShopFiles:
+    shop = ShopFiles()
+    for file in files:
+        for found, table in read_tables(file, kind, shop.notes):
+            progress(f"Reading {len(table):,} rows of {found} from {table.name}")
+            shop.add(found, table)
+    return shop

@@ -1,0 +1,1 @@
+SELECT sku, name, aliases, price, weight_kg, substitute FROM shop.products

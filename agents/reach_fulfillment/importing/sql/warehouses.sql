@@ -1,0 +1,1 @@
+SELECT code, country, latitude, longitude, timezone, cutoff, working_days FROM shop.warehouses
