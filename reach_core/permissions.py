@@ -56,7 +56,10 @@ class Permissions:
         if conditions and not any(holds(each, variables, on_error=False) for each in conditions):
             allowed = " or ".join(f"`{each}`" for each in conditions)
             raise ReachError("denied", f"agent {agent!r} may call {name!r} only when {allowed}")
-        visibility, user = self._tools[name].visibility, variables.get("user")
+        self.check_visibility(name, variables.get("user"))
+
+    def check_visibility(self, name: str, user: Data | None) -> None:
+        visibility = self._tools[name].visibility
         if visibility != "public" and not (user and (visibility == "user" or user["admin"])):
             whom = "a user" if visibility == "user" else "an admin"
             raise ReachError("denied", f"{name!r} is only for a task that acts for {whom}")

@@ -12,7 +12,7 @@ from reach_agents.project import broker_url
 from reach_bus.frames import Pending
 from reach_bus.rpc import Rpc
 from reach_contracts.audit import AuditRow, Verification
-from reach_contracts.calls import CallResult, Stub
+from reach_contracts.calls import SEARCH_TOOLS, CallResult, Stub
 from reach_contracts.config import Config
 from reach_contracts.errors import ReachError, ToolError, explain
 from reach_contracts.events import Published
@@ -243,6 +243,20 @@ class Client:
             raise
         except ReachError as error:
             raise ToolError(error.code, error.message, retryable=error.retryable) from None
+
+    async def search_tools(
+        self,
+        query: str,
+        *,
+        agent: str | None = None,
+        top: int | None = None,
+        user: User | Data | None = None,
+        explain: bool = False,
+    ) -> list[Data]:
+        """The tools that `agent` may use and that suit `query`, best first."""
+        args = {"query": query, "explain": explain} | ({} if top is None else {"top": top})
+        result = await self.call(SEARCH_TOOLS, args, agent=agent, user=user)
+        return list(result.data["tools"])
 
     async def limits(self, *, history: Duration = 0) -> list[LimitStatus]:
         """Each limit's use and waiters, with up to an hour of `history`."""

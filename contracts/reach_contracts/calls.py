@@ -14,6 +14,8 @@ Source = Literal["live", "simulated", "cache", "stale", "fallback", "verified", 
 ASK = "reach.ask"
 HOLD_LIMIT = "reach.limit"
 READ_RESULT = "reach.result"
+SEARCH_TOOLS = "reach.search"
+DESCRIBE_TOOL = "reach.describe"
 
 
 class CallResult(BaseModel):

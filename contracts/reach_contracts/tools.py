@@ -28,6 +28,7 @@ class ToolOptions(TypedDict, total=False):
     summary: str
     description: str
     tags: list[str]
+    strict_keywords: list[str]
     aliases: list[str]
     note: dict[str, str | list[str]]
     defaults: dict[str, str]

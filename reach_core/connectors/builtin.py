@@ -3,7 +3,7 @@
 from itertools import islice
 from typing import Any
 
-from reach_contracts.calls import READ_RESULT
+from reach_contracts.calls import DESCRIBE_TOOL, READ_RESULT, SEARCH_TOOLS
 from reach_contracts.config import Config
 from reach_contracts.config.tools import BuiltinTool
 from reach_contracts.errors import ToolError
@@ -14,6 +14,7 @@ from reach_core.db.pool import Pool
 from reach_core.db.queries import queries_beside
 from reach_core.permissions import condition_variables
 from reach_core.rules import RuleBook
+from reach_core.tools.search.offering import Offering
 
 SQL = queries_beside(__file__)
 
@@ -22,10 +23,18 @@ class BuiltinConnector(Connector[BuiltinTool]):
     def __init__(self, pool: Pool, rules: RuleBook) -> None:
         self._pool = pool
         self._rules = rules
-        self._tools = {READ_RESULT: self._read_result}
+        self._offering = Offering(rules)
+        self._tools = {
+            SEARCH_TOOLS: self._offering.search,
+            DESCRIBE_TOOL: self._offering.describe,
+            READ_RESULT: self._read_result,
+        }
 
     async def run(self, config: Config, tool: BuiltinTool, call: Invocation) -> object:
         return await self._tools[call.name](call)
+
+    async def close(self) -> None:
+        await self._offering.close()
 
     async def _read_result(self, call: Invocation) -> object:
         """Only within the same task, and only for an agent that could have made that call."""

@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from reach_contracts.calls import ASK, HOLD_LIMIT, READ_RESULT
+from reach_contracts.calls import ASK, DESCRIBE_TOOL, HOLD_LIMIT, READ_RESULT, SEARCH_TOOLS
+from reach_contracts.config.routing import MAX_QUERY_CHARACTERS
 from reach_contracts.config.tools import BuiltinTool
 
 
@@ -33,6 +34,18 @@ BUILTINS = {
         lease={"type": "integer", "description": "Makes each run of a step draw anew"},
         args={"type": "object", "description": "For a limit that is split by an argument"},
     ).model_copy(update={"cost": "args.cost"}),
+    SEARCH_TOOLS: _builtin(
+        "Find the tools that suit a request, best first",
+        ["query"],
+        query={"type": "string", "maxLength": MAX_QUERY_CHARACTERS, "description": "What to do"},
+        top={"type": "integer", "minimum": 1, "description": "How many tools"},
+        explain={"type": "boolean", "description": "Say why each ranks as it does"},
+    ).model_copy(update={"timeout": 30}),
+    DESCRIBE_TOOL: _builtin(
+        "Read a tool's full description and schemas",
+        ["name"],
+        name={"type": "string", "maxLength": 1000},
+    ),
     READ_RESULT: _builtin(
         "Read a part of an earlier call's whole result",
         ["ref"],

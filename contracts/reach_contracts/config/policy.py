@@ -45,6 +45,7 @@ class ToolPolicy(Section):
     summary: str = ""
     description: str = ""
     tags: list[str] = []
+    strict_keywords: list[str] = []  # a search offers it only if one of these appears
     aliases: list[ToolName] = []
     note: BusinessNote = BusinessNote()
     input_schema: JsonSchema = {"type": "object"}

@@ -10,6 +10,7 @@ from reach_contracts.config.agents import AgentConfig, OperatorConfig
 from reach_contracts.config.http import Connection
 from reach_contracts.config.limits import LimitConfig
 from reach_contracts.config.models import ModelTool
+from reach_contracts.config.routing import Routing
 from reach_contracts.config.section import Section
 from reach_contracts.config.tools import Tool
 from reach_contracts.config.triggers import Trigger
@@ -43,6 +44,7 @@ class Retention(Section):
 class Config(Section):
     core: CoreConfig = CoreConfig()
     retention: Retention = Retention()
+    routing: Routing = Routing()
     triggers: dict[Word, Trigger] = {}
     workflows: dict[Word, Workflow] = {}
     events: dict[EventType, EventConfig] = {}
@@ -112,6 +114,7 @@ class Config(Section):
                 yield f"{table}.kind: declare a model as [models.NAME]"
             for problem in self._tool_problems(name, tool):
                 yield f"{table}.{problem}"
+        yield from self.routing.problems(self.tools)
         for name, trigger in self.triggers.items():
             for problem in self._trigger_problems(trigger):
                 yield f"triggers.{name}.{problem}"
