@@ -7,10 +7,12 @@ from .mentions import Mention
 from .numerals import HAN_DIGITS, HAN_SCALES
 from .phrases import Phrase, tokens_of
 from .results import Reason
+from .symbols import Symbol
 from .tokens import Token, stem
 
 MOST_QUALIFIERS = 6
 _NUMERALS = HAN_DIGITS.keys() | HAN_SCALES.keys()
+_SIZES = frozenset(stem(word) for word, kind in ATTRIBUTES.items() if kind == "size")
 _PACK_KEYS = frozenset(map(stem, PACKS))
 
 
@@ -36,7 +38,7 @@ def is_certain(phrase: Phrase, mention: Mention, catalog: Catalog, *, listing: b
     if any(symbol.word in _NUMERALS and not symbol.style for symbol in phrase.before):
         return False  # a count with a measure word that we do not know
     adjacent = phrase.before + [symbol for symbol in phrase.after[:1] if symbol.style]
-    if contradicts(tokens_of(adjacent), mention):
+    if contradicts(tokens_of(adjacent), mention) or unconfirmed(adjacent, mention, catalog):
         return False
     unknown_before = any(not symbol.style for symbol in phrase.before)
     if unknown_before and (mention.partial or _has_kinds(mention, catalog)):
@@ -51,10 +53,26 @@ def is_certain(phrase: Phrase, mention: Mention, catalog: Catalog, *, listing: b
 
 def contradicts(words: list[Token], mention: Mention) -> bool:
     """Whether the words give another colour, size or number than the product's name does."""
-    product = mention.names[0].product
-    own = {word.word for text in (product.name, *product.aliases) for word in words_of(text)}
+    own = _own_words(mention)
     fixed = {_attribute(word) for word in own} - {None}
     return any(word.word not in own and _attribute(word.word) in fixed for word in words)
+
+
+def unconfirmed(words: list[Symbol], mention: Mention, catalog: Catalog) -> bool:
+    """Whether the words ask for a kind of the product that the catalog does not promise.
+
+    A size is made to order ("a large latte"), unless the shop sells sizes as separate products.
+    """
+    own = _own_words(mention)
+    asked = {_attribute(s.word) for s in words if s.style and s.word not in own}
+    if "size" in asked and sum(map(catalog.knows, _SIZES)) > 1:
+        return True
+    return bool(asked & {"colour", "material"})
+
+
+def _own_words(mention: Mention) -> set[str]:
+    product = mention.names[0].product
+    return {word.word for text in (product.name, *product.aliases) for word in words_of(text)}
 
 
 def _attribute(word: str) -> str | None:

@@ -44,9 +44,9 @@ class Role(StrEnum):
 
 
 _SOURCE = tomllib.loads((files(__package__) / "lexicon.toml").read_text(encoding="utf-8"))
-UNITS, PACKS, MEASURES, PORTIONS, _STYLES = (
+UNITS, PACKS, MEASURES, PORTIONS, EXTRAS, ALONG_WITH, _STYLES = (
     frozenset(_SOURCE["words"][name].split())
-    for name in ("units", "packs", "measures", "portions", "styles")
+    for name in ("units", "packs", "measures", "portions", "extras", "along_with", "styles")
 )
 ATTRIBUTES: dict[str, str] = {
     word: name for name, words in _SOURCE["attributes"].items() for word in words.split()

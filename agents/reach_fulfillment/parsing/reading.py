@@ -5,8 +5,8 @@ from dataclasses import dataclass, field, replace
 from .basket import Basket, Line
 from .catalog import MOST_CANDIDATES, Catalog, Name
 from .cues import Mode, Stance
-from .items import candidates, contradicts
-from .lexicon import Role
+from .items import candidates, contradicts, unconfirmed
+from .lexicon import ALONG_WITH, Role
 from .phrases import Phrase, extent, tokens_of
 from .results import Reason
 
@@ -44,7 +44,12 @@ class Reading:
         if not line:
             return
         describes = phrase.only_describes and not self.stance.negation
-        if describes and contradicts(tokens_of(phrase.before), line.mention):
+        # "In red" describes the product; "with cream" adds to it.
+        adds = self.note_is_open or any(cue.word in ALONG_WITH for cue in phrase.cues)
+        if describes and (
+            contradicts(tokens_of(phrase.before), line.mention)
+            or (not adds and unconfirmed(phrase.before, line.mention, self.catalog))
+        ):
             self.doubt(phrase, "unclear_change")
             return
         openers = tokens_of([cue for cue in phrase.cues if cue.role in NOTE_OPENERS])
@@ -61,7 +66,8 @@ class Reading:
     def doubt(self, phrase: Phrase, reason: Reason, skus: list[str] | None = None) -> None:
         if skus is None and phrase.mention:
             skus = phrase.mention.skus[:MOST_CANDIDATES]
-        quantity = phrase.count.value if phrase.count and reason != "unclear_quantity" else None
+        count = phrase.count if reason != "unclear_quantity" else None
+        quantity = count.value if count and not (count.pack or count.pairs) else None
         start, end = extent(phrase.tokens or tokens_of(phrase.cues))
         self.basket.doubt(self.text[start:end], reason, quantity, skus)
         self.stance = replace(self.stance, edit=None)

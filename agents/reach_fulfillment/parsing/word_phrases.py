@@ -5,9 +5,9 @@ import re
 from .catalog import words_of
 from .counts import Count
 from .cues import Mode, Stance, clause_cues
-from .lexicon import PORTIONS, STYLES, Role
+from .lexicon import ALONG_WITH, EXTRAS, PORTIONS, STYLES, Role
 from .mentions import Mention
-from .phrases import Phrase
+from .phrases import Phrase, tokens_of
 from .product_phrases import order
 from .reading import NOTE_OPENERS, Reading
 
@@ -29,7 +29,7 @@ def read_words(reading: Reading, phrase: Phrase, following: Phrase | None) -> No
         return
     elif stance.edit and (phrase.counted or not phrase.only_describes):
         reading.doubt_product(phrase)
-    elif _qualifies(reading, phrase):
+    elif _qualifies(reading, phrase, following):
         reading.note(phrase)
     elif mention := _borrow_noun(reading, phrase, following):
         order(reading, Phrase(phrase.cues, phrase.counted, mention=mention), mention, None)
@@ -50,21 +50,30 @@ def _introduces(reading: Reading, phrase: Phrase, following: Phrase | None) -> b
     return bool(_HEADING.match(reading.text, phrase.words[-1].end))
 
 
-def _qualifies(reading: Reading, phrase: Phrase) -> bool:
+def _qualifies(reading: Reading, phrase: Phrase, following: Phrase | None) -> bool:
     mode, count, roles = reading.stance.mode, phrase.count, phrase.roles
     if reading.stance.negation:
         return True
     if mode is not Mode.ORDERING and any(symbol.word in PORTIONS for symbol in phrase.before):
         return True
     if roles & NOTE_OPENERS and Role.REQUEST not in roles:
-        # "With 3 toasters" orders something; "with a lid" and "for 3 friends" do not.
-        return not (phrase.is_numbered and count and count.value and phrase.cues[-1].word == "with")
+        return not _comes_along(phrase, following)
     if count:
         return False
     if mode is Mode.EXPLAINING:
         return not (roles & {Role.AND, Role.COMMA} and phrase.words[-1].is_plural)
     adds_to_a_note = Role.MORE in roles and reading.note_is_open
     return mode is Mode.NOTING or phrase.only_describes or adds_to_a_note
+
+
+def _comes_along(phrase: Phrase, following: Phrase | None) -> bool:
+    """In "with a toaster" the customer orders something; in "with a lid" or "for 3 days", not."""
+    opener = [cue.word for cue in phrase.cues if cue.role in NOTE_OPENERS][-1]
+    if opener not in ALONG_WITH or not (phrase.count and phrase.count.value):
+        return False
+    # The last word of "a gift note" is a cue, and so belongs to the next phrase.
+    ending = [phrase.words[-1], *tokens_of(following.cues[:1] if following else [])]
+    return phrase.is_numbered or not any(token.word in EXTRAS for token in ending)
 
 
 def _borrow_noun(reading: Reading, phrase: Phrase, following: Phrase | None) -> Mention | None:

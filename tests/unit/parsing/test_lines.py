@@ -160,6 +160,8 @@ def test_corrections_and_negations(ordered, text, expected):
     ("text", "note"),
     [
         ("a large latte", "large"),
+        ("a latte with cream", "with cream"),
+        ("a teapot with a gift note", "with a gift note"),
         ("a pizza with ham, olives and basil", "with ham, olives and basil"),
         ("a small pizza, no olives", "small; no olives"),
         ("a kettle, gift wrapped", "gift wrapped"),

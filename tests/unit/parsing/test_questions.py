@@ -19,6 +19,10 @@ DOUBTFUL = {
         "2 kettles. A toaster would be nice too.",
         "2 kettles, thanks. toaster too",
         "2 kettles with 3 toasters",
+        "a kettle with a toaster",
+        "a kettle with a matching toaster",
+        "2 blue mugs including a saucer",
+        "一个水壶配一个烤面包机",
         "2 kettles for the office and toasters",
         "2 kettles\nThanks\nToaster x3",
         "a kettle to Leeds or York",
@@ -127,3 +131,16 @@ def test_two_products_with_one_name_are_ambiguous(parse):
 
 def test_a_chinese_order_is_asked_about_in_chinese(parse):
     assert parse("三台冰箱").question == "商品目录里没有找到“三台冰箱”。"
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["a red kettle", "a kettle in red", "2 kettles, black", "a steel teapot", "一个红色水壶"],
+)
+def test_a_kind_that_the_catalog_does_not_promise_is_asked_about(parse, text):
+    assert parse(text).question
+
+
+def test_a_size_is_asked_about_where_sizes_are_products(parse):
+    sized = Catalog([Product("S", "Small pan"), Product("L", "Large pan"), Product("K", "Kettle")])
+    assert parse("a large kettle", sized).doubts[0].candidates[0] == "K"
