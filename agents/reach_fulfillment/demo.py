@@ -24,7 +24,7 @@ _TEXTS = [
     "a coffee grinder and 2 coffee beans to Oxford",
     # Too soon for any carrier, but within the days late that the policy allows.
     "1 kettle to Glasgow today",
-    # Eight of the ten are in stock, which the policy allows too.
+    # Eight of the ten are in stock, so the policy lets them go and backorders two.
     "10 linen aprons to York",
     # A substitute, or too small a part of the order, needs a person.
     "4 green mugs to Sheffield",
@@ -43,12 +43,18 @@ def orders() -> list[tuple[str, str]]:
 def outcome(task: Task) -> dict[str, str]:
     shipments = [Shipment.model_validate(each) for each in task.data.get("shipments", [])]
     notes = [amendment["summary"] for amendment in task.data.get("amendments", [])]
+    questions = [wait.detail for wait in task.waiting_for if wait.kind == "person"]
+    services: dict[str, dict[str, None]] = {}
+    for each in shipments:
+        services.setdefault(each.carrier, {})[each.service] = None
     return {
         "order": " ".join(str(task.data.get("text") or task.key or task.id).split()),
         "state": task.state,
         "warehouse": " + ".join(each.warehouse for each in shipments),
-        "carrier": " + ".join(f"{each.carrier} {each.service}" for each in shipments),
+        "carrier": " + ".join(
+            f"{carrier} {', '.join(names)}" for carrier, names in services.items()
+        ),
         "cost": str(sum(each.cost for each in shipments)) if shipments else "",
         "delivery": f"{max(each.arrives for each in shipments):%a %d %b}" if shipments else "",
-        "note": task.data.get("reason") or "; ".join(notes),
+        "note": task.data.get("reason") or "; ".join(notes + questions),
     }

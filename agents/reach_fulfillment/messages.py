@@ -30,7 +30,9 @@ class Quotes(BaseModel):
 
 
 class Reservation(BaseModel):
-    reservation: str
+    """Null if too few units are left, in which case none was taken."""
+
+    reservation: str | None
 
 
 class Released(BaseModel):
@@ -39,3 +41,31 @@ class Released(BaseModel):
 
 class Label(BaseModel):
     tracking: str
+
+
+class Removed(BaseModel):
+    """False if it was already gone."""
+
+    removed: bool
+
+
+class LowProduct(BaseModel):
+    sku: str
+    name: str
+    available: int
+
+
+class LowProducts(BaseModel):
+    products: list[LowProduct]
+
+
+class Backorder(BaseModel):
+    backorder: str
+
+
+class ReadyBackorder(Backorder):
+    task_id: str
+
+
+class ReadyBackorders(BaseModel):
+    backorders: list[ReadyBackorder]

@@ -40,4 +40,7 @@ class CatalogCache:
 
 
 async def _page(ctx: Context, **args: str | None) -> CatalogPage:
-    return CatalogPage.model_validate((await ctx.call("catalog.list", args)).data)
+    # A step that a person has answered is replayed, and its old pages would age the shared copy.
+    while (result := await ctx.call("catalog.list", args)).replayed:
+        pass
+    return CatalogPage.model_validate(result.data)

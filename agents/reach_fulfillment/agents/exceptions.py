@@ -1,11 +1,16 @@
 """The exception handler: apply the best alternative that the policy allows, or ask a person."""
 
 import asyncio
+from collections.abc import Sequence
 
-from reach_agents import Agent, Context, Event
+from pydantic import BaseModel
+
+from reach_agents import Agent, Context, Event, ToolError
+from reach_fulfillment.agents.asking import CANCEL, CalledOff, OptionT, choose
 from reach_fulfillment.agents.survey import survey
-from reach_fulfillment.orders import Alternative, Amendment, Progress
-from reach_fulfillment.planning import Policy, rank_alternatives
+from reach_fulfillment.messages import Backorder, LowProduct, ReadyBackorder
+from reach_fulfillment.orders import Alternative, Amendment, Parcel, Progress
+from reach_fulfillment.planning import Market, Policy, rank_alternatives, rank_remedies
 
 agent = Agent("exceptions")
 
@@ -14,50 +19,117 @@ agent = Agent("exceptions")
 MAX_AMENDMENTS = 25
 
 
+class LowStock(BaseModel):
+    item: LowProduct
+
+
+class Fillable(BaseModel):
+    item: ReadyBackorder
+
+
 @agent.on("order.exception")
-async def handle(event: Event[Progress], ctx: Context) -> None:
+async def rescue_order(event: Event[Progress], ctx: Context) -> None:
     progress = event.data
-    if progress.choice is None:
-        await _decide(progress, ctx)
-    elif 1 <= progress.choice <= len(progress.alternatives):
-        _apply(progress.alternatives[progress.choice - 1], progress, ctx)
-    else:
-        _hand_over(f"there is no choice {progress.choice}", progress.alternatives, ctx)
-
-
-async def _decide(progress: Progress, ctx: Context) -> None:
-    market, policy = await asyncio.gather(survey(progress, ctx), ctx.call("policy.get"))
-    ranked = rank_alternatives(progress, market, Policy.model_validate(policy.data))
+    problem = progress.problem or "the order cannot ship as it is"
+    if progress.backorder:
+        await ctx.call("backorders.remove", {"backorder": progress.backorder})
+        problem = f"no restock came in time: {problem}"
+    market, policy = await _look(progress, ctx)
     if not market.offers and not progress.shipments:
         place = progress.order.destination
-        ctx.transition(
-            "failed", {"reason": f"no carrier delivers to {place.town}, {place.country}"}
-        )
-    elif ranked and ranked[0].within_policy and len(progress.amendments) < MAX_AMENDMENTS:
-        _apply(ranked[0], progress, ctx)
+        reason = f"no carrier delivers to {place.town}, {place.country}"
+        ctx.transition("failed", {"reason": reason})
+        return
+    words = {"retry": "plan it again", CANCEL: "undo the whole order"}
+    trusted = not progress.backorder and len(progress.amendments) < MAX_AMENDMENTS
+    ranked = rank_alternatives(progress, market, policy)
+    try:
+        chosen = await _decide(ctx, problem, ranked, words, trusted=trusted)
+    except CalledOff as why:
+        ctx.transition("failed", {"reason": str(why), "shipments": []})
+        return
+    if isinstance(chosen, str):
+        ctx.transition("parsed", {"refused_by": [], "planned_cost": None, "backorder": None})
     else:
-        _hand_over(progress.problem or "the order cannot ship as it is", ranked, ctx)
+        await _amend(chosen, progress, market, ctx)
 
 
-def _apply(alternative: Alternative, progress: Progress, ctx: Context) -> None:
-    amendment = Amendment(changes=alternative.changes, summary=alternative.summary)
-    ctx.transition(
-        "parsed",
-        {
-            "order": alternative.order,
-            "amendments": [*progress.amendments, amendment],
-            "alternatives": [],
-            "choice": None,
-            "problem": None,
-            "reason": None,
-        },
+async def _amend(chosen: Alternative, progress: Progress, market: Market, ctx: Context) -> None:
+    amendment = Amendment(changes=chosen.changes, summary=chosen.summary)
+    data = {
+        "order": chosen.order,
+        "later": progress.later + chosen.later,
+        "amendments": [*progress.amendments, amendment],
+        "backorder": None,
+    }
+    if "backorder" not in chosen.changes:
+        ctx.transition("parsed", data | {"problem": None})
+        return
+    warehouses = market.without(progress.refused_by).warehouses
+    noted = await ctx.call(
+        "backorders.add", {"items": progress.outstanding, "warehouses": warehouses}
     )
+    ctx.transition("backordered", data | Backorder.model_validate(noted.data).model_dump())
 
 
-def _hand_over(problem: str, ranked: list[Alternative], ctx: Context) -> None:
-    choices = [
-        f"choice {number}: {each.summary} (shipping {each.cost}, arrives {each.arrives})"
-        for number, each in enumerate(ranked, 1)
-    ]
-    reason = "; ".join([problem, *choices])
-    ctx.transition("needs_person", {"reason": reason, "alternatives": ranked, "choice": None})
+@agent.on("backorder.fillable")
+async def wake_backorder(event: Event[Fillable], ctx: Context) -> None:
+    await ctx.call("backorders.wake", event.data.item)
+
+
+@agent.on("stock.restocked")
+async def resume_backorder(_: Event, ctx: Context) -> None:
+    if ctx.task.state == "backordered":
+        await ctx.call("backorders.remove", {"backorder": ctx.task.data["backorder"]})
+        ctx.transition("parsed", {"backorder": None, "problem": None})
+
+
+@agent.on("stock.low")
+async def warn_of_low_stock(event: Event[LowStock], ctx: Context) -> None:
+    product = event.data.item
+    warning = f"Low stock: {product.available} left of {product.name} ({product.sku})."
+    try:
+        await ctx.ask(f"{warning} Resolve this once you have seen to it.")
+    except ToolError as error:
+        if error.code != "rejected":
+            raise
+
+
+@agent.on("shipment.exception")
+async def rescue_parcel(event: Event[Parcel], ctx: Context) -> None:
+    if ctx.task.state != "exception":  # a scan came while a person was being asked
+        return
+    parcel = event.data
+    market, policy = await _look(Progress(order=parcel.contents), ctx)
+    ranked = rank_remedies(parcel, market, policy, ctx.now().date())
+    problem = f"{parcel.carrier} parcel {parcel.tracking} has had no scan in time"
+    words = {"delivered": "it did arrive", "lost": "write it off and send nothing"}
+    try:
+        chosen = await _decide(ctx, problem, ranked, words)
+    except CalledOff:
+        chosen = "lost"
+    if isinstance(chosen, str):
+        ctx.transition(chosen)
+    elif chosen.order:
+        ctx.spawn("order", {**dict(chosen.order), "replaces": parcel.tracking})
+        ctx.transition("replaced", {"remedy": chosen.summary})
+    else:
+        ctx.transition("awaiting_scan", {"waited": True})
+
+
+async def _look(progress: Progress, ctx: Context) -> tuple[Market, Policy]:
+    market, policy = await asyncio.gather(survey(progress, ctx), ctx.call("policy.get"))
+    return market, Policy.model_validate(policy.data)
+
+
+async def _decide(
+    ctx: Context,
+    problem: str,
+    ranked: Sequence[OptionT],
+    words: dict[str, str],
+    *,
+    trusted: bool = True,
+) -> OptionT | str:
+    if trusted and ranked and ranked[0].within_policy:
+        return ranked[0]
+    return await choose(ctx, problem, ranked, words)

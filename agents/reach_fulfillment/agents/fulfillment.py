@@ -1,12 +1,18 @@
-"""The fulfillment agent: plan, reserve, ship. Whatever gets in the way is an exception."""
+"""The fulfillment agent: plan, reserve, ship, track. Whatever gets in the way is an exception."""
+
+from pydantic import BaseModel
 
 from reach_agents import Agent, Context, Event, ToolError
 from reach_fulfillment.agents.survey import survey
 from reach_fulfillment.messages import Label, Reservation
-from reach_fulfillment.orders import Progress
+from reach_fulfillment.orders import Amendment, Parcel, Progress, take
 from reach_fulfillment.planning import Plan, cheapest_plan, why_it_won, why_none
 
 agent = Agent("fulfillment")
+
+
+class Scan(BaseModel):
+    status: str = "in transit"
 
 
 @agent.on("order.parsed")
@@ -14,7 +20,7 @@ async def fulfil(event: Event[Progress], ctx: Context) -> None:
     progress = event.data
     wanted, deadline = progress.outstanding, progress.order.deadline
     if not wanted:
-        ctx.transition("shipped")
+        _finish(progress, None, ctx)
         return
     market = (await survey(progress, ctx)).without(progress.refused_by)
     if not (plan := cheapest_plan(wanted, market.by(deadline))):
@@ -22,21 +28,43 @@ async def fulfil(event: Event[Progress], ctx: Context) -> None:
     elif not (reservation := await _reserve(plan, ctx)):
         ctx.transition("exception", {"problem": "another order took the stock first"})
     elif await _ship(plan, reservation, progress, ctx):
-        why = why_it_won(plan, wanted, market, deadline)
-        ctx.transition("shipped", {"shipments": progress.shipments, "why": why})
+        _finish(progress, why_it_won(plan, wanted, market, deadline), ctx)
     else:
         changed = {"shipments", "problem", "refused_by", "planned_cost"}
         ctx.transition("exception", progress.model_dump(include=changed))
 
 
+@agent.on("shipment.awaiting_scan")
+async def name_parcel(event: Event, ctx: Context) -> None:
+    ctx.alias(event.data["tracking"])
+
+
+@agent.on("parcel.scanned")
+async def track(event: Event[Scan], ctx: Context) -> None:
+    if ctx.task.workflow == "shipment" and not ctx.task.final:
+        delivered = event.data.status.strip().lower() == "delivered"
+        ctx.transition("delivered" if delivered else "in_transit", {"status": event.data.status})
+
+
+def _finish(progress: Progress, why: str | None, ctx: Context) -> None:
+    """Each parcel, and whatever was backordered, goes on as a child task."""
+    unpacked, destination = progress.order.lines, progress.order.destination
+    for shipment in progress.shipments:
+        lines, unpacked = take(unpacked, shipment.items)
+        parcel = Parcel(
+            **dict(shipment), lines=lines, destination=destination, replaces=progress.replaces
+        )
+        ctx.spawn("shipment", parcel)
+    if progress.later:
+        agreed = Amendment(changes=["backorder"], summary=f"the rest of order {ctx.task.id}")
+        rest = {"lines": progress.later, "destination": destination, "amendments": [agreed]}
+        ctx.spawn("order", rest)
+    ctx.transition("shipped", {"shipments": progress.shipments, "why": why})
+
+
 async def _reserve(plan: Plan, ctx: Context) -> str | None:
     items = {shipment.warehouse: shipment.items for shipment in plan.shipments}
-    try:
-        result = await ctx.call("stock.reserve", {"items": items})
-    except ToolError as error:
-        if error.code == "out_of_stock":
-            return None
-        raise
+    result = await ctx.call("stock.reserve", {"items": items})
     return Reservation.model_validate(result.data).reservation
 
 

@@ -1,27 +1,21 @@
-"""The order parser: from what the customer sent to an order that can be planned."""
+"""The order parser: rules first, then a model if there is one, then a person."""
 
+import os
 from datetime import date
 
 from pydantic import BaseModel, ValidationError
 
 from reach_agents import Agent, Context, Event
+from reach_fulfillment.agents.asking import CalledOff
 from reach_fulfillment.agents.catalog_cache import CatalogCache
+from reach_fulfillment.agents.clarifying import Interview
+from reach_fulfillment.agents.consulting import Advice, consult
 from reach_fulfillment.faults import first_fault
-from reach_fulfillment.orders import Destination, Line, Lines, Order
-from reach_fulfillment.parsing import ParsedOrder, find_place, parse_order
+from reach_fulfillment.orders import Amendment, Destination, Line, Lines, Order
+from reach_fulfillment.parsing import Catalog, Doubt, ParsedOrder
 
 agent = Agent("parser")
 _catalog = CatalogCache()
-
-# An order that a person sends back is judged anew; only what it has shipped still counts.
-_AFRESH: dict[str, object] = {
-    "reason": None,
-    "amendments": [],
-    "refused_by": [],
-    "planned_cost": None,
-    "problem": None,
-    "choice": None,
-}
 
 
 class Submission(BaseModel):
@@ -29,49 +23,58 @@ class Submission(BaseModel):
 
     text: str = ""
     lines: Lines | None = None
-    destination: str | None = None
+    destination: str | Destination | None = None
     deadline: date | None = None
-
-
-class Unclear(Exception):
-    """Only a person can settle this. `parsed` is what could be read."""
-
-    def __init__(self, question: str, parsed: ParsedOrder | None = None) -> None:
-        self.question = question
-        self.parsed = parsed
+    urgent: bool = False
+    amendments: list[Amendment] = []
 
 
 @agent.on("order.received")
 async def read_order(event: Event, ctx: Context) -> None:
     try:
-        order, urgent = await _read(Submission.model_validate(event.data), ctx)
+        given = Submission.model_validate(event.data)
     except ValidationError as error:
-        ctx.transition("needs_person", {"reason": f"the order is not valid: {first_fault(error)}"})
-    except Unclear as unclear:
-        ctx.transition("needs_person", {"reason": unclear.question, "understood": unclear.parsed})
-    else:
-        ctx.transition("parsed", {**_AFRESH, "order": order, "urgent": urgent})
+        ctx.transition("failed", {"reason": f"the order is not valid: {first_fault(error)}"})
+        return
+    try:
+        await _read(given, ctx)
+    except CalledOff as why:
+        ctx.transition("failed", {"reason": str(why)})
 
 
-async def _read(given: Submission, ctx: Context) -> tuple[Order, bool]:
-    parsed = ParsedOrder()
-    if not given.lines:
-        parsed = parse_order(given.text, await _catalog.current(ctx), now=ctx.now().astimezone())
-        settled = {"unclear_destination": given.destination, "unclear_deadline": given.deadline}
-        answered = parsed.doubts and all(settled.get(doubt.reason) for doubt in parsed.doubts)
-        if parsed.question and not answered:
-            raise Unclear(parsed.question, parsed)
-    if not (address := given.destination or parsed.destination):
-        raise Unclear("Where should the order go? Give a destination.", parsed)
-    if not (place := find_place(address)):
-        raise Unclear(f"Which town is {address[:200]!r} in? Give it as the destination.", parsed)
-    destination = Destination(
-        address=address,
-        town=place.name,
-        country=place.country,
-        latitude=place.latitude,
-        longitude=place.longitude,
-    )
-    lines = given.lines or [Line(**line.model_dump()) for line in parsed.lines]
-    order = Order(lines=lines, destination=destination, deadline=given.deadline or parsed.deadline)
-    return order, parsed.urgent
+async def _read(given: Submission, ctx: Context) -> None:
+    catalog = Catalog([]) if given.lines else await _catalog.current(ctx)
+    interview = Interview(ctx, given.text, catalog, given.amendments)
+    parsed = ParsedOrder() if given.lines else interview.parse(given.text)
+    places = [each for each in parsed.doubts if each.reason == "unclear_destination"]
+    dates = [each for each in parsed.doubts if each.reason == "unclear_deadline"]
+    items = [each for each in parsed.doubts if each not in places + dates]
+
+    lines = given.lines or await _lines(parsed, items, interview)
+    destination = given.destination
+    if not isinstance(destination, Destination):
+        doubts = [] if destination else places
+        destination = await interview.destination(destination or parsed.destination, doubts)
+    deadline = given.deadline or (await interview.deadline(dates) if dates else parsed.deadline)
+
+    if urgent := given.urgent or parsed.urgent:
+        ctx.raise_priority("urgent")
+    order = Order(lines=lines, destination=destination, deadline=deadline)
+    ctx.transition("parsed", {"order": order, "urgent": urgent, "amendments": interview.amendments})
+
+
+async def _lines(parsed: ParsedOrder, doubts: list[Doubt], interview: Interview) -> list[Line]:
+    lines = [Line(**line.model_dump()) for line in parsed.lines]
+    advice = Advice()
+    if model := os.environ.get("ORDER_MODEL"):
+        advice = await consult(
+            interview.ctx, model, interview.text, lines, doubts, interview.catalog
+        )
+    for at, sku in advice.skus.items():
+        lines.append(Line(sku=sku, quantity=doubts[at].quantity, note=doubts[at].text))
+        summary = f'the model read "{doubts[at].text}" as {sku}'
+        interview.amendments.append(Amendment(changes=[], summary=summary))
+    left = [doubt for at, doubt in enumerate(doubts) if at not in advice.skus]
+    if left and advice.order:
+        return await interview.confirm(advice.order, left)
+    return await interview.lines(lines, left)

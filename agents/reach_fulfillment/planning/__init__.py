@@ -4,6 +4,7 @@ from .alternatives import Policy, rank_alternatives
 from .market import Market, Offer, Stocked
 from .plans import Plan, cheapest_plan, why_it_won, why_none
 from .rates import Rate, Warehouse, quote
+from .remedies import rank_remedies
 
 __all__ = [
     "Market",
@@ -16,6 +17,7 @@ __all__ = [
     "cheapest_plan",
     "quote",
     "rank_alternatives",
+    "rank_remedies",
     "why_it_won",
     "why_none",
 ]

@@ -2,16 +2,16 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
-from datetime import date
+from dataclasses import dataclass, field
+from datetime import date, timedelta
 from decimal import Decimal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from reach_fulfillment.orders import Alternative, Amount, Change, Line, Progress, count
+from reach_fulfillment.orders import Alternative, Amount, Change, Line, Progress, count, take
 
 from .market import Market
-from .plans import Plan, cheapest_plan, listed, shortages
+from .plans import Plan, cheapest_plan, listed, soonest_plan
 
 
 class Policy(BaseModel):
@@ -22,75 +22,79 @@ class Policy(BaseModel):
     max_days_late: int = Field(default=0, ge=0)
     min_share_shipped: Decimal = Field(default=Decimal(1), ge=0, le=1)
     max_extra_cost: Amount = Decimal(0)
+    wait_for_restock: bool = False
+    restock_days: int = Field(default=7, ge=0, le=365)
+    resend_below: Amount = Decimal(0)
 
 
 @dataclass(frozen=True)
 class _Basket:
-    """One choice of what to send."""
+    """One choice of what to send, and of what follows after a restock."""
 
     lines: list[Line]
     changes: dict[Change, str]
-    allowed: bool = True
+    allowed: bool
+    later: list[Line] = field(default_factory=list)
 
 
 def rank_alternatives(progress: Progress, market: Market, policy: Policy) -> list[Alternative]:
-    """Those within the policy first; then the fewest changes, the soonest and the cheapest."""
-    deadline = progress.order.deadline
+    """Those within the policy first, those that drop something last; then the fewest changes, the
+    soonest and the cheapest."""
     market = market.without(progress.refused_by)
+    restocked = market.restocked(progress.outstanding, timedelta(days=policy.restock_days))
     found = []
     for basket in _baskets(progress, market, policy):
         wanted = count(basket.lines) - progress.shipped
-        if wanted and (plan := _least_late(wanted, market, deadline)):
-            found.append(_judge(basket, plan, progress, policy))
-    return sorted(found, key=lambda a: (not a.within_policy, len(a.changes), a.arrives, a.cost))
+        source = restocked if "backorder" in basket.changes else market
+        rest = cheapest_plan(count(basket.later), restocked) if basket.later else None
+        for plan in _plans(wanted, source, progress.order.deadline) if wanted else ():
+            found.append(_judge(basket, plan, rest, progress, policy))
+    return sorted(
+        found,
+        key=lambda a: (not a.within_policy, "cut" in a.changes, len(a.changes), a.arrives, a.cost),
+    )
 
 
 def _baskets(progress: Progress, market: Market, policy: Policy) -> Iterator[_Basket]:
     wanted, lines = progress.outstanding, progress.order.lines
-    if wanted.keys() - market.products.keys():
+    if not (missing := wanted - Counter(market.supply())):
+        yield _Basket(lines, {}, allowed=True)
         return
-    if not shortages(wanted, market):
-        yield _Basket(lines, {})
-        return
-    missing = wanted - Counter(market.supply())
-    kept = _without(lines, missing)
+    kept, rest = take(lines, count(lines) - missing)
     names = {sku: product.name for sku, product in market.products.items()}
-
-    def worth(units: Counter[str]) -> Decimal:
-        return sum((market.products[sku].price * n for sku, n in units.items()), Decimal(0))
+    short = listed([f"{n} x {names.get(sku, sku)}" for sku, n in missing.items()])
+    yield _Basket(kept, {"cut": f"leave out {short} for good"}, allowed=False)
+    if missing.keys() - names.keys():
+        return
 
     # Units stand in for value where the missing ones have no price, which would make them free.
-    priced = all(market.products[sku].price for sku in missing)
-    lost = worth(missing) / worth(wanted) if priced else Decimal(missing.total()) / wanted.total()
-    dropped = listed([f"{n} x {names[sku]}" for sku, n in missing.items()])
-    yield _Basket(kept, {"partial": f"leave out {dropped}"}, 1 - lost >= policy.min_share_shipped)
+    if all(market.products[sku].price for sku in missing):
+        share = 1 - market.worth(missing) / market.worth(wanted)
+    else:
+        share = 1 - Decimal(missing.total()) / wanted.total()
+    partial: dict[Change, str] = {"partial": f"ship the rest now and backorder {short}"}
+    yield _Basket(kept, partial, share >= policy.min_share_shipped, later=rest)
+    waits = policy.wait_for_restock or progress.has_had("backorder")
+    yield _Basket(lines, {"backorder": f"wait for a restock of {short}"}, waits)
 
     swaps = {sku: other for sku in missing if (other := market.products[sku].substitute) in names}
     if len(swaps) == len(missing):
-        added = [Line(sku=other, quantity=missing[sku]) for sku, other in swaps.items()]
-        swapped = [
-            f"{missing[sku]} x {names[other]} for {names[sku]}" for sku, other in swaps.items()
-        ]
+        added = [line.model_copy(update={"sku": swaps[line.sku]}) for line in rest]
+        swapped = [f"{missing[sku]} x {names[new]} for {names[sku]}" for sku, new in swaps.items()]
         yield _Basket(kept + added, {"substitute": f"send {listed(swapped)}"}, allowed=False)
 
 
-def _without(lines: list[Line], missing: Counter[str]) -> list[Line]:
-    room = count(lines) - missing
-    kept = []
-    for line in lines:
-        if quantity := min(line.quantity, room[line.sku]):
-            room[line.sku] -= quantity
-            kept.append(line.model_copy(update={"quantity": quantity}))
-    return kept
+def _plans(wanted: Counter[str], market: Market, deadline: date | None) -> list[Plan]:
+    """The cheapest in time. If all are late, the fastest and the cheapest."""
+    if in_time := cheapest_plan(wanted, market.by(deadline)):
+        return [in_time]
+    late = (soonest_plan(wanted, market), cheapest_plan(wanted, market))
+    return list({plan.route: plan for plan in late if plan}.values())
 
 
-def _least_late(wanted: Counter[str], market: Market, deadline: date | None) -> Plan | None:
-    later = sorted({o.arrives for o in market.offers if deadline and o.arrives > deadline})
-    plans = (cheapest_plan(wanted, market.by(day)) for day in (deadline, *later))
-    return next(filter(None, plans), None)
-
-
-def _judge(basket: _Basket, plan: Plan, progress: Progress, policy: Policy) -> Alternative:
+def _judge(
+    basket: _Basket, plan: Plan, rest: Plan | None, progress: Progress, policy: Policy
+) -> Alternative:
     order = progress.order.model_copy(update={"lines": basket.lines})
     changes = dict(basket.changes)
     days_late = (plan.arrives - order.deadline).days if order.deadline else 0
@@ -100,13 +104,14 @@ def _judge(basket: _Basket, plan: Plan, progress: Progress, policy: Policy) -> A
     extra_cost = 0 if progress.planned_cost is None else plan.cost - progress.planned_cost
     return Alternative(
         changes=list(changes),
-        summary=" and ".join(changes.values()) or f"use {plan}",
+        summary=" and ".join(changes.values()) or f"use {plan.route}",
         order=order,
-        cost=plan.cost,
+        later=basket.later,
+        cost=plan.cost + (rest.cost if rest else 0),
         arrives=plan.arrives,
         within_policy=basket.allowed
         and days_late <= policy.max_days_late
         and extra_cost <= policy.max_extra_cost
-        # Two small cuts or delays could add up to more than the policy allows.
-        and not any(map(progress.has_had, changes)),
+        # Two small splits or delays could add up to more than the policy allows.
+        and not any(progress.has_had(change) for change in changes if change != "backorder"),
     )

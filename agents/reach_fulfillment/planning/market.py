@@ -1,7 +1,8 @@
 """What a plan is made from: stock, and carriers' offers to one destination."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from datetime import date
+from datetime import date, timedelta
 from decimal import ROUND_CEILING, Decimal
 
 from pydantic import BaseModel
@@ -53,6 +54,25 @@ class Market:
 
     def only_from(self, warehouse: str) -> "Market":
         return replace(self, offers=[o for o in self.offers if o.warehouse == warehouse])
+
+    def restocked(self, wanted: Mapping[str, int], delay: timedelta) -> "Market":
+        """An estimate: after `delay`, every warehouse has all that is wanted."""
+        products = {
+            sku: product.model_copy(
+                update={"available": dict.fromkeys(self.warehouses, wanted.get(sku, 0))}
+            )
+            for sku, product in self.products.items()
+        }
+        offers = [
+            offer.model_copy(
+                update={"leaves": offer.leaves + delay, "arrives": offer.arrives + delay}
+            )
+            for offer in self.offers
+        ]
+        return Market(products, offers)
+
+    def worth(self, units: Mapping[str, int]) -> Decimal:
+        return sum((self.products[sku].price * n for sku, n in units.items()), Decimal(0))
 
     @property
     def warehouses(self) -> list[str]:

@@ -26,9 +26,12 @@ class Plan:
     def arrives(self) -> date:
         return max(shipment.arrives for shipment in self.shipments)
 
+    @property
+    def route(self) -> str:
+        return " and ".join(f"{s.carrier} {s.service} from {s.warehouse}" for s in self.shipments)
+
     def __str__(self) -> str:
-        legs = " and ".join(f"{s.carrier} {s.service} from {s.warehouse}" for s in self.shipments)
-        return f"{legs} ({self.cost}, arrives {self.arrives})"
+        return f"{self.route} ({self.cost}, arrives {self.arrives})"
 
 
 def cheapest_plan(wanted: Mapping[str, int], market: Market) -> Plan | None:
@@ -38,6 +41,11 @@ def cheapest_plan(wanted: Mapping[str, int], market: Market) -> Plan | None:
     search = Search(wanted, market)
     shipments = search.run()
     return Plan(shipments, search.proven) if shipments else None
+
+
+def soonest_plan(wanted: Mapping[str, int], market: Market) -> Plan | None:
+    days = sorted({offer.arrives for offer in market.offers})
+    return next(filter(None, (cheapest_plan(wanted, market.by(day)) for day in days)), None)
 
 
 def shortages(wanted: Mapping[str, int], market: Market) -> dict[str, int]:

@@ -7,7 +7,7 @@ from functools import lru_cache
 from pydantic import AwareDatetime, TypeAdapter
 
 from reach_agents import ToolContext, tool
-from reach_fulfillment.messages import Label, Quotes
+from reach_fulfillment.messages import Label, Quotes, Removed
 from reach_fulfillment.orders import Code, Destination, Shipment
 from reach_fulfillment.planning import Rate, Warehouse, quote
 from reach_fulfillment.tools.database import pool, sql
@@ -27,7 +27,16 @@ def _read_card(warehouses: str, rates: str) -> tuple[list[Warehouse], list[Rate]
     return _card.validate_json(f"[{warehouses},{rates}]")
 
 
-@tool(effect="write", idempotent=True, retries=5, simulate={"tracking": "SIMULATED"})
+@tool(
+    effect="write",
+    idempotent=True,
+    retries=5,
+    simulate={"tracking": "SIMULATED"},
+    undo={
+        "tool": "shipments.void",
+        "args": {"reservation": "args.reservation", "tracking": "result.tracking"},
+    },
+)
 async def create_shipment(
     reservation: Code, shipment: Shipment, destination: Destination, ctx: ToolContext
 ) -> Label:
@@ -50,3 +59,10 @@ async def create_shipment(
         destination.model_dump_json(),
     )
     return Label(tracking=tracking)
+
+
+@tool(effect="write", idempotent=True, retries=5)
+async def void_shipment(reservation: Code, tracking: Code) -> Removed:
+    """Take back a label, so that its stock can be released."""
+    found = await (await pool()).fetchval(sql("void_shipment"), reservation, tracking)
+    return Removed(removed=bool(found))

@@ -5,7 +5,7 @@ import json
 import asyncpg
 
 from reach_agents import ToolContext, ToolError, tool
-from reach_fulfillment.messages import Released, Reservation, StockLevels
+from reach_fulfillment.messages import LowProduct, LowProducts, Released, Reservation, StockLevels
 from reach_fulfillment.orders import Code, Items
 from reach_fulfillment.planning import Stocked
 from reach_fulfillment.tools.database import pool, sql
@@ -19,7 +19,20 @@ async def check(skus: list[Code]) -> StockLevels:
     return StockLevels(products={each["sku"]: Stocked.model_validate(each) for each in products})
 
 
-@tool(effect="write", idempotent=True, retries=5, simulate={"reservation": "simulated"})
+@tool(effect="read", timeout="30s")
+async def low(at_most: int) -> LowProducts:
+    """List the stocked products of which all warehouses together have `at_most` units."""
+    rows = await (await pool()).fetch(sql("low_stock"), at_most)
+    return LowProducts(products=[LowProduct(**row) for row in rows])
+
+
+@tool(
+    effect="write",
+    idempotent=True,
+    retries=5,
+    simulate={"reservation": "simulated"},
+    undo={"tool": "stock.release", "args": {"reservation": "result.reservation"}},
+)
 async def reserve(items: dict[Code, Items], ctx: ToolContext) -> Reservation:
     """Take units off sale, all or none. `items` is {warehouse: {sku: quantity}}."""
     rows = [(place, sku, n) for place, units in items.items() for sku, n in units.items()]
@@ -31,13 +44,11 @@ async def reserve(items: dict[Code, Items], ctx: ToolContext) -> Reservation:
             sql("reserve"), ctx.idempotency_key, ctx.task_id, *zip(*rows, strict=True)
         )
     except (asyncpg.CheckViolationError, asyncpg.ForeignKeyViolationError):
-        raise ToolError(
-            "out_of_stock", "too few units are left, so none was reserved; check the stock again"
-        ) from None
+        return Reservation(reservation=None)
     return Reservation(reservation=ctx.idempotency_key)
 
 
 @tool(effect="write", idempotent=True, retries=5, simulate={"units": 0})
-async def release(reservation: Code, warehouses: list[Code] | None = None) -> Released:
+async def release(reservation: Code | None, warehouses: list[Code] | None = None) -> Released:
     """Put a reservation's unshipped units back on sale: all, or those in `warehouses`."""
     return Released(units=await (await pool()).fetchval(sql("release"), reservation, warehouses))

@@ -1,0 +1,50 @@
+"""Questions whose answers are quick to type: `reach inbox resolve ID 1`."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, TypeVar
+
+from reach_agents import Context, ToolError
+from reach_fulfillment.orders import Option
+
+OptionT = TypeVar("OptionT", bound=Option)
+
+CANCEL = "cancel"
+
+
+class CalledOff(Exception):
+    """A person answered "cancel", or rejected the question."""
+
+
+async def ask(ctx: Context, question: str, **context: object) -> str:
+    schema = {"type": ["string", "integer"], "pattern": r"\S"}
+    return await _answer(ctx, f"{question} Or answer {CANCEL}.", schema, context)
+
+
+async def choose(
+    ctx: Context, problem: str, options: Sequence[OptionT], words: Mapping[str, str]
+) -> OptionT | str:
+    """One of the ranked `options`, by its number, or one of `words`, which say what they do."""
+    numbers = range(1, len(options) + 1)
+    choices = [f"{number}) {option}" for number, option in enumerate(options, 1)]
+    choices += [f"{word}) {meaning}" for word, meaning in words.items()]
+    answer = await _answer(
+        ctx,
+        f"{problem[:1].upper()}{problem[1:]}. Answer {'; '.join(choices)}",
+        {"enum": [*map(str, numbers), *numbers, *words]},
+        {"alternatives": [option.model_dump(exclude={"order", "later"}) for option in options]},
+    )
+    return answer if answer in words else options[int(answer) - 1]
+
+
+async def _answer(
+    ctx: Context, question: str, schema: dict[str, Any], context: dict[str, Any]
+) -> str:
+    try:
+        answer = str(await ctx.ask(question, schema, context=context)).strip()
+    except ToolError as error:
+        if error.code != "rejected":
+            raise
+        answer = CANCEL
+    if answer.lower() == CANCEL:
+        raise CalledOff(f"a person called it off when asked: {question.partition(' Answer ')[0]}")
+    return answer

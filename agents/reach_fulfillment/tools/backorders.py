@@ -1,0 +1,42 @@
+"""Orders that wait for stock, and telling them when it has come."""
+
+import json
+
+from reach_agents import Client, Published, ToolContext, tool
+from reach_fulfillment.messages import Backorder, ReadyBackorder, ReadyBackorders, Removed
+from reach_fulfillment.orders import Code, Items
+from reach_fulfillment.tools.database import pool, sql
+
+
+@tool(
+    idempotent=True,
+    retries=5,
+    simulate={"backorder": "simulated"},
+    undo={"tool": "backorders.remove", "args": {"backorder": "result.backorder"}},
+)
+async def add(items: Items, warehouses: list[Code], ctx: ToolContext) -> Backorder:
+    """Note that this task waits until `warehouses` hold `items` between them."""
+    await (await pool()).execute(
+        sql("add_backorder"), ctx.idempotency_key, ctx.task_id, json.dumps(items), warehouses
+    )
+    return Backorder(backorder=ctx.idempotency_key)
+
+
+@tool(idempotent=True, retries=5)
+async def remove(backorder: Code) -> Removed:
+    """Stop waiting."""
+    return Removed(removed=bool(await (await pool()).fetchval(sql("remove_backorder"), backorder)))
+
+
+@tool(effect="read", timeout="30s")
+async def ready() -> ReadyBackorders:
+    """List the backorders that today's stock can fill, oldest first."""
+    rows = await (await pool()).fetch(sql("ready_backorders"))
+    return ReadyBackorders(backorders=[ReadyBackorder(**row) for row in rows])
+
+
+@tool(idempotent=True, retries=5, timeout="30s")
+async def wake(backorder: Code, task_id: Code) -> Published:
+    """Send `stock.restocked` to a waiting order. An agent can address only its own task."""
+    async with Client() as reach:
+        return await reach.publish("stock.restocked", id=f"restocked-{backorder}", task_id=task_id)

@@ -1,0 +1,1 @@
+DELETE FROM shop.backorders WHERE id = $1 RETURNING true
