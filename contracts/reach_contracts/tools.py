@@ -32,6 +32,7 @@ class ToolOptions(TypedDict, total=False):
     aliases: list[str]
     note: dict[str, str | list[str]]
     defaults: dict[str, str]
+    view: dict[str, Any]
     effect: Effect
     destructive: bool
     idempotent: bool

@@ -8,6 +8,7 @@ from pydantic import Field, NonNegativeInt, model_validator
 
 from reach_contracts.calls import Effect
 from reach_contracts.config.section import JsonSchema, Section
+from reach_contracts.config.views import ViewPolicy
 from reach_contracts.errors import ReachError
 from reach_contracts.expressions import Expression, evaluate, variables_in
 from reach_contracts.names import ToolName
@@ -51,6 +52,7 @@ class ToolPolicy(Section):
     input_schema: JsonSchema = {"type": "object"}
     output_schema: JsonSchema | None = None
     defaults: dict[str, Expression] = {}
+    view: ViewPolicy = ViewPolicy()
 
     effect: Effect = "write"
     destructive: bool = False
