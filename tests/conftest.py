@@ -1,32 +1,24 @@
-import contextlib
 import os
-from types import SimpleNamespace
+from functools import partial
 
 import pytest
 
-from tests.stack import Stack
+from reach_coordinator.testing.plugin import SERVER_SETTINGS
 
-URLS = ("database_url", "amqp_url", "management_url")
-# Taken out of the environment, so that tests of the local stack do not use them by accident.
-GIVEN = {name: os.environ.pop(f"REACH_{name.upper()}", None) for name in URLS}
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection():
+    """Tests of the local stack must not find these. The plugin and xdist have read them by now."""
+    for name in SERVER_SETTINGS:
+        os.environ.pop(name, None)
 
 
 @pytest.fixture(scope="session")
-async def services(tmp_path_factory):
-    """The servers named by the three REACH_*_URL variables, else local ones for this run."""
-    if all(GIVEN.values()):
-        yield SimpleNamespace(**GIVEN)
-        return
-    from reach_coordinator.local.services import Services
-
-    async with Services(tmp_path_factory.mktemp("services")) as local:
-        yield local
+def services(reach_servers):
+    return reach_servers
 
 
 @pytest.fixture
-async def start(services, tmp_path):
+def start(reach_start, services):
     """`stack = await start(files, cores=2)`: a project for one test."""
-    async with contextlib.AsyncExitStack() as stacks:
-        yield lambda files=None, **options: stacks.enter_async_context(
-            Stack(options.pop("services", services), tmp_path, files, **options)
-        )
+    return partial(reach_start, services=services)

@@ -35,6 +35,8 @@ class Cue(NamedTuple):
 
 
 async def replay(reach: Client, task_id: str, timeout: float) -> Replay:
+    if await reach.audit(task_id=task_id, action="forget", limit=1):
+        raise ReachError("not_replayable", f"task {task_id} was forgotten, so its data is gone")
     original = await Family.read(reach, task_id)
     read_at = datetime.now(UTC)
     ids = [member.task.id for member in original]
