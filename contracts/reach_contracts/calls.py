@@ -11,6 +11,7 @@ from reach_contracts.payloads import Data
 Effect = Literal["read", "write"]
 Source = Literal["live", "simulated", "cache", "stale", "fallback", "verified", "person", "started"]
 
+ALERT = "reach.alert"
 ASK = "reach.ask"
 HOLD_LIMIT = "reach.limit"
 READ_RESULT = "reach.result"

@@ -2,7 +2,7 @@
 
 from datetime import timedelta
 
-from reach_contracts.calls import ASK
+from reach_contracts.calls import ALERT, ASK
 from reach_contracts.config import Tool
 from reach_contracts.errors import Failure
 from reach_contracts.expressions import holds
@@ -30,6 +30,8 @@ def advance(unit: Unit, call: OpenCall) -> None:
     elif call.tool == ASK:
         if not answer_from_stubs(unit, call):
             _ask(unit, call)
+    elif call.tool == ALERT:
+        _alert(unit, call)
     elif _needs_approval(unit, call, tool):
         expires = unit.now + timedelta(seconds=tool.approval_expires)
         summary = f"{call.agent} wants to call {call.tool}"
@@ -123,6 +125,18 @@ def _needs_approval(unit: Unit, call: OpenCall, tool: Tool) -> bool:
     task = unit.tasks.get(call.task_id or "")
     variables = condition_variables(call.agent, decode(call.args), call.acts_for, task)
     return holds(tool.approval, variables, on_error=True)
+
+
+def _alert(unit: Unit, call: OpenCall) -> None:
+    """An agent has one open alert for a task at most, so it cannot bury the inbox."""
+    args, task = decode(call.args), unit.tasks.get(call.task_id or "")
+    if not task:
+        states.fail(unit, call, Failure(code="invalid_request", message="only a handler can alert"))
+        return
+    if not any((item.kind, item.agent) == ("alert", call.agent) for item in task.items):
+        item = open_item(unit, "alert", args["summary"], args.get("detail", {}), task=task)
+        item.agent = call.agent
+    states.succeed(unit, call, "null")
 
 
 def _ask(unit: Unit, call: OpenCall) -> None:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from datetime import datetime, timedelta
 
-from reach_contracts.calls import ASK, HOLD_LIMIT
+from reach_contracts.calls import ALERT, ASK, HOLD_LIMIT
 from reach_contracts.errors import Failure, ReachError
 from reach_contracts.expressions import evaluate_all
 from reach_contracts.inbox import ItemKind
@@ -87,7 +87,7 @@ def succeed(
     unit: Unit, call: OpenCall, result: str, source: str = "live", at: datetime | None = None
 ) -> None:
     tool = unit.rules.tools.get(call.tool)
-    binding = call.effect == "write" or call.tool == ASK or bool(tool and tool.replayed)
+    binding = call.effect == "write" or call.tool in (ASK, ALERT) or bool(tool and tool.replayed)
     _finish(unit, call, source, None, result, binding, at or unit.now)
 
 

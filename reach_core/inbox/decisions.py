@@ -98,7 +98,7 @@ def _stalled(unit: Unit, item: Item, request: Decide, by: str) -> None:
 
 
 def _alert(unit: Unit, item: Item, request: Decide, by: str) -> None:
-    if item.task_id:
+    if item.task_id and not item.agent:  # an agent's own alert is no way round its lock
         unit.task(item.task_id).locked_until = None
 
 

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from reach_contracts.calls import ASK, DESCRIBE_TOOL, HOLD_LIMIT, READ_RESULT, SEARCH_TOOLS
+from reach_contracts.calls import ALERT, ASK, DESCRIBE_TOOL, HOLD_LIMIT, READ_RESULT, SEARCH_TOOLS
 from reach_contracts.config.routing import MAX_QUERY_CHARACTERS
 from reach_contracts.config.tools import BuiltinTool
 
@@ -25,6 +25,12 @@ BUILTINS = {
         schema={"type": "object", "description": "A JSON Schema that the answer must fit"},
         context={"type": "object", "description": "Whatever helps the person to answer"},
         expires={"type": "number", "exclusiveMinimum": 0, "maximum": 1e8, "description": "Seconds"},
+    ),
+    ALERT: _builtin(
+        "Put an alert in the inbox, and carry on",
+        ["summary"],
+        summary={"type": "string", "minLength": 1},
+        detail={"type": "object", "description": "Whatever helps the person who reads it"},
     ),
     HOLD_LIMIT: _builtin(
         "Draw on a shared limit, and hold a slot of it",
@@ -50,9 +56,10 @@ BUILTINS = {
         "Read a part of an earlier call's whole result",
         ["ref"],
         ref={"type": "string", "pattern": r"^[\w~./-]+$", "description": "The call's id"},
-        path={"type": "string", "description": "Dotted, such as items.3.lines"},
+        path={"type": "string", "description": 'Dotted, such as items.3.lines or a."b.c"'},
         fields={"type": "array", "items": {"type": "string"}, "description": "Only these fields"},
         offset={"type": "integer", "minimum": 0},
         limit={"type": "integer", "minimum": 1, "description": "Rows, fields or characters"},
+        budget={"type": "integer", "minimum": 1, "maximum": 100_000, "description": "Or tokens"},
     ),
 }

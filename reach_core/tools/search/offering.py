@@ -49,8 +49,8 @@ class Offering:
             hint = suggest(name, access.usable(call.context))
             raise ToolError("unknown_tool", f"no tool is named {name!r}; {hint}")
         access.check(name, call.context)
-        details = tool.model_dump(mode="json", include={"description", "note", "output_schema"})
-        return _outline(name, tool) | details
+        details = {"description", "note", "output_schema", "context_window"}
+        return _outline(name, tool) | tool.model_dump(mode="json", include=details)
 
     async def close(self) -> None:
         if self._router:
