@@ -232,7 +232,6 @@ async def test_a_changed_call_is_shown_and_does_not_get_the_old_approval(stack, 
     assert "did not ask for it" in replay.notes[0]
     assert await stack.reach.inbox() == []
     report = (await cli(stack, "tasks", "replay", task.id, status=1)).out
-    print(report)
     assert "args.amount: 500 → 501" in report
 
 
