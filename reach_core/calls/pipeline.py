@@ -225,11 +225,13 @@ class _Incoming:
     def _refuse(self, unit: Unit, refusal: ReachError) -> Failure:
         tool = unit.rules.tools.get(self.name)
         args = encode(self.request.args, "the arguments", 1 << 30, 128)
+        lost = refusal.code == "late_attempt"
         recording.record(
             *(unit, self.caller.label, "denial", self.name, refusal.code),
             self.task.id if self.task and self.step else None,
             agent=self.agent,
-            args=recording.redacted(args, tool.redact if tool else ()),
+            # A row with no task is beyond `forget`, so a run that lost its step leaves no data.
+            args=None if lost else recording.redacted(args, tool.redact if tool else ()),
         )
         return refusal.failure
 
