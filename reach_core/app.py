@@ -32,6 +32,7 @@ from reach_core.connectors import Connectors
 from reach_core.connectors.builtin import BuiltinConnector
 from reach_core.db.migrate import migrate
 from reach_core.db.pool import AD_HOC, INDEX_LOOKUPS, OUTAGES, Pool, open_pool, outage_message
+from reach_core.forgetting import forget
 from reach_core.housekeeping import Housekeeping, every
 from reach_core.inbox.queries import Inbox
 from reach_core.leases import Leases
@@ -47,7 +48,7 @@ from reach_core.secrets import scrub
 from reach_core.settings import Settings, read_settings
 from reach_core.status import read_status
 from reach_core.store.writer import Writer
-from reach_core.tasks import cancel, commit, outside, priority, submit
+from reach_core.tasks import cancel, commit, outside, priority, replay, submit
 from reach_core.tasks.queries import TaskQueries
 from reach_core.tasks.waiting import Waiters
 
@@ -93,7 +94,9 @@ class Core:
             operating.Submit: submit.submit,
             operating.Publish: outside.publish,
             operating.Inject: outside.inject,
-            operating.Forget: self._retention.forget,
+            operating.Elapse: replay.elapse,
+            operating.GetRecording: partial(replay.recording, self._pool),
+            operating.Forget: partial(forget, self._pool),
             operating.Pause: self._configuring.pause,
             operating.Cancel: cancel.cancel,
             operating.Prioritize: priority.prioritize,

@@ -1,62 +1,96 @@
-"""Deleting what is past its retention, a batch at a time, and forgetting one task's data."""
+"""Deleting what is past its retention, a batch at a time."""
 
+import math
 import time
+from collections.abc import Awaitable, Callable
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
-from reach_contracts.errors import ReachError
-from reach_contracts.requests.operating import Forget
-from reach_core.callers import Caller
-from reach_core.db.pool import Pool
+from reach_core.db.pool import Connection, Pool
 from reach_core.db.queries import queries_beside
 from reach_core.rules import RuleBook
-from reach_core.store.unit import no_such_task
 
 SQL = queries_beside(__file__)
-# Each statement takes a cutoff and a cursor, and returns the next cursor or, at the end, none.
-_SWEEPS: dict[str, tuple[str, Any]] = {
-    "tasks": ("tasks", ""),
-    "lone_calls": ("tasks", datetime.fromtimestamp(0, UTC)),
-    "events": ("events", 0),
-    "results": ("results", datetime.fromtimestamp(0, UTC)),
-    "audit": ("audit", 0),
-}
 _LONGEST_REST_SECONDS = 3600
+
+# Prunes one batch of what is older than a cutoff, going on from a cursor, which at first is None.
+# Returns the next cursor, or None at the end.
+Sweep = Callable[[Connection, datetime, Any], Awaitable[Any]]
 
 
 class Retention:
     def __init__(self, pool: Pool, rules: RuleBook) -> None:
         self._pool = pool
         self._rules = rules
-        self._cursors: dict[str, Any] = {}
-        self._swept_at: dict[str, float] = {}
+        self._cursors: dict[Sweep, Any] = {}
+        self._swept_at: dict[Sweep, float] = {}
 
     async def prune(self) -> bool:
         """One batch of each sweep that is due. Returns whether any has more to do."""
-        for sweep, (setting, start) in _SWEEPS.items():
-            age = getattr(self._rules.current.config.retention, setting)
-            rested = time.monotonic() - self._swept_at.get(sweep, -_LONGEST_REST_SECONDS)
-            cursor = self._cursors.pop(sweep, start)
+        keep = self._rules.current.config.retention
+        for sweep, age in (
+            (_tasks, keep.tasks),
+            (_calls_without_a_task, keep.tasks),
+            (_events, keep.events),
+            (_results, keep.results),
+            (_audit, keep.audit),
+        ):
+            cursor = self._cursors.pop(sweep, None)
+            rested = time.monotonic() - self._swept_at.get(sweep, -math.inf)
             if age is None or rested < min(age / 10, _LONGEST_REST_SECONDS):
                 continue
-            cutoff = datetime.now(UTC) - timedelta(seconds=age)
-            if (cursor := await self._pool.fetchval(SQL[sweep], cutoff, cursor)) is None:
+            async with self._pool.acquire() as connection, connection.transaction():
+                await take_turn(connection)
+                cursor = await sweep(connection, datetime.now(UTC) - timedelta(seconds=age), cursor)
+            if cursor is None:
                 self._swept_at[sweep] = time.monotonic()
             else:
                 self._cursors[sweep] = cursor
         return bool(self._cursors)
 
-    async def forget(self, request: Forget, caller: Caller) -> list[str]:
-        async with self._pool.acquire() as connection, connection.transaction():
-            family = await connection.fetch(SQL["lock_family"], request.task_id)
-            if not (task := next((row for row in family if row["id"] == request.task_id), None)):
-                raise no_such_task(request.task_id)
-            if parent := task["parent_id"]:
-                raise ReachError("invalid_request", f"its parent has its data too; forget {parent}")
-            if busy := [row["id"] for row in family if not row["quiet"]]:
-                raise ReachError(
-                    "in_use", f"task {busy[0]} still needs its data; let it finish, or cancel it"
-                )
-            ids = [row["id"] for row in family]
-            await connection.execute(SQL["forget"], ids, caller.label)
-        return [row["id"] for row in family if row["workflow"]]
+
+async def take_turn(connection: Connection) -> None:
+    """Erasures touch the same rows in different orders, so two at once could deadlock."""
+    await connection.execute(SQL["take_turn"])
+
+
+async def _tasks(connection: Connection, cutoff: datetime, cursor: str | None) -> str | None:
+    old: list[str] = await connection.fetchval(SQL["old_tasks"], cutoff, cursor)
+    if finished := await connection.fetchval(SQL["lock_finished_tasks"], old, cutoff):
+        await _mark_gap(connection, await connection.fetchval(SQL["delete_tasks"], finished))
+    return old[-1] if old else None
+
+
+async def _calls_without_a_task(
+    connection: Connection, cutoff: datetime, cursor: datetime | None
+) -> datetime | None:
+    old = await connection.fetch(SQL["old_calls"], cutoff, cursor)
+    await connection.execute(SQL["delete_calls"], [c["id"] for c in old if not c["task_id"]])
+    return old[-1]["finished_at"] if old else None
+
+
+async def _events(connection: Connection, cutoff: datetime, cursor: int | None) -> int | None:
+    if old := await connection.fetchval(SQL["old_events"], cutoff, cursor):
+        await _mark_gap(connection, await connection.fetchval(SQL["delete_events"], old))
+    return old[-1] if old else None
+
+
+async def _results(
+    connection: Connection, cutoff: datetime, cursor: datetime | None
+) -> datetime | None:
+    old = await connection.fetch(SQL["old_calls"], cutoff, cursor)
+    await connection.execute(SQL["empty_results"], [call["id"] for call in old])
+    return old[-1]["finished_at"] if old else None
+
+
+async def _audit(connection: Connection, cutoff: datetime, _: int | None) -> int | None:
+    last: int | None = await connection.fetchval(SQL["end_of_old_seals"], cutoff)
+    if last:
+        await connection.execute(SQL["cut_audit"], last)
+        await connection.execute(SQL["record_cut"], str(last))
+    return last
+
+
+async def _mark_gap(connection: Connection, position: int | None) -> None:
+    """So that a watcher who resumes from before it is told that it has missed something."""
+    await connection.execute(SQL["mark_gap"], position)

@@ -4,6 +4,7 @@ from collections import deque
 from collections.abc import Iterator
 from datetime import datetime, timedelta
 from decimal import Decimal
+from typing import Any
 
 from reach_contracts.config.triggers import Trigger
 from reach_contracts.errors import ReachError
@@ -33,10 +34,10 @@ def arm(name: str) -> Change:
             return
         task = unit.tasks.get(task_id) or create(unit, task_id, "", {})
         task.key = PREFIX + name
-        memory = decode(task.changes)
-        schedule = fingerprint(trigger.cron, trigger.every, str(_zone(unit, trigger)))
-        if memory.get("schedule") != schedule or not task.timers:
-            task.changes = encode(memory | {"schedule": schedule}, "it", MAX_RESULT_BYTES)
+        zone = trigger.timezone or unit.rules.config.core.timezone
+        schedule = fingerprint(trigger.cron, trigger.every, str(zone))
+        if _recall(task, "schedule") != schedule or not task.timers:
+            _remember(task, schedule=schedule)
             _set_timer(task, next(_times(unit, trigger, unit.now), None))
 
     return Change(decide, task_id, whole=True)
@@ -75,37 +76,39 @@ def polled(unit: Unit, call: OpenCall, ended: FinishedCall) -> None:
         if ended.error:
             raise ReachError(**decode(ended.error))
         met = dict(_meeting(trigger, decode(ended.result or "null"))) if trigger else {}
-        unit.post(task_id, "polled", met=met)
+        unit.post(task_id, "polled", call=call.id, met=met)
     except ReachError as error:
-        unit.post(task_id, "polled", error=error.message)
+        unit.post(task_id, "polled", call=call.id, error=error.message)
 
 
 def compare(unit: Unit, task: TaskRow, poll: Data) -> None:
     """Fire for what has become true. A failed poll changes nothing."""
-    if not (trigger := _trigger_of(unit, task)):
+    # Arming during a poll starts another, and their answers may come in either order.
+    if not (trigger := _trigger_of(unit, task)) or poll["call"] != _recall(task, "call"):
         return
     _set_timer(task, next(_times(unit, trigger, unit.now), None))
     if "error" in poll:
         _alert(unit, task, poll["error"])
         return
-    memory = decode(task.changes)
-    already = set(memory.get("met", ()))
+    already = set(_recall(task, "met") or ())
     for key, found in poll["met"].items():
         if key not in already:
             _act(unit, task, trigger, found)
-    task.changes = encode(memory | {"met": list(poll["met"])}, "it", MAX_RESULT_BYTES)
+    _remember(task, met=list(poll["met"]))
 
 
 def _poll(unit: Unit, task: TaskRow, trigger: Trigger, name: str) -> None:
     call_id, agent, tool = new_id(), task.key or "", unit.rules.tools[name]
+    _remember(task, call=call_id)
     try:
-        args = arguments.complete(unit, name, tool, condition_variables(agent, trigger.args, None))
+        given = condition_variables(agent, trigger.args, None, None)
+        args = encode(arguments.complete(unit, name, tool, given), "the trigger's arguments")
     except ReachError as error:
-        compare(unit, task, {"error": error.message})
+        compare(unit, task, {"call": call_id, "error": error.message})
         return
     call = OpenCall(
         *(call_id, None, agent, None, None, name, "read", False, call_id, unit.now),
-        args=encode(args, "the trigger's arguments"),
+        args=args,
         memo=None,
         tokens=0,
         money=Decimal(0),
@@ -157,8 +160,12 @@ def _trigger_of(unit: Unit, task: TaskRow) -> Trigger | None:
     return unit.rules.config.triggers.get((task.key or "").removeprefix(PREFIX))
 
 
-def _zone(unit: Unit, trigger: Trigger) -> object:
-    return trigger.timezone or unit.rules.config.core.timezone
+def _recall(task: TaskRow, name: str) -> Any:
+    return decode(task.changes).get(name)
+
+
+def _remember(task: TaskRow, **facts: object) -> None:
+    task.changes = encode(decode(task.changes) | facts, "a trigger's memory", 4 * MAX_RESULT_BYTES)
 
 
 def _times(unit: Unit, trigger: Trigger, after: datetime) -> Iterator[datetime]:
@@ -166,6 +173,6 @@ def _times(unit: Unit, trigger: Trigger, after: datetime) -> Iterator[datetime]:
 
 
 def _set_timer(task: TaskRow, at: datetime | None) -> None:
-    task.timers[:] = [timer for timer in task.timers if timer.kind != "trigger"]
+    task.drop_timers("trigger")
     if at:
         task.set_timer(at, "trigger", at=at)

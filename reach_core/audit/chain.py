@@ -46,28 +46,35 @@ class AuditTrail:
     async def verify(self, request: VerifyAudit, _: Caller) -> Verification:
         while await self.seal():
             pass
-        problems: list[str] = []
-        checked, position, previous = 0, 0, b""
-        anchored = request.head is None
-        while seals := await self._pool.fetch(SQL["seals_after"], position):
-            for first, last, digests, link in seals:
-                if not digests and not position:
-                    if not await self._pool.fetchval(SQL["pruning_is_recorded"], last):
-                        problems.append(f"rows up to {last} were removed, and not by retention")
-                elif first != position + 1 or _link(previous, digests) != link:
+        # One snapshot, or rows that retention prunes meanwhile would look removed.
+        async with (
+            self._pool.acquire() as connection,
+            connection.transaction(isolation="repeatable_read", readonly=True),
+        ):
+            return await _walk(connection, request.head)
+
+
+async def _walk(connection: Connection, head: str | None) -> Verification:
+    problems: list[str] = []
+    checked, position, previous = 0, 0, b""
+    anchored = head is None
+    while seals := await connection.fetch(SQL["seals_after"], position):
+        for first, last, digests, link in seals:
+            if not (digests or position):  # an emptied first seal stands for all that was pruned
+                if not await connection.fetchval(SQL["pruning_is_recorded"], last):
+                    problems.append(f"rows up to {last} were removed, and not by retention")
+            else:
+                if first != position + 1 or _link(previous, digests) != link:
                     problems.append(f"the seal of rows {first} to {last} does not fit the chain")
-                if digests or position:
-                    problems += _differences(
-                        first, digests, await _digests(self._pool, first, last)
-                    )
-                checked, position, previous = checked + len(digests) // _DIGEST_BYTES, last, link
-                anchored = anchored or link.hex() == request.head
-            del problems[_MOST_PROBLEMS:]
-        if not anchored:
-            problems.append(
-                "the given head is not in the chain: it was cut short, rewritten, or pruned past it"
-            )
-        return Verification(rows=checked, head=previous.hex(), problems=problems)
+                problems += _differences(first, digests, await _digests(connection, first, last))
+            checked, position, previous = checked + len(digests) // _DIGEST_BYTES, last, link
+            anchored = anchored or link.hex() == head
+        del problems[_MOST_PROBLEMS:]
+    if not anchored:
+        problems.append(
+            "the given head is not in the chain: it was cut short, rewritten, or pruned past it"
+        )
+    return Verification(rows=checked, head=previous.hex(), problems=problems)
 
 
 async def _digests(database: Pool | Connection, first: int, last: int) -> bytes:

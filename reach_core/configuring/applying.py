@@ -74,11 +74,11 @@ class Configuring:
             paused = set(await connection.fetchval(SQL["pauses"]))
             if request.paused:
                 paused.add(agent or "*")
+            elif agent:
+                paused = set(rules.config.agents if "*" in paused else paused) - {agent}
             else:
-                paused = {*(rules.config.agents if "*" in paused else paused)} - {agent}
-            await connection.execute(
-                SQL["set_pauses"], list(paused if request.paused or agent else ())
-            )
+                paused.clear()
+            await connection.execute(SQL["set_pauses"], list(paused))
             action = "pause" if request.paused else "resume"
             await connection.execute(SQL["audit"], caller.label, action, agent or "*", [])
         return sorted((await self._rules.fresh()).paused)

@@ -63,6 +63,11 @@ class TaskRow(Row):
     def set_timer(self, due_at: datetime, kind: TimerKind, **data: object) -> None:
         self.timers.append(Timer(self.id, due_at, kind, timer_data(data)))
 
+    def drop_timers(self, kind: TimerKind) -> list[Timer]:
+        dropped = [timer for timer in self.timers if timer.kind == kind]
+        self.timers[:] = [timer for timer in self.timers if timer.kind != kind]
+        return dropped
+
     def to_wire(self) -> dict[str, object]:
         return {
             "id": self.id,

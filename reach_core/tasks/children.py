@@ -7,6 +7,7 @@ from reach_contracts.names import new_id
 from reach_contracts.payloads import Data, decode, encode, merge
 from reach_contracts.requests.working import Spawn
 from reach_contracts.tasks import CANCELLED
+from reach_core.calls.stubs import inherited_stubs
 from reach_core.inbox.items import open_item
 from reach_core.store.records import Step, TaskRow
 from reach_core.store.unit import Unit
@@ -24,9 +25,9 @@ def check_spawns(unit: Unit, parent: TaskRow, step: Step, spawns: Sequence[Spawn
         unit.rules.permissions.check_spawn(step.agent, workflow_name(unit, spawn.workflow))
         check_input(unit, spawn.workflow, spawn.data)
         encode(spawn.data, "the child's data")
-        if spawn.key and not parent.test:
+        if spawn.key:
             place = (spawn.workflow, spawn.key)
-            known = unit.named(spawn.key, spawn.workflow, test=False)
+            known = None if parent.test else unit.named(spawn.key, spawn.workflow, test=False)
             if known or place in keyed:
                 data = decode(known.input) if known else keyed[place]
                 mine = not known or known.parent_id == (parent.id if parent.workflow else None)
@@ -43,9 +44,13 @@ def check_spawns(unit: Unit, parent: TaskRow, step: Step, spawns: Sequence[Spawn
 
 
 def spawn_child(unit: Unit, parent: TaskRow, step: Step, spawn: Spawn) -> None:
+    if unit.rules.has_failed(parent.workflow, parent.state) and step.seq < parent.entered:
+        reason = f"the task is {parent.state!r}, so no {spawn.workflow} was started"
+        history.note(unit, parent, step, "skipped", reason=reason)
+        return
     child = create(unit, new_id(), spawn.workflow, spawn.data, test=parent.test)
     child.key, child.priority = spawn.key, parent.priority
-    child.acts_for, child.stubs = parent.acts_for, parent.stubs
+    child.acts_for, child.stubs = parent.acts_for, inherited_stubs(parent, spawn)
     # An event with no task starts tasks that stand alone.
     if parent.workflow:
         child.parent_id, child.trace_id = parent.id, parent.trace_id
@@ -87,6 +92,7 @@ def parent_failed(unit: Unit, child: TaskRow, _: Data) -> None:
         summary = f"its parent was called off, but this {child.workflow} is already {child.state!r}"
         open_item(unit, "alert", summary, {"parent_id": child.parent_id}, task=child)
     elif child.final:
+        moving.fence(unit, child, "its parent was called off")
         moving.take_back_everything(unit, child)
     else:
         moving.enter(unit, child, CANCELLED, history.CORE)

@@ -5,15 +5,15 @@ kept on a stand-in that goes by the key they were sent to.
 """
 
 from datetime import timedelta
-from operator import itemgetter
 
 from reach_contracts.errors import ReachError
 from reach_contracts.names import matches_topic
 from reach_contracts.payloads import Data, decode
+from reach_contracts.tasks import CANCELLED
 from reach_core.inbox.items import open_item
 from reach_core.store.records import TaskRow, Timer
 from reach_core.store.unit import EARLY, Unit
-from reach_core.tasks import history
+from reach_core.tasks import history, steps
 
 _MOST_HELD = 1000
 
@@ -54,14 +54,12 @@ def expire(unit: Unit, task: TaskRow, event: Data) -> None:
     if task.workflow:
         _emit(unit, task, event)
     else:
-        summary = f"no task took the event {event['type']!r} that was sent to {task.key!r}"
-        detail = {"id": event["id"], "type": event["type"], "data": decode(event["data"])}
-        open_item(unit, "alert", summary, detail, task=task)
+        _alert(unit, task, event, f"no task took {event['type']!r}, sent to {task.key!r}")
 
 
 def _held(task: TaskRow) -> list[tuple[Timer, Data]]:
     held = [(timer, decode(timer.data)) for timer in task.timers if timer.kind == "early"]
-    return sorted(held, key=lambda pair: itemgetter("arrival")(pair[1]))
+    return sorted(held, key=lambda pair: pair[1]["arrival"])
 
 
 def _awaited_later(unit: Unit, task: TaskRow, event_type: str) -> bool:
@@ -74,3 +72,13 @@ def _awaited_later(unit: Unit, task: TaskRow, event_type: str) -> bool:
 
 def _emit(unit: Unit, task: TaskRow, event: Data) -> None:
     history.emit(unit, task, event["type"], event["data"], event["by"], event_id=event["id"])
+    # A cancelled task takes no new writes, but a late payment must not go unnoticed.
+    if task.state == CANCELLED and steps.dismiss_actors(
+        unit, task, "the task was cancelled", since=task.last_seq
+    ):
+        _alert(unit, task, event, f"{event['type']!r} came for a cancelled {task.workflow}")
+
+
+def _alert(unit: Unit, task: TaskRow, event: Data, summary: str) -> None:
+    detail = {"id": event["id"], "type": event["type"], "data": decode(event["data"])}
+    open_item(unit, "alert", summary, detail, task=task)

@@ -1,6 +1,6 @@
 """All that follows from a task entering a state, whoever moves it."""
 
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 from reach_contracts.errors import ReachError
 from reach_contracts.payloads import Data
@@ -38,22 +38,22 @@ def enter(
     depth: int = 0,
 ) -> None:
     if state == CANCELLED:
-        _fence(unit, task)
+        fence(unit, task, "the task was cancelled")
     history.move(unit, task, state, changes or task.changes, by, cause, depth)
     if task.timers:
-        task.timers[:] = [timer for timer in task.timers if timer.kind != "timeout"]
+        task.drop_timers("timeout")
         early.release_awaited(unit, task)
-    arm_timeout(unit, task)
+    arm_timeout(unit, task, unit.now)
     if unit.rules.has_failed(task.workflow, state):
         take_back_everything(unit, task)
     if task.final and task.parent_id:
         unit.post(task.parent_id, "child_ended")
 
 
-def arm_timeout(unit: Unit, task: TaskRow) -> None:
-    timeout = unit.rules.workflow(task.workflow).timeouts.get(task.state)
-    if timeout and not any(timer.kind == "timeout" for timer in task.timers):
-        task.set_timer(unit.now + timedelta(seconds=timeout.after), "timeout", to=timeout.to)
+def arm_timeout(unit: Unit, task: TaskRow, since: datetime) -> None:
+    if timeout := unit.rules.workflow(task.workflow).timeouts.get(task.state):
+        due_at = since + timedelta(seconds=timeout.after)
+        task.set_timer(due_at, "timeout", to=timeout.to, since=since)
 
 
 def time_out(unit: Unit, task: TaskRow, _: Data) -> None:
@@ -68,14 +68,14 @@ def take_back_everything(unit: Unit, task: TaskRow) -> None:
         unit.post_to_children(task, "parent_failed")
 
 
-def _fence(unit: Unit, task: TaskRow) -> None:
-    """Agents that can act lose their steps; those that only listen still hear every event."""
-    for step in list(task.steps):
-        grants = unit.rules.config.agents.get(step.agent)
-        if not grants or grants.can_act:
-            history.note(unit, task, step, "skipped", reason="the task was cancelled")
-            steps.finish(unit, task, step, abandoned=True)
-    for call in list(task.calls):
-        if call.announce:
-            states.withdraw(unit, call)
-    task.timers[:] = [timer for timer in task.timers if timer.kind != "emit"]
+def fence(unit: Unit, task: TaskRow, reason: str) -> None:
+    """Stop all that the task has under way, and all that would wake its agents later."""
+    for call in [call for call in task.calls if call.announce]:
+        call.announce = None
+        states.withdraw(unit, call)
+    # Those that ended earlier in this transaction have not been announced yet either.
+    for call, _ in unit.ended_calls:
+        if call.task_id == task.id:
+            call.announce = None
+    steps.dismiss_actors(unit, task, reason)
+    task.drop_timers("emit")

@@ -5,12 +5,13 @@ from difflib import get_close_matches
 from reach_contracts.errors import ReachError
 from reach_contracts.events import Published
 from reach_contracts.payloads import Data, encode
+from reach_contracts.replays import MAX_STUB_BYTES
 from reach_contracts.requests.operating import Inject, Publish
 from reach_core.callers import Caller
 from reach_core.store.records import TaskRow
 from reach_core.store.unit import EARLY, EVENT_ID, Change, Unit
 from reach_core.tasks import early, history, moving
-from reach_core.tasks.submit import check_input, create, stand_in
+from reach_core.tasks.submit import check_input, create, stand_in, workflow_name
 
 
 def publish(request: Publish, caller: Caller) -> Change:
@@ -20,13 +21,12 @@ def publish(request: Publish, caller: Caller) -> Change:
             return Published(id=request.id, task_id=task_id, status="duplicate")
         event = _checked(unit, request, caller)
         task = _addressee(unit, request)
-        if task:
-            delivered = early.deliver(unit, task, event)
-        elif delivered := not request.key:
-            early.deliver(unit, task := stand_in(unit), event)
-        else:
-            task = _mailbox(unit, request.key or "")
+        if request.key and not task:
+            task, delivered = _mailbox(unit, request.key), False
             early.hold(unit, task, event | {"workflow": request.workflow})
+        else:
+            task = task or stand_in(unit)
+            delivered = early.deliver(unit, task, event)
         unit.name(task, request.id, EVENT_ID)
         task_id = task.id if task.workflow else None
         return Published(
@@ -41,14 +41,18 @@ def inject(request: Inject, caller: Caller) -> Change:
     def start_test_task(unit: Unit) -> TaskRow:
         if known := unit.tasks.get(request.id):
             return known
-        stubs = encode(request.stubs, "the stubs", 4 << 20, 80) if request.stubs else None
+        stubs = encode(request.stubs, "the stubs", MAX_STUB_BYTES, 80) if request.stubs else None
         if request.type in unit.rules.config.state_events:
             name, state = unit.rules.config.state_events[request.type]
             if request.live:
                 raise ReachError("denied", "a state starts only test tasks; use `reach submit`")
             if state == unit.rules.config.workflows[name].start:
                 check_input(unit, name, request.data)
-            task = create(unit, request.id, name, request.data, user=request.user, test=True)
+            task = create(
+                *(unit, request.id, name, request.data, request.priority, request.user),
+                key=request.key,
+                test=True,
+            )
             moving.enter(unit, task, state, caller.label)
         else:
             event = _checked(unit, request, caller)
@@ -91,6 +95,8 @@ def _checked(unit: Unit, request: Publish | Inject, caller: Caller) -> Data:
 
 
 def _addressee(unit: Unit, request: Publish) -> TaskRow | None:
+    if request.workflow:
+        workflow_name(unit, request.workflow)
     if request.task_id:
         if unit.task(request.task_id).test:
             raise ReachError("denied", "that task is a test; use `reach inject --task`")

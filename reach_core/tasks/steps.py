@@ -45,6 +45,24 @@ def finish(unit: Unit, task: TaskRow, step: Step, *, abandoned: bool = False) ->
             close_item(unit, item)
 
 
+def dismiss_actors(unit: Unit, task: TaskRow, reason: str, since: int = 0) -> bool:
+    """Agents that can act lose their steps; those that only listen still hear every event."""
+    grants = unit.rules.config.agents
+    acting = [
+        step
+        for step in task.steps
+        if step.seq >= since and (step.agent not in grants or grants[step.agent].can_act)
+    ]
+    for step in acting:
+        skip(unit, task, step, reason)
+    return bool(acting)
+
+
+def skip(unit: Unit, task: TaskRow, step: Step, reason: str) -> None:
+    history.note(unit, task, step, "skipped", reason=reason)
+    finish(unit, task, step, abandoned=True)
+
+
 def fail(unit: Unit, task: TaskRow, step: Step, error: str, retryable: bool) -> None:
     policy = unit.rules.permissions.grants(step.agent)
     step.failures += 1

@@ -2,7 +2,7 @@ import contextlib
 from datetime import UTC, datetime
 from typing import Annotated, Any, Literal
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import AwareDatetime, Field, field_validator, model_validator
 
 from reach_contracts.config.limits import RenewedBudget
 from reach_contracts.config.section import Section
@@ -48,14 +48,14 @@ class AgentConfig(Section):
     budget: RenewedBudget | None = None
 
     # Read only when the agent is first applied: a time, or how long ago.
-    since: datetime | float | None = None
+    since: AwareDatetime | Seconds | None = None
     backfill_writes: bool = False
 
     @property
     def can_act(self) -> bool:
         return bool(self.may_call or self.may_enter or self.may_emit or self.may_spawn)
 
-    @field_validator("since", mode="plain")
+    @field_validator("since", mode="before")
     @classmethod
     def _read_since(cls, written: object) -> datetime | float | None:
         if written is None or isinstance(written, int | float):

@@ -25,6 +25,8 @@ BUILT_IN = {
         "up": ("stack:up", "Start the local stack"),
         "down": ("stack:down", "Stop the local stack; tasks are kept"),
         "apply": ("stack:apply", "Check reach.toml and make it live"),
+        "pause": ("pausing:pause", "Stop handing steps to one agent, or to all"),
+        "resume": ("pausing:resume", "Hand out steps again"),
         "restart": ("stack:restart", "Restart processes of the local stack"),
         "status": ("stack:status", "Show processes and backlogs"),
         "logs": ("stack:logs", "Print the local stack's logs"),
@@ -33,7 +35,9 @@ BUILT_IN = {
     },
     "Work": {
         "submit": ("submit:submit", "Start real tasks"),
+        "publish": ("publish:publish", "Send a real outside event"),
         "inject": ("inject:inject", "Send test events, and see what agents do"),
+        "eval": ("evaluate:evaluate", "Score a model-driven agent on your cases"),
         "watch": ("watch:watch", "Follow transitions as they happen"),
         "tasks": ("tasks:app", "List, show and cancel tasks"),
         "inbox": ("inbox:app", "Decide on whatever waits for a person"),

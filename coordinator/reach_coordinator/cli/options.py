@@ -77,9 +77,14 @@ def read_timeout(text: str | None) -> float | None:
 
 
 def read_since(text: str) -> datetime | int:
-    """A position, or the moment that a duration or an ISO 8601 time (local by default) names."""
+    """A position, or a moment."""
     if text.isdecimal():
         return int(text)
+    return read_moment(text, "--since", "; or a position from `reach watch --json`")
+
+
+def read_moment(text: str, option: str, other_forms: str = "") -> datetime:
+    """The moment that a duration ago or an ISO 8601 time (local by default) names."""
     try:
         try:
             return datetime.now(UTC) - timedelta(seconds=seconds(text))
@@ -87,6 +92,6 @@ def read_since(text: str) -> datetime | int:
             return datetime.fromisoformat(text.strip().upper()).astimezone(UTC)
     except (ValueError, OverflowError):
         raise misuse(
-            f"--since: cannot read {text!r}; give a duration (10m), "
-            "a time (2030-01-31T09:00) or a position from `reach watch --json`"
+            f"{option}: cannot read {text!r}; "
+            f"give a duration (10m) or a time (2030-01-31T09:00){other_forms}"
         ) from None

@@ -6,7 +6,8 @@ from typing import Annotated
 import typer
 
 from reach_agents import Client, Priority
-from reach_coordinator.cli.options import AsJson, Limit, blocking
+from reach_coordinator.cli.options import AsJson, Limit, blocking, read_moment
+from reach_coordinator.cli.replay import replay
 from reach_coordinator.cli.terminal import paint, show, show_fields, show_json, tell
 from reach_coordinator.cli.timeline import timeline
 from reach_coordinator.cli.views import show_heading, show_task, show_tasks, stamp, waits
@@ -14,6 +15,9 @@ from reach_coordinator.cli.views import show_heading, show_task, show_tasks, sta
 app = typer.Typer(help="List, show and cancel tasks.")
 
 TaskId = Annotated[str, typer.Argument(metavar="ID")]
+Age = Annotated[
+    str | None, typer.Option(metavar="AGE", help="By when it began: a duration (2h) or a time.")
+]
 
 
 @app.command("list")
@@ -22,14 +26,26 @@ async def list_tasks(
     workflow: Annotated[str | None, typer.Option(help="Only this workflow.")] = None,
     state: Annotated[str | None, typer.Option(help="Only this state.")] = None,
     key: Annotated[str | None, typer.Option(help="Only this key.")] = None,
+    parent: Annotated[str | None, typer.Option(metavar="ID", help="Only its children.")] = None,
+    newer_than: Age = None,
+    older_than: Age = None,
     before: Annotated[str | None, typer.Option(metavar="ID", help="Older than this task.")] = None,
     limit: Limit = 50,
     as_json: AsJson = False,
 ) -> None:
     """List tasks, newest first."""
+    since = read_moment(newer_than, "--newer-than") if newer_than else None
+    until = read_moment(older_than, "--older-than") if older_than else None
     async with Client() as reach:
         tasks = await reach.tasks(
-            workflow=workflow, state=state, key=key, before=before, limit=limit + 1
+            workflow=workflow,
+            state=state,
+            key=key,
+            parent_id=parent,
+            since=since,
+            until=until,
+            before=before,
+            limit=limit + 1,
         )
     show_tasks(tasks[:limit], as_json=as_json)
     if len(tasks) > limit:
@@ -76,6 +92,21 @@ async def prioritize(task_id: TaskId, priority: Priority, as_json: AsJson = Fals
 @app.command()
 @blocking
 async def cancel(task_id: TaskId, as_json: AsJson = False) -> None:
-    """Move a task to `cancelled`."""
+    """Stop a task and its children, and undo what they wrote."""
     async with Client() as reach:
         show_task(await reach.cancel(task_id), as_json=as_json)
+
+
+@app.command()
+@blocking
+async def forget(task_id: TaskId, as_json: AsJson = False) -> None:
+    """Erase the data, key and user of a finished task and its children, for good."""
+    async with Client() as reach:
+        forgotten = await reach.forget(task_id)
+    if as_json:
+        show_json({"forgotten": forgotten})
+    else:
+        show(*(f"forgot {each}" for each in forgotten))
+
+
+app.command()(replay)

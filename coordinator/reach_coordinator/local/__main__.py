@@ -1,6 +1,7 @@
 """The supervisor that `reach up --detach` leaves running."""
 
 import asyncio
+import json
 import sys
 from pathlib import Path
 
@@ -11,9 +12,9 @@ from reach_coordinator.local import orders
 from reach_coordinator.local.running import supervise
 from reach_coordinator.local.state import StateFolder
 
-project, core_replicas = Path(sys.argv[1]), int(sys.argv[2])
+project, core_replicas, moves = Path(sys.argv[1]), int(sys.argv[2]), json.loads(sys.argv[3])
 try:
-    uvloop.run(supervise(project, core_replicas, asyncio.Event().wait))
+    uvloop.run(supervise(project, core_replicas, asyncio.Event().wait, moves))
 except ReachError as error:
     # If another supervisor won the folder, it answers the waiting commands.
     if error.code != "already_running":

@@ -1,6 +1,7 @@
 """Starting and stopping a stack from outside its supervisor."""
 
 import asyncio
+import json
 import subprocess
 import sys
 
@@ -10,7 +11,7 @@ from reach_coordinator.local.records import GRACE_SECONDS, STOP_ORDER, end_lefto
 from reach_coordinator.local.state import StateFolder
 
 
-async def start_detached(state: StateFolder, core_replicas: int) -> None:
+async def start_detached(state: StateFolder, core_replicas: int, moves: dict[str, str]) -> None:
     """Leave a supervisor running, and return when its stack is ready."""
     state.create()
     # -P: no project file may stand in for a module that the supervisor imports.
@@ -20,6 +21,7 @@ async def start_detached(state: StateFolder, core_replicas: int) -> None:
         "reach_coordinator.local",
         str(state.project),
         str(core_replicas),
+        json.dumps(moves),
     ]
     with (
         orders.posted(state, orders.Order()) as ready,

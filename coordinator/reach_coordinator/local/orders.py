@@ -20,6 +20,7 @@ class Order(BaseModel):
     """Every order also makes the processes follow the live configuration."""
 
     apply: bool = False
+    moves: dict[str, str] | None = None
     restart: str | None = None
     core_replicas: int | None = None
 

@@ -29,7 +29,9 @@ _LOG_FORMAT: list[structlog.typing.Processor] = [
 
 
 @contextlib.asynccontextmanager
-async def running_stack(folder: Path, core_replicas: int = 1) -> AsyncIterator[None]:
+async def running_stack(
+    folder: Path, core_replicas: int = 1, moves: dict[str, str] | None = None
+) -> AsyncIterator[None]:
     """Enter when the servers, cores and agents of a project are live; stop them all on exit.
 
     If the project is deleted meanwhile, the task that entered is cancelled.
@@ -52,18 +54,21 @@ async def running_stack(folder: Path, core_replicas: int = 1) -> AsyncIterator[N
         exits.push_async_callback(supervisor.stop)
         exits.callback(_withdraw, state, record)
         await exits.enter_async_context(_meanwhile(_tend(state, record, asyncio.current_task())))
-        await supervisor.obey(orders.Order(apply=True, core_replicas=core_replicas))
+        await supervisor.obey(orders.Order(apply=True, moves=moves, core_replicas=core_replicas))
         await exits.enter_async_context(_meanwhile(_take_orders(state, supervisor)))
         yield
 
 
 async def supervise(
-    folder: Path, core_replicas: int, when_ready: Callable[[], Awaitable[object]]
+    folder: Path,
+    core_replicas: int,
+    when_ready: Callable[[], Awaitable[object]],
+    moves: dict[str, str] | None = None,
 ) -> None:
     """Run a stack until Ctrl-C or `reach down`, or until `when_ready` returns."""
 
     async def run() -> None:
-        async with running_stack(folder, core_replicas):
+        async with running_stack(folder, core_replicas, moves):
             await when_ready()
 
     running = asyncio.create_task(run())

@@ -73,7 +73,7 @@ class Supervisor:
             await self._match("core", cores)
         async with Client(self._broker_url, patience=START_SECONDS) as reach:
             if order.apply:
-                await reach.apply(load_config(self._state.project))
+                await reach.apply(load_config(self._state.project), moves=order.moves)
             await self._match("agent", await self._wanted_replicas(reach))
             login = await reach.credentials("local", "operator")
             await self._until_live(reach)

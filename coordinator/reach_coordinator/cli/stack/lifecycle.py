@@ -8,7 +8,7 @@ import typer
 
 from reach_agents import Client, ReachError
 from reach_agents.project import find_project, load_config
-from reach_coordinator.cli.options import AsJson, blocking
+from reach_coordinator.cli.options import AsJson, blocking, misuse
 from reach_coordinator.cli.stack.log_lines import follow_logs
 from reach_coordinator.cli.terminal import plain, show, show_json, tell
 from reach_coordinator.local import control, orders
@@ -20,6 +20,15 @@ from reach_coordinator.local.records import live_records
 from reach_coordinator.local.running import supervise
 from reach_coordinator.local.state import StateFolder
 
+Moves = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--move",
+        metavar="FROM=TO",
+        help="Where work goes from what is removed: WORKFLOW.STATE=STATE, AGENT=AGENT, AGENT=drop.",
+    ),
+]
+
 
 @blocking
 async def up(
@@ -29,12 +38,14 @@ async def up(
     core_replicas: Annotated[
         int | None, typer.Option(min=1, max=16, metavar="N", help="Run N cores; at first, one.")
     ] = None,
+    move: Moves = None,
 ) -> None:
     """Start PostgreSQL, RabbitMQ, the core and the agents, and apply reach.toml."""
     began, state = monotonic(), StateFolder(find_project())
     load_config(state.project)
+    moves = _read_moves(move)
     if orders.is_supervised(state):
-        await orders.give(state, orders.Order(apply=True, core_replicas=core_replicas))
+        await orders.give(state, orders.Order(apply=True, moves=moves, core_replicas=core_replicas))
         tell("Already running; reach.toml is applied.", "green")
         return
     if outside_servers(state):
@@ -53,10 +64,10 @@ async def up(
             tell("Stopping; agents finish their steps first")
 
     if detach:
-        await control.start_detached(state, core_replicas or 1)
+        await control.start_detached(state, core_replicas or 1, moves)
         tell(f"Ready in {monotonic() - began:.1f} s. `reach down` stops everything.", "green")
     else:
-        await supervise(state.project, core_replicas or 1, show_logs)
+        await supervise(state.project, core_replicas or 1, show_logs, moves)
 
 
 @blocking
@@ -71,13 +82,14 @@ async def apply(
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="Only show what would change.")
     ] = False,
+    move: Moves = None,
     as_json: AsJson = False,
 ) -> None:
     """Check reach.toml and make it live. The local stack starts and stops agents to match."""
     state = StateFolder(find_project())
-    config = load_config(state.project)
+    config, moves = load_config(state.project), _read_moves(move)
     async with Client() as reach:
-        applied = await reach.apply(config, dry_run=dry_run)
+        applied = await reach.apply(config, dry_run=dry_run, moves=moves)
     if as_json:
         show_json(applied)
     else:
@@ -104,6 +116,17 @@ async def restart(
         raise not_running()
     await orders.give(state, orders.Order(restart=name))
     tell(f"Restarted {plain(name)}.", "green")
+
+
+def _read_moves(written: list[str] | None) -> dict[str, str]:
+    moves: dict[str, str] = {}
+    for each in written or ():
+        source, _, target = (part.strip() for part in each.partition("="))
+        if not (source and target):
+            raise misuse(f"--move: write {each!r} as FROM=TO, such as order.packing=picking")
+        if moves.setdefault(source, target) != target:
+            raise misuse(f"--move: {source!r} is sent to two places; keep one")
+    return moves
 
 
 def env(as_json: AsJson = False) -> None:

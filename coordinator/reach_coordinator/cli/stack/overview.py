@@ -54,7 +54,7 @@ async def status(as_json: AsJson = False) -> None:
 def _show_backlogs(live: Status) -> None:
     rows = [
         {
-            "agent": agent.name,
+            "agent": f"{agent.name} (paused)" if agent.paused else agent.name,
             "replicas": str(len(agent.replicas)),
             "backlog": str(agent.backlog),
             "running": str(agent.running),
