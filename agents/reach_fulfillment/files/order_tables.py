@@ -69,10 +69,10 @@ class _Orders:
         row.require("order")
         number = row.code("order")
         first = self._first_rows.setdefault(number, row)
+        basket = self._basket(number, row, first)
         if reason := _why_closed(row, first):
             self.baskets.leave_out(reason, number)
             return None
-        basket = self._basket(number, row, first)
         if not row.table.has("quantity"):
             row.require("text")
             if row is not first:

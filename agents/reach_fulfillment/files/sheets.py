@@ -84,7 +84,12 @@ def _worksheets(file: InputFile) -> list[Sheet]:
         book = CalamineWorkbook.from_filelike(io.BytesIO(file.content))
         for each in book.sheets_metadata:
             if each.visible == SheetVisibleEnum.Visible:
-                values = book.get_sheet_by_name(each.name).to_python(skip_empty_area=False)
+                sheet = book.get_sheet_by_name(each.name, load_merged_cells=True)
+                values = sheet.to_python(skip_empty_area=False)
+                # A cell that is merged down several rows, as an order's number is, is in each.
+                for (top, left), (bottom, _) in sheet.merged_cell_ranges or ():
+                    for row in values[top + 1 : bottom + 1]:
+                        row[left : left + 1] = values[top][left : left + 1]
                 rows = enumerate(([_cell(value) for value in row] for row in values), 1)
                 if filled := [(line, cells) for line, cells in rows if any(cells)]:
                     sheets.append(Sheet(f"{file.name} sheet {each.name!r}", filled))

@@ -20,6 +20,7 @@ MOST_FAULTS = 10
 _NUMERIC = ("price", "weight", "available", "quantity", "base_price", "per_kg", "max_weight")
 _NOTHING = {"", "-", "—", "n/a", "N/A", "#N/A", "NULL", "null", "NaN", "nan", "not stocked"}
 _TOTAL = re.compile(r"(grand |sub)?totals?:?|合计|总计", re.IGNORECASE)
+_ONE_READING = re.compile(r"\d{1,30}|\d(\.\d{1,20})?[eE][-+]?\d\d?")
 _PIECES = {"", "x", "×", "pc", "pcs", "ea", "each", "unit", "units", "个", "件"}
 
 
@@ -171,7 +172,7 @@ class Row:
         return self.get(field, self._date)
 
     def _labelled(self, cell: str, *, whole: bool = False) -> tuple[Decimal, str]:
-        if isinstance(cell, Exact) or (cell.isdecimal() and len(cell) < 30):
+        if isinstance(cell, Exact) or _ONE_READING.fullmatch(cell):
             return Decimal(cell), ""
         sign, digits, label = values.split_number(cell)
         if not (ways := values.readings(digits)):

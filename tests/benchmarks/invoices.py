@@ -1,0 +1,156 @@
+"""A day of real invoices through the three agents: whole orders a second, and the stock after.
+
+The folder holds online-retail-day.csv, from UCI Online Retail (Chen, Sain, Guo 2012). It has no
+weights or stock, so those are made up. The REACH_*_URL variables name servers to use, if any.
+"""
+
+import argparse
+import asyncio
+import csv
+import os
+import shutil
+import tempfile
+import time
+from collections import Counter
+from importlib.resources import files
+from pathlib import Path
+from types import SimpleNamespace
+
+import uvloop
+
+from reach_agents.formats import InputFile
+from reach_coordinator.local.services import Services
+from reach_fulfillment.files import order_tables
+from tests.benchmarks.orders import totals
+from tests.stack import Stack
+
+FILE = "online-retail-day.csv"
+IN_FLIGHT = 256
+SHORT_EVERY = 100  # one product in this many has only half of what the day's orders want
+FREIGHT = "Longhaul,Freight,GB,*,,,90.00,1.00,10,Mon Tue Wed Thu Fri\n"
+TOWNS = {"GB": "London", "IE": "Dublin", "FR": "Paris", "DE": "Berlin", "NO": "Oslo"}
+TOWNS |= {"NL": "Amsterdam", "AU": "Sydney"}
+
+
+def read_day(data):
+    path = data / FILE
+    batch = order_tables.read(InputFile(FILE, path.read_bytes()))
+    with path.open(encoding="utf-8", newline="") as file:
+        products = {row["StockCode"]: row for row in csv.DictReader(file) if row["Description"]}
+    return [record.data for record in batch.records], products
+
+
+def in_words(order, products):
+    lines = (f"{n['quantity']} x {products[n['sku']]['Description']}" for n in order["lines"])
+    town = TOWNS[order["destination"]["country"]]
+    return {"text": "\n".join(["Please send:", *lines, f"Deliver to {town}"])}
+
+
+def write_shop(folder, products, stock):
+    """The sample shop's warehouses and carriers. A third of the products are in two places."""
+    shutil.copytree(files("reach_fulfillment.template"), folder, dirs_exist_ok=True)
+    listed = [(sku, p["Description"], p["UnitPrice"], 0.1) for sku, p in products.items()]
+    shelves = []
+    for n, (sku, count) in enumerate(stock.items()):
+        second = count // 2 if n % 3 == 0 else 0
+        shelves += [(sku, "Manchester", count - second), (sku, "London", second)]
+    tables = {
+        "products": [("sku", "name", "price", "weight_kg"), *listed],
+        "stock": [("sku", "warehouse", "available"), *shelves],
+    }
+    for name, rows in tables.items():
+        with (folder / f"shop/{name}.csv").open("w", encoding="utf-8", newline="") as file:
+            csv.writer(file).writerows(rows)
+    with (folder / "shop/rates.csv").open("a") as rates:
+        rates.write(FREIGHT)
+
+
+async def run_all(stack, orders):
+    """Each order at rest, and the seconds that they all took."""
+    slots = asyncio.Semaphore(IN_FLIGHT)
+
+    async def run_one(order):
+        async with slots:
+            return await stack.reach.wait((await stack.reach.submit("order", order)).id)
+
+    began = time.perf_counter()
+    tasks = await asyncio.gather(*map(run_one, orders))
+    return tasks, time.perf_counter() - began
+
+
+async def check_balance(stack, stock, tasks):
+    """For each product, what was there is what is left and what the orders say they shipped."""
+    left = await stack.sql("SELECT sku, sum(available)::bigint FROM shop.stock GROUP BY sku")
+    labelled = await stack.sql(
+        "SELECT key, sum(value::int) FROM shop.shipments, jsonb_each_text(items) GROUP BY key"
+    )
+    shipped = Counter()
+    for task in tasks:
+        for shipment in task.data.get("shipments", []):
+            shipped.update(shipment["items"])
+    assert shipped == Counter(dict(labelled)), "the labels differ from the orders"
+    assert Counter(dict(left)) + shipped == +stock, "the stock does not balance"
+    return shipped.total()
+
+
+async def measure(services, folder, day, products, *, words=False, days=1, short=False):
+    wanted = totals(line for order in day for line in order["lines"])
+    stock = Counter(
+        {
+            sku: count // 2 if short and n % SHORT_EVERY == 0 else count * (days + 1)
+            for n, (sku, count) in enumerate(wanted.items())
+        }
+    )
+    write_shop(folder, products, stock)
+    orders = [in_words(order, products) for order in day] if words else day
+    async with Stack(services, folder) as stack:
+        # The first order loads the shop, the catalog and the towns.
+        await stack.reach.call("stock.check", {"skus": []}, agent="fulfillment")
+        warm = [] if short else (await run_all(stack, orders[:1]))[0]
+        tasks, seconds = await run_all(stack, orders * days)
+        # What was backordered goes on in child orders, which may ship too.
+        every = await stack.reach.tasks(workflow="order", limit=10**6) if short else warm + tasks
+        every = await asyncio.gather(*(stack.reach.wait(task.id) for task in every))
+        shipped = await check_balance(stack, stock, every)
+    wrong = sum(
+        totals(task.data["order"]["lines"]) != totals(order["lines"])
+        for task, order in zip(tasks, day * days, strict=True)
+        if task.state == "shipped" and not task.data.get("amendments")
+    )
+    amended = sum(bool(task.data.get("amendments")) for task in tasks)
+    states = Counter(task.state for task in tasks)
+    print(
+        f"{'free text' if words else 'structured'}{', some stock short' * short}: "
+        f"{len(tasks):,} orders, {len(tasks) / seconds:,.0f} a second; {dict(states)}; "
+        f"{amended} amended, {wrong} shipped wrong; {shipped:,} units shipped, stock balances"
+    )
+
+
+async def run(services, folder, data, days=8):
+    if not (data / FILE).exists():
+        print(f"No {FILE} in {data}, so the day of invoices is not run.")
+        return
+    day, products = read_day(data)
+    print(f"{len(day)} orders with {sum(len(order['lines']) for order in day):,} lines")
+    await measure(services, folder / "short", day, products, short=True)
+    await measure(services, folder / "lines", day, products, days=days)
+    await measure(services, folder / "words", day, products, days=days, words=True)
+
+
+async def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("--days", type=int, default=8, help="how often to repeat the day")
+    options = parser.parse_args()
+    names = ("database_url", "amqp_url", "management_url")
+    urls = {name: os.environ.get(f"REACH_{name.upper()}") for name in names}
+    with tempfile.TemporaryDirectory() as folder:
+        if all(urls.values()):
+            await run(SimpleNamespace(**urls), Path(folder), options.data, options.days)
+        else:
+            async with Services(Path(folder)) as services:
+                await run(services, Path(folder), options.data, options.days)
+
+
+if __name__ == "__main__":
+    uvloop.run(main())

@@ -1,0 +1,130 @@
+import io
+from datetime import time
+from decimal import Decimal
+
+import pytest
+import xlsxwriter
+
+from reach_agents import ReachError
+from reach_agents.formats import InputFile
+from reach_fulfillment.files.shop import read_shop
+
+CLEAN = "sku,name,price,weight_kg\nA1,Crème pot,1299.50,0.35\n007,Tea,3,1.2\n"
+POTS = [("A1", "Crème pot", Decimal("1299.5"), Decimal("0.35")), ("007", "Tea", 3, Decimal("1.2"))]
+
+
+def read(content, kind=None, **columns):
+    content = content if isinstance(content, bytes) else content.encode()
+    return read_shop([InputFile("x.csv", content, columns=columns)], kind)
+
+
+def products(shop):
+    return [(row.sku, row.name, row.price, row.weight_kg) for row in shop.products]
+
+
+def workbook(**sheets):
+    with xlsxwriter.Workbook(content := io.BytesIO()) as book:
+        for name, rows in sheets.items():
+            sheet = book.add_worksheet(name)
+            for number, row in enumerate(rows):
+                sheet.write_row(number, 1, row)
+    return content.getvalue()
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        CLEAN.replace("0.35", "3.5E-01"),
+        CLEAN.encode("cp1252"),
+        CLEAN.replace(",", "\t").encode("utf-16"),
+        "\ufeff" + CLEAN.replace("\n", "\r\n\r\n,,,\r\n"),
+        "Price list, spring\n\n" + CLEAN + "Total,,1302.50,\n",
+        "sep=;\nSKU;Title;Price (€);Weight (g)\nA1;Crème pot;1.299,50 €;350\n007;Tea;3;1.200\n",
+        'Item No.,Product Name,Unit Price,Weight\nA1,Crème pot,"£1,299.50",350 g\n007,Tea,£3,1.2kg',
+        "货号,商品名称,单价(元),重量（克）\nA1,Crème pot,1299.5元,350\n007,Tea,3,1200".encode(
+            "gbk"
+        ),
+        "sku|name|price|weight|weight unit\nA1|Crème pot|1 299,5|350|g\n007|Tea|3|2,4|斤\n",
+        workbook(
+            Notes=[["Ask before editing"]],
+            Items=[["Prices"], [], ["SKU", "Name", "Price", "Weight kg"], *POTS],
+        ),
+    ],
+    ids=range(10),
+)
+def test_products_read_the_same_however_they_were_saved(content):
+    assert products(read(content)) == POTS
+
+
+@pytest.mark.parametrize(
+    ("content", "fault"),
+    [
+        ('sku,name,price\nA,"Two\nlines",1\n\nB,Mug,free', "line 5: price is 'free'"),
+        ("sku;name;price\nA;Mug;1.234", "line 2: .* may be 1.234 or 1234"),
+        ("sku,name,price\nA,Mug,£1\nB,Cup,$2", "line 3: .* one currency"),
+        ("sku,name,price\nA,Mug,-1", "not negative"),
+        ("sku,name,weight\nA,Mug,350", "unit is unknown"),
+        ("sku,name,price\nA,Mug,1,299", "line 2: it has more cells"),
+        ("sku,name\n5.01E+12,Mug", "rounded"),
+        ('sku,name\nA,"Mug\nB,Cup', "line 2: .* quotes"),
+        ("sku,name,price,Price\nA,Mug,1,2", "two columns"),
+        ("sku,name\n,Mug\n,Cup", "line 2: it has no sku.*\n.*line 3"),
+        ("sku,warehouse,qty\nA,Leeds,2.5", "whole number"),
+        ("sku,warehouse,qty\nA,Leeds,-2", "negative"),
+        ("ref,name\nA,Mug", "no column for sku.*--map sku=HEADING"),
+        ("order,sku,name,qty\n1,A,Mug,2", "reach submit"),
+        ("carrier,zone,price,days\nPost,Narnia,1,2", "not a country"),
+        ("sku,name\n", "no rows"),
+        ("", "empty"),
+        (b"PK\x03\x04 cut short", "cannot open"),
+    ],
+)
+def test_a_bad_or_ambiguous_file_is_refused_with_its_line_and_cause(content, fault):
+    with pytest.raises(ReachError, match=fault):
+        read(content)
+
+
+def test_a_map_names_or_ignores_a_column_and_unused_ones_are_told():
+    shop = read("ref,name,price,wieght\nA,Mug,ask,3", sku="Ref", price="")
+    assert products(shop) == [("A", "Mug", None, None)]
+    assert "price, wieght" in shop.notes[0]
+
+
+def test_shopify_variants_are_products_and_image_rows_are_not():
+    shop = read(
+        "Handle,Title,Option1 Value,Variant SKU,Variant Grams,Variant Inventory Qty,"
+        "Variant Price,Variant Requires Shipping,Image Src,Variant Weight Unit\n"
+        "hat,Sun hat,Small,HAT-S,120,4,9.00,true,a.jpg,lb\n"
+        "hat,,Extra Large,,0,-2,11.00,true,,lb\n"
+        "hat,,,,,,,,b.jpg,\n"
+        "card,Gift card,Default Title,,0,,25,false,,kg\n"
+        "cap,Cap,Default Title,,90,1,5,true,,kg\n"
+    )
+    assert products(shop) == [
+        ("HAT-S", "Sun hat - Small", 9, Decimal("0.12")),
+        ("hat-extra-large", "Sun hat - Extra Large", 11, None),
+        ("cap", "Cap", 5, Decimal("0.09")),
+    ]
+    assert [count.units for count in shop.stock] == [4, 0, 1]
+
+
+def test_one_workbook_holds_stock_warehouses_and_rates_in_everyday_words():
+    shop = read(
+        workbook(
+            A=[["Location", "SKU", "Description", "On hand"], ["West", 1001, "Mug", 1200]],
+            B=[
+                ["Warehouse", "City", "Country", "Cut-off", "Working days"],
+                ["West", "Portland", "United States", "4:30 pm", "Sun to Tue"],
+            ],
+            C=[
+                ["Courier", "Countries", "Max weight (lb)", "Rate", "Transit days"],
+                ["Post", "UK, Germany", 10, 4.125, "2-3 days"],
+            ],
+        )
+    )
+    [count], [(_, warehouse)], [(_, rate)] = shop.stock, shop.warehouses, shop.rates
+    assert (count.sku, count.warehouse, count.units, shop.products) == ("1001", "West", 1200, [])
+    assert (warehouse.timezone.key, warehouse.cutoff) == ("America/Los_Angeles", time(16, 30))
+    assert warehouse.working_days == ["Mon", "Tue", "Sun"]
+    assert (rate.zone, rate.price, rate.days) == (["GB", "DE"], Decimal("4.125"), 3)
+    assert rate.max_kg == Decimal("4.5359237")
