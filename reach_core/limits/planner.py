@@ -8,7 +8,7 @@ from reach_core.limits.lines import Line, Turns, Waiter
 
 # Calls are granted this far ahead, each with its own moment to go, so that a rate is used in
 # full between transactions. It is also the most that a new urgent call waits behind granted ones.
-LOOKAHEAD_SECONDS = 0.04
+LOOKAHEAD_SECONDS = 0.03
 
 
 class Grant(NamedTuple):

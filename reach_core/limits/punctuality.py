@@ -8,20 +8,18 @@ from reach_contracts.config import LimitConfig
 
 _JITTER_SECONDS = 0.04  # what the pace and the burst guard leave room for
 _SLOT_SECONDS = 1  # well within a lease, after which the slot may be another's
-_ADAPTS_PER_SECOND, _LONGEST_STEP_SECONDS = 0.05, 0.25
+_CALLS_AVERAGED = 20
 
 
 @dataclass(slots=True)
 class Punctuality:
-    """Only unusual lateness bunches calls. A distant database makes all of them equally late."""
+    """Only unusual lateness counts, or a distant database or a busy host would stop all calls."""
 
-    usual: float = 0  # the least lateness seen, creeping up
-    checked_at: float = 0
+    usual: float = 0
 
     def missed(self, limits: Iterable[LimitConfig], cost: int, send_at: float, now: float) -> bool:
         lateness = max(now - send_at, 0)
-        creep = min(now - self.checked_at, _LONGEST_STEP_SECONDS) * _ADAPTS_PER_SECOND
-        self.usual, self.checked_at = min(lateness, self.usual + creep), now
+        self.usual += (lateness - self.usual) / _CALLS_AVERAGED
         slack = min((each for limit in limits for each in _slacks(limit, cost)), default=math.inf)
         return lateness - self.usual > _JITTER_SECONDS + slack
 

@@ -14,7 +14,7 @@ from rich.console import Console
 from rich.table import Table
 
 from reach_coordinator.local.services import Services
-from tests.benchmarks import calls, relay
+from tests.benchmarks import calls, limits, relay, timers
 
 
 async def peer(services, script, tasks):
@@ -75,22 +75,30 @@ BENCHMARKS = {
     "relay": ("Relay: tasks", "tasks_per_s", relay_round),
     "calls": ("Calls from 50 callers", "calls_per_s", calls_round),
 }
+NAMES = [*BENCHMARKS, "limits", "timers"]
 
 
 async def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--only", choices=BENCHMARKS, action="append")
+    parser.add_argument("--only", choices=NAMES, action="append")
     parser.add_argument("--peers", type=Path, default=Path("../shared/peers"))
     parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--plot", type=Path, help="where to draw the waiting times of `limits`")
     options = parser.parse_args()
     peers = options.peers if options.peers.is_dir() else None
     if not peers:
         print(f"No peers in {options.peers}; measuring Agent-Reach alone.", file=sys.stderr)
     with tempfile.TemporaryDirectory() as folder:
         async with Services(Path(folder)) as services:
-            for name in options.only or BENCHMARKS:
-                title, rate, one_round = BENCHMARKS[name]
+            for name in options.only or NAMES:
                 project = Path(folder, name)
+                if name == "limits":
+                    await limits.run(services, project, options.plot)
+                    continue
+                if name == "timers":
+                    await timers.run(services, project, options.rounds)
+                    continue
+                title, rate, one_round = BENCHMARKS[name]
                 rounds = [await one_round(services, project, peers) for _ in range(options.rounds)]
                 report(title, rate, rounds)
 

@@ -1,3 +1,5 @@
+import random
+
 import pytest
 
 from reach_contracts.config import LimitConfig
@@ -59,5 +61,11 @@ def test_a_late_call_is_put_back_only_if_it_could_overrun_its_limit(limit, cost,
 def test_a_core_that_is_always_late_soon_sends_again_and_still_notices_a_stall():
     punctuality = Punctuality()
     missed = [punctuality.missed(FAST, 0, tick / 100, tick / 100 + 0.15) for tick in range(300)]
-    assert missed[0] and not any(missed[230:])
+    assert missed[0] and not any(missed[30:])
     assert punctuality.missed(FAST, 0, 3, 3.4)
+
+
+def test_a_core_on_an_overloaded_host_still_sends_most_of_its_calls():
+    rng, punctuality = random.Random(1), Punctuality()
+    missed = [punctuality.missed(FAST, 0, tick, tick + rng.uniform(0, 0.4)) for tick in range(500)]
+    assert sum(missed) < 250
