@@ -1,15 +1,17 @@
 """A phrase that names no product: a note, small talk, a new quantity or an unknown item."""
 
 import re
+from dataclasses import replace
 
 from .catalog import words_of
 from .counts import Count
 from .cues import Mode, Stance, clause_cues
 from .lexicon import ALONG_WITH, EXTRAS, PORTIONS, STYLES, Role
 from .mentions import Mention
-from .phrases import Phrase, tokens_of
+from .phrases import Phrase
 from .product_phrases import order
 from .reading import NOTE_OPENERS, Reading
+from .symbols import Symbol
 
 _HEADING = re.compile(r"[^\n\d,.]{0,40}[:：] *\n")
 _SMALL_TALK = frozenset({Mode.TALKING, Mode.RECALLING})
@@ -30,7 +32,7 @@ def read_words(reading: Reading, phrase: Phrase, following: Phrase | None) -> No
     elif stance.edit and (phrase.counted or not phrase.only_describes):
         reading.doubt_product(phrase)
     elif _qualifies(reading, phrase, following):
-        reading.note(phrase)
+        reading.note(replace(phrase, after=_trailing_extra(following)))
     elif mention := _borrow_noun(reading, phrase, following):
         order(reading, Phrase(phrase.cues, phrase.counted, mention=mention), mention, None)
     else:
@@ -71,9 +73,13 @@ def _comes_along(phrase: Phrase, following: Phrase | None) -> bool:
     opener = [cue.word for cue in phrase.cues if cue.role in NOTE_OPENERS][-1]
     if opener not in ALONG_WITH or not (phrase.count and phrase.count.value):
         return False
-    # The last word of "a gift note" is a cue, and so belongs to the next phrase.
-    ending = [phrase.words[-1], *tokens_of(following.cues[:1] if following else [])]
-    return phrase.is_numbered or not any(token.word in EXTRAS for token in ending)
+    is_extra = phrase.words[-1].word in EXTRAS or _trailing_extra(following)
+    return phrase.is_numbered or not is_extra
+
+
+def _trailing_extra(following: Phrase | None) -> list[Symbol]:
+    """The last word of "a gift note" is a cue, and so has gone to the next phrase."""
+    return [cue for cue in following.cues[:1] if cue.word in EXTRAS] if following else []
 
 
 def _borrow_noun(reading: Reading, phrase: Phrase, following: Phrase | None) -> Mention | None:
