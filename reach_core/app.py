@@ -48,9 +48,10 @@ from reach_core.secrets import scrub
 from reach_core.settings import Settings, read_settings
 from reach_core.status import read_status
 from reach_core.store.writer import Writer
-from reach_core.tasks import cancel, commit, outside, priority, replay, submit
+from reach_core.tasks import cancel, commit, outside, priority, pulling, replay, submit
 from reach_core.tasks.queries import TaskQueries
 from reach_core.tasks.waiting import Waiters
+from reach_core.tokens import Tokens
 
 log = structlog.get_logger()
 _DRAIN_SECONDS = 20
@@ -85,9 +86,11 @@ class Core:
 
     def _handlers(self) -> Handlers:
         tasks, inbox = TaskQueries(self._pool), Inbox(self._pool)
+        tokens = Tokens(self._pool, self._rules)
         return {
             working.Hello: self._configuring.hello,
             working.Heartbeat: self._leases.beat,
+            working.Claim: partial(pulling.claim, self._pool, self._leases, self._watching),
             working.Commit: commit.commit,
             working.Call: lambda *asked: pipeline.call(self._rules.current, *asked),
             working.Withdraw: lambda *asked: withdraw(self._rules.current, *asked),
@@ -114,6 +117,9 @@ class Core:
             operating.GetConfig: self._configuring.show,
             operating.GetStatus: lambda *_: read_status(self._pool, self._rules),
             operating.Credentials: self._logins.credentials,
+            operating.CreateToken: tokens.create,
+            operating.RevokeToken: tokens.revoke,
+            operating.ListTokens: tokens.list,
             operating.WhoAmI: lambda _, caller: Identity(name=caller.name, role=caller.role),
         }
 

@@ -6,6 +6,7 @@ from asyncpg import Record
 
 from reach_contracts.events import StepRef
 from reach_contracts.requests.working import Heartbeat
+from reach_contracts.status import Process
 from reach_core.callers import Caller
 from reach_core.calls import recovery
 from reach_core.db.pool import Pool
@@ -30,9 +31,8 @@ class Leases:
 
     async def beat(self, request: Heartbeat, caller: Caller) -> list[StepRef]:
         agent = caller.name if caller.role == "agent" else None
-        host, pid = request.process.host, request.process.pid
         accepting = request.accepting and not request.leaving
-        if not await self._pool.fetchval(SQL["beat"], request.session, agent, host, pid, accepting):
+        if not await self.register(request.session, agent, request.process, accepting=accepting):
             return []
         grace = 0 if request.leaving else _CROSSING_SECONDS
         lost = []
@@ -45,6 +45,13 @@ class Leases:
         if request.leaving:
             await self.forget(request.session)
         return lost
+
+    async def register(
+        self, session: str, agent: str | None, process: Process, *, accepting: bool
+    ) -> bool:
+        """Note that a process is alive. False if the session is someone else's."""
+        alive = (session, agent, process.host, process.pid, accepting)
+        return bool(await self._pool.fetchval(SQL["beat"], *alive))
 
     async def forget(self, session: str) -> None:
         await self._pool.execute(SQL["leave"], session)

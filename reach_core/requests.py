@@ -12,7 +12,7 @@ from reach_bus import frames
 from reach_bus.server import Incoming
 from reach_contracts.errors import Failure, ReachError, explain, suggest
 from reach_contracts.requests import REQUESTS, Lane, Request
-from reach_contracts.status import Identity
+from reach_contracts.status import Identity, token_hash
 from reach_core.audit import recording
 from reach_core.callers import Caller, Send
 from reach_core.db.pool import OUTAGES
@@ -21,6 +21,7 @@ from reach_core.store.unit import LATER, Change
 from reach_core.store.writer import Writer
 
 log = structlog.get_logger()
+_UNKNOWN_TOKEN = Failure(code="unauthorized", message="the token is unknown or has been revoked")
 
 # A handler returns the reply, a `Change` that will decide it, or LATER; or awaits one of those.
 Handlers = Mapping[type[Request[Any]], Callable[[Any, Caller], object]]
@@ -46,12 +47,20 @@ class Router:
         if not frame:
             return
         try:
-            identity = await self._identify(frame[0].username)
+            sender = await self._identify(frame[0].username)
+            if any(item.token is not None for item in frame):
+                await self._rules.fresh()  # a revoked token stops at once, on every core
         except Exception as error:
             for item in frame:
                 self._send(item.queue, frames.reply_line(item.request_id, self._refusal(error)))
             return
         for item in frame:
+            tokens = self._rules.current.tokens
+            if not (
+                identity := sender if item.token is None else tokens.get(token_hash(item.token))
+            ):
+                self._send(item.queue, frames.reply_line(item.request_id, _UNKNOWN_TOKEN))
+                continue
             caller = Caller(identity.name, identity.role, item.queue, item.request_id, self._send)
             try:
                 self._route(item, caller)

@@ -7,7 +7,7 @@ from reach_bus.topology import Broker, private_queue
 from reach_contracts.config import Config, OperatorConfig, Tool, Workflow
 from reach_contracts.names import matches_topic
 from reach_contracts.schemas import Schema
-from reach_contracts.status import Identity
+from reach_contracts.status import Identity, Role
 from reach_contracts.tasks import CANCELLED
 from reach_core.db.pool import Connection, Pool
 from reach_core.db.queries import queries_beside
@@ -16,7 +16,7 @@ from reach_core.tools.builtins import BUILTINS
 
 SQL = queries_beside(__file__)
 _NO_WORKFLOW = Workflow(start=CANCELLED, states={})
-_LOCAL_OPERATOR = {"local": OperatorConfig(role="admin")}
+_BUILT_IN_OPERATORS = {"local": OperatorConfig(role="admin"), "server": OperatorConfig()}
 
 
 class Rules:
@@ -30,6 +30,7 @@ class Rules:
         broker: Broker,
         pauses: Collection[str] = (),
         backfilling: Collection[str] = (),
+        tokens: Collection[tuple[str, str, Role]] = (),
     ) -> None:
         self.version = version
         self.config = config
@@ -44,9 +45,14 @@ class Rules:
         self.identities = {broker.username: Identity(name=broker.username, role="core")}
         for name in config.agents:
             self.identities[self.username("agent", name)] = Identity(name=name, role="agent")
-        for name, operator in (_LOCAL_OPERATOR | config.operators).items():
+        for name, operator in (_BUILT_IN_OPERATORS | config.operators).items():
             identity = Identity(name=name, role=operator.role)
             self.identities[self.username("operator", name)] = identity
+        self.tokens = {
+            hashed: Identity(name=name, role=role)
+            for hashed, name, role in tokens
+            if role != "agent" or name in config.agents
+        }
 
     def username(self, kind: str, name: str) -> str:
         return f"{self._prefix}{kind}.{name}"
@@ -90,13 +96,13 @@ class RuleBook:
 
     async def at_least(self, version: int, connection: Connection) -> Rules:
         if self.current.version < version:
-            [(version, text, subscriptions, *stopped)] = await connection.fetch(SQL["load"])
+            [(version, text, subscriptions, *rest)] = await connection.fetch(SQL["load"])
             if self.current.version < version:
                 config = self.current.config
                 # Connectors keep what they have built for as long as the config is the same one.
                 if text and text != self._config_text:
                     config, self._config_text = Config.model_validate_json(text), text
-                self.current = Rules(version, config, dict(subscriptions), self._broker, *stopped)
+                self.current = Rules(version, config, dict(subscriptions), self._broker, *rest)
         return self.current
 
 

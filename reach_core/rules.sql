@@ -6,7 +6,8 @@ SELECT rules_version,
        (SELECT config FROM configs ORDER BY version DESC LIMIT 1),
        ARRAY(SELECT (agent, patterns) FROM subscriptions),
        ARRAY(SELECT agent FROM pauses),
-       ARRAY(SELECT agent FROM backfills)
+       ARRAY(SELECT agent FROM backfills),
+       ARRAY(SELECT (hash, coalesce(agent, name), role) FROM tokens WHERE revoked_at IS NULL)
 FROM head
 
 -- name: advance

@@ -1,6 +1,8 @@
 """Drive an installation: submit, watch, decide, configure."""
 
 import asyncio
+import copy
+import secrets
 import time
 from collections.abc import AsyncIterator, Sequence
 from datetime import datetime
@@ -21,7 +23,7 @@ from reach_contracts.names import new_id
 from reach_contracts.payloads import Data
 from reach_contracts.replays import Recording, Replay
 from reach_contracts.requests import Request, operating, working
-from reach_contracts.status import Applied, Identity, Login, Status
+from reach_contracts.status import Applied, Identity, Login, Status, Token, token_hash
 from reach_contracts.tasks import Priority, Task, TaskDetail, Transition, User
 from reach_contracts.units import Duration
 from reach_contracts.usage import LimitStatus, UsageRow
@@ -40,6 +42,7 @@ class Client:
     def __init__(self, url: str | None = None, *, patience: float = 10) -> None:
         self._url = url or broker_url()
         self._patience = patience
+        self._token: str | None = None
 
     async def __aenter__(self) -> Self:
         self._rpc = Rpc(self._url, quiet=True)
@@ -47,6 +50,16 @@ class Client:
 
     async def __aexit__(self, *_: object) -> None:
         await self._rpc.close()
+
+    def acting_as(self, token: str) -> Self:
+        """A client on the same connection, with the identity and rights of a token's owner."""
+        other = copy.copy(self)
+        other._token = token
+        return other
+
+    def send(self, request: Request[ReplyT]) -> asyncio.Future[ReplyT]:
+        """Any request of `reach_contracts.requests`, for a gateway that passes them on."""
+        return self._rpc.ask(request, self._patience, token=self._token)
 
     async def submit(
         self,
@@ -236,10 +249,10 @@ class Client:
                 priority=priority,
                 user=user,
             )
-            reply = self._rpc.ask(request, self._patience, on_pending)
+            reply = self._rpc.ask(request, self._patience, on_pending, self._token)
             return await reply
         except asyncio.CancelledError:
-            self._rpc.tell(working.Withdraw(call=request))
+            self._rpc.tell(working.Withdraw(call=request), self._token)
             raise
         except ReachError as error:
             raise ToolError(error.code, error.message, retryable=error.retryable) from None
@@ -338,11 +351,31 @@ class Client:
         rotation = new_id() if rotate else None
         return await self._ask(operating.Credentials, kind=kind, name=name, rotation=rotation)
 
+    async def create_token(
+        self,
+        name: str,
+        role: Literal["agent", "viewer", "operator", "admin"] = "agent",
+        *,
+        agent: str | None = None,
+        replace: bool = False,
+    ) -> str:
+        """A token for the HTTP server. This is the only time that it is seen."""
+        token = f"reach_{secrets.token_urlsafe(32)}"
+        owner = {"role": role, "agent": agent, "replace": replace}
+        await self._ask(operating.CreateToken, name=name, hash=token_hash(token), **owner)
+        return token
+
+    async def revoke_token(self, name: str) -> None:
+        await self._ask(operating.RevokeToken, name=name)
+
+    async def tokens(self) -> list[Token]:
+        return await self._ask(operating.ListTokens)
+
     async def whoami(self) -> Identity:
         return await self._ask(operating.WhoAmI)
 
     def _ask(self, kind: type[Request[ReplyT]], /, **fields: object) -> asyncio.Future[ReplyT]:
-        return self._rpc.ask(_build(kind, **fields), self._patience)
+        return self.send(_build(kind, **fields))
 
     async def _pages(
         self,

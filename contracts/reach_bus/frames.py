@@ -1,6 +1,7 @@
 """The wire format. A message is a frame of JSON lines, so a bad item spoils only itself.
 
-To the core: `{"id", "op", "body"}`. From it: `{"id", "ok" | "error" | "pending"}` or `{"step"}`.
+To the core: `{"id", "op", "body"}`, with a `token` if it is sent for someone else.
+From it: `{"id", "ok" | "error" | "pending"}` or `{"step"}`.
 """
 
 from typing import Any
@@ -34,15 +35,18 @@ def unpack(frame: bytes) -> list[bytes]:
     return frame.split(b"\n")
 
 
-def request_line(request_id: int, request: Request[Any]) -> bytes:
+def request_line(request_id: int, request: Request[Any], token: str | None = None) -> bytes:
     body = encode(request, "the request", MAX_RESULT_BYTES, MAX_DEPTH + _ENVELOPE_DEPTH)
-    return f'{{"id":{request_id},"op":"{type(request).__name__}","body":{body}}}'.encode()
+    bearer = "" if token is None else f'"token":{encode(token, "the token", 512)},'
+    return f'{{"id":{request_id},{bearer}"op":"{type(request).__name__}","body":{body}}}'.encode()
 
 
-def read_request(line: bytes) -> tuple[int, str, object]:
+def read_request(line: bytes) -> tuple[int, str, object, str | None]:
     match decode(line):
-        case {"id": int(request_id), "op": str(op), "body": body} if 0 <= request_id < 1 << 53:
-            return request_id, op, body
+        case {"id": int(request_id), "op": str(op), "body": body, **more} if (
+            0 <= request_id < 1 << 53
+        ):
+            return request_id, op, body, str(more["token"]) if "token" in more else None
     raise ValueError("a request needs an id, an op and a body")
 
 

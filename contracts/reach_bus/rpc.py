@@ -66,10 +66,11 @@ class Rpc:
         request: Request[ReplyT],
         patience: float,
         on_pending: Callable[[Pending], None] | None = None,
+        token: str | None = None,
     ) -> asyncio.Future[ReplyT]:
         """Fails if `patience` seconds pass with no word from a core. Cancel it to stop asking."""
         request_id = next(self._ids)
-        line = frames.request_line(request_id, request)
+        line = frames.request_line(request_id, request, token)
         reply = asyncio.get_running_loop().create_future()
         asked = self._asked[request_id] = _Asked(request, line, reply, patience, on_pending)
         if request.lane == "bulk":
@@ -79,9 +80,9 @@ class Rpc:
             self._start(asked)
         return reply
 
-    def tell(self, request: Request[Any]) -> None:
+    def tell(self, request: Request[Any], token: str | None = None) -> None:
         """Ask, for a while, without caring for the answer."""
-        self.ask(request, 30).add_done_callback(
+        self.ask(request, 30, token=token).add_done_callback(
             lambda reply: reply.cancelled() or reply.exception()
         )
 

@@ -37,6 +37,7 @@ class Incoming(NamedTuple):
     request_id: int
     op: str
     body: object
+    token: str | None
     size: int
 
 

@@ -1,9 +1,13 @@
 """The state of a running installation."""
 
+import hashlib
+from datetime import datetime
 from typing import Literal
 from urllib.parse import quote, urlsplit
 
 from pydantic import BaseModel, Field
+
+from reach_contracts.names import Key
 
 Role = Literal["agent", "viewer", "operator", "admin", "core"]
 
@@ -27,9 +31,21 @@ class Login(BaseModel):
         return parts._replace(netloc=f"{login}@{host}").geturl()
 
 
+class Token(BaseModel):
+    name: str
+    role: Role
+    agent: str | None
+    created_at: datetime
+
+
+def token_hash(token: str) -> str:
+    """Tokens are long and random, so a fast hash is enough."""
+    return hashlib.sha256(token.encode(errors="replace")).hexdigest()
+
+
 class Process(BaseModel):
-    host: str
-    pid: int
+    host: Key
+    pid: int = Field(ge=0, lt=1 << 62)
 
 
 class AgentStatus(BaseModel):

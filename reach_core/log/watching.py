@@ -28,6 +28,10 @@ class Watching:
         self._advanced.set()
         self._advanced = asyncio.Event()
 
+    async def next_entry(self, within: float) -> None:
+        with contextlib.suppress(TimeoutError):
+            await asyncio.wait_for(self._advanced.wait(), within)
+
     async def read(self, request: ReadTransitions, _: Caller) -> object:
         if request.after is None:
             return {"transitions": [], "position": await self._start(request)}

@@ -1,6 +1,9 @@
 """Hands ready steps to the replicas that have room."""
 
 import random
+from functools import cache
+
+from asyncpg import Record
 
 from reach_bus import frames
 from reach_contracts.payloads import merge
@@ -15,38 +18,46 @@ SQL = queries_beside(__file__)
 
 async def claim_steps(connection: Connection, unit: Unit) -> list[tuple[str, bytes]]:
     """Each claimed step's queue and frame line. Runs under `head`, so slots are counted exactly."""
-    configs = unit.rules.config.agents
-    agents = [
-        name for name in unit.agents_to_serve if name in configs and name not in unit.rules.paused
+    for caller, session, most in unit.pulls:
+        pulled = await _claim(connection, unit, {caller.name}, session, most)
+        unit.replies.append((caller.queue, caller.request_id, [*map(_delivery, pulled)]))
+    queue_of = cache(unit.rules.queue_of)
+    return [
+        (queue_of(record[0], record[1]), frames.step_line(_delivery(record)))
+        for record in await _claim(connection, unit, unit.agents_to_serve)
     ]
-    if not agents:
+
+
+async def _claim(
+    connection: Connection,
+    unit: Unit,
+    wanted: set[str],
+    session: str | None = None,
+    most: int | None = None,
+) -> list[Record]:
+    configs = unit.rules.config.agents
+    if not (agents := [name for name in wanted - unit.rules.paused if name in configs]):
         return []
     slots = [configs[name].concurrency for name in agents]
-    claimed = await connection.fetch(SQL["claim"], agents, slots, random.randint(1, 3))
-    queues: dict[str, str] = {}
-    deliveries = []
-    for record in claimed:
-        agent, holder, seq, lease, attempt, started_at, simulated = record[:7]
-        kind, type, by, at, data, event_id = record[7:13]
-        task = TaskRow(*record[13:])
-        if seq == task.entered:
-            data = None
-        elif kind == "move":
-            data = merge(task.input, data)
-        delivery = {
-            "step": {"task_id": task.id, "seq": seq, "lease": lease},
-            "event": cloudevent(
-                task.id, task.workflow, seq, type, by, at, task.test or simulated, data, event_id
-            ),
-            "task": task.to_wire(),
-            "entered": task.entered,
-            "attempt": attempt,
-            "started_at": started_at,
-        }
-        if holder not in queues:
-            queues[holder] = unit.rules.queue_of(agent, holder)
-        deliveries.append((queues[holder], frames.step_line(delivery)))
-    return deliveries
+    return await connection.fetch(SQL["claim"], agents, slots, random.randint(1, 3), session, most)
+
+
+def _delivery(record: Record) -> object:
+    seq, lease, attempt, started_at, simulated, kind, type, by, at, data, id = record[2:13]
+    task = TaskRow(*record[13:])
+    if seq == task.entered:
+        data = None
+    elif kind == "move":
+        data = merge(task.input, data)
+    test = task.test or simulated
+    return {
+        "step": {"task_id": task.id, "seq": seq, "lease": lease},
+        "event": cloudevent(task.id, task.workflow, seq, type, by, at, test, data, id),
+        "task": task.to_wire(),
+        "entered": task.entered,
+        "attempt": attempt,
+        "started_at": started_at,
+    }
 
 
 async def with_ready_steps(database: Connection | Pool, agents: set[str]) -> list[str]:

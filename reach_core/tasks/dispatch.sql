@@ -1,5 +1,6 @@
 -- name: claim
 -- $1: agents; $2: the concurrency of each; $3: the lower class whose turn it is.
+-- $4 and $5, if given: the one replica that has asked, and the most that it wants.
 WITH room AS (
     -- An entry for each free slot, those of the least busy replica first.
     SELECT a.agent, free.slots
@@ -8,8 +9,9 @@ WITH room AS (
         SELECT array_agg(p.id ORDER BY slot, random()) AS slots
         FROM processes p,
              LATERAL (SELECT count(*)::int AS steps FROM steps WHERE holder = p.id) busy,
-             generate_series(busy.steps + 1, a.concurrency) slot
-        WHERE p.agent = a.agent AND p.accepting AND p.seen_at > now() - interval '3 seconds'
+             generate_series(busy.steps + 1, least(a.concurrency, busy.steps + $5::int)) slot
+        WHERE p.agent = a.agent
+          AND coalesce(p.id = $4::text, p.accepting AND p.seen_at > now() - interval '3 seconds')
           AND (SELECT true FROM steps WHERE status = 'ready' AND agent = a.agent
                ORDER BY priority, task_id LIMIT 1)
     ) free

@@ -1,9 +1,9 @@
 """What people and their programs ask."""
 
 from datetime import datetime
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
-from pydantic import AwareDatetime, BaseModel, Field
+from pydantic import AwareDatetime, BaseModel, Field, model_validator
 
 from reach_contracts.audit import AuditRow, Verification
 from reach_contracts.calls import Stub
@@ -14,7 +14,7 @@ from reach_contracts.names import EventType, Id, Key, LoginName, Word
 from reach_contracts.payloads import Data
 from reach_contracts.replays import Recording
 from reach_contracts.requests.base import ADMINS, AGENTS, OPERATORS, VIEWERS, Lane, Request
-from reach_contracts.status import Applied, Identity, Login, Status
+from reach_contracts.status import Applied, Identity, Login, Status, Token
 from reach_contracts.tasks import Priority, Task, TaskDetail, Transition, User
 from reach_contracts.units import Seconds
 from reach_contracts.usage import LimitStatus, UsageRow
@@ -222,6 +222,30 @@ class Credentials(Request[Login]):
     kind: Literal["agent", "operator"]
     name: LoginName
     rotation: Id | None = None
+
+
+class CreateToken(Request[None]):
+    senders = ADMINS
+    name: LoginName
+    hash: str = Field(pattern=r"^[0-9a-f]{64}$")
+    role: Literal["agent", "viewer", "operator", "admin"]
+    agent: LoginName | None = None
+    replace: bool = False
+
+    @model_validator(mode="after")
+    def _check_the_owner(self) -> Self:
+        if (self.role == "agent") != bool(self.agent):
+            raise ValueError("a token belongs either to an agent or to a role")
+        return self
+
+
+class RevokeToken(Request[None]):
+    senders = ADMINS
+    name: LoginName
+
+
+class ListTokens(Request[list[Token]]):
+    senders = ADMINS
 
 
 class WhoAmI(Request[Identity]):

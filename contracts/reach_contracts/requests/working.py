@@ -5,7 +5,7 @@ from typing import Literal
 from pydantic import BaseModel, Field
 
 from reach_contracts.calls import CallResult
-from reach_contracts.events import StepRef
+from reach_contracts.events import Delivery, StepRef
 from reach_contracts.names import EventType, Id, Key, LoginName, ToolName, Topic, Word
 from reach_contracts.payloads import Data
 from reach_contracts.requests.base import AGENTS, OPERATORS, Lane, Request
@@ -38,6 +38,20 @@ class Heartbeat(Request[list[StepRef]]):
     leaving: bool = False
     steps: list[StepRef] = Field(default_factory=list)
     calls: list[str] = Field(default_factory=list)
+
+    @property
+    def lane(self) -> Lane:
+        return "work"
+
+
+class Claim(Request[list[Delivery]]):
+    """Ready steps, for a replica with no queue. With `wait`, it holds on a moment for one."""
+
+    senders = AGENTS
+    session: Id
+    process: Process
+    limit: int = Field(default=1, ge=1, le=256)
+    wait: bool = True
 
     @property
     def lane(self) -> Lane:

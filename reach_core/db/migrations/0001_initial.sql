@@ -39,6 +39,15 @@ CREATE TABLE logins (
     password_hash text
 );
 
+CREATE TABLE tokens (
+    name text PRIMARY KEY,
+    hash text NOT NULL UNIQUE,
+    role text NOT NULL,
+    agent text,
+    created_at timestamptz NOT NULL,
+    revoked_at timestamptz
+);
+
 -- Unlogged: heartbeats cost no disk write, and fill it again after a crash.
 CREATE UNLOGGED TABLE processes (
     id text COLLATE "C" PRIMARY KEY,

@@ -1,0 +1,1 @@
+"""`reach serve`: the HTTP API, console and gateways. All of it only wraps `Client`."""
