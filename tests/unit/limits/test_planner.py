@@ -151,7 +151,7 @@ def test_a_saturated_rate_is_nearly_all_used(seed):
     rate = rng.choice([10, 50, 200, 1000])
     flows = [Flow("xy", rng.randrange(4), f"agent{n}") for n in range(rng.randint(1, 4))]
     world = World(*flows, x={"rate": rate, "burst": rng.choice([1, 10])}, y={"rate": rate * 2})
-    assert len(world.run(5, lambda: rng.uniform(0, 0.04)).order) >= 0.96 * rate * 5
+    assert len(world.run(5, lambda: rng.uniform(0, LOOKAHEAD_SECONDS)).order) >= 0.96 * rate * 5
 
 
 @seeded
