@@ -1,5 +1,7 @@
 """The SDK: write agents and tools, and drive an installation."""
 
+from typing import TYPE_CHECKING
+
 from reach_agents.agent import Agent
 from reach_agents.chat import Reply
 from reach_agents.client import Client
@@ -12,6 +14,9 @@ from reach_contracts.inbox import InboxItem
 from reach_contracts.tasks import Priority, Task, TaskDetail, Transition, User
 from reach_contracts.tools import ToolContext, tool
 
+if TYPE_CHECKING:
+    from reach_agents.loop import Loop, Outcome
+
 __all__ = [
     "Agent",
     "CallResult",
@@ -19,6 +24,8 @@ __all__ = [
     "Context",
     "Event",
     "InboxItem",
+    "Loop",
+    "Outcome",
     "Priority",
     "Published",
     "ReachError",
@@ -35,3 +42,12 @@ __all__ = [
     "User",
     "tool",
 ]
+
+
+def __getattr__(name: str) -> object:
+    """The model loop is imported only by the agents that use it."""
+    if name not in ("Loop", "Outcome"):
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    from reach_agents import loop
+
+    return getattr(loop, name)

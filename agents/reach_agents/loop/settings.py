@@ -1,0 +1,20 @@
+"""What can be set on a loop."""
+
+from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, PositiveInt
+
+from reach_contracts.payloads import Data
+
+
+class Settings(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    model: str = Field(min_length=1)
+    instructions: str
+    tools: list[str] | None = None  # exactly these, in place of routing
+    top: PositiveInt | None = None  # else the project's `routing.top`
+    max_rounds: PositiveInt = 5
+    corrections: NonNegativeInt = 2
+    budget: PositiveInt | None = None
+    routing: bool = True
+    compression: bool = True
+    chat: Data = {}  # passed on to the model, such as `temperature`
