@@ -4,6 +4,7 @@ import importlib
 import os
 import sys
 from pathlib import Path
+from typing import TypeVar
 
 import uvloop
 
@@ -14,21 +15,26 @@ from reach_contracts.errors import ReachError, suggest
 from reach_contracts.logs import configure_logging
 from reach_contracts.process import collect_garbage_rarely, stop_signal
 
+T = TypeVar("T")
+
 
 def load(target: str) -> Agent:
-    """The agent at `module:name`, looking in the current folder first."""
+    return find(target, Agent, "agent")
+
+
+def find(target: str, kind: type[T], default: str) -> T:
+    """The object of this kind at `module:name`, looking in the current folder first."""
     module_name, _, name = target.partition(":")
     sys.path.insert(0, str(Path.cwd()))
     try:
         module = importlib.import_module(module_name)
     except ModuleNotFoundError as error:
         raise ReachError("invalid_target", f"cannot load {target!r}: {error}") from None
-    agents = {key: value for key, value in vars(module).items() if isinstance(value, Agent)}
-    if (name := name or "agent") not in agents:
-        raise ReachError(
-            "invalid_target", f"{module_name} has no Agent named {name!r}; {suggest(name, agents)}"
-        )
-    return agents[name]
+    found = {key: value for key, value in vars(module).items() if isinstance(value, kind)}
+    if (name := name or default) not in found:
+        problem = f"{module_name} has no {kind.__name__} named {name!r}"
+        raise ReachError("invalid_target", f"{problem}; {suggest(name, found)}")
+    return found[name]
 
 
 def main(target: str, url: str | None = None) -> None:

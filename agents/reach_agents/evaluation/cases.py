@@ -1,0 +1,77 @@
+"""A file of cases: what is said to an agent, and what it should do about it."""
+
+import tomllib
+from pathlib import Path
+from typing import Annotated, Any, Self
+
+from pydantic import BeforeValidator, Field, ValidationError
+from pydantic_core import to_jsonable_python
+
+from reach_agents.rehearsal.scenario import Given
+from reach_contracts.config import Config
+from reach_contracts.config.section import Section
+from reach_contracts.errors import ReachError, explain, suggest
+from reach_contracts.payloads import Data
+from reach_contracts.tasks import User
+
+
+class WantedCall(Section):
+    tool: str
+    args: Data = {}
+
+
+class Request(Section):
+    """Any write that is not among `calls` is a fault. Further reads are not."""
+
+    say: str = Field(min_length=1)
+    calls: list[WantedCall] = []
+    mentions: Annotated[list[str], BeforeValidator(lambda v: [v] if isinstance(v, str) else v)] = []
+    answer: Any = None  # a pattern, for a typed output
+    escalates: bool = False
+
+
+class Case(Request):
+    name: str = ""
+    then: list[Request] = []
+    stubs: list[Given] = []
+
+    @property
+    def requests(self) -> list[Request]:
+        return [self, *self.then]
+
+
+class Suite(Section):
+    loop: str
+    agent: str
+    user: User | None = None
+    stubs: list[Given] = []
+    cases: list[Case] = Field(min_length=1)
+
+    @classmethod
+    def read(cls, path: Path) -> Self:
+        try:
+            written = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+            return cls.model_validate(to_jsonable_python(written))
+        except OSError as error:
+            problem = str(error.strerror)
+        except UnicodeDecodeError:
+            problem = "it is not UTF-8; save it as UTF-8"
+        except tomllib.TOMLDecodeError as error:
+            problem = f"it is not TOML: {error}"
+        except ValidationError as error:
+            problem = explain(error, first=1)
+        raise ReachError("invalid_cases", f"{path}: {problem}")
+
+    def check(self, config: Config) -> None:
+        """A misspelt name would pass for the model's mistake."""
+        if self.agent not in config.agents:
+            hint = suggest(self.agent, config.agents)
+            raise ReachError("invalid_cases", f"no agent is named {self.agent!r}; {hint}")
+        named = [stub.tool for stub in self.stubs]
+        for case in self.cases:
+            named += [stub.tool for stub in case.stubs]
+            named += [call.tool for request in case.requests for call in request.calls]
+        for tool in named:
+            if tool not in config.tools:
+                hint = suggest(tool, config.tools)
+                raise ReachError("invalid_cases", f"no tool is named {tool!r}; {hint}")

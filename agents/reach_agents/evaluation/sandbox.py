@@ -1,0 +1,61 @@
+"""Stands between a loop and the core: reads and the model are real, and nothing else is."""
+
+from collections.abc import Sequence
+from decimal import Decimal
+
+from reach_agents.client import Client
+from reach_agents.evaluation.cases import Suite
+from reach_agents.rehearsal.scenario import Given
+from reach_contracts.calls import ALERT, CallResult
+from reach_contracts.chat import TokenCount, estimate_prompt, estimate_tokens, reported_tokens
+from reach_contracts.config import Config
+from reach_contracts.config.models import ModelTool
+from reach_contracts.errors import ToolError
+from reach_contracts.names import new_id
+from reach_contracts.patterns import fits
+from reach_contracts.payloads import Data
+
+_DONE = {"ok": True}
+
+
+class Sandbox:
+    def __init__(self, reach: Client, config: Config, suite: Suite, stubs: Sequence[Given]) -> None:
+        self.prompt_tokens = 0
+        self.output_tokens = 0
+        self.cost = Decimal(0)
+        self._reach = reach
+        self._tools = config.tools
+        self._suite = suite
+        self._stubs = [*stubs, *suite.stubs]
+
+    async def __call__(self, tool: str, args: Data, /, *, key: str | None = None) -> CallResult:
+        declared = self._tools.get(tool)
+        if stub := next((s for s in self._stubs if s.tool == tool and fits(s.args, args)), None):
+            if stub.error:
+                raise ToolError(stub.error.code, stub.error.message)
+            return _pretend(tool, stub.result)
+        if tool == ALERT:
+            return _pretend(tool, None)
+        # A call that needs approval would leave an item in the real inbox.
+        if declared and (declared.effect == "write" or declared.approval):
+            return _pretend(tool, _DONE if declared.simulate is None else declared.simulate)
+        result = await self._reach.call(tool, args, agent=self._suite.agent, user=self._suite.user)
+        if isinstance(declared, ModelTool):
+            self._count(declared, args, result.data)
+        return result
+
+    def _count(self, model: ModelTool, request: Data, completion: Data) -> None:
+        count = reported_tokens(completion) or TokenCount(
+            input=estimate_prompt(request),
+            output=estimate_tokens(completion["choices"][0]["message"]),
+        )
+        self.prompt_tokens += count.input
+        self.output_tokens += count.output
+        self.cost += model.prices.of(count).money
+
+
+def _pretend(tool: str, data: object) -> CallResult:
+    id = new_id()
+    return CallResult(
+        id=id, tool=tool, data=data, source="simulated", age=0, latency=0, trace_id=id
+    )
