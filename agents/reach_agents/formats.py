@@ -27,8 +27,11 @@ class InputFile:
         from charset_normalizer import from_bytes
 
         encodings = [self.encoding] if self.encoding else _LIKELY_ENCODINGS
-        # Any amount of odd punctuation is allowed, because codes and markup are full of it.
-        if (best := from_bytes(self.content, cp_isolation=encodings, threshold=10).best()) is None:
+        # Codes and markup are full of odd punctuation, so no amount of it rules an encoding out.
+        matches = from_bytes(self.content, cp_isolation=encodings, threshold=float("inf"))
+        # What is valid as UTF-8 is hardly ever anything else, however it scores.
+        best = max(matches, key=lambda match: "utf_8" in match.could_be_from_charset, default=None)
+        if best is None:
             raise ReachError(
                 "invalid_input", f"{self.name} is not text in a known encoding; save it as UTF-8"
             )

@@ -14,7 +14,7 @@ from rich.console import Console
 from rich.table import Table
 
 from reach_coordinator.local.services import Services
-from tests.benchmarks import calls, limits, relay, timers
+from tests.benchmarks import calls, invoices, limits, relay, timers
 
 
 async def peer(services, script, tasks):
@@ -75,13 +75,14 @@ BENCHMARKS = {
     "relay": ("Relay: tasks", "tasks_per_s", relay_round),
     "calls": ("Calls from 50 callers", "calls_per_s", calls_round),
 }
-NAMES = [*BENCHMARKS, "limits", "timers"]
+NAMES = [*BENCHMARKS, "limits", "timers", "orders"]
 
 
 async def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", choices=NAMES, action="append")
     parser.add_argument("--peers", type=Path, default=Path("../shared/peers"))
+    parser.add_argument("--invoices", type=Path, default=Path("../shared/data/shop-files"))
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--plot", type=Path, help="where to draw the waiting times of `limits`")
     options = parser.parse_args()
@@ -97,6 +98,9 @@ async def main():
                     continue
                 if name == "timers":
                     await timers.run(services, project, options.rounds)
+                    continue
+                if name == "orders":
+                    await invoices.run(services, project, options.invoices)
                     continue
                 title, rate, one_round = BENCHMARKS[name]
                 rounds = [await one_round(services, project, peers) for _ in range(options.rounds)]

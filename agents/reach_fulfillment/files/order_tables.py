@@ -6,6 +6,7 @@ from pathlib import PurePath
 from reach_agents.formats import Batch, InputFile, Record
 
 from .baskets import Basket, Baskets
+from .headings import squeeze
 from .kinds import known_headings, read_tables
 from .network import address_in, whole_country
 from .sheets import best_separator, is_workbook
@@ -67,7 +68,8 @@ class _Orders:
     def add(self, row: Row) -> Record | None:
         """Put a line in its basket. A row that is a whole order in words is returned."""
         row.require("order")
-        number = row.code("order")
+        # An export that has passed through floating point must not make 1001 a new order.
+        number = re.sub(r"^(\d+)\.0$", r"\1", row.code("order"))
         first = self._first_rows.setdefault(number, row)
         basket = self._basket(number, row, first)
         if reason := _why_closed(row, first):
@@ -94,7 +96,7 @@ class _Orders:
     def _basket(self, number: str, row: Row, first: Row) -> Basket:
         basket = self.baskets.by_number.setdefault(number, Basket(row.where))
         destination, deadline = address_in(row), row.day("deadline")
-        if destination and basket.destination.casefold() not in ("", destination.casefold()):
+        if destination and squeeze(basket.destination) not in ("", squeeze(destination)):
             raise row.fault(
                 f"order {number} goes to {basket.destination!r} from line {first.line}, and here "
                 f"to {destination!r}; give each address its own order number"

@@ -1,6 +1,7 @@
 """A sheet whose columns are known, and its rows' values."""
 
 import re
+import unicodedata
 from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass
 from datetime import date
@@ -151,7 +152,7 @@ class Row:
             raise self.fault(str(error), field) from None
 
     def text(self, field: str) -> str:
-        return " ".join(self[field].replace("\0", "").split())
+        return " ".join(unicodedata.normalize("NFC", self[field]).replace("\0", "").split())
 
     def code(self, field: str) -> str:
         return self.get(field, values.code) or ""

@@ -2,8 +2,11 @@
 
 import re
 import unicodedata
+from contextlib import suppress
 from datetime import date, time
 from decimal import Decimal
+from functools import lru_cache
+from time import strptime
 
 from reach_fulfillment.planning.rates import WEEK
 
@@ -62,13 +65,18 @@ def is_no(cell: str) -> bool:
 def code(cell: str) -> str:
     if re.fullmatch(r"\d[.,]\d+E\+\d+", cell, re.IGNORECASE):
         raise ValueError("a spreadsheet has rounded it; format the column as text and export again")
-    if len(cell) > 200 or not cell.replace("\xa0", " ").isprintable():
+    cell = unicodedata.normalize("NFC", cell).replace("\xa0", " ")
+    if len(cell) > 200 or not cell.isprintable():
         raise ValueError("a code is one line of at most 200 visible characters")
-    return str(cell)
+    return cell
 
 
+@lru_cache(maxsize=4096)
 def calendar_dates(cell: str) -> dict[str, date]:
     """The date under each order of day and month that makes sense of the cell."""
+    for shape in ("%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y", "%d %b %y"):
+        with suppress(ValueError):
+            return {"ymd": date(*strptime(" ".join(re.findall(r"\w+", cell)), shape)[:3])}
     found = re.match(r"(\d{1,4})([-/.年])(\d{1,2})[-/.月](\d{1,4})(?!\d)", cell)
     if not found:
         raise ValueError("it is not a date; write it as 2030-01-31")

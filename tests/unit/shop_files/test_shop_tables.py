@@ -84,6 +84,11 @@ def test_a_bad_or_ambiguous_file_is_refused_with_its_line_and_cause(content, fau
         read(content)
 
 
+@pytest.mark.parametrize("name", ["−2", "\x1b[32mKöln", "开锋烘弊" * 9, "℃ µ ㎡ №"])
+def test_utf_8_is_never_taken_for_another_encoding(name):
+    assert read(CLEAN + f"B,{name},1,1").products[-1].name == name
+
+
 def test_a_map_names_or_ignores_a_column_and_unused_ones_are_told():
     shop = read("ref,name,price,wieght\nA,Mug,ask,3", sku="Ref", price="")
     assert products(shop) == [("A", "Mug", None, None)]
