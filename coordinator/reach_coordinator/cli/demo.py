@@ -100,11 +100,11 @@ async def _run_orders(reach: Client, script: Script, as_json: bool) -> list[Task
 
     def announce(move: Transition) -> None:
         nonlocal position
-        if move.position > position:
+        if move.position > position and move.task_id in labels:
             position = move.position
-            label = paint(labels.get(move.task_id, move.task_id), "bold")
+            label = paint(labels[move.task_id], "bold")
             news = move_text(move, width=24)
-            if not move.from_ and move.task_id in texts:
+            if not move.from_:
                 text = shorten(texts[move.task_id], max(room - len(move.to) - 2, 20))
                 news = f"→ {paint(move.to, state_colour(move.to))}  {paint(text)}"
             show(f"{paint(clock(move.at), 'dim')}  {label}  {news}", err=as_json)
