@@ -14,6 +14,10 @@ MODEL_PREFIX = "model."
 Message = Data
 
 _PROSE = (string.ascii_letters + string.whitespace).encode()
+_KINDS = bytes.maketrans(
+    (string.ascii_letters + string.digits).encode(), b"a" * 26 + b"A" * 26 + b"0" * 10
+)
+_BREAKS = (b"aA", b"a0", b"A0")
 _TOKENS_AROUND_A_MESSAGE = 4
 # An image or a sound is charged by its size or length, not by its base64.
 _TOKENS_FOR_AN_ATTACHMENT = 1000
@@ -79,11 +83,13 @@ def estimate_tokens(value: object) -> int:
     """For text, or anything else as JSON, and for no tokenizer in particular.
 
     A token is four ASCII letters, one and a half digits or signs, or one Chinese character.
+    A capital or a digit within a word starts another, which makes ids and base64 costly.
     """
     data = value.encode(errors="replace") if isinstance(value, str) else to_json(value)
     rest = data.translate(None, _PROSE)
     signs = len(rest.decode("ascii", "ignore"))
-    return math.ceil((len(data) - len(rest)) / 4 + signs / 1.5 + (len(rest) - signs) / 3)
+    breaks = sum(map(data.translate(_KINDS).count, _BREAKS))
+    return breaks + math.ceil((len(data) - len(rest)) / 4 + signs / 1.5 + (len(rest) - signs) / 3)
 
 
 def estimate_prompt(request: Data) -> int:
