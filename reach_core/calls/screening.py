@@ -4,23 +4,10 @@ from collections.abc import Collection, Mapping
 from typing import Any
 
 from reach_contracts.config import Tool
-from reach_contracts.errors import ToolError, suggest
+from reach_contracts.errors import ToolError
 from reach_contracts.expressions import holds
+from reach_contracts.paths import at_path
 from reach_core.secrets import scrub
-
-
-def at_path(value: Any, path: str) -> Any:
-    for part in filter(None, path.split(".")):
-        if isinstance(value, list) and part.isdecimal() and int(part) < len(value):
-            value = value[int(part)]
-        elif isinstance(value, dict) and part in value:
-            value = value[part]
-        else:
-            hint = suggest(part, value) if isinstance(value, dict) else "it ends before that"
-            raise ToolError(
-                "not_found", f"the result has no {part!r} on the way to {path!r}; {hint}"
-            )
-    return value
 
 
 def screen(tool: Tool, result: Any, variables: Mapping[str, object]) -> Any:

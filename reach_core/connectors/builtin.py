@@ -1,19 +1,16 @@
 """Runs the built-in tools. Alone among connectors, it reads our own tables."""
 
-from itertools import islice
-from typing import Any
-
 from reach_contracts.calls import DESCRIBE_TOOL, READ_RESULT, SEARCH_TOOLS
 from reach_contracts.config import Config
 from reach_contracts.config.tools import BuiltinTool
 from reach_contracts.errors import ToolError
-from reach_contracts.payloads import Data, decode
-from reach_core.calls.screening import at_path
+from reach_contracts.payloads import decode
 from reach_core.connectors.base import Connector, Invocation
 from reach_core.db.pool import Pool
 from reach_core.db.queries import queries_beside
 from reach_core.permissions import condition_variables
 from reach_core.rules import RuleBook
+from reach_core.tools.paging import page_of
 from reach_core.tools.search.offering import Offering
 
 SQL = queries_beside(__file__)
@@ -53,23 +50,4 @@ class BuiltinConnector(Connector[BuiltinTool]):
             rules.permissions.check_call(context.agent, row["tool"], variables)
             if rules.tools[row["tool"]].screened_by_agent:
                 raise ToolError("denied", f"that result was filtered for {row['agent']!r}")
-        return part_of(at_path(decode(row["result"]), call.args.get("path", "")), call.args)
-
-
-def part_of(value: Any, wanted: Data) -> Data:
-    """A page of a list's rows, an object's fields or a text's characters."""
-    if not isinstance(value, list | dict | str):
-        return {"value": value}
-
-    def project(row: Any) -> Any:
-        fields = wanted.get("fields")
-        return {f: row[f] for f in fields if f in row} if fields and isinstance(row, dict) else row
-
-    value = project(value)
-    start = int(wanted.get("offset", 0))
-    end = min(start + int(wanted.get("limit", 2000 if isinstance(value, str) else 20)), len(value))
-    if isinstance(value, dict):
-        page: Any = dict(islice(value.items(), min(start, end), end))
-    else:
-        page = value[start:end] if isinstance(value, str) else [*map(project, value[start:end])]
-    return {"value": page, "total": len(value), "next_offset": end if end < len(value) else None}
+        return page_of(decode(row["result"]), call.args)

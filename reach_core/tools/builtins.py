@@ -58,6 +58,7 @@ BUILTINS = {
         ref={"type": "string", "pattern": r"^[\w~./-]+$", "description": "The call's id"},
         path={"type": "string", "description": 'Dotted, such as items.3.lines or a."b.c"'},
         fields={"type": "array", "items": {"type": "string"}, "description": "Only these fields"},
+        keys={"type": "boolean", "description": "Only list the object's keys"},
         offset={"type": "integer", "minimum": 0},
         limit={"type": "integer", "minimum": 1, "description": "Rows, fields or characters"},
         budget={"type": "integer", "minimum": 1, "maximum": 100_000, "description": "Or tokens"},

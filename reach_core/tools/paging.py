@@ -11,14 +11,16 @@ from reach_contracts.sizes import most_that_fit
 
 
 def page_of(result: Any, wanted: Data) -> Data:
-    """Some of a list's rows, an object's fields or a text's characters.
+    """Some of a list's rows, an object's fields or keys, or a text's characters.
 
     With no `limit`, as many as fit in `budget` tokens, and at least one.
     """
     value = at_path(result, wanted.get("path", ""))
     if not isinstance(value, list | dict | str):
         return {"value": value}
-    if wanted.get("fields"):
+    if wanted.get("keys") and isinstance(value, dict):
+        value = list(value)
+    elif wanted.get("fields"):
         value = _projected(value, wanted["fields"])
     start = min(int(wanted.get("offset", 0)), len(value))
     rest = list(islice(value.items(), start, None)) if isinstance(value, dict) else value[start:]

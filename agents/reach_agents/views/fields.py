@@ -1,6 +1,5 @@
 """One object: its key fields, with the room that is left shared among its large parts."""
 
-import math
 from itertools import islice
 from typing import Any
 
@@ -13,9 +12,10 @@ from reach_contracts.sizes import fits, most_that_fit, size
 _FIELDS_AT_EACH_END = 300
 _SMALL = 40  # tokens; a larger value is shown in part
 _ROOM_FOR_A_PART = 30
-_ROOM_FOR_THE_NOTE = 9
+_ROOM_FOR_THE_NOTE = 7
+_ROOM_FOR_DETAIL = 150
 _FEW_LINKS = 3
-_LARGE = 3000  # tokens; beyond this, size earns a part no more room
+_LARGE = 2000  # tokens; beyond this, size earns a part no more room
 
 
 class Fields:
@@ -34,15 +34,22 @@ class Fields:
         value = self._value
         self._room = room - _ROOM_FOR_THE_NOTE
         ranks = self._worth_showing()
-        keys = sorted(ranks, key=lambda key: (ranks[key], len(key) * (ranks[key] == Rank.ID)))
-        large = [key for key in keys if not fits(value[key], _SMALL)]
-        small = [key for key in keys if key not in large]
+        if "id" in value:
+            # Where room is short, a record's name says more than the ids that it refers to.
+            ranks |= {k: Rank.RELATED for k in ranks if ranks[k] == Rank.ID and k.endswith("_id")}
+        keys = sorted(ranks, key=ranks.__getitem__)
+        small = [key for key in keys if fits(value[key], _SMALL)]
         # A cursor or an id is of no use unless it is whole, however long it is.
         self._take([k for k in keys if ranks[k] <= Rank.ID and _is_scalar(value[k])], keep=0)
-        self._take([key for key in small if ranks[key] <= Rank.HEADLINE], keep=0)
-        large = [key for key in large if key not in self._shown]
-        self._take(small, keep=self._room * 2 // 3 if large else 0)
-        self._share({key: ranks[key] for key in large})
+        self._take([key for key in small if ranks[key] < Rank.PLAIN], keep=0)
+        large = {key: ranks[key] for key in keys if key not in small and key not in self._shown}
+        parts = {key: rank for key, rank in large.items() if not self._is_a_mention(key, rank)}
+        if not parts or self._room > _ROOM_FOR_DETAIL:
+            self._take(small, keep=self._room * 3 // 4 if parts else 0)
+        self._share(parts)
+        for key in large:
+            if key not in parts and self._room >= _ROOM_FOR_A_PART:
+                self._put(key, min(self._room, _SMALL))
         self._take(small, keep=0)
         return self._with_note([*keys, *self._positions])
 
@@ -58,18 +65,27 @@ class Fields:
         """Not what is empty, nor a crowd of links, nor the neighbours of a field asked for."""
         ranks = {key: self._focus.rank(key) for key in self._positions}
         if Rank.ASKED in ranks.values():
-            return {key: rank for key, rank in ranks.items() if rank <= Rank.ID}
-        links = {key for key in ranks if _is_link(self._value[key])}
-        return {
-            key: rank
-            for key, rank in ranks.items()
-            if rank == Rank.PAGING
-            or not (key in links and len(links) > _FEW_LINKS and not self._is_named(key))
-            if rank <= Rank.MENTIONED or self._value[key] not in (None, "", [], {})
-        }
+            return {
+                k: rank
+                for k, rank in ranks.items()
+                if rank <= Rank.ID or self._holds_asked_rows(self._value[k])
+            }
+        links = [key for key in ranks if _is_link(self._value[key])]
+        noise = {key for key in ranks if self._value[key] in (None, "", [], {})}
+        noise.update(links if len(links) > _FEW_LINKS else ())
+        wanted = (Rank.PAGING, Rank.MENTIONED)
+        return {key: rank for key, rank in ranks.items() if key not in noise or rank in wanted}
 
-    def _is_named(self, key: str) -> bool:
-        return all(map(self._focus.mentions, key.split("_"))) or self._focus.mentions(key[-4:])
+    def _holds_asked_rows(self, part: Any, depth: int = 2) -> bool:
+        if isinstance(part, dict) and depth:
+            return any(self._holds_asked_rows(x, depth - 1) for x in islice(part.values(), 20))
+        row = part[0] if isinstance(part, list) and part else None
+        return isinstance(row, dict) and not row.keys().isdisjoint(self._focus.fields)
+
+    def _is_a_mention(self, key: str, rank: Rank) -> bool:
+        """A record within a record, such as an order's customer, needs only to be identified."""
+        part = self._value[key]
+        return rank == Rank.PLAIN and "id" in self._value and type(part) is dict and "id" in part
 
     def _take(self, keys: list[str], keep: int) -> None:
         for key in keys:
@@ -81,7 +97,7 @@ class Fields:
     def _share(self, ranks: dict[str, Rank]) -> None:
         """The least go first, so that what they do not need passes to the greatest."""
         weights = {
-            key: math.sqrt(size(self._value[key], _LARGE)) * (3 if rank <= Rank.MENTIONED else 1)
+            key: size(self._value[key], _LARGE) * (4 if rank <= Rank.HEADLINE else 1)
             for key, rank in islice(ranks.items(), 50)
         }
         heaviest = sorted(weights, key=weights.__getitem__, reverse=True)
@@ -115,7 +131,7 @@ class Fields:
         def note(count: int) -> str:
             return f"+{rest} fields" + (f": {' '.join(names[:count])}" if count else "")
 
-        room = min(self._room + _ROOM_FOR_THE_NOTE // 2, _ROOM_FOR_A_PART // 2)
+        room = min(self._room + _ROOM_FOR_THE_NOTE // 2, _ROOM_FOR_A_PART)
         return shown | {CUT: note(most_that_fit(note, len(names), room))}
 
     def _position(self, key: str) -> int:

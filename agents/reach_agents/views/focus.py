@@ -26,7 +26,7 @@ _PAGING = re.compile(
 _ID = re.compile(r"(\w+_)?(id|uuid|sku)|key|number|code|\w*(编号|单号)")
 _HEADLINE = re.compile(
     r"(\w+_)?(name|title|status|state|price|amount)|login|summary|subject|message|description"
-    r"|type|quantity|currency|\w*(名称|标题|状态|价格|金额|数量)"
+    r"|body|text|content|type|quantity|currency|\w*(名称|标题|状态|价格|金额|数量)"
 )
 
 
@@ -36,7 +36,8 @@ class Rank(IntEnum):
     ID = 2
     MENTIONED = 3
     HEADLINE = 4
-    PLAIN = 5
+    RELATED = 5
+    PLAIN = 6
 
 
 @lru_cache(maxsize=4096)

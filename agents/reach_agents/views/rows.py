@@ -17,7 +17,8 @@ from reach_contracts.sizes import as_json, fits, size
 
 Show = Callable[[Any, int, str], Any]
 
-_ROOM_FOR_A_ROW = 45
+_ROOM_FOR_A_ROW = 32
+_ROOM_FOR_STATISTICS = 60
 _ROWS_SEARCHED = 50_000
 _MATCHING = 3
 
@@ -56,7 +57,8 @@ class Rows:
                 shown[key] = part
 
         if any(isinstance(item, dict) for item in items[:20]):
-            add("stats", statistics.of_rows(items, room // (2 if ranked else 3), self.focus))
+            share = max(room // (2 if ranked else 3), min(_ROOM_FOR_STATISTICS, left("stats")))
+            add("stats", statistics.of_rows(items, share, self.focus))
             add("ids", self._ids(room // 4))
             measure = statistics.measure_of(items, self.focus) if ranked else None
             heading, values = f"top by {measure}", measure and statistics.column(items, measure)
@@ -74,9 +76,9 @@ class Rows:
     def each(self, room: int, *, evenly: bool) -> list[Any]:
         """A list that stays a list. Unless `evenly`, an item takes all that it needs."""
         note = f"{CUT}+{len(self.items)} rows{at(self.path)}"
+        if len(self.items) > (max(room // _ROOM_FOR_A_ROW, 1) if evenly else 1):
+            room -= size(note, room)
         shown = self._some(range(len(self.items)), room, evenly=evenly)
-        if len(shown) < len(self.items):
-            shown = self._some(range(len(shown)), room - size(note, room), evenly=evenly)
         rest = len(self.items) - len(shown)
         return [*shown.values(), *([f"{CUT}+{rest} rows{at(self.path)}"] if rest else [])]
 
@@ -90,7 +92,7 @@ class Rows:
             sharers = min(len(positions) - done, room // _ROOM_FOR_A_ROW) if evenly else 1
             share = room // max(sharers, 1) - overhead
             item = self.items[position]
-            if share < _ROOM_FOR_A_ROW // 3 and not fits(item, share):
+            if share < _ROOM_FOR_A_ROW // 2 and not fits(item, share):
                 break
             item = self.show(item, share, below(self.path, key, position))
             room -= size(item, room) + overhead
@@ -116,7 +118,7 @@ class Rows:
         lines = texts.split("\n")
         scores: dict[int, float] = defaultdict(float)
         for term in self.focus.terms:
-            if texts.count(term) > 0 and (len(term) > 1 or not term.isascii()):
+            if term in texts and (len(term) > 1 or not term.isascii()):
                 found = [position for position, line in enumerate(lines) if term in line]
                 for position in found if len(found) <= len(lines) / 2 else ():
                     scores[position] += rarity(len(found), len(lines))

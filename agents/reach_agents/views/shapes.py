@@ -22,9 +22,8 @@ class Viewer:
         projected = self.focus.fields and value and isinstance(value, list | dict)
         if not projected and fits(value, room):
             return value
-        if not projected and isinstance(value, str | list) and self._is_log(value):
-            if summary := logs.summary(value, room, path, self.focus):
-                return summary
+        if self._is_log(value) and (summary := logs.summary(value, room, path, self.focus)):
+            return summary
         if isinstance(value, str):
             if self.mode == "full":
                 return text.beginning(value, room)
@@ -35,7 +34,9 @@ class Viewer:
             return self._object(value, room, path)
         return value if fits(value, 20) else f"{CUT}a long number"
 
-    def _is_log(self, value: str | list[Any]) -> bool:
+    def _is_log(self, value: Any) -> bool:
+        if not (isinstance(value, str) or (isinstance(value, list) and not self.focus.fields)):
+            return False
         return self.mode == "log" or (self.mode == "auto" and logs.looks_like_a_log(value))
 
     def _list(self, value: list[Any], room: int, path: str) -> Any:

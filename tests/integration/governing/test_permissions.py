@@ -132,6 +132,16 @@ async def test_a_large_result_can_be_paged_within_its_own_task_only(stack):
     assert other.data["result"] == await call(stack, "reach.result", {"ref": ref}) == "not_found"
 
 
+async def test_a_page_is_a_result_that_can_be_paged_in_turn(stack):
+    task = await stack.play("""
+        whole = await ctx.call("numbers", {"count": 500})
+        page = await ctx.call("reach.result", {"ref": whole.id, "keys": False, "budget": 100})
+        part = {"ref": page.id, "path": 'value."rows".499', "fields": ["n"]}
+        return (await ctx.call("reach.result", part)).data["value"]
+    """)
+    assert task.data["result"] == {"n": 499}
+
+
 async def test_calls_and_denials_are_audited_without_secrets(stack):
     args = {"amount": 7, "iban": "DE00-private", "login": {"password": "hunter2"}}
     await call(stack, "refund", args)
