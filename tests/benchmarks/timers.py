@@ -9,7 +9,7 @@ from rich.table import Table
 from tests.benchmarks import relay
 from tests.stack import Stack, eventually
 
-PENDING, RELAYED = 100_000, 10_000
+PENDING, RELAYED = 100_000, 5_000
 PROBES_PER_SECOND, PROBE_SECONDS = 100, 2
 WAITING = """
 [workflows.{name}]
@@ -23,6 +23,16 @@ SELECT extract(epoch FROM e.at - t.created_at)::float - $2
 FROM tasks t JOIN events e ON task_id = id
 WHERE id = ANY($1) AND e.type = 'probe.late'
 """
+COPY_THE_SLEEPER = """
+WITH copies AS (
+    INSERT INTO tasks
+    SELECT copy.* FROM tasks t, generate_series(1, $1) n, json_populate_record(
+        t, json_build_object('id', left(t.id, 13) || left(md5(n::text), 19))
+    ) copy
+    RETURNING id
+)
+INSERT INTO timers SELECT id, due_at + random() * interval '1 day', kind, data FROM copies, timers
+"""
 
 
 def project():
@@ -33,8 +43,8 @@ def project():
 
 
 async def set_timers(stack):
-    for _ in range(PENDING // 2000):
-        await asyncio.gather(*(stack.reach.submit("sleeper", {}) for _ in range(2000)))
+    await stack.reach.submit("sleeper", {})
+    await stack.sql(COPY_THE_SLEEPER, PENDING - 1)
     assert await stack.sql("SELECT FROM timers HAVING count(*) = $1", PENDING)
 
 
