@@ -32,6 +32,7 @@ BUILT_IN = {
         "logs": ("stack:logs", "Print the local stack's logs"),
         "env": ("stack:env", "Print the settings that a core takes"),
         "core": ("stack:core", "Run one core in the foreground"),
+        "serve": ("serve:serve", "Run the HTTP API and the console in the foreground"),
     },
     "Work": {
         "submit": ("submit:submit", "Start real tasks"),

@@ -3,6 +3,7 @@
 import sys
 
 from reach_contracts.config import AgentConfig
+from reach_coordinator.local.access import HOST
 from reach_coordinator.local.children import Child
 from reach_coordinator.local.environment import agent_environment, user_environment
 from reach_coordinator.local.state import StateFolder
@@ -30,6 +31,10 @@ class Replica(Child):
     async def start(self) -> None:
         env = agent_environment(user_environment(self.state.project), self._agent, self._url)
         await self._spawn(agent_command(str(self._agent.run)), env, self.state.project)
+
+
+def server_command(port: int) -> list[str]:
+    return [sys.executable, "-Pum", "reach_coordinator.api", HOST, str(port)]
 
 
 def agent_command(target: str) -> list[str]:

@@ -17,6 +17,7 @@ from urllib.parse import urlsplit
 
 import asyncpg
 import httpx2
+import psutil
 
 from reach_agents import Client, TaskDetail
 from reach_agents.project import load_config
@@ -25,8 +26,9 @@ from reach_agents.rehearsal.scenario import Scenario
 from reach_contracts.config import Config
 from reach_contracts.payloads import Data
 from reach_contracts.status import Applied
+from reach_coordinator.local.access import HOST
 from reach_coordinator.local.environment import agent_environment, user_environment
-from reach_coordinator.local.workers import agent_command
+from reach_coordinator.local.workers import agent_command, server_command
 
 
 class Servers(NamedTuple):
@@ -55,7 +57,7 @@ async def eventually(condition: Callable[[], Any], within: float = 30, every: fl
 class Stack:
     """Use as `async with`. `files` maps names in the project folder to text to write there.
 
-    `env` is for the cores. Each process logs to NAME.log in `logs`, else in the project folder.
+    `env` is for cores and the server. Each logs to NAME.log in `logs`, else in the project folder.
     """
 
     reach: Client
@@ -165,6 +167,19 @@ class Stack:
         if wait:
             await eventually(is_live)
         return process
+
+    async def start_server(self, port: int = 0) -> str:
+        """Start `reach serve` on loopback, as the process "http". Returns its URL."""
+        env = _without_settings(user_environment(self.folder) | self.env)
+        env["REACH_AMQP_URL"] = await self.url_of("server", "operator")
+        process = await self._spawn("http", server_command(port), env)
+
+        def listening() -> list[int]:
+            self._check_alive("http", process)
+            sockets = psutil.Process(process.pid).net_connections()
+            return [each.laddr[1] for each in sockets if each.status == psutil.CONN_LISTEN]
+
+        return f"http://{HOST}:{(await eventually(listening))[0]}"
 
     async def url_of(self, name: str, kind: Literal["agent", "operator"] = "agent") -> str:
         return (await self.reach.credentials(name, kind)).url(self.amqp_url)
