@@ -126,7 +126,7 @@ async def measure(services, folder, day, products, *, words=False, days=1, short
     )
 
 
-async def run(services, folder, data, days=8):
+async def run(services, folder, data, days=6):
     if not (data / FILE).exists():
         print(f"No {FILE} in {data}, so the day of invoices is not run.")
         return
@@ -140,7 +140,7 @@ async def run(services, folder, data, days=8):
 async def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
-    parser.add_argument("--days", type=int, default=8, help="how often to repeat the day")
+    parser.add_argument("--days", type=int, default=6, help="how often to repeat the day")
     options = parser.parse_args()
     names = ("database_url", "amqp_url", "management_url")
     urls = {name: os.environ.get(f"REACH_{name.upper()}") for name in names}

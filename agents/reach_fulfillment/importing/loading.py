@@ -69,7 +69,8 @@ async def load(
 
     async def write(statement: str, rows: list[Any]) -> None:
         for start in range(0, len(rows), _ROWS_AT_ONCE):
-            progress(f"{statement.replace('_', ' ').capitalize()}: {start:,} of {len(rows):,}")
+            if start:
+                progress(f"{statement.replace('_', ' ').capitalize()}: {start:,} of {len(rows):,}")
             await connection.execute(_sql(statement), _json(rows[start : start + _ROWS_AT_ONCE]))
 
     changes = {}

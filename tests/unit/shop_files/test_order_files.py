@@ -29,7 +29,8 @@ def shopify(name, *items, **fields):
 def test_lines_are_grouped_by_order_wherever_they_stand(name):
     orders, _ = read(
         "Order No;SKU;Qty;Region;City;State;Deliver by\n"
-        "7;B;1;South;Paris;Texas;04/03/2030\n8;A;5;;York;;21/03/2030\n7.0;A;2;;;;5 Mar 2030\n7;B;3\n",
+        "7;B;1;South;Paris;Texas;04/03/2030\n8;A;5;;York;;21/03/2030\n"
+        "7.0;A;2;;;;5 Mar 2030\n7;B;3\n",
         name,
     )
     assert orders == {
