@@ -16,10 +16,12 @@ from reach_coordinator.cli.options import AsJson, blocking
 from reach_coordinator.cli.tables import show_table
 from reach_coordinator.cli.terminal import paint, show, show_fields, show_json, tell
 from reach_coordinator.cli.tools_import import import_tools
+from reach_coordinator.cli.tools_search import search
 
 app = typer.Typer(help="List, show and call the tools of the live configuration.")
 app.command("import")(import_tools)
 app.command()(check)
+app.command()(search)
 
 ToolName = Annotated[str, typer.Argument(metavar="NAME")]
 

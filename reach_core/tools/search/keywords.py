@@ -1,4 +1,4 @@
-"""BM25 over an inverted index, so that a query costs only as much as its terms are common."""
+"""TF-IDF over an inverted index, so that a query costs only as much as its terms are common."""
 
 import math
 from collections import Counter, defaultdict
@@ -9,35 +9,35 @@ from numpy.typing import NDArray
 
 Floats = NDArray[np.float32]
 
-_SATURATION = 1.2
-_LENGTH_PENALTY = 0.75
-
 
 class Keywords:
+    """Each tool's weights have unit length. Unlike BM25's, that favours a tool of which the query
+    covers much over one that shares a single rare word with it, which is often only an argument.
+    """
+
     def __init__(self, documents: Sequence[Sequence[str]]) -> None:
         self._size = len(documents)
-        usual = sum(map(len, documents)) / max(self._size, 1) or 1
-        weights: defaultdict[str, dict[int, float]] = defaultdict(dict)
-        for number, terms in enumerate(documents):
-            damping = _SATURATION * (1 - _LENGTH_PENALTY + _LENGTH_PENALTY * len(terms) / usual)
-            for term, count in Counter(terms).items():
-                weights[term][number] = count * (_SATURATION + 1) / (count + damping)
+        spread = Counter(term for terms in documents for term in set(terms))
+        rarity = {term: 0.1 + math.log(self._size / count) for term, count in spread.items()}
+        columns: defaultdict[str, dict[int, float]] = defaultdict(dict)
+        for row, terms in enumerate(documents):
+            weights = {term: weight * rarity[term] for term, weight in _damped(terms).items()}
+            length = math.hypot(*weights.values())
+            for term, weight in weights.items():
+                columns[term][row] = weight / length
         self._postings = {
-            term: (np.array([*found]), np.float32(self._rarity(found)) * _floats(found.values()))
-            for term, found in weights.items()
+            term: (np.array([*column]), np.array([*column.values()], np.float32))
+            for term, column in columns.items()
         }
 
     def scores(self, terms: Iterable[str]) -> Floats:
         scores = np.zeros(self._size, np.float32)
-        for term in dict.fromkeys(terms):
+        for term, weight in _damped(terms).items():
             if term in self._postings:
-                documents, weights = self._postings[term]
-                scores[documents] += weights
+                rows, weights = self._postings[term]
+                scores[rows] += weight * weights
         return scores
 
-    def _rarity(self, found: dict[int, float]) -> float:
-        return math.log(1 + (self._size - len(found) + 0.5) / (len(found) + 0.5))
 
-
-def _floats(values: Iterable[float]) -> Floats:
-    return np.fromiter(values, np.float32)
+def _damped(terms: Iterable[str]) -> dict[str, float]:
+    return {term: 1 + math.log(count) for term, count in Counter(terms).items()}

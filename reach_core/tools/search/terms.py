@@ -10,6 +10,7 @@ from Stemmer import Stemmer
 _UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff"
 _RUN = re.compile(rf"([{_UNSPACED}]+)|([^\W\d_{_UNSPACED}]+|\d+)")
 _SEAM = re.compile(r"_+|(?<=\w)[./](?=[A-Za-z])|(?<=[a-z\d])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
+_FOREIGN = re.compile("[^\\x00-\u024f\u2000-\u206f]+")  # neither Latin nor punctuation
 _FILLER = """
 a about all also am an and any are as at be been but by can could d did do does for from had has
 have he help her his how i if in into is it its like ll m me my need of on or our please re s she
@@ -63,3 +64,11 @@ def _stems(plain: list[str]) -> list[str]:
 
 def _grams(text: str, size: int) -> list[str]:
     return [text[start : start + size] for start in range(len(text) - size + 1)]
+
+
+def english_part(text: str) -> str:
+    """What an English embedder can read of a text; nothing, if it is mostly in another script."""
+    foreign = sum(map(str.isalpha, "".join(_FOREIGN.findall(text))))
+    readable = _FOREIGN.sub(" ", text).strip()
+    # A Chinese character says about as much as three letters.
+    return readable if sum(map(str.isalpha, readable)) > 3 * foreign else ""
