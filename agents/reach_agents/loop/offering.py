@@ -115,6 +115,8 @@ class Router:
     async def begin(self, used_before: Iterable[str]) -> None:
         for name in self._settings.tools or ():
             self.ranked.append(await self._describe(name))
+        for name in self._settings.always:
+            self.kept[name] = await self._describe(name)
         for name in used_before if self._settings.tools is None else ():
             try:
                 self.kept[name] = await self._describe(name)

@@ -11,6 +11,7 @@ class Settings(BaseModel):
     model: str = Field(min_length=1)
     instructions: str
     tools: list[str] | None = None  # exactly these, in place of routing
+    always: list[str] = []  # offered whatever routing finds
     top: PositiveInt | None = None  # else the project's `routing.top`
     max_rounds: PositiveInt = 5
     corrections: NonNegativeInt = 2

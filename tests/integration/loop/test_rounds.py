@@ -25,11 +25,11 @@ async def test_a_model_calls_a_tool_and_gives_a_typed_answer(desk):
 
 
 async def test_only_a_few_granted_tools_are_offered(desk):
-    await desk.ask("Cancel order 2", answers())
+    await desk.ask("Cancel order 2", answers(), always=["misc.music"])
 
     names = [name for name in offered(desk.prompts[0]) if not name.startswith("reach__")]
-    assert len(names) <= 5
-    assert names[0] == "orders__cancel"
+    assert len(names) <= 6
+    assert names[:2] == ["misc__music", "orders__cancel"]
     assert "secret__cancel" not in names
 
 
