@@ -21,7 +21,11 @@ async def ask(ctx: Context, question: str, **context: object) -> str:
 
 
 async def choose(
-    ctx: Context, problem: str, options: Sequence[OptionT], words: Mapping[str, str]
+    ctx: Context,
+    problem: str,
+    options: Sequence[OptionT],
+    words: Mapping[str, str],
+    **context: object,
 ) -> OptionT | str:
     """One of the ranked `options`, by its number, or one of `words`, which say what they do."""
     numbers = range(1, len(options) + 1)
@@ -31,7 +35,8 @@ async def choose(
         ctx,
         f"{problem[:1].upper()}{problem[1:]}. Answer {'; '.join(choices)}",
         {"enum": [*map(str, numbers), *numbers, *words]},
-        {"alternatives": [option.model_dump(exclude={"order", "later"}) for option in options]},
+        {"alternatives": [option.model_dump(exclude={"order", "later"}) for option in options]}
+        | context,
     )
     return answer if answer in words else options[int(answer) - 1]
 

@@ -1,6 +1,7 @@
 """The exception handler: apply the best alternative that the policy allows, or ask a person."""
 
 import asyncio
+import os
 from collections.abc import Sequence
 
 from pydantic import BaseModel
@@ -130,6 +131,11 @@ async def _decide(
     *,
     trusted: bool = True,
 ) -> OptionT | str:
-    if trusted and ranked and ranked[0].within_policy:
+    if not (trusted and ranked and ranked[0].within_policy):
+        return await choose(ctx, problem, ranked, words)
+    only_replans = isinstance(ranked[0], Alternative) and not ranked[0].changes
+    if only_replans or not (model := os.environ.get("EXCEPTION_MODEL")):
         return ranked[0]
-    return await choose(ctx, problem, ranked, words)
+    from reach_fulfillment.agents.advising import choose_with_model
+
+    return await choose_with_model(ctx, model, problem, ranked, words)
