@@ -17,6 +17,7 @@ HOLD_LIMIT = "reach.limit"
 READ_RESULT = "reach.result"
 SEARCH_TOOLS = "reach.search"
 DESCRIBE_TOOL = "reach.describe"
+LIST_TOOLS = "reach.tools"
 
 
 class CallResult(BaseModel):

@@ -1,6 +1,6 @@
 """Runs the built-in tools. Alone among connectors, it reads our own tables."""
 
-from reach_contracts.calls import DESCRIBE_TOOL, READ_RESULT, SEARCH_TOOLS
+from reach_contracts.calls import DESCRIBE_TOOL, LIST_TOOLS, READ_RESULT, SEARCH_TOOLS
 from reach_contracts.config import Config
 from reach_contracts.config.tools import BuiltinTool
 from reach_contracts.errors import ToolError
@@ -23,6 +23,7 @@ class BuiltinConnector(Connector[BuiltinTool]):
         self._offering = Offering(rules)
         self._tools = {
             SEARCH_TOOLS: self._offering.search,
+            LIST_TOOLS: self._offering.granted,
             DESCRIBE_TOOL: self._offering.describe,
             READ_RESULT: self._read_result,
         }

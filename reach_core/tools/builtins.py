@@ -2,7 +2,15 @@
 
 from typing import Any
 
-from reach_contracts.calls import ALERT, ASK, DESCRIBE_TOOL, HOLD_LIMIT, READ_RESULT, SEARCH_TOOLS
+from reach_contracts.calls import (
+    ALERT,
+    ASK,
+    DESCRIBE_TOOL,
+    HOLD_LIMIT,
+    LIST_TOOLS,
+    READ_RESULT,
+    SEARCH_TOOLS,
+)
 from reach_contracts.config.routing import MAX_QUERY_CHARACTERS
 from reach_contracts.config.tools import BuiltinTool
 
@@ -47,6 +55,11 @@ BUILTINS = {
         top={"type": "integer", "minimum": 1, "description": "How many tools"},
         explain={"type": "boolean", "description": "Say why each ranks as it does"},
     ).model_copy(update={"timeout": 30}),
+    LIST_TOOLS: _builtin(
+        "List the caller's tools in order of name, and its models",
+        ["limit"],
+        limit={"type": "integer", "minimum": 0, "description": "How many tools"},
+    ),
     DESCRIBE_TOOL: _builtin(
         "Read a tool's full description and schemas",
         ["name"],

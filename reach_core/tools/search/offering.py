@@ -1,4 +1,4 @@
-"""`reach.search` and `reach.describe`: the catalog, as one caller may see it."""
+"""`reach.search`, `reach.tools` and `reach.describe`: the catalog, as one caller may see it."""
 
 import asyncio
 from collections import defaultdict
@@ -42,6 +42,16 @@ class Offering:
         ]
         return {"tools": tools, "total": len(usable)}
 
+    async def granted(self, call: Invocation) -> Data:
+        access = self._current_access()
+        usable = sorted(access.usable(call.context))
+        tools = [
+            _outline(name, access.tools[name]) | {"description": access.tools[name].description}
+            for name in usable[: int(call.args["limit"])]
+        ]
+        models = sorted(access.usable(call.context, models=True))
+        return {"tools": tools, "total": len(usable), "models": models}
+
     async def describe(self, call: Invocation) -> Data:
         access = self._current_access()
         name = access.config.aliases.get(call.args["name"], call.args["name"])
@@ -71,9 +81,9 @@ class Access:
         self._permissions = rules.permissions
         self._groups = lru_cache(1000)(self._alike_in_access)
 
-    def usable(self, context: ToolContext) -> list[str]:
+    def usable(self, context: ToolContext, *, models: bool = False) -> list[str]:
         usable = []
-        for names in self._groups(context.agent):
+        for names in self._groups(context.agent, models):
             try:
                 self.check(names[0], context)
             except ReachError:
@@ -81,11 +91,11 @@ class Access:
             usable += names
         return usable
 
-    def _alike_in_access(self, agent: str) -> list[list[str]]:
+    def _alike_in_access(self, agent: str, models: bool) -> list[list[str]]:
         """The agent's tools, grouped so that one check answers for a whole group."""
         groups = defaultdict(list)
         for name in self._permissions.tools_of(agent):
-            if (tool := self.tools[name]).kind != "model":
+            if ((tool := self.tools[name]).kind == "model") == models:
                 groups[tool.visibility, *self._permissions.conditions(agent, name)].append(name)
         return list(groups.values())
 
