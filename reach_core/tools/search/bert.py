@@ -19,7 +19,7 @@ class Bert:
 
     def __call__(self, tokens: NDArray[np.int64]) -> Floats:
         """A vector for each token of one text."""
-        rows = {"word": tokens, "position": np.arange(len(tokens)), "token_type": 0}
+        rows = {"word": tokens, "position": np.arange(len(tokens)), "token_type": tokens * 0}
         parts = [self._weights[f"embeddings.{k}_embeddings.weight"][at] for k, at in rows.items()]
         x = self._norm("embeddings", np.asarray(sum(parts), np.float32))
         for number in range(self._settings["num_hidden_layers"]):

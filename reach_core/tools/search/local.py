@@ -4,9 +4,15 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import numpy as np
-import onnxruntime
-from huggingface_hub import hf_hub_download, try_to_load_from_cache
-from huggingface_hub.errors import EntryNotFoundError
+import onnxruntime  # type: ignore[import-untyped]
+from huggingface_hub import (
+    constants,
+    get_hf_file_metadata,
+    hf_hub_download,
+    hf_hub_url,
+    try_to_load_from_cache,
+)
+from huggingface_hub.errors import HfHubHTTPError
 from numpy.typing import NDArray
 from tokenizers import Tokenizer, Truncation
 
@@ -50,9 +56,11 @@ def _fetch(name: str, *choices: str) -> Path:
             return Path(path)
     for file in () if is_folder else choices:
         try:
-            return Path(hf_hub_download(name, file))
-        except EntryNotFoundError:
+            # With no network this fails at once; a download would retry, aloud, for half a minute.
+            get_hf_file_metadata(hf_hub_url(name, file), timeout=constants.HF_HUB_ETAG_TIMEOUT)
+        except HfHubHTTPError:
             continue
+        return Path(hf_hub_download(name, file))
     raise FileNotFoundError(f"could not get {' or '.join(choices)} from {name}")
 
 

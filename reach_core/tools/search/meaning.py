@@ -1,6 +1,6 @@
 """How near in meaning each tool is to a request."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
@@ -14,7 +14,7 @@ _TEXT_WEIGHT = 1.7
 _MAX_CHARACTERS = 1000
 
 
-def passages(tools: dict[str, ToolPolicy], multilingual: bool) -> list[list[str]]:
+def passages(tools: Mapping[str, ToolPolicy], multilingual: bool) -> list[list[str]]:
     """What is embedded for each tool: its name, its description, then its typical queries."""
     groups = []
     for name, tool in tools.items():

@@ -54,7 +54,8 @@ class Offering:
 
     async def describe(self, call: Invocation) -> Data:
         access = self._current_access()
-        name = access.config.aliases.get(call.args["name"], call.args["name"])
+        asked: str = call.args["name"]
+        name = access.config.aliases.get(asked, asked)
         if not (tool := access.tools.get(name)):
             hint = suggest(name, access.usable(call.context))
             raise ToolError("unknown_tool", f"no tool is named {name!r}; {hint}")

@@ -1,6 +1,6 @@
 """Orders tools by keywords and meaning. Pure: the vectors are found elsewhere."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -15,12 +15,12 @@ from reach_core.tools.search.terms import all_words, fragments, phrase, words
 Rows = NDArray[np.intp]
 
 _INTENT_WEIGHT = 2  # how much more a word counts outside quotations and ids
-# Against meaning's 1. Embedders are weaker outside English, so keywords count for more there.
-_KEYWORD_WEIGHT = 0.35
-_FOREIGN_KEYWORD_WEIGHT = 2.0
+_FRAGMENT_WEIGHT = 0.4  # against 1 for words, of which a text has far fewer
+_KEYWORD_WEIGHT = 0.35  # against 1 for meaning
+_CONVINCING = 0.7  # a keyword score of about two telling words; a lower best one counts for less
 _KIN_WEIGHT = 0.2
 _LEADERS = 5
-_STRONG_LEAD = 1.5  # a keyword score this many times the next one is never left out
+_STRONG_LEAD = 1.5  # a convincing score this many times the next one is never left out
 
 
 class Hit(NamedTuple):
@@ -30,7 +30,7 @@ class Hit(NamedTuple):
 
 
 class Index:
-    def __init__(self, tools: dict[str, ToolPolicy]) -> None:
+    def __init__(self, tools: Mapping[str, ToolPolicy]) -> None:
         self.tools = tools
         self._names = [*tools]
         self._rows = {name: row for row, name in enumerate(tools)}
@@ -54,8 +54,8 @@ class Index:
         keywords = self._keyword_scores(request, rows)
         scores = _standard(keywords)
         if similarity is not None:
-            weight = _KEYWORD_WEIGHT if request.english else _FOREIGN_KEYWORD_WEIGHT
-            scores = (_standard(similarity[rows]) + weight * scores) / max(weight, 1)
+            scores *= _KEYWORD_WEIGHT * min(1, float(keywords.max()) / _CONVINCING)
+            scores += _standard(similarity[rows])
         if scores.any():
             scores += _KIN_WEIGHT * self._kinship(scores, rows)
         ranking = np.argsort(-scores, kind="stable").tolist()
@@ -86,17 +86,16 @@ class Index:
         """The places of tools that the query names, and of a clear leader on keywords."""
         named = [self._rows[name] for name in request.identifiers if name in self._rows]
         second, best = np.sort(np.append(keywords, 0))[-2:]
-        leads = (keywords == best) & (best > _STRONG_LEAD * second)
+        leads = (keywords == best) & (best > max(_STRONG_LEAD * second, _CONVINCING))
         return set(np.flatnonzero(np.isin(rows, named) | leads).tolist())
 
     def _keyword_scores(self, request: Request, rows: Rows) -> Floats:
-        """From 0 to 1: words and fragments count alike."""
-        scores = np.zeros(len(rows), np.float32)
-        for keywords, terms in ((self._words, words), (self._fragments, fragments)):
-            whole, intent = (keywords.scores(terms(t)) for t in (request.text, request.intent))
-            found = (whole + _INTENT_WEIGHT * intent)[rows]
-            scores += found / (2 * found.max() or 1)
-        return scores
+        whole, intent = self._match(request.text), self._match(request.intent)
+        return np.asarray((whole + _INTENT_WEIGHT * intent)[rows] / (1 + _INTENT_WEIGHT))
+
+    def _match(self, text: str) -> Floats:
+        loosely = self._fragments.scores(fragments(text))
+        return np.asarray(self._words.scores(words(text)) + _FRAGMENT_WEIGHT * loosely)
 
     def _kinship(self, scores: Floats, rows: Rows) -> Floats:
         """Likeness to the leaders. Who books a flight may need to search for one, unsaid."""

@@ -19,10 +19,9 @@ class Request:
         self.text = query if len(query) <= 2 * _END else f"{query[:_END]}\n{query[-_END:]}"
         # Quotations, ids and dates are mostly arguments, and say little about the tool.
         self.intent = _VALUE.sub(" ", self.text)
-        self.english = english_part(self.text)
         # A plain word, such as `search`, is not taken for the name of a tool.
         self.identifiers = {name for name in _NAME.findall(self.text) if spaced(name) != name}
 
     def to_embed(self, multilingual: bool) -> list[str]:
-        text = self.text.strip() if multilingual else self.english
+        text = self.text.strip() if multilingual else english_part(self.text)
         return [text] if text else []

@@ -4,7 +4,7 @@ import re
 import unicodedata
 
 import rjieba
-from Stemmer import Stemmer
+from Stemmer import Stemmer  # type: ignore[import-not-found]
 
 # Scripts that are written without spaces: Thai, kana and Chinese characters.
 _UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff"

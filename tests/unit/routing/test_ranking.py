@@ -68,6 +68,11 @@ def test_a_strong_keyword_match_outlasts_an_embedder_that_disagrees(query):
     assert "invoice.send" in ranked(query, top=2, similarity=hostile)
 
 
+def test_a_chance_overlap_of_letters_does_not_outweigh_meaning():
+    similarity = np.array([name == "notes.add" for name in TOOLS], np.float32)
+    assert ranked("jot down a choice", top=1, similarity=similarity) == ["notes.add"]
+
+
 @pytest.mark.parametrize("query", ["", "?!", "xyzzy", "'" * 100_000, "a" * 100_000], ids=len)
 def test_a_query_that_matches_nothing_still_gets_the_allowed_tools(query):
     assert ranked(query, among=["notes.add", "stock.check"]) == ["notes.add", "stock.check"]

@@ -1,6 +1,7 @@
 import asyncio
 import threading
 
+import httpx2
 import numpy as np
 import pytest
 from pydantic import ValidationError
@@ -128,6 +129,6 @@ def test_an_embedder_that_is_not_declared_is_refused():
 async def test_the_default_model_finds_a_tool_by_meaning(router):
     try:
         await asyncio.wait_for(open_embedder(config(), Connectors()), 60)
-    except OSError as error:
+    except (OSError, httpx2.TransportError) as error:
         pytest.skip(f"the model cannot be had: {error!r}")
     assert await first(Router(patience=None), config(), "will it rain tomorrow") == "sky.look"
