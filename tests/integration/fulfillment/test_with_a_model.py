@@ -22,7 +22,8 @@ async def server():
 
 @pytest.fixture(scope="module")
 async def shop(services, tmp_path_factory, server):
-    shop = Shop(services, tmp_path_factory.mktemp("shop"), {"# env = { EXC": "env = { EXC"})
+    changes = {"# env = { EXC": "env = { EXC", '"backorders.*"]': '"backorders.*", "model.orders"]'}
+    shop = Shop(services, tmp_path_factory.mktemp("shop"), changes)
     setup = shop.folder / "after-sales/setup.toml"
     edit(setup, {"http://127.0.0.1:8080": server.url})
     with (shop.folder / "reach.toml").open("a") as config:
@@ -56,6 +57,12 @@ async def waiting_order(shop, server, key, **options):
     task = await shop.run("order", to_leeds(**{f"P{key}": 1}), key=key, **options)
     assert task.state == "backordered"
     return task
+
+
+async def approve(shop, task):
+    [item] = await shop.reach.inbox(task_id=task.id, kind="approval")
+    await shop.reach.decide(item.id, "approve")
+    return await shop.reach.wait(task.id, timeout=60, settled=True)
 
 
 async def test_the_model_chooses_among_what_the_policy_allows(shop, server):
@@ -107,7 +114,8 @@ async def test_the_assistant_follows_a_changed_order_number(shop, server):
 
     for text in ("Sorry, I meant 1002", "Cancel it"):
         await shop.reach.publish("customer.said", {"text": text}, key="chat")
-        chat = await shop.reach.wait(chat.id, timeout=60, settled=True)
+        await shop.reach.wait(chat.id, timeout=60, settled=True)
+    chat = await approve(shop, chat)
 
     assert [(c["tool"], c["args"]) for c in chat.data["calls"]] == [
         ("orders.cancel", {"order": "1002"})
@@ -128,9 +136,9 @@ async def test_a_customer_reaches_only_their_own_orders(shop):
     assert await call("b", "orders.recent") == []
     for user, tool, number, cause in (
         ("b", "orders.get", "2001", "there is no order"),
-        ("b", "orders.cancel", "2001", "there is no order"),
+        ("b", "orders.expedite", "2001", "there is no order"),
         ("a", "orders.get", "nonsense", "there is no order"),
-        ("a", "orders.cancel", "2001", "already shipped"),
+        ("a", "orders.expedite", "2001", "already shipped"),
     ):
         with pytest.raises(ToolError, match=cause):
             await call(user, tool, order=number)
@@ -148,9 +156,7 @@ async def test_an_order_is_expedited_redirected_and_repeated(shop, server):
     )
     chat = await shop.run("support", {"text": "Make 3001 urgent, change its address; reorder 3002"})
     for _ in range(2):
-        [item] = await shop.reach.inbox(task_id=chat.id, kind="approval")
-        await shop.reach.decide(item.id, "approve")
-        await shop.reach.wait(chat.id, timeout=60, settled=True)
+        await approve(shop, chat)
 
     *_, redirected, repeated = results(server.asked("your-model")[-1])
     [new] = await shop.reach.tasks(key=redirected["result"]["new_order"])
