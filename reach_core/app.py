@@ -48,7 +48,7 @@ from reach_core.secrets import scrub
 from reach_core.settings import Settings, read_settings
 from reach_core.status import read_status
 from reach_core.store.writer import Writer
-from reach_core.tasks import cancel, commit, outside, priority, pulling, replay, submit
+from reach_core.tasks import cancel, census, commit, outside, priority, pulling, replay, submit
 from reach_core.tasks.queries import TaskQueries
 from reach_core.tasks.waiting import Waiters
 from reach_core.tokens import Tokens
@@ -108,6 +108,7 @@ class Core:
             operating.AwaitTask: self._waiters.add,
             operating.GetTask: tasks.show,
             operating.ListTasks: tasks.list,
+            operating.CountTasks: tasks.count,
             operating.ReadTransitions: self._watching.read,
             operating.ListInbox: inbox.list,
             operating.Decide: inbox.decide,
@@ -133,11 +134,14 @@ class Core:
             every(0, self._beat),
             every(0.5, partial(listen, self._settings.database_url, notices)),
             every(0.2, housekeeping.start_what_is_due),
-            every(0.1, partial(publish_log, self._hot_pool, self._topics)),
+            every(
+                0.1, partial(publish_log, self._hot_pool, self._topics, self._users.anyone_listens)
+            ),
             every(0.5, self._leases.expire),
             every(0.5, self._keep_logins),
             every(0.5, housekeeping.arm_triggers),
             every(0.5, partial(backfill, self._pool, self._rules, self._writer)),
+            every(1, partial(census.catch_up, self._pool)),
             every(1, self._retention.prune),
             every(2, lambda: self._connectors.tidy(self._rules.current.config)),
             every(1, self._audit.seal),

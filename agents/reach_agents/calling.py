@@ -2,7 +2,6 @@
 
 import asyncio
 import math
-from collections import Counter
 from collections.abc import Callable
 
 from reach_bus.frames import Pending
@@ -14,6 +13,10 @@ from reach_contracts.payloads import Data, fingerprint
 from reach_contracts.requests.working import Call, Withdraw
 
 
+def _nothing() -> None:
+    pass
+
+
 class StepCalls:
     """Calls `interrupt` once all calls in flight face a long wait, or the step was taken away."""
 
@@ -22,7 +25,7 @@ class StepCalls:
         self._rpc = rpc
         self._delivery = delivery
         self._interrupt = interrupt
-        self._made: Counter[str] = Counter()
+        self._made: dict[str, int] = {}
         # For each call in flight: its id, once it is known to wait long.
         self._in_flight: dict[asyncio.Future[CallResult], str | None] = {}
         self._closed = False
@@ -31,7 +34,7 @@ class StepCalls:
         self, tool: str, args: Data, key: str | None = None, announce: str | None = None
     ) -> Call:
         same = fingerprint(tool, args, key)
-        self._made[same] += 1
+        self._made[same] = self._made.get(same, 0) + 1
         return Call(
             tool=tool,
             args=args,
@@ -82,6 +85,8 @@ class StepCalls:
 
     def close(self) -> None:
         self._closed = True
+        # Ends a reference cycle, so that a run's data is freed at once and not by the collector.
+        self._interrupt = _nothing
         for reply in self._in_flight:
             reply.cancel()
 
@@ -94,5 +99,4 @@ class StepCalls:
         waits = [id for reply, id in self._in_flight.items() if id and not reply.done()]
         if waits and len(waits) == len(self._in_flight) and not self._closed:
             self.parked_on = waits
-            self.close()
             self._interrupt()

@@ -8,7 +8,7 @@ from urllib.parse import quote
 
 import httpx2
 
-from reach_bus.topology import Broker, permissions
+from reach_bus.topology import EVENTS_EXCHANGE, TEST_EVENTS_EXCHANGE, Broker, permissions
 from reach_contracts.errors import ReachError
 
 
@@ -43,6 +43,17 @@ class BrokerUsers:
                 await self._send("DELETE", f"users/{quote(name)}")
                 granted.remove(name)
         await asyncio.gather(*(self._create(n, hashes[n]) for n in hashes.keys() - granted))
+
+    async def anyone_listens(self) -> bool:
+        """Whether anything is bound to the public topics. If the broker cannot say, yes."""
+        try:
+            for exchange in (EVENTS_EXCHANGE, TEST_EVENTS_EXCHANGE):
+                path = f"exchanges/{self._vhost}/{exchange}/bindings/source"
+                if (await self._send("GET", path)).json() != []:
+                    return True
+        except (ReachError, ValueError):
+            return True
+        return False
 
     async def close(self) -> None:
         await self._http.aclose()

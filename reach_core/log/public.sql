@@ -1,8 +1,8 @@
+-- name: unpublished_until
+SELECT head.position FROM head, public_cursor c WHERE only_row AND c.position < head.position
+
 -- name: claim_cursor
--- Losing the cursor's last move only repeats events, so it need not wait for the disk.
-SELECT c.position, head.position FROM public_cursor c, head
-WHERE c.position < head.position AND set_config('synchronous_commit', 'off', true) = 'off'
-FOR UPDATE OF c SKIP LOCKED
+SELECT position FROM public_cursor FOR UPDATE SKIP LOCKED
 
 -- name: read
 -- As many entries as surely fit in one message, and at least one.
@@ -21,4 +21,6 @@ WHERE before < 4e6
 ORDER BY position
 
 -- name: advance
+-- Losing the cursor's last move only repeats events, so it need not wait for the disk.
 UPDATE public_cursor SET position = $1
+WHERE position < $1 AND set_config('synchronous_commit', 'off', true) = 'off'
