@@ -162,6 +162,8 @@ def _grants(agent: str, config: Config) -> Problems:
     servers = [f"{n}." for n, tool in config.tools.items() if tool.kind == "mcp" and not tool.tool]
     for grant in config.agents[agent].may_call:
         fixed = re.split(r"[*#]", grant.tool)[0]
+        if grant.tool == "model.*":
+            continue  # usual in a project that is ready for a model, but has none yet
         if not any(matches_tool(grant.tool, name) for name in config.tools) and not any(
             fixed.startswith(prefix) or prefix.startswith(fixed) for prefix in servers
         ):

@@ -21,7 +21,7 @@ statement = "SELECT * FROM orders WHERE id = :id AND item <> 'drop earrings'"
 description = "Get an order"
 effect = "read"
 defaults = { id = "string(now)" }
-row_filter = "row.owner == user.id && type(row.id) == string"
+mask = { price = "row.owner != user.id && type(row.id) == string" }
 
 [tools."order.add"]
 kind = "http"
