@@ -4,7 +4,7 @@ import asyncio
 import copy
 import secrets
 import time
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Callable, Sequence
 from datetime import datetime
 from typing import Any, Literal, Self, TypeVar
 
@@ -24,7 +24,7 @@ from reach_contracts.payloads import Data
 from reach_contracts.replays import Recording, Replay
 from reach_contracts.requests import Request, operating, working
 from reach_contracts.status import Applied, Identity, Login, Status, Token, token_hash
-from reach_contracts.tasks import Priority, Task, TaskDetail, Transition, User
+from reach_contracts.tasks import Priority, StateCount, Task, TaskDetail, Transition, User
 from reach_contracts.units import Duration
 from reach_contracts.usage import LimitStatus, UsageRow
 
@@ -57,9 +57,11 @@ class Client:
         other._token = token
         return other
 
-    def send(self, request: Request[ReplyT]) -> asyncio.Future[ReplyT]:
+    def send(
+        self, request: Request[ReplyT], on_pending: Callable[[Pending], None] | None = None
+    ) -> asyncio.Future[ReplyT]:
         """Any request of `reach_contracts.requests`, for a gateway that passes them on."""
-        return self._rpc.ask(request, self._patience, token=self._token)
+        return self._rpc.ask(request, self._patience, on_pending, self._token)
 
     async def submit(
         self,
@@ -182,6 +184,10 @@ class Client:
         filters |= {"since": since, "until": until}
         return await self._pages(operating.ListTasks, "before", before, limit, filters)
 
+    async def counts(self) -> list[StateCount]:
+        """The number of tasks in each state that has any."""
+        return await self._ask(operating.CountTasks)
+
     async def position(self, since: datetime | None = None) -> int:
         """The log's position now, or at `since`: where a watch can start."""
         return (await self._ask(operating.ReadTransitions, since=since)).position
@@ -249,7 +255,7 @@ class Client:
                 priority=priority,
                 user=user,
             )
-            reply = self._rpc.ask(request, self._patience, on_pending, self._token)
+            reply = self.send(request, on_pending)
             return await reply
         except asyncio.CancelledError:
             self._rpc.tell(working.Withdraw(call=request), self._token)

@@ -33,9 +33,9 @@ class Watching:
             await asyncio.wait_for(self._advanced.wait(), within)
 
     async def read(self, request: ReadTransitions, _: Caller) -> object:
+        types = self._types(request.state)
         if request.after is None:
             return {"transitions": [], "position": await self._start(request)}
-        types = self._types(request.state)
         advanced = self._advanced
         head = await self._pool.fetchval(SQL["head"])
         if head <= request.after:

@@ -1,6 +1,6 @@
 import contextlib
 from datetime import UTC, datetime
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import AwareDatetime, Field, field_validator, model_validator
 
@@ -30,6 +30,7 @@ class AgentConfig(Section):
     """How an agent runs and what it may do. What is not granted is denied."""
 
     run: Target | None = None
+    command: list[str] | None = Field(default=None, min_length=1)  # an agent that works over HTTP
     replicas: int = Field(default=1, ge=0, le=256)
     concurrency: int = Field(default=64, ge=1, le=10_000)
     env: dict[str, str] = {}
@@ -54,6 +55,12 @@ class AgentConfig(Section):
     @property
     def can_act(self) -> bool:
         return bool(self.may_call or self.may_enter or self.may_emit or self.may_spawn)
+
+    @model_validator(mode="after")
+    def _check_one_way_to_start(self) -> Self:
+        if self.run and self.command:
+            raise ValueError("give either run or command")
+        return self
 
     @field_validator("since", mode="before")
     @classmethod

@@ -14,11 +14,12 @@ from reach_contracts.config.routing import Routing
 from reach_contracts.config.section import Section
 from reach_contracts.config.tools import Tool
 from reach_contracts.config.triggers import Trigger
+from reach_contracts.config.webhooks import Webhook
 from reach_contracts.config.workflows import EventConfig, Workflow
 from reach_contracts.errors import suggest
 from reach_contracts.events import INBOX_OPENED
 from reach_contracts.names import EventType, LoginName, ToolName, Word, matches_topic
-from reach_contracts.units import Seconds
+from reach_contracts.units import PerSecond, Seconds
 
 
 class CoreConfig(Section):
@@ -30,6 +31,8 @@ class CoreConfig(Section):
     hold_early_events: Seconds = 86400
     max_events: int = Field(default=2000, ge=1)  # for one task
     max_depth: int = Field(default=200, ge=1)  # events in a row, each caused by the one before
+    max_backlog: int = Field(default=2_000_000, ge=1)  # steps owed to one agent
+    max_request_rate: PerSecond = 20_000  # of one sender to one core
 
 
 class Retention(Section):
@@ -46,6 +49,7 @@ class Config(Section):
     retention: Retention = Retention()
     routing: Routing = Routing()
     triggers: dict[Word, Trigger] = {}
+    webhooks: dict[Word, Webhook] = {}
     workflows: dict[Word, Workflow] = {}
     events: dict[EventType, EventConfig] = {}
     agents: dict[LoginName, AgentConfig] = {}
@@ -118,13 +122,16 @@ class Config(Section):
         for name, trigger in self.triggers.items():
             for problem in self._trigger_problems(trigger):
                 yield f"triggers.{name}.{problem}"
+        for name, webhook in self.webhooks.items():
+            for problem in self._trigger_problems(webhook):
+                yield f"webhooks.{name}.{problem}"
 
-    def _trigger_problems(self, trigger: Trigger) -> Iterator[str]:
+    def _trigger_problems(self, trigger: Trigger | Webhook) -> Iterator[str]:
         if (name := trigger.workflow) and name not in self.workflows:
             yield f"workflow: unknown workflow {name!r}; {suggest(name, self.workflows)}"
         if trigger.event in (*self.state_events, *self.core_events):
             yield f"event: only the core announces {trigger.event!r}"
-        if (name := trigger.tool) and self._lacks_tool(name):
+        if isinstance(trigger, Trigger) and (name := trigger.tool) and self._lacks_tool(name):
             yield f"tool: unknown tool {name!r}; {suggest(name, self.tools)}"
 
     def _tool_problems(self, name: str, tool: Tool) -> Iterator[str]:

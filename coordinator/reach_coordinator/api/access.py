@@ -3,11 +3,13 @@
 from typing import Annotated
 
 from fastapi import Depends, Request
-from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
+from fastapi.security import HTTPBearer
 
 from reach_agents import Client, ReachError
+from reach_contracts.status import Identity
 
 SESSION_COOKIE = "reach_token"
+_LONGEST_TOKEN = 80
 _bearer = HTTPBearer(auto_error=False, description="From `reach token create`")
 
 
@@ -17,11 +19,11 @@ def own_client(request: Request) -> Client:
     return client
 
 
-async def as_caller(
-    request: Request, bearer: Annotated[HTTPAuthorizationCredentials | None, Depends(_bearer)]
-) -> Client:
-    token = bearer.credentials if bearer else request.cookies.get(SESSION_COOKIE)
-    if not token:
+def caller_of(request: Request) -> Client:
+    scheme, _, bearer = request.headers.get("authorization", "").partition(" ")
+    bearer = bearer.strip() if scheme.lower() == "bearer" else ""
+    token = bearer or request.cookies.get(SESSION_COOKIE)
+    if not token or len(token) > _LONGEST_TOKEN:
         raise ReachError(
             "unauthorized", "send `Authorization: Bearer TOKEN`; `reach token create` makes one"
         )
@@ -30,7 +32,17 @@ async def as_caller(
     return own_client(request).acting_as(token)
 
 
+async def as_caller(request: Request, _documented: Annotated[object, Depends(_bearer)]) -> Client:
+    return caller_of(request)
+
+
+async def _identity(request: Request) -> Identity:
+    identity: Identity = request.state.identity
+    return identity
+
+
 Reach = Annotated[Client, Depends(as_caller)]
+Caller = Annotated[Identity, Depends(_identity)]
 
 
 def refuse_cross_site(request: Request) -> None:

@@ -6,22 +6,33 @@ from importlib.metadata import version
 
 from fastapi import FastAPI
 
-from reach_agents import Client, ReachError
-from reach_coordinator.api import errors, health
+from reach_agents import Client
+from reach_coordinator.api import errors, governing, health, installation, stream, tasks, working
+from reach_coordinator.api.gate import Gate
+from reach_coordinator.api.webhooks import LiveWebhooks, webhook_router
+from reach_coordinator.gateways import mcp_route, openai_api
 
 
 def create_app(broker_url: str) -> FastAPI:
     @asynccontextmanager
-    async def lifespan(_: FastAPI) -> AsyncIterator[dict[str, Client]]:
+    async def lifespan(_: FastAPI) -> AsyncIterator[dict[str, object]]:
         async with Client(broker_url) as reach:
-            yield {"reach": reach}
+            yield {"reach": reach, "webhooks": LiveWebhooks(reach)}
 
     app = FastAPI(
         title="Agent-Reach",
         version=version("reach-coordinator"),
         lifespan=lifespan,
+        responses={"4XX": {"model": errors.Refusal, "description": "Refused"}},
         openapi_url=None,  # it needs a token, like the rest; the default pages use a CDN
     )
-    app.add_exception_handler(ReachError, errors.refusal)
+    app.add_middleware(Gate)
+    for refused in errors.REFUSED:
+        app.add_exception_handler(refused, errors.refusal)
     app.include_router(health.router)
+    for part in (tasks, stream, governing, working, installation):
+        app.include_router(part.router, prefix="/api")
+    app.include_router(webhook_router)
+    app.include_router(mcp_route.router)
+    app.include_router(openai_api.router)
     return app

@@ -1,9 +1,18 @@
 """Refusals as HTTP answers."""
 
-from fastapi import Request
-from fastapi.responses import JSONResponse
+from typing import cast
 
-from reach_agents import ReachError
+from fastapi import Request
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import JSONResponse
+from pydantic import BaseModel, ValidationError
+from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect
+
+from reach_agents import ReachError, ToolError
+from reach_contracts.errors import Failure, explain
+
+REFUSED = (ReachError, HTTPException, RequestValidationError, ValidationError, ClientDisconnect)
 
 _STATUSES = {
     401: "unauthorized",
@@ -17,16 +26,34 @@ _STATUSES = {
     503: "unavailable circuit_open",
 }
 _STATUS_OF = {code: status for status, codes in _STATUSES.items() for code in codes.split()}
+_CODE_OF = {status: codes.split()[0] for status, codes in _STATUSES.items()}
 
 
 def status_of(error: ReachError) -> int:
     return _STATUS_OF.get(error.code, 422)
 
 
+class Refusal(BaseModel):
+    error: Failure
+
+
 def refusal(_: Request, error: Exception) -> JSONResponse:
-    assert isinstance(error, ReachError)
-    status = status_of(error)
-    headers = {"WWW-Authenticate": "Bearer"} if status == 401 else {}
+    """The handler for each of `REFUSED`."""
+    headers: dict[str, str] = {}
+    if isinstance(error, HTTPException):
+        status, headers = error.status_code, dict(error.headers or {})
+        error = ReachError(_CODE_OF.get(status, "invalid_request"), error.detail)
+    else:
+        if isinstance(error, RequestValidationError | ValidationError):
+            error = ReachError("invalid_request", explain(cast(ValidationError, error)))
+        elif not isinstance(error, ReachError):
+            error = ReachError("invalid_request", "the request was cut short")
+        status = status_of(error)
+    # A tool that is down, or that refuses the core's login, says nothing of us or of the token.
+    if isinstance(error, ToolError) and (status == 401 or status >= 500):
+        status = 424
+    if status == 401:
+        headers["WWW-Authenticate"] = "Bearer"
     if error.retryable:
         headers["Retry-After"] = "1"
     return JSONResponse({"error": error.failure.model_dump()}, status, headers)

@@ -32,6 +32,7 @@ BUILT_IN = {
         "logs": ("stack:logs", "Print the local stack's logs"),
         "env": ("stack:env", "Print the settings that a core takes"),
         "core": ("stack:core", "Run one core in the foreground"),
+        "token": ("tokens:app", "Make, list and revoke tokens for HTTP"),
         "serve": ("serve:serve", "Run the HTTP API and the console in the foreground"),
     },
     "Work": {

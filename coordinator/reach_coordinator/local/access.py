@@ -14,7 +14,7 @@ HOST = "127.0.0.1"
 USER = VHOST = "reach"
 # Below the range of outgoing connections, one of which could take a port during a restart.
 _PORTS = range(20_000, 32_000)
-_LISTENERS = ("postgres", "amqp", "management", "distribution", "epmd")
+_LISTENERS = ("postgres", "amqp", "management", "distribution", "epmd", "http")
 
 
 class Access(BaseModel):
@@ -51,6 +51,10 @@ class Access(BaseModel):
     def database_url(self) -> str:
         login = f"{USER}:{self.database_password}"
         return f"postgresql://{login}@{HOST}:{self.ports['postgres']}/postgres"
+
+    @property
+    def http_url(self) -> str:
+        return f"http://{HOST}:{self.ports['http']}"
 
     @property
     def amqp_url(self) -> str:

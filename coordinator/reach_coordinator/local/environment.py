@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from fnmatch import fnmatchcase
 from pathlib import Path
 
@@ -33,12 +33,15 @@ def user_environment(project: Path) -> dict[str, str]:
 
 def agent_environment(user: Mapping[str, str], agent: AgentConfig, url: str) -> dict[str, str]:
     """No secret but the agent's own login, and what its configuration names."""
-    passed = {
+    return without_secrets(user, agent.pass_env) | agent.env | {"REACH_AMQP_URL": url}
+
+
+def without_secrets(user: Mapping[str, str], but: Collection[str]) -> dict[str, str]:
+    return {
         name: value
         for name, value in user.items()
-        if name in agent.pass_env or any(fnmatchcase(name, pattern) for pattern in _HARMLESS)
+        if name in but or any(fnmatchcase(name, pattern) for pattern in _HARMLESS)
     }
-    return passed | agent.env | {"REACH_AMQP_URL": url}
 
 
 def core_environment(folder: Path) -> dict[str, str]:

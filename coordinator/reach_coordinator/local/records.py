@@ -13,11 +13,12 @@ from pydantic import BaseModel
 
 from reach_coordinator.local.state import StateFolder, write_private
 
-Kind = Literal["supervisor", "agent", "core", "postgres", "rabbitmq", "epmd"]
+Kind = Literal["supervisor", "agent", "http", "core", "postgres", "rabbitmq", "epmd"]
 
 # Each group needs the later ones in order to drain.
 STOP_ORDER: tuple[tuple[Kind, ...], ...] = (
     ("agent",),
+    ("http",),
     ("core",),
     ("postgres", "rabbitmq"),
     ("epmd",),

@@ -13,6 +13,7 @@ import structlog
 from reach_agents.project import load_config
 from reach_contracts.errors import ReachError
 from reach_coordinator.local import logs, orders
+from reach_coordinator.local.access import Access
 from reach_coordinator.local.children import Child
 from reach_coordinator.local.environment import SERVER_SETTINGS
 from reach_coordinator.local.outside import check_reachable, outside_servers
@@ -44,13 +45,13 @@ async def running_stack(
         exits.callback(record.erase, state)
         state.withdraw_addresses()
         await end_leftovers(state)
-        settings, servers = await _choose_servers(state)
+        settings, servers, access = await _choose_servers(state)
 
         log_file = logs.log_file(state, "supervisor", "supervisor").open("a", encoding="utf-8")
         log = structlog.wrap_logger(
             structlog.WriteLogger(exits.enter_context(log_file)), _LOG_FORMAT
         )
-        supervisor = Supervisor(state, settings, servers, log)
+        supervisor = Supervisor(state, settings, servers, access, log)
         exits.push_async_callback(supervisor.stop)
         exits.callback(_withdraw, state, record)
         await exits.enter_async_context(_meanwhile(_tend(state, record, asyncio.current_task())))
@@ -80,14 +81,14 @@ async def supervise(
         await running
 
 
-async def _choose_servers(state: StateFolder) -> tuple[dict[str, str], list[Child]]:
+async def _choose_servers(state: StateFolder) -> tuple[dict[str, str], list[Child], Access]:
     if settings := outside_servers(state):
         await check_reachable(settings)
-        return settings, []
+        return settings, [], Access.claim(state)
     own = Services(state.project)
     await own.prepare()
     urls = (own.database_url, own.amqp_url, own.management_url)
-    return dict(zip(SERVER_SETTINGS, urls, strict=True)), [own.rabbitmq, own.postgres]
+    return dict(zip(SERVER_SETTINGS, urls, strict=True)), [own.rabbitmq, own.postgres], own.access
 
 
 async def _take_orders(state: StateFolder, supervisor: Supervisor) -> None:

@@ -15,6 +15,7 @@ from reach_coordinator.local.state import StateFolder
 class Services:
     """Use `start` and `stop`, or `async with`. The attributes exist once it has started."""
 
+    access: Access
     postgres: Postgres
     rabbitmq: RabbitMQ
     database_url: str
@@ -37,7 +38,7 @@ class Services:
         programs = await installed_servers()
         self._state.create()
         await end_leftovers(self._state)
-        access = Access.claim(self._state)
+        access = self.access = Access.claim(self._state)
         self.postgres = Postgres(self._state, programs, access)
         self.rabbitmq = RabbitMQ(self._state, programs, access)
         self._servers = [self.rabbitmq, self.postgres]

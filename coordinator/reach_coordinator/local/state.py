@@ -10,6 +10,7 @@ class StateFolder:
         self.path = self.project / ".reach"
         self.logs = self.path / "logs"
         self.run = self.path / "run"
+        self.tokens = self.path / "tokens"
         self.client_file = self.path / "client.json"
         self.services_file = self.path / "services.json"
         self.settings_file = self.run / "settings.json"
@@ -19,6 +20,7 @@ class StateFolder:
         self.path.mkdir(mode=0o700, parents=True, exist_ok=True)
         self.logs.mkdir(exist_ok=True)
         self.run.mkdir(exist_ok=True)
+        self.tokens.mkdir(exist_ok=True)
         (self.path / ".gitignore").write_text("*\n")
 
     def withdraw_addresses(self) -> None:

@@ -10,16 +10,20 @@ from structlog.typing import FilteringBoundLogger
 
 from reach_agents import Client
 from reach_agents.project import load_config
+from reach_contracts.config import Config
 from reach_contracts.errors import ReachError, suggest
 from reach_contracts.status import Status
+from reach_coordinator.local import tokens
+from reach_coordinator.local.access import Access
 from reach_coordinator.local.children import START_SECONDS, Child
 from reach_coordinator.local.keeper import Keeper
 from reach_coordinator.local.orders import Order
 from reach_coordinator.local.records import STOP_ORDER
 from reach_coordinator.local.state import StateFolder, write_private
-from reach_coordinator.local.workers import Core, Replica
+from reach_coordinator.local.workers import Command, Core, HttpServer, Replica
 
 Slot = tuple[str, str, int]  # kind, name and replica number
+_HTTP: Slot = ("http", "http", 0)
 
 
 class Supervisor:
@@ -28,11 +32,13 @@ class Supervisor:
         state: StateFolder,
         settings: dict[str, str],
         servers: list[Child],
+        access: Access,
         log: FilteringBoundLogger,
     ) -> None:
         self._state = state
         self._settings = settings
         self._broker_url = settings["REACH_AMQP_URL"]
+        self._access = access
         self._log = log
         self._keepers: dict[Slot, Keeper] = {}
         self._leaving: set[asyncio.Task[None]] = set()
@@ -65,8 +71,7 @@ class Supervisor:
 
     async def _carry_out(self, order: Order) -> None:
         # A core would wait for them by itself, but would fill its log with alarms meanwhile.
-        while not all(self._keepers[slot].started for slot in self._server_slots):
-            await asyncio.sleep(0.02)
+        await self._until_started(self._server_slots)
         if order.core_replicas:
             core_slots = (("core", "core", number) for number in range(order.core_replicas))
             cores = {slot: Core(self._state, self._settings) for slot in core_slots}
@@ -74,21 +79,36 @@ class Supervisor:
         async with Client(self._broker_url, patience=START_SECONDS) as reach:
             if order.apply:
                 await reach.apply(load_config(self._state.project), moves=order.moves)
-            await self._match("agent", await self._wanted_replicas(reach))
+            config = await reach.config()
+            url = (await reach.credentials("server", "operator")).url(self._broker_url)
+            await self._match("http", {_HTTP: HttpServer(self._state, config, url, self._access)})
+            commands = {name for name, agent in config.agents.items() if agent.command}
+            if commands:
+                await self._until_started([_HTTP])
+            await self._match("agent", await self._wanted_replicas(reach, config))
+            await tokens.revoke_all_but(reach, self._state, commands)
             login = await reach.credentials("local", "operator")
             await self._until_live(reach)
         client = {"amqp_url": login.url(self._broker_url)}
         write_private(self._state.client_file, json.dumps(client))
         write_private(self._state.settings_file, json.dumps(self._settings))
 
-    async def _wanted_replicas(self, reach: Client) -> dict[Slot, Child]:
+    async def _wanted_replicas(self, reach: Client, config: Config) -> dict[Slot, Child]:
         replicas: dict[Slot, Child] = {}
-        for name, agent in (await reach.config()).agents.items():
+        for name, agent in config.agents.items():
             if agent.run and agent.replicas:
                 url = (await reach.credentials(name)).url(self._broker_url)
                 for number in range(agent.replicas):
                     replicas["agent", name, number] = Replica(self._state, name, agent, url)
+            elif agent.command:
+                login = (self._access.http_url, await tokens.kept_token(reach, self._state, name))
+                for number in range(agent.replicas):
+                    replicas["agent", name, number] = Command(self._state, name, agent, *login)
         return replicas
+
+    async def _until_started(self, slots: list[Slot]) -> None:
+        while not all(self._keepers[slot].started for slot in slots):
+            await asyncio.sleep(0.02)
 
     async def _match(self, kind: str, wanted: Mapping[Slot, Child]) -> None:
         """Leave alone each process that would be started in the same way again."""
@@ -125,8 +145,9 @@ class Supervisor:
         pids = {process.pid for process in beating if process.host == socket.gethostname()}
         return [
             keeper
-            for (kind, _, _), keeper in self._keepers.items()
-            if not keeper.started or (kind in ("core", "agent") and keeper.child.pid not in pids)
+            for keeper in self._keepers.values()
+            if not keeper.started
+            or (isinstance(keeper.child, Core | Replica) and keeper.child.pid not in pids)
         ]
 
     def _keep(self, slot: Slot, child: Child) -> None:

@@ -1,12 +1,17 @@
-"""The cores and agents of a stack."""
+"""The cores, agents and HTTP server of a stack."""
 
 import sys
+import time
 
-from reach_contracts.config import AgentConfig
-from reach_coordinator.local.access import HOST
+import httpx2
+
+from reach_contracts.config import AgentConfig, Config
+from reach_coordinator.local.access import HOST, Access
 from reach_coordinator.local.children import Child
-from reach_coordinator.local.environment import agent_environment, user_environment
+from reach_coordinator.local.environment import agent_environment, user_environment, without_secrets
 from reach_coordinator.local.state import StateFolder
+
+_SETTLING_SECONDS = 1
 
 
 class Core(Child):
@@ -31,6 +36,54 @@ class Replica(Child):
     async def start(self) -> None:
         env = agent_environment(user_environment(self.state.project), self._agent, self._url)
         await self._spawn(agent_command(str(self._agent.run)), env, self.state.project)
+
+
+class Command(Child):
+    """One process of an agent that works over HTTP."""
+
+    def __init__(
+        self, state: StateFolder, name: str, agent: AgentConfig, http_url: str, token: str
+    ) -> None:
+        super().__init__(state, "agent", name)
+        self._agent = agent
+        self._login = {"REACH_HTTP_URL": http_url, "REACH_TOKEN": token}
+        self.recipe = (agent.command, agent.env, agent.pass_env, token)
+
+    async def start(self) -> None:
+        agent, project = self._agent, self.state.project
+        env = without_secrets(user_environment(project), agent.pass_env) | agent.env | self._login
+        await self._spawn(agent.command or (), env, project)
+        settled = time.monotonic() + _SETTLING_SECONDS
+
+        # It may never claim a step, so all that can be asked is that it does not end at once.
+        async def has_settled() -> bool:
+            return time.monotonic() > settled
+
+        await self._until(has_settled)
+
+
+class HttpServer(Child):
+    def __init__(self, state: StateFolder, config: Config, url: str, access: Access) -> None:
+        super().__init__(state, "http")
+        secrets = (hook.secret for hook in config.webhooks.values())
+        self._secrets = {secret.env for secret in secrets if secret and secret.env}
+        self._url = url
+        self._access = access
+        self.recipe = (self._secrets, url)
+
+    async def start(self) -> None:
+        env = without_secrets(user_environment(self.state.project), self._secrets)
+        command = server_command(self._access.ports["http"])
+        await self._spawn(command, env | {"REACH_AMQP_URL": self._url}, self.state.project)
+        async with httpx2.AsyncClient(trust_env=False, timeout=1) as http:
+
+            async def answers() -> bool:
+                try:
+                    return (await http.get(f"{self._access.http_url}/healthz")).is_success
+                except httpx2.HTTPError:
+                    return False
+
+            await self._until(answers)
 
 
 def server_command(port: int) -> list[str]:

@@ -1,5 +1,6 @@
 """The commands that start, change and stop the local stack."""
 
+import os
 import shlex
 from time import monotonic
 from typing import Annotated
@@ -19,6 +20,7 @@ from reach_coordinator.local.outside import outside_servers
 from reach_coordinator.local.records import live_records
 from reach_coordinator.local.running import supervise
 from reach_coordinator.local.state import StateFolder
+from reach_coordinator.local.tokens import login_link
 
 Moves = Annotated[
     list[str] | None,
@@ -39,14 +41,16 @@ async def up(
         int | None, typer.Option(min=1, max=16, metavar="N", help="Run N cores; at first, one.")
     ] = None,
     move: Moves = None,
+    as_json: AsJson = False,
 ) -> None:
-    """Start PostgreSQL, RabbitMQ, the core and the agents, and apply reach.toml."""
+    """Start PostgreSQL, RabbitMQ, the core, the console and the agents, and apply reach.toml."""
     began, state = monotonic(), StateFolder(find_project())
     load_config(state.project)
     moves = _read_moves(move)
     if orders.is_supervised(state):
         await orders.give(state, orders.Order(apply=True, moves=moves, core_replicas=core_replicas))
         tell("Already running; reach.toml is applied.", "green")
+        await _show_the_way_in(state, as_json)
         return
     if outside_servers(state):
         tell("Starting the core and the agents, on the servers that REACH_*_URL name")
@@ -58,6 +62,7 @@ async def up(
         reader = LogReader(state)
         reader.skip_history()
         tell(f"Ready in {monotonic() - began:.1f} s. Ctrl-C stops everything.", "green")
+        await _show_the_way_in(state, as_json)
         try:
             await follow_logs(reader, err=True)
         finally:
@@ -66,15 +71,27 @@ async def up(
     if detach:
         await control.start_detached(state, core_replicas or 1, moves)
         tell(f"Ready in {monotonic() - began:.1f} s. `reach down` stops everything.", "green")
+        await _show_the_way_in(state, as_json)
     else:
         await supervise(state.project, core_replicas or 1, show_logs, moves)
 
 
+async def _show_the_way_in(state: StateFolder, as_json: bool) -> None:
+    async with Client(core_environment(state.project)["REACH_AMQP_URL"]) as reach:
+        link = await login_link(reach, state)
+    if as_json:
+        show_json({"http_url": link.partition("/login")[0], "login_url": link})
+    else:
+        show(f"Console: {link}")
+
+
 @blocking
-async def down() -> None:
+async def down(as_json: AsJson = False) -> None:
     """Stop everything that `reach up` started. Tasks are kept."""
     stopped = await control.stop(StateFolder(find_project()))
     tell("Stopped. Tasks are kept." if stopped else "Nothing was running.")
+    if as_json:
+        show_json({"stopped": stopped})
 
 
 @blocking
@@ -88,6 +105,11 @@ async def apply(
     """Check reach.toml and make it live. The local stack starts and stops agents to match."""
     state = StateFolder(find_project())
     config, moves = load_config(state.project), _read_moves(move)
+    if dry_run and not (os.environ.get("REACH_AMQP_URL") or live_records(state)):
+        tell("reach.toml is valid. No stack is running, so the comparison with it was skipped.")
+        if as_json:
+            show_json({"version": None, "changes": None})
+        return
     async with Client() as reach:
         applied = await reach.apply(config, dry_run=dry_run, moves=moves)
     if as_json:
@@ -108,7 +130,7 @@ async def apply(
 
 @blocking
 async def restart(
-    name: Annotated[str, typer.Argument(help="An agent, core, postgres or rabbitmq.")],
+    name: Annotated[str, typer.Argument(help="An agent, core, http, postgres or rabbitmq.")],
 ) -> None:
     """Drain and restart the processes of one name, as after a change to their code."""
     state = StateFolder(find_project())

@@ -19,7 +19,7 @@ _LEVEL_COLOURS = {"warning": "yellow", "error": "red", "critical": "red"}
 @blocking
 async def logs(
     name: Annotated[
-        str | None, typer.Argument(help="An agent, core, postgres, rabbitmq or supervisor.")
+        str | None, typer.Argument(help="An agent, core, http, postgres, rabbitmq or supervisor.")
     ] = None,
     follow: Annotated[bool, typer.Option("--follow", "-f", help="Wait for more.")] = False,
     as_json: AsJson = False,

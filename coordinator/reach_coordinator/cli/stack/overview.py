@@ -8,6 +8,7 @@ from reach_contracts.status import Status
 from reach_coordinator.cli.options import AsJson, blocking
 from reach_coordinator.cli.tables import show_table
 from reach_coordinator.cli.terminal import plain, show, show_json, tell
+from reach_coordinator.local.access import Access
 from reach_coordinator.local.records import Record, live_records
 from reach_coordinator.local.state import StateFolder
 
@@ -19,8 +20,11 @@ _PATIENCE_SECONDS = 2
 async def status(as_json: AsJson = False) -> None:
     """Show the local stack's processes, and each agent's backlog."""
     records: list[Record] = []
+    http_url = None
     with suppress(ReachError):  # REACH_AMQP_URL needs no project
-        records = live_records(StateFolder(find_project()))
+        records = live_records(state := StateFolder(find_project()))
+        if records and (access := Access.read(state)) and "http" in access.ports:
+            http_url = access.http_url
     live, problem = None, None
     try:
         async with Client(patience=_PATIENCE_SECONDS if records else 10) as reach:
@@ -36,7 +40,7 @@ async def status(as_json: AsJson = False) -> None:
         if record.kind not in ("supervisor", "epmd")
     ]
     if as_json:
-        local = {"http_url": None, "processes": processes, "supervisor_pid": supervisor}
+        local = {"http_url": http_url, "processes": processes, "supervisor_pid": supervisor}
         backlogs = live.model_dump() if live else {"cores": [], "agents": [], "inbox": None}
         show_json(local | backlogs | {"problem": problem})
         return
@@ -45,6 +49,8 @@ async def status(as_json: AsJson = False) -> None:
         show("")
     if live:
         _show_backlogs(live)
+    if http_url:
+        show(f"Console and API: {http_url} (`reach token link` logs you in)")
     if problem:
         tell(f"No backlogs: {plain(problem)}", "yellow")
     if records and not supervisor:

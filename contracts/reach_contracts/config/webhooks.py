@@ -1,0 +1,61 @@
+import re
+from collections.abc import Mapping
+from typing import Literal, Self
+
+from pydantic import field_validator, model_validator
+
+from reach_contracts.config.secrets import Secret
+from reach_contracts.config.section import Section
+from reach_contracts.errors import ReachError
+from reach_contracts.expressions import Expression, evaluate, variables_in
+from reach_contracts.names import EventType, Word
+from reach_contracts.tasks import Priority
+
+_VARIABLES = {"body", "headers", "delivery", "event"}
+_FIELD = re.compile(r"\{([^{}]+)\}")
+
+
+class Webhook(Section):
+    """Turns a signed POST into a task or an event."""
+
+    signature: Literal["shopify", "standard", "token"]
+    secret: Secret | None = None
+    format: Literal["json", "cloudevents"] = "json"
+
+    workflow: Word | None = None
+    event: EventType | None = None  # a CloudEvent needs neither: it has a type
+    key: str | None = None  # the new task's, or that of the task which the event is for
+    data: Expression | dict[str, Expression] | None = None
+    when: Expression | None = None
+    priority: Priority = "normal"
+
+    def key_for(self, variables: Mapping[str, object]) -> str | None:
+        def fill(field: re.Match[str]) -> str:
+            value = evaluate(field[1], variables)
+            # Else every delivery that lacks it would share one key, and count as a repeat.
+            if value == "" or type(value) not in (str, int):
+                raise ReachError(
+                    "bad_expression", f"the key needs text or a whole number in `{field[1]}`"
+                )
+            return str(value)
+
+        return self.key and _FIELD.sub(fill, self.key)
+
+    @field_validator("key")
+    @classmethod
+    def _read_a_bare_expression(cls, key: str | None) -> str | None:
+        return key if not key or _FIELD.search(key) else f"{{{key}}}"
+
+    @model_validator(mode="after")
+    def _check_the_parts(self) -> Self:
+        if (self.signature == "token") == bool(self.secret):
+            raise ValueError('a signature needs a secret; signature = "token" takes none')
+        if (self.workflow and self.event) or not (
+            self.workflow or self.event or self.format == "cloudevents"
+        ):
+            raise ValueError("give either workflow or event")
+        data = self.data.values() if isinstance(self.data, dict) else [self.data]
+        for each in filter(None, [self.when, *data, *_FIELD.findall(self.key or "")]):
+            for name in variables_in(each) - _VARIABLES:
+                raise ValueError(f"`{each}` cannot see {name!r}; did you mean body.{name}?")
+        return self

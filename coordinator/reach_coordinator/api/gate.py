@@ -1,0 +1,68 @@
+"""The one door to every route: a valid token first, and only then a body of bounded size."""
+
+import re
+
+from fastapi import Request, Response
+from fastapi.responses import HTMLResponse
+from starlette.exceptions import HTTPException
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from reach_agents import ReachError
+from reach_contracts.payloads import MAX_RESULT_BYTES
+from reach_coordinator.api import access, errors
+from reach_coordinator.gateways import openai_api
+
+MAX_BODY_BYTES = MAX_RESULT_BYTES
+# A webhook checks its own signature, or token.
+_OPEN = re.compile(r"GET /(healthz|readyz|login)|POST /(login|webhooks/[^/]+)")
+_TO_LOGIN = '<meta http-equiv="refresh" content="0; url=/login"><a href="/login">Log in</a>'
+
+
+def is_open(method: str, path: str) -> bool:
+    return bool(_OPEN.fullmatch(f"{'GET' if method == 'HEAD' else method} {path}"))
+
+
+class Gate:
+    """Routes find the caller's `Identity` in `request.state.identity`."""
+
+    def __init__(self, app: ASGIApp) -> None:
+        self._app = app
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] == "lifespan":
+            await self._app(scope, receive, send)
+            return
+        request = Request(scope)
+        try:
+            if not is_open(request.method, scope["path"]):
+                request.state.identity = await access.caller_of(request).whoami()
+        except ReachError as error:
+            await _turn_away(request, error)(scope, receive, send)
+        else:
+            await self._app(scope, _bounded(request, receive), send)
+
+
+def _turn_away(request: Request, error: ReachError) -> Response:
+    if request.scope["path"].startswith("/v1/"):
+        return openai_api.refusal(error)
+    if error.code == "unauthorized" and "text/html" in request.headers.get("accept", ""):
+        return HTMLResponse(_TO_LOGIN, 401, {"WWW-Authenticate": "Bearer"})
+    return errors.refusal(request, error)
+
+
+def _bounded(request: Request, receive: Receive) -> Receive:
+    declared, received = int(request.headers.get("content-length", 0)), 0
+
+    def check(size: int) -> None:
+        if size > MAX_BODY_BYTES:  # the one exception that FastAPI lets out of reading a body
+            raise HTTPException(413, f"the body is over the limit of {MAX_BODY_BYTES:,} bytes")
+
+    async def counted() -> Message:
+        nonlocal received
+        check(declared)
+        message = await receive()
+        received += len(message.get("body", b""))
+        check(received)
+        return message
+
+    return counted

@@ -1,0 +1,151 @@
+"""Tasks, and the events that are sent to them."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Header, Query, Response
+from pydantic import Field
+
+from reach_agents import ReachError
+from reach_contracts.calls import Stub
+from reach_contracts.events import Published
+from reach_contracts.names import EventType, Key, Word, new_id
+from reach_contracts.payloads import Data
+from reach_contracts.replays import Recording, Replay
+from reach_contracts.requests import operating
+from reach_contracts.tasks import Priority, StateCount, Task, TaskDetail, User
+from reach_contracts.units import Seconds
+from reach_coordinator.api.access import Reach
+from reach_coordinator.api.reading import Body, JsonRoute
+
+router = APIRouter(tags=["tasks"], route_class=JsonRoute)
+
+IdempotencyKey = Annotated[Key | None, Header(description="Stands in for the body's key or id")]
+Timeout = Annotated[float, Query(gt=0, le=300, description="Seconds")]
+
+
+class NewTask(Body):
+    workflow: Word | None = None
+    data: Data = {}
+    key: Key | None = None
+    priority: Priority = "normal"
+    user: User | None = None
+
+
+class NewEvent(Body):
+    type: EventType
+    data: Data = {}
+    id: Key | None = None
+    task_id: Key | None = None
+    key: Key | None = None
+    workflow: Word | None = None
+
+
+class Injection(Body):
+    type: EventType
+    data: Data = {}
+    task_id: Key | None = None
+    live: bool = False
+    user: User | None = None
+    key: Key | None = None
+    priority: Priority = "normal"
+    stubs: list[Stub] = Field(default=[], max_length=10_000)
+
+
+class NewPriority(Body):
+    priority: Priority
+
+
+class Elapsed(Body):
+    time: Seconds
+
+
+@router.post("/tasks", status_code=201, responses={200: {"model": Task}})
+async def submit(
+    reach: Reach, body: NewTask, response: Response, idempotency_key: IdempotencyKey = None
+) -> Task:
+    """Start a task; it is stored before the answer. A repeat under its key answers 200."""
+    key = body.key or idempotency_key
+    request = operating.Submit(id=new_id(), **dict(body) | {"key": key})
+    task = await reach.send(request)
+    if task.id != request.id:
+        response.status_code = 200
+    return task
+
+
+@router.get("/tasks")
+async def list_tasks(reach: Reach, query: Annotated[operating.ListTasks, Query()]) -> list[Task]:
+    """Newest first. Pass a page's last id as `before`, until a page is empty."""
+    return await reach.send(query)
+
+
+@router.get("/counts")
+async def counts(reach: Reach) -> list[StateCount]:
+    """The number of tasks in each state that has any."""
+    return await reach.counts()
+
+
+@router.get("/tasks/{task_id}")
+async def get_task(reach: Reach, task_id: Key) -> TaskDetail:
+    return await reach.task(task_id)
+
+
+@router.get("/tasks/{task_id}/wait", responses={202: {"model": Task}})
+async def wait(
+    reach: Reach, task_id: Key, response: Response, timeout: Timeout = 30, settled: bool = False
+) -> Task:
+    """The task once it is final or at rest; or after `timeout`, as it is then, with 202."""
+    try:
+        return await reach.wait(task_id, timeout=timeout, settled=settled)
+    except TimeoutError:
+        response.status_code = 202
+        return await reach.task(task_id)
+
+
+@router.post("/tasks/{task_id}/cancel")
+async def cancel(reach: Reach, task_id: Key) -> Task:
+    return await reach.cancel(task_id)
+
+
+@router.post("/tasks/{task_id}/prioritize")
+async def prioritize(reach: Reach, task_id: Key, body: NewPriority) -> Task:
+    return await reach.prioritize(task_id, body.priority)
+
+
+@router.post("/tasks/{task_id}/forget")
+async def forget(reach: Reach, task_id: Key) -> list[str]:
+    """Erase the data of a finished task and its children. Answers with their ids."""
+    return await reach.forget(task_id)
+
+
+@router.post("/tasks/{task_id}/elapse")
+async def elapse(reach: Reach, task_id: Key, body: Elapsed) -> list[float]:
+    """Bring a test task's timers nearer. Answers with the seconds left to each."""
+    return await reach.elapse(task_id, body.time)
+
+
+@router.get("/tasks/{task_id}/recording")
+async def recording(reach: Reach, task_id: Key) -> Recording:
+    return await reach.recording(task_id)
+
+
+@router.post("/tasks/{task_id}/replay")
+async def replay(reach: Reach, task_id: Key, timeout: Timeout = 60) -> Replay:
+    """Rerun a task as a test against today's agents, and compare."""
+    try:
+        return await reach.replay(task_id, timeout=timeout)
+    except TimeoutError:
+        raise ReachError("timeout", "the replay did not come to rest; raise `timeout`") from None
+
+
+@router.post("/events")
+async def publish(
+    reach: Reach, body: NewEvent, idempotency_key: IdempotencyKey = None
+) -> Published:
+    """Send a real outside event. One id counts once."""
+    return await reach.publish(**dict(body) | {"id": body.id or idempotency_key})
+
+
+@router.post("/inject")
+async def inject(reach: Reach, body: Injection) -> Task:
+    """Send a test event. `WORKFLOW.STATE` starts a test task in that state."""
+    return await reach.inject(**dict(body))

@@ -1,0 +1,82 @@
+"""What a POST holds: one JSON body, or CloudEvents in structured, binary or batch form."""
+
+import hashlib
+from base64 import b64decode
+from collections.abc import Mapping
+from typing import Any, Literal, NamedTuple
+from urllib.parse import unquote
+
+from pydantic import BaseModel, ConfigDict, Field, TypeAdapter
+from starlette.exceptions import HTTPException
+
+from reach_contracts.payloads import Data, fingerprint
+from reach_coordinator.api.reading import read_json
+
+BATCH = "application/cloudevents-batch+json"
+MAX_BATCH = 1000
+# Shopify's event id is the same for each subscription's copy of an event; its webhook id is not.
+_ID_HEADERS = {
+    "shopify": ("x-shopify-event-id", "x-shopify-webhook-id"),
+    "standard": ("webhook-id",),
+    "token": ("idempotency-key",),
+}
+
+
+class Message(NamedTuple):
+    id: str  # the same in a redelivery
+    body: Any
+    event: Data  # a CloudEvent's attributes
+
+
+class _CloudEvent(BaseModel):
+    model_config = ConfigDict(extra="allow")
+
+    specversion: Literal["1.0"]
+    id: str = Field(min_length=1)
+    source: str = Field(min_length=1)
+    type: str = Field(min_length=1)
+    subject: str | None = None
+    datacontenttype: str | None = None
+    data: Any = None
+    data_base64: str | None = None
+
+
+_EVENTS = TypeAdapter(list[_CloudEvent])
+
+
+def plain_message(signature: str, headers: Mapping[str, str], body: bytes) -> Message:
+    id = next(filter(None, map(headers.get, _ID_HEADERS[signature])), None)
+    return Message(id or hashlib.sha256(body).hexdigest(), read_json(body), {})
+
+
+def cloudevents(media_type: str, headers: Mapping[str, str], body: bytes) -> list[Message]:
+    if media_type == BATCH:
+        if isinstance(batch := read_json(body), list) and len(batch) > MAX_BATCH:
+            raise HTTPException(413, f"a batch holds at most {MAX_BATCH} events")
+        events = _EVENTS.validate_python(batch)
+    elif media_type.startswith("application/cloudevents") or "ce-specversion" not in headers:
+        events = [_CloudEvent.model_validate(read_json(body))]
+    else:
+        attributes = {name[3:]: unquote(headers[name]) for name in headers if name[:3] == "ce-"}
+        events = [_CloudEvent.model_validate(attributes | {"data": _data(body, media_type)})]
+    return [_message(event) for event in events]
+
+
+def _message(event: _CloudEvent) -> Message:
+    data = event.data
+    if event.data_base64:
+        try:
+            data = _data(b64decode(event.data_base64), event.datacontenttype or "")
+        except ValueError:
+            raise HTTPException(400, "data_base64 is not base64") from None
+    attributes = event.model_dump(exclude={"data", "data_base64"}, exclude_none=True)
+    return Message(fingerprint(event.source, event.id), {} if data is None else data, attributes)
+
+
+def _data(content: bytes, media_type: str) -> Any:
+    if not media_type.startswith("text/"):
+        return read_json(content) if content else None
+    try:
+        return content.decode()
+    except UnicodeDecodeError:
+        raise HTTPException(400, "the event's text is not UTF-8") from None

@@ -1,0 +1,99 @@
+import asyncio
+import time
+
+import structlog
+from fastapi import APIRouter, Request
+
+from reach_agents import Client, ReachError, ToolError
+from reach_contracts.config.secrets import Secret
+from reach_contracts.config.webhooks import Webhook
+from reach_contracts.requests.base import OPERATORS
+from reach_coordinator.api.access import Reach, caller_of, own_client
+from reach_coordinator.api.reading import media_type
+from reach_coordinator.api.webhooks import messages, signatures
+from reach_coordinator.api.webhooks.storing import Receipt, request_for, store
+from reach_core.secrets import reveal
+
+router = APIRouter(tags=["webhooks"])
+log = structlog.get_logger()
+
+_ANY_CLOUDEVENT = Webhook(signature="token", format="cloudevents")
+_CREDENTIALS = ("authorization", "cookie")
+
+
+class LiveWebhooks:
+    """The `[webhooks]` tables. Anyone can ask for one, so the core is asked sparingly."""
+
+    def __init__(self, reach: Client) -> None:
+        self._reach = reach
+        self._hooks: dict[str, Webhook] = {}
+        self._read_at = -float("inf")
+        self._reading: asyncio.Task[None] | None = None
+
+    async def find(self, name: str) -> Webhook | None:
+        if name not in self._hooks or time.monotonic() > self._read_at + 1:
+            if not self._reading or self._reading.done():
+                self._reading = asyncio.create_task(self._read())
+            await asyncio.shield(self._reading)
+        return self._hooks.get(name)
+
+    async def _read(self) -> None:
+        self._hooks = (await self._reach.config()).webhooks
+        self._read_at = time.monotonic()
+
+
+@router.post("/webhooks/{name}")
+async def webhook(name: str, request: Request) -> Receipt | list[Receipt]:
+    """A delivery for `[webhooks.NAME]`. It is stored before the answer, and counts once."""
+    if not (hook := await request.state.webhooks.find(name)):
+        raise signatures.unsigned()
+    if not hook.secret:
+        return await _take_for_caller(caller_of(request), name, hook, request)
+    _check_signature(name, hook, hook.secret, request, await request.body())
+    return await _take(own_client(request), name, hook, request)
+
+
+@router.post("/api/cloudevents")
+async def cloudevents(reach: Reach, request: Request) -> Receipt | list[Receipt]:
+    """CloudEvents in structured, binary or batch form, each published under its own type."""
+    return await _take_for_caller(reach, "", _ANY_CLOUDEVENT, request)
+
+
+def _check_signature(
+    name: str, hook: Webhook, secret: Secret, request: Request, body: bytes
+) -> None:
+    try:
+        if hook.signature == "shopify":
+            signatures.check_shopify(reveal(secret), request.headers, body)
+        else:
+            signatures.check_standard(reveal(secret), request.headers, body, time.time())
+    except (ToolError, ValueError):
+        where = secret.env or secret.file
+        log.error(f"webhooks.{name}.secret: {where} is missing, empty or not in the sender's form")
+        raise ReachError(
+            "unauthorized", "the server lacks this webhook's secret; see its log"
+        ) from None
+
+
+async def _take_for_caller(
+    reach: Client, name: str, hook: Webhook, request: Request
+) -> Receipt | list[Receipt]:
+    # The core would refuse too, but only after the body is read and the hook's expressions are run.
+    if (caller := await reach.whoami()).role not in OPERATORS:
+        raise ReachError("denied", f"{caller.role} {caller.name!r} may not send events or tasks")
+    return await _take(reach, name, hook, request)
+
+
+async def _take(
+    reach: Client, name: str, hook: Webhook, request: Request
+) -> Receipt | list[Receipt]:
+    headers = {key: value for key, value in request.headers.items() if key not in _CREDENTIALS}
+    body, kind = await request.body(), media_type(request)
+    if hook.format == "cloudevents":
+        found = messages.cloudevents(kind, headers, body)
+    else:
+        found = [messages.plain_message(hook.signature, headers, body)]
+    requests = [request_for(name, hook, message, headers) for message in found]
+    # One at a time, so that a task gets a batch's events in their order.
+    receipts = [await store(reach, each) for each in requests]
+    return receipts if hook.format == "cloudevents" and kind == messages.BATCH else receipts[0]
