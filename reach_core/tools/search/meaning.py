@@ -1,5 +1,6 @@
 """How near in meaning each tool is to a request."""
 
+import re
 from collections.abc import Mapping, Sequence
 
 import numpy as np
@@ -8,21 +9,23 @@ from reach_contracts.config.policy import ToolPolicy
 from reach_core.tools.search.keywords import Floats
 from reach_core.tools.search.terms import english_part, spaced
 
-# Against 1 for each typical query.
+# Against 1 for the first sentence and for each typical query.
 _NAME_WEIGHT = 0.5
 _TEXT_WEIGHT = 1.7
 _MAX_CHARACTERS = 1000
+_SENTENCE_END = re.compile(r"(?<=[.?!])\s|(?<=。)|\n")
 
 
 def passages(tools: Mapping[str, ToolPolicy], multilingual: bool) -> list[list[str]]:
-    """What is embedded for each tool: its name, its description, then its typical queries."""
+    """What is embedded for each tool: name, description, its first sentence, typical queries."""
     groups = []
     for name, tool in tools.items():
         about = dict.fromkeys([tool.summary, tool.description, tool.note.scenario, *tool.tags])
         texts = [" ".join(filter(None, about)), *tool.note.typical_queries]
         title = spaced(name).strip() or name
         description, *examples = texts if multilingual else map(english_part, texts)
-        group = [title, f"{title}: {description}", *filter(str.strip, examples)]
+        gist = _SENTENCE_END.split(description.strip())[0]
+        group = [title, f"{title}: {description}", *filter(str.strip, [gist, *examples])]
         groups.append([text[:_MAX_CHARACTERS] for text in group])
     return groups
 
