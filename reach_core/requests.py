@@ -1,6 +1,7 @@
-"""Every request takes this road: identity, permission, handler."""
+"""Every request takes this road: identity, pace, permission, handler."""
 
 import asyncio
+import time
 from collections.abc import Awaitable, Callable, Mapping
 from inspect import isawaitable
 from typing import Any
@@ -16,6 +17,7 @@ from reach_contracts.status import Identity, token_hash
 from reach_core.audit import recording
 from reach_core.callers import Caller, Send
 from reach_core.db.pool import OUTAGES
+from reach_core.pacing import UNPACED, Pace, slow_down
 from reach_core.rules import RuleBook
 from reach_core.store.unit import LATER, Change
 from reach_core.store.writer import Writer
@@ -41,6 +43,7 @@ class Router:
         self._writer = writer
         self._send = send
         self._describe_outage = describe_outage
+        self._pace = Pace()
         self._answering: dict[tuple[str, int], asyncio.Task[None]] = {}
 
     async def handle(self, lane: Lane, frame: list[Incoming]) -> None:
@@ -77,7 +80,13 @@ class Router:
     def _route(self, item: Incoming, caller: Caller) -> None:
         if not (kind := REQUESTS.get(item.op)):
             raise ReachError("invalid_request", f"unknown request; {suggest(item.op, REQUESTS)}")
-        if caller.role not in kind.senders:
+        permitted = caller.role in kind.senders
+        if not (permitted and kind in UNPACED):
+            rate = self._rules.current.config.core.max_request_rate
+            if not self._pace.allows(caller.label, rate, time.monotonic()):
+                caller.reply(slow_down(kind, caller.label, rate))
+                return
+        if not permitted:
             denial = (caller.label, "denial", item.op, "denied")
             self._writer.add(Change(lambda unit: recording.record(unit, *denial)))
             raise ReachError(

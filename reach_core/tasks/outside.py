@@ -7,6 +7,7 @@ from reach_contracts.events import Published
 from reach_contracts.payloads import Data, encode
 from reach_contracts.replays import MAX_STUB_BYTES
 from reach_contracts.requests.operating import Inject, Publish
+from reach_core.backlog import Backlog
 from reach_core.callers import Caller
 from reach_core.store.records import TaskRow
 from reach_core.store.unit import EARLY, EVENT_ID, Change, Unit
@@ -14,13 +15,15 @@ from reach_core.tasks import early, history, moving
 from reach_core.tasks.submit import check_input, create, stand_in, workflow_name
 
 
-def publish(request: Publish, caller: Caller) -> Change:
+def publish(backlog: Backlog, request: Publish, caller: Caller) -> Change:
     def decide(unit: Unit) -> Published:
         if earlier := unit.named(request.id, EVENT_ID, test=False):
             task_id = earlier.id if earlier.workflow else None
             return Published(id=request.id, task_id=task_id, status="duplicate")
         event = _checked(unit, request, caller)
         task = _addressee(unit, request)
+        if not (task or request.key):
+            backlog.admit(unit.rules, event_type=request.type)
         if request.key and not task:
             task, delivered = _mailbox(unit, request.key), False
             early.hold(unit, task, event | {"workflow": request.workflow})

@@ -5,13 +5,14 @@ from reach_contracts.names import new_id
 from reach_contracts.payloads import Data, decode, encode
 from reach_contracts.requests.operating import Submit
 from reach_contracts.tasks import PRIORITIES, Priority, User
+from reach_core.backlog import Backlog
 from reach_core.callers import Caller
 from reach_core.store.records import TaskRow
 from reach_core.store.unit import Change, Unit
 from reach_core.tasks import early, moving
 
 
-def submit(request: Submit, caller: Caller) -> Change:
+def submit(backlog: Backlog, request: Submit, caller: Caller) -> Change:
     def decide(unit: Unit) -> TaskRow:
         unit.rules.permissions.check_priority(caller.role, caller.name, request.priority)
         name = workflow_name(unit, request.workflow)
@@ -28,6 +29,8 @@ def submit(request: Submit, caller: Caller) -> Change:
                 )
             return known
         check_input(unit, name, request.data)
+        if request.priority != "urgent":
+            backlog.admit(unit.rules, workflow=name)
         task = create(unit, request.id, name, request.data, request.priority, request.user, key=key)
         begin(unit, task, caller.label)
         return task
