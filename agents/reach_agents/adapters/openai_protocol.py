@@ -1,0 +1,163 @@
+"""OpenAI's requests as calls to a model tool, and the results as OpenAI's answers."""
+
+import re
+import struct
+import time
+from base64 import b64encode
+from collections.abc import Awaitable, Callable, Iterator
+from typing import Any, Literal, NamedTuple, TypeVar
+
+from pydantic import BaseModel, Field, ValidationError, field_validator
+from pydantic_core import to_json
+
+from reach_contracts.calls import LIST_TOOLS, CallResult
+from reach_contracts.chat import MODEL_PREFIX, model_tool
+from reach_contracts.errors import ToolError, explain
+from reach_contracts.payloads import Data
+
+Call = Callable[[str, Data], Awaitable[CallResult]]
+
+# They concern OpenAI's own storage, caching and billing, and do not change the answer.
+_DROPPED = {
+    "metadata",
+    "prompt_cache_key",
+    "prompt_cache_retention",
+    "safety_identifier",
+    "service_tier",
+    "store",
+}
+
+
+class Answer(NamedTuple):
+    body: bytes
+    media_type: str = "application/json"
+
+
+class _Request(BaseModel, extra="allow"):
+    """The fields that the model tool does not take. It judges the others."""
+
+    model: str = Field(min_length=1)
+
+    @property
+    def passed_on(self) -> Data:
+        others = (self.model_extra or {}).items()
+        return {name: value for name, value in others if value is not None and name not in _DROPPED}
+
+
+class _StreamOptions(BaseModel):
+    include_usage: bool | None = None
+
+
+class _Chat(_Request):
+    messages: list[Any]
+    n: int | None = None
+    max_completion_tokens: int | None = None
+    stream: bool | None = None
+    stream_options: _StreamOptions | None = None
+
+    @field_validator("n")
+    @classmethod
+    def _is_one(cls, n: int | None) -> int | None:
+        if n not in (None, 1):
+            raise ValueError("only 1 is supported; send one request for each answer")
+        return n
+
+
+class _Embeddings(_Request):
+    input: str | list[Any]
+    encoding_format: Literal["float", "base64"] | None = None
+
+    @field_validator("input")
+    @classmethod
+    def _is_text(cls, given: str | list[Any]) -> str | list[Any]:
+        if isinstance(given, list) and not all(isinstance(each, str) for each in given):
+            raise ValueError("send text, not token ids")
+        return given
+
+
+RequestT = TypeVar("RequestT", bound=_Request)
+
+
+async def respond(call: Call, method: str, path: str, body: bytes) -> Answer:
+    """`path` follows `/v1/`. A refusal is a `ToolError`."""
+    match method, path.split("/", 1):
+        case "POST", ["chat", "completions"]:
+            return await _complete(call, _parse(_Chat, body))
+        case "POST", ["embeddings"]:
+            return await _embed(call, _parse(_Embeddings, body))
+        case "GET", ["models"]:
+            return Answer(to_json({"object": "list", "data": [*(await _models(call)).values()]}))
+        case "GET", ["models", name]:
+            if model := (await _models(call)).get(_tool_of(name)):
+                return Answer(to_json(model))
+            raise ToolError("unknown_tool", f"this agent has no model named {name!r}")
+    raise ToolError(
+        "unknown_url",
+        f"{method} /v1/{path} is not served; use POST /v1/chat/completions, "
+        "POST /v1/embeddings or GET /v1/models",
+    )
+
+
+def _tool_of(model: str) -> str:
+    """An agent may keep asking for `gpt-4.1`, though only `[models.gpt-4-1]` can be written."""
+    return model_tool(re.sub(r"[^\w-]", "-", model.removeprefix(MODEL_PREFIX)))
+
+
+def _parse(kind: type[RequestT], body: bytes) -> RequestT:
+    try:
+        return kind.model_validate_json(body)
+    except ValidationError as error:
+        raise ToolError("invalid_request", explain(error)) from None
+
+
+async def _models(call: Call) -> dict[str, Data]:
+    common = {"object": "model", "created": 0, "owned_by": "reach"}
+    granted = (await call(LIST_TOOLS, {"limit": 0})).data["models"]
+    return {tool: {"id": tool.removeprefix(MODEL_PREFIX)} | common for tool in granted}
+
+
+async def _complete(call: Call, request: _Chat) -> Answer:
+    args = request.passed_on | {"messages": request.messages}
+    if request.max_completion_tokens is not None:
+        args["max_tokens"] = request.max_completion_tokens
+    result = await call(_tool_of(request.model), args)
+    head = {"id": f"chatcmpl-{result.id}", "created": int(time.time() - result.age)}
+    head["model"] = result.data.get("model") or request.model
+    choice = result.data["choices"][0]
+    choice = choice | {"index": 0, "finish_reason": choice["finish_reason"] or "stop"}
+    if not request.stream:
+        whole = {"object": "chat.completion", "choices": [choice]}
+        return Answer(to_json(result.data | head | whole))
+    chunks = list(_chunks(choice))
+    if request.stream_options and request.stream_options.include_usage:
+        chunks.append({"choices": [], "usage": result.data.get("usage")})
+    lines = [to_json(head | {"object": "chat.completion.chunk"} | chunk) for chunk in chunks]
+    events = b"".join(b"data: %b\n\n" % line for line in [*lines, b"[DONE]"])
+    return Answer(events, "text/event-stream")
+
+
+def _chunks(choice: Data) -> Iterator[Data]:
+    delta = dict(choice["message"])
+    if calls := delta.get("tool_calls"):
+        delta["tool_calls"] = [each | {"index": index} for index, each in enumerate(calls)]
+    for part in (
+        {"delta": {"role": delta.pop("role"), "content": ""}},
+        {"delta": delta, "logprobs": choice.get("logprobs")},
+        {"delta": {}, "finish_reason": choice["finish_reason"]},
+    ):
+        yield {"choices": [{"index": 0, "finish_reason": None} | part]}
+
+
+async def _embed(call: Call, request: _Embeddings) -> Answer:
+    result = await call(_tool_of(request.model), request.passed_on | {"input": request.input})
+    written = _as_base64 if request.encoding_format == "base64" else list
+    vectors = [
+        {"object": "embedding", "index": index, "embedding": written(each["embedding"])}
+        for index, each in enumerate(result.data["data"])
+    ]
+    whole = {"object": "list", "data": vectors}
+    return Answer(to_json({"model": request.model} | result.data | whole))
+
+
+def _as_base64(vector: list[float]) -> str:
+    return b64encode(struct.pack(f"<{len(vector)}f", *vector)).decode()
