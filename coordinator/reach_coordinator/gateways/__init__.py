@@ -1,0 +1,1 @@
+"""Other people's protocols, MCP and OpenAI's, in front of `Client.call`."""

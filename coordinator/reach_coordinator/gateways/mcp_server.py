@@ -1,0 +1,95 @@
+"""An MCP server that lives for one request, and offers that caller's tools."""
+
+import logging
+import re
+from importlib.metadata import version
+
+from fastapi import Response
+from mcp import MCPError, types
+from mcp.server.lowlevel import Server
+from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
+from starlette.types import Receive, Scope, Send
+
+from reach_agents import CallResult, ToolError
+from reach_agents.adapters.toolset import CALL_TOOL, Toolset, refusal
+from reach_agents.loop.offering import Candidate
+from reach_agents.toolbox import legal_name
+from reach_contracts.calls import DESCRIBE_TOOL, READ_RESULT, SEARCH_TOOLS
+from reach_contracts.names import new_id
+from reach_contracts.payloads import Data
+from reach_coordinator.gateways.callers import AgentCalls
+
+logging.getLogger("mcp").setLevel(logging.WARNING)  # it logs several lines for each request
+
+_VERSION = version("reach-coordinator")
+_MCP_NAME = re.compile(r"[A-Za-z0-9_.-]{1,128}")
+_RENAMED = re.compile(r".*_[0-9a-f]{8}")  # what `legal_name` makes of the others
+_INSTRUCTIONS = (
+    f"If no listed tool suits, find one with {SEARCH_TOOLS}, read its schema with {DESCRIBE_TOOL} "
+    f"and use it with {CALL_TOOL}. A large result is cut: read the rest with {READ_RESULT}."
+)
+
+
+class McpExchange(Response):
+    def __init__(self, calls: AgentCalls) -> None:
+        super().__init__()
+        self._calls = calls
+        self._tools = Toolset(self._call_with_a_key)
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        server: Server[object] = Server(
+            "agent-reach",
+            version=_VERSION,
+            instructions=_INSTRUCTIONS,
+            on_list_tools=self._list_tools,
+            on_call_tool=self._call_tool,
+            get_tool_input_schema=lambda _: None,  # or it would list the tools before each call
+        )
+        manager = StreamableHTTPSessionManager(
+            server, stateless=True, json_response=True, json_cancel_on_disconnect=True
+        )
+        async with manager.run():
+            await manager.handle_request(scope, receive, send)
+
+    async def _list_tools(self, *_: object) -> types.ListToolsResult:
+        try:
+            return types.ListToolsResult(tools=[*map(_listed, await self._tools.offer())])
+        except ToolError as error:
+            raise MCPError(types.INTERNAL_ERROR, error.message) from None
+
+    async def _call_tool(
+        self, _: object, params: types.CallToolRequestParams
+    ) -> types.CallToolResult:
+        try:
+            if _RENAMED.fullmatch(params.name):
+                await self._tools.offer()
+            text, failed = await self._tools.use(params.name, params.arguments or {}), False
+        except ToolError as error:
+            text, failed = refusal(error), True
+        return types.CallToolResult(content=[types.TextContent(text=text)], is_error=failed)
+
+    async def _call_with_a_key(
+        self, tool: str, args: Data, /, *, key: str | None = None
+    ) -> CallResult:
+        """A call that may yet happen tells the model how to come back for it."""
+        key = key or new_id()
+        try:
+            return await self._calls(tool, args, key=key)
+        except ToolError as error:
+            if error.code != "needs_person" and not error.retryable:
+                raise
+            advice = (
+                f"Later, use {CALL_TOOL} with name {tool!r}, the same args and key {key!r}. "
+                "Without that key it would be a second call"
+            )
+            message = f"{error.message}. {advice}"
+            raise ToolError(error.code, message, retryable=error.retryable) from None
+
+
+def _listed(tool: Candidate) -> types.Tool:
+    return types.Tool(
+        name=tool.name if _MCP_NAME.fullmatch(tool.name) else legal_name(tool.name),
+        description=tool.description or tool.summary,
+        input_schema=tool.parameters | {"type": "object"},
+        annotations=types.ToolAnnotations(read_only_hint=tool.effect == "read"),
+    )

@@ -1,0 +1,90 @@
+"""`/v1`: the core's models behind OpenAI's API."""
+
+import asyncio
+from collections.abc import Callable, Coroutine
+from functools import partial
+from typing import Any
+
+from fastapi import APIRouter, Request, Response
+from fastapi.responses import JSONResponse
+from fastapi.routing import APIRoute
+from starlette.exceptions import HTTPException
+
+from reach_agents import ReachError, ToolError
+from reach_agents.adapters.openai_protocol import respond
+from reach_coordinator.api.errors import status_of
+from reach_coordinator.gateways.callers import Calls
+
+# Where OpenAI has its own word for a refusal, clients look for that word.
+_AS_OPENAI = {
+    "unauthorized": (401, "invalid_api_key"),
+    "unknown_tool": (404, "model_not_found"),
+    "unknown_url": (404, "unknown_url"),
+    "context_overflow": (400, "context_length_exceeded"),
+    "over_budget": (429, "insufficient_quota"),
+    "quota_exhausted": (429, "insufficient_quota"),
+    "busy": (429, "rate_limit_exceeded"),
+    "rate_limited": (429, "rate_limit_exceeded"),
+    "rejected": (403, "rejected"),
+    "timeout": (504, "timeout"),
+}
+# From a call, these are about the provider's key or address, and not the caller's.
+_PROVIDER_FAULTS = {
+    "bad_response",
+    "missing_secret",
+    "not_found",
+    "redirected",
+    "server_error",
+    "unauthorized",
+}
+_TYPES = {401: "authentication_error", 403: "permission_error", 429: "rate_limit_error"}
+_CLIENT_LEFT = 499
+
+
+def refusal(error: ReachError) -> JSONResponse:
+    status, code = _AS_OPENAI.get(error.code, (status_of(error), error.code))
+    if isinstance(error, ToolError) and error.code in _PROVIDER_FAULTS:
+        status, code = 502, error.code
+    status = 400 if status == 422 else status
+    kind = _TYPES.get(status, "invalid_request_error" if status < 500 else "server_error")
+    # Otherwise OpenAI's clients repeat every 409 and 429, and a person is asked three times.
+    headers = {"x-should-retry": "true" if error.retryable else "false"}
+    if status == 401:
+        headers["WWW-Authenticate"] = "Bearer"
+    body = {"message": error.message, "type": kind, "param": None, "code": code}
+    return JSONResponse({"error": body}, status, headers)
+
+
+class _RefusingAsOpenAI(APIRoute):
+    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+        handle = super().get_route_handler()
+
+        async def handle_or_refuse(request: Request) -> Response:
+            try:
+                return await handle(request)
+            except ReachError as error:
+                return refusal(error)
+            except HTTPException as error:  # from reading the body
+                return refusal(ReachError("too_large", error.detail))
+
+        return handle_or_refuse
+
+
+router = APIRouter(route_class=_RefusingAsOpenAI, include_in_schema=False)
+
+
+@router.api_route("/v1/{path:path}", methods=["GET", "POST"])
+async def openai_api(path: str, request: Request, calls: Calls) -> Response:
+    call = partial(calls, key=request.headers.get("Idempotency-Key"))
+    answering = asyncio.create_task(respond(call, request.method, path, await request.body()))
+    # A client that gives up must give up its place in the limit's line too.
+    leaving = asyncio.ensure_future(request.receive())
+    try:
+        await asyncio.wait([answering, leaving], return_when=asyncio.FIRST_COMPLETED)
+        if not answering.done():
+            return Response(status_code=_CLIENT_LEFT)
+        body, media_type = answering.result()
+        return Response(body, media_type=media_type)
+    finally:
+        answering.cancel()
+        leaving.cancel()
