@@ -19,11 +19,13 @@ from reach_bus.users import BrokerUsers
 from reach_contracts.config import Config
 from reach_contracts.errors import ReachError
 from reach_contracts.logs import configure_logging
-from reach_contracts.process import collect_garbage_rarely, stop_signal
+from reach_contracts.process import collect_garbage_rarely, report_health, stop_signal
 from reach_contracts.requests import operating, working
 from reach_contracts.status import Identity, Process
+from reach_contracts.tracing import configure_tracing
 from reach_core.audit.chain import AuditTrail
 from reach_core.backfill import backfill
+from reach_core.backlog import Backlog
 from reach_core.calls import pipeline
 from reach_core.calls.runner import Runner
 from reach_core.calls.withdrawing import withdraw
@@ -41,6 +43,7 @@ from reach_core.log.notices import listen
 from reach_core.log.public import publish_log
 from reach_core.log.watching import Watching
 from reach_core.logins import Logins
+from reach_core.metrics import Tally
 from reach_core.requests import Handlers, Router
 from reach_core.retention import Retention
 from reach_core.rules import RuleBook
@@ -73,12 +76,16 @@ class Core:
 
         core, send = self._rpc.session, self._server.send
         self._runner: Runner = Runner(rules, self._connectors, lambda *c: self._writer.add(*c))
-        self._writer = Writer(core, hot_pool, rules, send, self._runner.start, describe_outage)
+        self._tally = Tally(pool)
+        self._writer = Writer(
+            core, hot_pool, rules, send, self._runner.start, describe_outage, self._tally
+        )
         self._leases = Leases(core, pool, rules, self._writer)
         self._logins = Logins(pool, rules, broker, self._users)
         self._configuring = Configuring(pool, rules, self._connectors, self._logins)
         self._waiters = Waiters(hot_pool)
         self._limits = Overview(pool, rules)
+        self._backlog = Backlog(pool, rules)
         self._retention = Retention(pool, rules)
         self._audit = AuditTrail(pool)
         self._watching = Watching(pool, rules)
@@ -94,8 +101,8 @@ class Core:
             working.Commit: commit.commit,
             working.Call: lambda *asked: pipeline.call(self._rules.current, *asked),
             working.Withdraw: lambda *asked: withdraw(self._rules.current, *asked),
-            operating.Submit: submit.submit,
-            operating.Publish: outside.publish,
+            operating.Submit: partial(submit.submit, self._backlog),
+            operating.Publish: partial(outside.publish, self._backlog),
             operating.Inject: outside.inject,
             operating.Elapse: replay.elapse,
             operating.GetRecording: partial(replay.recording, self._pool),
@@ -116,6 +123,7 @@ class Core:
             operating.VerifyAudit: self._audit.verify,
             operating.Apply: self._configuring.apply,
             operating.GetConfig: self._configuring.show,
+            operating.GetMetrics: self._tally.read,
             operating.GetStatus: lambda *_: read_status(self._pool, self._rules),
             operating.Credentials: self._logins.credentials,
             operating.CreateToken: tokens.create,
@@ -142,9 +150,11 @@ class Core:
             every(0.5, housekeeping.arm_triggers),
             every(0.5, partial(backfill, self._pool, self._rules, self._writer)),
             every(1, partial(census.catch_up, self._pool)),
+            every(1, self._backlog.count),
             every(1, self._retention.prune),
             every(2, lambda: self._connectors.tidy(self._rules.current.config)),
             every(1, self._audit.seal),
+            every(1, self._tally.report),
             every(2, housekeeping.vacuum_queues),
             every(300, self._limits.prune),
             every(15, self._waiters.forget_the_departed),
@@ -157,6 +167,7 @@ class Core:
             job.cancel()
         await asyncio.wait(jobs)
         with contextlib.suppress(*OUTAGES):
+            await self._tally.report()
             await self._leases.forget(self._rpc.session)
         for part in (self._server, self._rpc, self._topics, self._users, self._connectors):
             await part.close()
@@ -177,7 +188,9 @@ class Core:
         )
         reply = self._rpc.ask(beat, math.inf)
         await asyncio.sleep(1 if self._rpc.connected and self._server.connected else 0.1)
-        reply.cancel()  # a stale beat must not be resent
+        # A stale beat must not be resent.
+        if not reply.cancel() and not reply.exception():
+            report_health()
 
     def _log_advanced(self, notice: str) -> None:
         self._watching.log_advanced()
@@ -196,6 +209,7 @@ def main(first_config: Config | None = None) -> None:
     """Run a core until SIGTERM or Ctrl-C. `first_config` is applied if none has ever been."""
     settings = read_settings()
     configure_logging(scrub)
+    configure_tracing("reach-core")
     uvloop.run(_serve(settings, first_config))
 
 

@@ -9,6 +9,7 @@ from typing import Any
 from reach_core.db.pool import Connection, Pool
 from reach_core.db.queries import queries_beside
 from reach_core.rules import RuleBook
+from reach_core.tasks import census
 
 SQL = queries_beside(__file__)
 _LONGEST_REST_SECONDS = 3600
@@ -58,6 +59,7 @@ async def _tasks(connection: Connection, cutoff: datetime, cursor: str | None) -
     old: list[str] = await connection.fetchval(SQL["old_tasks"], cutoff, cursor)
     if finished := await connection.fetchval(SQL["lock_finished_tasks"], old, cutoff):
         await _mark_gap(connection, await connection.fetchval(SQL["delete_tasks"], finished))
+        await census.remove(connection, finished)
     return old[-1] if old else None
 
 

@@ -19,6 +19,7 @@ from reach_contracts.config import Config
 from reach_contracts.errors import ReachError, ToolError, explain
 from reach_contracts.events import Published
 from reach_contracts.inbox import Decision, InboxItem
+from reach_contracts.metrics import Metrics
 from reach_contracts.names import new_id
 from reach_contracts.payloads import Data
 from reach_contracts.replays import Recording, Replay
@@ -346,6 +347,10 @@ class Client:
     async def config(self) -> Config:
         """The live configuration, with each tool's declarations filled in."""
         return await self._ask(operating.GetConfig)
+
+    async def metrics(self) -> Metrics:
+        """Running totals of transitions, calls, waits and tokens, and the inbox's load."""
+        return await self._ask(operating.GetMetrics)
 
     async def status(self) -> Status:
         return await self._ask(operating.GetStatus)

@@ -47,6 +47,15 @@ class Task(BaseModel):
     updated_at: datetime
 
 
+class StateCount(BaseModel):
+    """How many tasks are in a state, and how many of those are tests."""
+
+    workflow: str
+    state: str
+    tasks: int
+    tests: int
+
+
 class Transition(BaseModel):
     """A task entered a state. Resume a watch from the last `position` seen."""
 

@@ -8,13 +8,14 @@ from orjson import Fragment
 
 from reach_bus import frames
 from reach_contracts.payloads import MAX_DATA_BYTES
-from reach_contracts.requests.operating import GetTask, ListTasks
+from reach_contracts.requests.operating import CountTasks, GetTask, ListTasks
 from reach_core.callers import Caller
 from reach_core.db.pool import Pool
 from reach_core.db.queries import queries_beside
 from reach_core.log import watching
 from reach_core.store.records import TaskRow
 from reach_core.store.unit import no_such_task
+from reach_core.tasks import census
 
 SQL = queries_beside(__file__)
 _SHOWN_ROWS = 5000
@@ -25,14 +26,19 @@ class TaskQueries:
         self._pool = pool
 
     async def list(self, request: ListTasks, _: Caller) -> object:
-        filters: tuple[object, ...] = (
-            request.workflow,
-            request.state,
-            request.key,
-            request.parent_id,
-        )
-        filters += (request.before, request.since, request.until, request.limit)
-        return page_of(TaskRow(*row) for row in await self._pool.fetch(SQL["list"], *filters))
+        place = (request.workflow, request.state)
+        filters = (*place, request.before, request.since, request.until, request.limit)
+        if request.key or request.parent_id:
+            relation = (request.key, request.parent_id)
+            rows = await self._pool.fetch(SQL["list_related"], *filters, *relation)
+        else:
+            await census.catch_up(self._pool)
+            rows = await self._pool.fetch(SQL["list"], *filters)
+        return page_of(TaskRow(*row) for row in rows)
+
+    async def count(self, _request: CountTasks, _: Caller) -> object:
+        await census.catch_up(self._pool)
+        return [dict(row) for row in await self._pool.fetch(SQL["counts"])]
 
     async def show(self, request: GetTask, _: Caller) -> object:
         task_id = request.task_id

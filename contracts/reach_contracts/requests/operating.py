@@ -10,12 +10,13 @@ from reach_contracts.calls import Stub
 from reach_contracts.config import Config
 from reach_contracts.events import Published
 from reach_contracts.inbox import Decision, InboxItem
+from reach_contracts.metrics import Metrics
 from reach_contracts.names import EventType, Id, Key, LoginName, Word
 from reach_contracts.payloads import Data
 from reach_contracts.replays import Recording
 from reach_contracts.requests.base import ADMINS, AGENTS, OPERATORS, VIEWERS, Lane, Request
 from reach_contracts.status import Applied, Identity, Login, Status, Token
-from reach_contracts.tasks import Priority, Task, TaskDetail, Transition, User
+from reach_contracts.tasks import Priority, StateCount, Task, TaskDetail, Transition, User
 from reach_contracts.units import Seconds
 from reach_contracts.usage import LimitStatus, UsageRow
 
@@ -134,6 +135,10 @@ class ListTasks(Request[list[Task]]):
     limit: int = Field(default=50, ge=1, le=MAX_PAGE)
 
 
+class CountTasks(Request[list[StateCount]]):
+    senders = VIEWERS
+
+
 class LogPage(BaseModel):
     transitions: list[Transition]
     position: int
@@ -210,6 +215,10 @@ class Apply(Request[Applied]):
 
 
 class GetConfig(Request[Config]):
+    senders = VIEWERS
+
+
+class GetMetrics(Request[Metrics]):
     senders = VIEWERS
 
 

@@ -97,6 +97,27 @@ CREATE INDEX ON tasks (parent_id) WHERE parent_id IS NOT NULL;
 CREATE FUNCTION is_quiet(t tasks) RETURNS boolean LANGUAGE sql IMMUTABLE
 RETURN t.final AND t.waits IS NOT NULL AND NOT t.has_extras AND NOT t.background AND t.children = 0;
 
+-- Tasks by state, as of the log's position in `census_cursor`: see tasks/census.py.
+CREATE TABLE census (
+    id text COLLATE "C" PRIMARY KEY,
+    workflow text COLLATE "C" NOT NULL,
+    state text COLLATE "C" NOT NULL,
+    test boolean NOT NULL,
+    created_at timestamptz NOT NULL
+);
+CREATE INDEX ON census (workflow, state, id, created_at);
+
+CREATE TABLE state_counts (
+    workflow text COLLATE "C",
+    state text COLLATE "C",
+    tasks bigint NOT NULL,
+    tests bigint NOT NULL,
+    PRIMARY KEY (workflow, state)
+) WITH (fillfactor = 50);
+
+CREATE TABLE census_cursor (position bigint NOT NULL);
+INSERT INTO census_cursor VALUES (0);
+
 -- What outsiders call a task. `space` is the workflow of a key, or else #alias, #event or #early.
 CREATE TABLE names (
     name text COLLATE "C" NOT NULL,
@@ -310,3 +331,13 @@ CREATE TABLE spending (
     tokens bigint NOT NULL,
     money numeric
 );
+
+-- The counters and histograms of /metrics. They only grow.
+CREATE TABLE tallies (
+    measure text COLLATE "C" NOT NULL,
+    labels text COLLATE "C" NOT NULL,  -- a JSON array
+    bucket smallint NOT NULL,
+    count bigint NOT NULL,
+    total float8 NOT NULL,
+    PRIMARY KEY (measure, labels, bucket)
+) WITH (fillfactor = 50);
