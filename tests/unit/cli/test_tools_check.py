@@ -58,7 +58,7 @@ async def test_a_sound_project_has_no_findings():
         ("cached_write", HTTP | {"cache": "1m"}),
         ("verify_writes", HTTP | {"verify": {"tool": "order.add"}}),
         ("undo_reads", HTTP | {"undo": {"tool": "order.get"}}),
-        ("fallback_effect", HTTP | {"fallback": "order.get"}),
+        ("fallback_effect", HTTP | {"effect": "read", "fallback": "order.add"}),
         ("unknown_variable", HTTP | {"approval": "arg.amount > 5"}),
         ("unknown_variable", HTTP | {"approval": "result.amount > 5"}),
         ("unknown_argument", SQL | {"statement": "SELECT :amount", "approval": "args.amont > 5"}),

@@ -1,0 +1,33 @@
+"""Runs the peers' own scripts, unchanged, on the same services as ours."""
+
+import asyncio
+import json
+import os
+import sys
+
+
+async def peer(bench, script, tasks):
+    """The JSON lines that a peer's script prints; none if the peers are not here."""
+    if not (bench.peers / script).exists():
+        print(f"No {script} in {bench.peers}; measuring without it.", file=sys.stderr)
+        return []
+    settings = {
+        "PG_URL": bench.services.database_url,
+        "AMQP_URL": bench.services.amqp_url,
+        "TASKS": str(tasks),
+        "C_FORCE_ROOT": "1",
+        "PYTHONDONTWRITEBYTECODE": "1",
+        "LANGSMITH_TRACING": "false",
+    }
+    process = await asyncio.create_subprocess_exec(
+        sys.executable,
+        script,
+        cwd=bench.peers,
+        env=os.environ | settings,
+        stdout=asyncio.subprocess.PIPE,
+        stderr=asyncio.subprocess.PIPE,
+    )
+    output, errors = await process.communicate()
+    if process.returncode:
+        sys.exit(f"{script} failed:\n{errors.decode()[-2000:]}")
+    return [json.loads(line) for line in output.splitlines() if line.startswith(b"{")]
