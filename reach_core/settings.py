@@ -17,7 +17,9 @@ class Settings(BaseSettings):
 
     @property
     def management(self) -> str:
-        return self.management_url or f"http://{urlsplit(self.amqp_url).hostname}:15672"
+        broker = urlsplit(self.amqp_url)
+        scheme, port = ("https", 15671) if broker.scheme == "amqps" else ("http", 15672)
+        return self.management_url or f"{scheme}://{broker.hostname}:{port}"
 
 
 def read_settings() -> Settings:

@@ -72,6 +72,8 @@ def database_url() -> str:
 def _stack_setting(variable: str, file: str, key: str) -> str:
     if value := os.environ.get(variable):
         return value
+    if secret_file := os.environ.get(f"{variable}_FILE"):
+        return Path(secret_file).read_text(encoding="utf-8-sig").strip()
     try:
         return str(json.loads((find_project() / ".reach" / file).read_bytes())[key])
     except FileNotFoundError:

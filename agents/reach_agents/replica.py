@@ -19,6 +19,7 @@ from reach_agents.stepping import StepRun
 from reach_bus.rpc import Rpc
 from reach_contracts.errors import ReachError
 from reach_contracts.events import Delivery, StepRef
+from reach_contracts.process import report_health
 from reach_contracts.requests.working import Heartbeat, Hello
 from reach_contracts.status import Process
 
@@ -113,5 +114,6 @@ class Replica:
             with contextlib.suppress(ReachError, TimeoutError):
                 lost = await asyncio.wait_for(rpc.ask(self._heartbeat(), math.inf), _BEAT_SECONDS)
                 self._loop.call_soon_threadsafe(self._drop, lost)
+                report_health()
             await asyncio.to_thread(self._stopped.wait, _BEAT_SECONDS - time.monotonic() + began)
         await rpc.close()

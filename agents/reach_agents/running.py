@@ -14,6 +14,7 @@ from reach_agents.replica import Replica
 from reach_contracts.errors import ReachError, suggest
 from reach_contracts.logs import configure_logging
 from reach_contracts.process import collect_garbage_rarely, stop_signal
+from reach_contracts.tracing import configure_tracing
 
 T = TypeVar("T")
 
@@ -44,6 +45,7 @@ def main(target: str, url: str | None = None) -> None:
 
 
 async def _serve(agent: Agent, url: str) -> None:
+    configure_tracing(f"reach-agent-{agent.name}")
     collect_garbage_rarely()
     if not await Replica(agent, url).run(stop_signal()):
         # Handlers that outlasted the drain cannot be stopped, and their steps are handed back.

@@ -5,6 +5,7 @@ import contextvars
 import math
 import traceback
 from concurrent.futures import Executor
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 import structlog
@@ -14,6 +15,7 @@ from reach_agents.agent import Agent, Handler
 from reach_agents.calling import StepCalls
 from reach_agents.context import Context, Effects, SyncContext
 from reach_bus.rpc import Rpc
+from reach_contracts import tracing
 from reach_contracts.errors import ReachError, ToolError, explain, printable
 from reach_contracts.events import Delivery, Event
 from reach_contracts.requests.working import Commit
@@ -51,7 +53,8 @@ class StepRun:
             task=task.id, step=f"{self._agent.name}:{step.seq}", trace=task.trace_id
         )
         try:
-            await self._handle()
+            with self._span():
+                await self._handle()
             commit = self._commit(**self._effects.stored)
         except BaseException as error:  # even sys.exit() in a handler fails only its step
             commit = self._commit() if self._interrupted else self._failure(error)
@@ -67,6 +70,20 @@ class StepRun:
             outcome = await self._rpc.ask(self._failure(error), math.inf)
         if outcome != "stored":
             log.warning("the step's effects were not stored", outcome=outcome)
+
+    def _span(self) -> AbstractContextManager[None]:
+        if not tracing.tracer:
+            return nullcontext()
+        step, agent, delivery = self.step, self._agent.name, self._delivery
+        return tracing.tracer.during(
+            tracing.Span(
+                f"handle {delivery.event.type}",
+                delivery.task.trace_id,
+                step.task_id,
+                {"task.id": step.task_id, "agent": agent, "attempt": delivery.attempt},
+                tracing.step_subject(step.task_id, agent, step.seq, step.lease),
+            )
+        )
 
     async def _handle(self) -> None:
         event: Event[Any] = self._delivery.event

@@ -1,8 +1,9 @@
 """The names of exchanges, queues and users, and what each user may touch."""
 
 import re
+import ssl
 from typing import get_args
-from urllib.parse import unquote, urlsplit
+from urllib.parse import parse_qsl, unquote, urlsplit
 
 from reach_contracts.errors import ReachError
 from reach_contracts.requests import Lane
@@ -49,6 +50,15 @@ class Broker:
         self.username = unquote(parts.username or "guest")
         self.password = unquote(parts.password or "guest")
         self.vhost = unquote(parts.path[1:]) or "/"
+        self._cafile = dict(parse_qsl(parts.query)).get("cafile")
+
+    def trust(self) -> ssl.SSLContext:
+        """The management API is checked against the same authorities as AMQP is."""
+        try:
+            return ssl.create_default_context(cafile=self._cafile)
+        except OSError as error:
+            problem = f"the cafile of REACH_AMQP_URL, {self._cafile}, must be a PEM file ({error})"
+            raise ReachError("invalid_url", problem) from None
 
     @property
     def user_prefix(self) -> str:

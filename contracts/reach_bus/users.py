@@ -28,6 +28,7 @@ class BrokerUsers:
             base_url=url.copy_with(username=None, password=None),
             auth=(url.username or broker.username, url.password or broker.password),
             trust_env=False,
+            verify=broker.trust(),
         )
 
     async def reconcile(self, hashes: Mapping[str, str]) -> None:
@@ -78,7 +79,7 @@ class BrokerUsers:
         try:
             response = await self._http.request(method, f"api/{path}", json=body)
         except httpx2.HTTPError as error:
-            problem = f"cannot be reached ({type(error).__name__})"
+            problem = f"cannot be reached ({str(error) or type(error).__name__})"
         else:
             if response.is_success or (response.status_code == 404 and method != "PUT"):
                 return response

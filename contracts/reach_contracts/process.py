@@ -1,8 +1,11 @@
 """How a long-running process of ours is set up."""
 
 import asyncio
+import contextlib
 import gc
+import os
 import signal
+from pathlib import Path
 
 
 def stop_signal() -> asyncio.Event:
@@ -11,6 +14,13 @@ def stop_signal() -> asyncio.Event:
     for signal_number in (signal.SIGTERM, signal.SIGINT):
         asyncio.get_running_loop().add_signal_handler(signal_number, stop.set)
     return stop
+
+
+def report_health() -> None:
+    """Touch REACH_HEALTH_FILE, whose age a container's probe reads. A failure fails the probe."""
+    if path := os.environ.get("REACH_HEALTH_FILE"):
+        with contextlib.suppress(OSError):
+            Path(path).touch()
 
 
 def collect_garbage_rarely() -> None:

@@ -25,6 +25,7 @@ from reach_core.limits.punctuality import Punctuality
 from reach_core.permissions import condition_variables
 from reach_core.rules import RuleBook, Rules
 from reach_core.secrets import scrub
+from reach_core.spans import trace_call
 from reach_core.store.records import OpenCall
 from reach_core.store.unit import Change, Unit
 
@@ -90,7 +91,8 @@ class Runner:
             down = ToolError("circuit_open", f"{call.tool!r} is down; try later", retryable=True)
             return partial(outcomes.sit_out, seconds=wait, cause=down), ""
         try:
-            value = await self._invoke(rules, call, tool, send_at)
+            with trace_call(call):
+                value = await self._invoke(rules, call, tool, send_at)
         except ToolError as error:
             # A receiver's complaint may quote what this user is not to see.
             error.message = f"{call.tool!r} failed" if tool.screened else scrub(error.message)

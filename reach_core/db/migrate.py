@@ -8,8 +8,8 @@ SQL = queries_beside(__file__)
 MIGRATIONS = sorted((Path(__file__).parent / "migrations").glob("*.sql"))
 
 
-async def migrate(pool: Pool) -> None:
-    """Bring the `reach` schema up to date. Safe when several cores start at once."""
+async def migrate(pool: Pool) -> int:
+    """Bring the `reach` schema up to date, and say by how many steps. Cores may race to it."""
     async with pool.acquire() as connection, connection.transaction():
         await connection.execute(SQL["prepare"], timeout=3600)
         applied = await connection.fetchval(SQL["version"])
@@ -22,3 +22,4 @@ async def migrate(pool: Pool) -> None:
         for version, script in enumerate(MIGRATIONS[applied:], applied + 1):
             await connection.execute(script.read_text(encoding="utf-8"), timeout=3600)
             await connection.execute(SQL["record"], version)
+    return len(MIGRATIONS[applied:])

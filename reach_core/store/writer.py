@@ -16,7 +16,9 @@ from reach_core.calls.reporting import report_waits
 from reach_core.db.pool import OUTAGES, Connection, Pool
 from reach_core.db.queries import queries_beside
 from reach_core.limits.admission import admit_calls
+from reach_core.metrics import Tally
 from reach_core.rules import RuleBook
+from reach_core.spans import trace_moves
 from reach_core.store.deciding import decide
 from reach_core.store.records import OpenCall
 from reach_core.store.storage import Storage
@@ -50,6 +52,7 @@ class Writer:
         send: Send,
         run_call: Callable[[OpenCall, float], None],
         describe_outage: Callable[[Exception], str],
+        tally: Tally,
     ) -> None:
         self._core = core
         self._pool = pool
@@ -57,6 +60,7 @@ class Writer:
         self._send = send
         self._run_call = run_call
         self._describe_outage = describe_outage
+        self._tally = tally
         self._changes = Coalescer(self._write, _SHARES)
         self._limit_timer: asyncio.TimerHandle | None = None
         self._outage = False
@@ -147,6 +151,8 @@ class Writer:
         for call in unit.calls_to_run:
             assert call.started_at
             self._run_call(call, began + (call.started_at - now).total_seconds())
+        self._tally.count(unit)
+        trace_moves(unit)
 
     def _serve_limits_in(self, seconds: float | None) -> None:
         if self._limit_timer:

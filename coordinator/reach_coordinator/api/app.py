@@ -7,7 +7,16 @@ from importlib.metadata import version
 from fastapi import FastAPI
 
 from reach_agents import Client
-from reach_coordinator.api import errors, governing, health, installation, stream, tasks, working
+from reach_coordinator.api import (
+    errors,
+    governing,
+    health,
+    installation,
+    metrics,
+    stream,
+    tasks,
+    working,
+)
 from reach_coordinator.api.gate import Gate
 from reach_coordinator.api.webhooks import LiveWebhooks, webhook_router
 from reach_coordinator.gateways import mcp_route, openai_api
@@ -30,6 +39,7 @@ def create_app(broker_url: str) -> FastAPI:
     for refused in errors.REFUSED:
         app.add_exception_handler(refused, errors.refusal)
     app.include_router(health.router)
+    app.include_router(metrics.router)
     for part in (tasks, stream, governing, working, installation):
         app.include_router(part.router, prefix="/api")
     app.include_router(webhook_router)

@@ -33,6 +33,7 @@ BUILT_IN = {
         "env": ("stack:env", "Print the settings that a core takes"),
         "core": ("stack:core", "Run one core in the foreground"),
         "token": ("tokens:app", "Make, list and revoke tokens for HTTP"),
+        "migrate": ("migrate:migrate", "Bring the database's schema up to date"),
         "serve": ("serve:serve", "Run the HTTP API and the console in the foreground"),
     },
     "Work": {

@@ -83,7 +83,9 @@ async def _api_problem(management_url: str, broker: Broker) -> str | None:
     try:
         url = httpx2.URL(management_url)
         login = (url.username or broker.username, url.password or broker.password)
-        async with httpx2.AsyncClient(base_url=url, auth=login, trust_env=False) as api:
+        async with httpx2.AsyncClient(
+            base_url=url, auth=login, trust_env=False, verify=broker.trust()
+        ) as api:
             (await api.get("api/users")).raise_for_status()
             grants = await api.get(f"api/vhosts/{quote(broker.vhost, safe='')}/permissions")
         if grants.is_success and broker.username not in {each["user"] for each in grants.json()}:

@@ -13,6 +13,7 @@ from typing import Any
 import httpx2
 
 from reach_contracts.errors import ToolError
+from reach_contracts.tracing import propagate
 from reach_core.connectors.http.answers import Answer
 
 # A write sent just as the server closes an idle connection has an unknown outcome. Common servers
@@ -72,6 +73,7 @@ class Wire:
                 left = True
 
         request.extensions["trace"] = trace
+        propagate(request.headers)
         origin = await self._origin(request.url)
         await origin.close_idle(_KEEP_ALIVE)
         async with origin.turn:

@@ -1,0 +1,37 @@
+"""`reach migrate`."""
+
+from typing import Annotated
+
+import asyncpg
+import typer
+
+from reach_agents import ReachError
+from reach_agents.project import database_url
+from reach_coordinator.cli.options import AsJson, blocking
+from reach_coordinator.cli.terminal import show, show_json
+from reach_core.db import migrate as migrations
+from reach_core.db.pool import AD_HOC, OUTAGES, open_pool, outage_message
+from reach_core.restoring import pause_restored
+
+_PAUSE = "For a restored database: pause all agents, and doubt the writes that were queued."
+
+
+@blocking
+async def migrate(
+    pause: Annotated[bool, typer.Option("--pause", help=_PAUSE)] = False, as_json: AsJson = False
+) -> None:
+    """Bring the schema at REACH_DATABASE_URL up to date. It needs neither a core nor the broker."""
+    url = database_url()
+    try:
+        async with await open_pool(url, 1, AD_HOC) as pool:
+            applied = await migrations.migrate(pool)
+            doubted = await pause_restored(pool) if pause else 0
+    except (ValueError, asyncpg.PostgresError, *OUTAGES) as error:
+        raise ReachError("unavailable", outage_message(url, error)) from None
+    version = len(migrations.MIGRATIONS)
+    if as_json:
+        show_json({"version": version, "applied": applied, "paused": pause, "doubted": doubted})
+        return
+    show(f"The schema is {'now' if applied else 'already'} at version {version}.")
+    if pause:
+        show(f"All agents are paused until `reach resume`. Queued writes put in doubt: {doubted}.")
