@@ -18,6 +18,7 @@ READ_RESULT = "reach.result"
 SEARCH_TOOLS = "reach.search"
 DESCRIBE_TOOL = "reach.describe"
 LIST_TOOLS = "reach.tools"
+BUILT_IN_TOOLS = (ALERT, ASK, HOLD_LIMIT, READ_RESULT, SEARCH_TOOLS, DESCRIBE_TOOL, LIST_TOOLS)
 
 
 class CallResult(BaseModel):

@@ -4,24 +4,18 @@ The folder holds online-retail-day.csv, from UCI Online Retail (Chen, Sain, Guo 
 weights or stock, so those are made up. The REACH_*_URL variables name servers to use, if any.
 """
 
-import argparse
 import asyncio
 import csv
-import os
 import shutil
-import tempfile
 import time
 from collections import Counter
 from importlib.resources import files
-from pathlib import Path
-from types import SimpleNamespace
-
-import uvloop
 
 from reach_agents.formats import InputFile
-from reach_coordinator.local.services import Services
 from reach_fulfillment.files import order_tables
+from tests.benchmarks.figures import Figure
 from tests.benchmarks.orders import totals
+from tests.integration.fulfillment.shops import copy_template
 from tests.stack import Stack
 
 FILE = "online-retail-day.csv"
@@ -30,6 +24,10 @@ SHORT_EVERY = 100  # one product in this many has only half of what the day's or
 FREIGHT = "Longhaul,Freight,GB,*,,,90.00,1.00,10,Mon Tue Wed Thu Fri\n"
 TOWNS = {"GB": "London", "IE": "Dublin", "FR": "Paris", "DE": "Berlin", "NO": "Oslo"}
 TOWNS |= {"NL": "Amsterdam", "AU": "Sydney"}
+SAMPLE_ORDERS = [
+    {"text": text}
+    for text in ("2 blue mugs to Leeds", "3 blue mugs to Bristol", "两个蓝色马克杯寄到上海")
+]
 
 
 def read_day(data):
@@ -124,33 +122,21 @@ async def measure(services, folder, day, products, *, words=False, days=1, short
         f"{len(tasks):,} orders, {len(tasks) / seconds:,.0f} a second; {dict(states)}; "
         f"{amended} amended, {wrong} shipped wrong; {shipped:,} units shipped, stock balances"
     )
+    return len(tasks) / seconds
 
 
-async def run(services, folder, data, days=6):
-    if not (data / FILE).exists():
-        print(f"No {FILE} in {data}, so the day of invoices is not run.")
+async def orders(bench, days=6):
+    services, folder = bench.services, bench.folder
+    async with Stack(services, copy_template(folder / "sample")) as stack:
+        await run_all(stack, SAMPLE_ORDERS)
+        tasks, seconds = await run_all(stack, SAMPLE_ORDERS * 600)
+    assert {task.state for task in tasks} == {"shipped"}
+    yield Figure("Whole orders: short texts", [len(tasks) / seconds], "orders/s", aim=200)
+    if not (bench.invoices / FILE).exists():
+        print(f"No {FILE} in {bench.invoices}, so the day of invoices is not run.")
         return
-    day, products = read_day(data)
-    print(f"{len(day)} orders with {sum(len(order['lines']) for order in day):,} lines")
+    day, products = read_day(bench.invoices)
     await measure(services, folder / "short", day, products, short=True)
-    await measure(services, folder / "lines", day, products, days=days)
-    await measure(services, folder / "words", day, products, days=days, words=True)
-
-
-async def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path)
-    parser.add_argument("--days", type=int, default=6, help="how often to repeat the day")
-    options = parser.parse_args()
-    names = ("database_url", "amqp_url", "management_url")
-    urls = {name: os.environ.get(f"REACH_{name.upper()}") for name in names}
-    with tempfile.TemporaryDirectory() as folder:
-        if all(urls.values()):
-            await run(SimpleNamespace(**urls), Path(folder), options.data, options.days)
-        else:
-            async with Services(Path(folder)) as services:
-                await run(services, Path(folder), options.data, options.days)
-
-
-if __name__ == "__main__":
-    uvloop.run(main())
+    for name, words in (("structured", False), ("as free text", True)):
+        rate = await measure(services, folder / name, day, products, days=days, words=words)
+        yield Figure(f"Whole orders: real invoices, {name}", [rate], "orders/s", aim=200)

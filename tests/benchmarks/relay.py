@@ -4,10 +4,12 @@ import asyncio
 import statistics
 import time
 
+from tests.benchmarks.figures import Figure
+from tests.benchmarks.peers import peer
 from tests.stack import Stack
 
 PAYLOAD = {"text": "2 blue mugs and a kettle to Leeds by Friday. " * 5, "customer": "c-1042"}
-PROBES = 100
+TASKS, PROBES = 20_000, 100
 STAGES = {"parse": ("new", "parsed"), "fulfil": ("parsed", "packed"), "ship": ("packed", "done")}
 
 WORKFLOW = """
@@ -51,7 +53,7 @@ async def relay_one(reach, payload=PAYLOAD, priority="normal"):
     return time.perf_counter() - began
 
 
-async def throughput(reach, tasks, in_flight, payload=PAYLOAD):
+async def throughput(reach, tasks, in_flight=1000, payload=PAYLOAD):
     remaining = iter(range(tasks))
 
     async def caller():
@@ -63,10 +65,36 @@ async def throughput(reach, tasks, in_flight, payload=PAYLOAD):
     return tasks / (time.perf_counter() - began)
 
 
-async def measure(services, folder, *, tasks, concurrency, cores, in_flight=1000):
-    async with Stack(services, folder, project(concurrency), cores=cores) as stack:
-        rate = await throughput(stack.reach, tasks, in_flight)
+async def measure(bench, *, concurrency, cores):
+    async with Stack(bench.services, bench.folder, project(concurrency), cores=cores) as stack:
+        rate = await throughput(stack.reach, TASKS)
         latencies = [await relay_one(stack.reach) for _ in range(PROBES)]
         [(moves,)] = await stack.sql("SELECT count(*) FROM events WHERE kind = 'move'")
-        assert moves == 4 * (tasks + PROBES)
-    return {"tasks_per_s": rate, "idle_p50_ms": statistics.median(latencies) * 1000}
+        assert moves == 4 * (TASKS + PROBES)
+    return rate, statistics.median(latencies) * 1000
+
+
+async def against_peers(bench):
+    """Each round runs the fastest peer and then ours, and a ratio is taken within its round."""
+    theirs, tuned, default = [], [], []
+    for _ in range(bench.rounds):
+        lines = await peer(bench, "relay_faststream.py", 4000)
+        theirs += [(line["tasks_per_s"], line["idle_p50_ms"]) for line in lines]
+        tuned.append(await measure(bench, concurrency=256, cores=2))
+        default.append(await measure(bench, concurrency=64, cores=1))
+
+    def ratios(ours, column):
+        return [mine[column] / peers[column] for mine, peers in zip(ours, theirs, strict=True)]
+
+    if theirs:
+        yield Figure("Relay, concurrency 256, two cores", ratios(tuned, 0), "x FastStream", 5, 8)
+        yield Figure("Relay, default settings", ratios(default, 0), "x FastStream", 3, 5)
+        yield Figure("Relay, idle latency", ratios(default, 1), "x FastStream", 3, 2, ceiling=True)
+    systems = {"concurrency 256, two cores": tuned, "default settings": default}
+    systems |= {"FastStream + asyncpg": theirs} if theirs else {}
+    for name in ("celery", "dbos", "langgraph"):
+        for line in await peer(bench, f"relay_{name}.py", 1500):
+            systems[line["system"]] = [(line["tasks_per_s"], line["idle_p50_ms"])]
+    for name, rounds in systems.items():
+        yield Figure(f"  {name}", [rate for rate, _ in rounds], "tasks/s")
+        yield Figure(f"  {name}, idle", [idle for _, idle in rounds], "ms")

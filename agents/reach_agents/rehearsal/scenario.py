@@ -7,7 +7,7 @@ from typing import Annotated, Any, Self
 from pydantic import BeforeValidator, Field, ValidationError, model_validator
 from pydantic_core import to_jsonable_python
 
-from reach_contracts.calls import ASK, READ_RESULT
+from reach_contracts.calls import BUILT_IN_TOOLS
 from reach_contracts.config import Config
 from reach_contracts.config.section import Section
 from reach_contracts.errors import Failure, ReachError, explain, suggest
@@ -154,7 +154,7 @@ class Scenario(Section):
 
     def check(self, config: Config) -> None:
         """A misspelt tool would be called for real, or pass for one that was never called."""
-        tools = {*config.tools, ASK, READ_RESULT}
+        tools = {*config.tools, *BUILT_IN_TOOLS}
         called = [call.tool for expect in self._expectations for call in expect.calls or ()]
         for tool in [stub.tool for stub in self.stubs] + called:
             if tool not in tools:
