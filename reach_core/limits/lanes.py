@@ -1,6 +1,6 @@
 """Calls wait in lanes: one for each agent and set of buckets.
 
-A bucket is a limit (`mail`), one part of a split limit (`mail/"eu"`), or the default limit of a
+A bucket is a limit (`mail`), one part of a split limit (`mail/HASH`), or the default limit of a
 tool that names none (`tool:email.send`).
 """
 
@@ -63,5 +63,5 @@ def _bucket(rules: Rules, name: str, call: OpenCall, task: TaskRow | None) -> st
         part = evaluate(limit.per, condition_variables(call.agent, args, call.acts_for, task))
     except ReachError:
         part = None  # all such calls share one part, rather than escape the limit
-    text = json.dumps(str(part))
-    return f"{name}/{text if len(text) <= 64 else fingerprint(text)}"
+    # A hash, because the bucket outlives a task that is forgotten.
+    return f"{name}/{fingerprint(str(part))}"
