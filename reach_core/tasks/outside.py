@@ -87,7 +87,8 @@ def _checked(unit: Unit, request: Publish | Inject, caller: Caller) -> Data:
             f"{request.type!r} is a state, which only a transition announces; "
             "`reach inject` it without a task to start a test task there",
         )
-    if request.type in unit.rules.config.core_events and isinstance(request, Publish):
+    real = isinstance(request, Publish) or request.live
+    if real and request.type in unit.rules.config.core_events:
         raise ReachError("denied", f"only the core announces {request.type!r}")
     states = unit.rules.config.state_events
     unheard = isinstance(request, Inject) and not unit.rules.subscribers(request.type)
