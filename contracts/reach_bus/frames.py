@@ -9,12 +9,16 @@ from typing import Any
 import orjson
 from pydantic import BaseModel
 
+from reach_bus.batching import MAX_BATCH_BYTES
 from reach_contracts.errors import Failure
 from reach_contracts.payloads import MAX_DEPTH, MAX_RESULT_BYTES, decode, encode
 from reach_contracts.requests import Request
 
 CONTENT_TYPE = "application/x-ndjson"
 _ENVELOPE_DEPTH = 8
+# A full batch with the largest request at its end; several times the lines that a sender batches.
+MAX_FRAME_BYTES = MAX_RESULT_BYTES + 2 * MAX_BATCH_BYTES
+MAX_FRAME_LINES = 4096
 
 
 class Pending(BaseModel):
@@ -33,6 +37,10 @@ def pack(lines: list[bytes]) -> bytes:
 
 def unpack(frame: bytes) -> list[bytes]:
     return frame.split(b"\n")
+
+
+def too_large(frame: bytes) -> bool:
+    return len(frame) > MAX_FRAME_BYTES or frame.count(b"\n") >= MAX_FRAME_LINES
 
 
 def request_line(request_id: int, request: Request[Any], token: str | None = None) -> bytes:

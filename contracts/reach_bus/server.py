@@ -121,6 +121,10 @@ class Server:
         if not username or not session or not _SESSION.fullmatch(session):
             await self._set_aside(message.body, username, "no user_id or no session")
             return []
+        if frames.too_large(message.body):
+            most = f"{frames.MAX_FRAME_BYTES:,} bytes or {frames.MAX_FRAME_LINES:,} lines"
+            await self._set_aside(message.body, username, f"the frame has over {most}; split it")
+            return []
         # Derived from the identity, because `reply_to` could name anyone's queue.
         queue = private_queue(username, session)
         requests, unreadable, reason = [], [], ""

@@ -77,9 +77,9 @@ def suggest(name: str, known: Iterable[str]) -> str:
 def explain(error: ValidationError, first: int = 0) -> str:
     """Pydantic's findings as `key: problem`, with the items of lists counted from `first`."""
     findings = []
-    for finding in error.errors()[:10]:
+    for finding in error.errors(include_url=False)[:10]:
         parts = [str(part + first if isinstance(part, int) else part) for part in finding["loc"]]
         key = ".".join(f'"{part}"' if "." in part else part for part in parts)
         problem = finding["msg"].removeprefix("Value error, ")
         findings.append(f"{key}: {problem}" if key else problem)
-    return "; ".join(findings)
+    return printable("; ".join(findings))

@@ -211,7 +211,8 @@ class Apply(Request[Applied]):
     senders = ADMINS
     config: Data
     dry_run: bool = False
-    moves: dict[EventType, EventType] = {}  # where work goes from a removed state or agent
+    # Where work goes from a removed state or agent.
+    moves: dict[EventType, EventType] = Field(default={}, fail_fast=True)
 
 
 class GetConfig(Request[Config]):

@@ -1,10 +1,11 @@
 """What agents ask while they work."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
-from pydantic import BaseModel, Field
+from pydantic import AfterValidator, BaseModel, Field
 
 from reach_contracts.calls import CallResult
+from reach_contracts.errors import printable
 from reach_contracts.events import Delivery, StepRef
 from reach_contracts.names import EventType, Id, Key, LoginName, ToolName, Topic, Word
 from reach_contracts.payloads import Data
@@ -36,8 +37,8 @@ class Heartbeat(Request[list[StepRef]]):
     process: Process
     accepting: bool = True
     leaving: bool = False
-    steps: list[StepRef] = Field(default_factory=list)
-    calls: list[str] = Field(default_factory=list)
+    steps: list[StepRef] = Field(default_factory=list, fail_fast=True)
+    calls: list[str] = Field(default_factory=list, fail_fast=True)
 
     @property
     def lane(self) -> Lane:
@@ -88,9 +89,9 @@ class Commit(Request[Literal["stored", "superseded", "refused", "late"]]):
     aliases: list[Key] = Field(default_factory=list, max_length=MAX_EFFECTS)
     priority: Priority | None = None
     unhandled: bool = False  # this replica has no handler for it
-    error: str | None = None
+    error: Annotated[str, AfterValidator(printable)] | None = None
     retryable: bool = True
-    parked_on: list[Id] = Field(default_factory=list)
+    parked_on: list[Id] = Field(default_factory=list, fail_fast=True)
 
     @property
     def lane(self) -> Lane:
