@@ -3,10 +3,11 @@
 import asyncio
 import time
 from collections.abc import Awaitable, Callable, Mapping
-from inspect import isawaitable
+from inspect import iscoroutine
 from typing import Any
 
 import structlog
+from asyncpg import DataError
 from pydantic import ValidationError
 
 from reach_bus import frames
@@ -100,7 +101,9 @@ class Router:
             return
         request = kind.model_validate(item.body)
         answer = self._handlers[kind](request, caller)
-        if type(answer) is not Change and isawaitable(answer):
+        if type(answer) is not Change and iscoroutine(answer):
+            if kind not in UNPACED:
+                answer = self._pace.in_turn(caller.label, answer)
             self._answering[key] = asyncio.create_task(self._await(answer, request, caller))
         else:
             self._deliver(answer, request, caller, item.size)
@@ -130,6 +133,8 @@ class Router:
             return frames.Pending(reason=error.message, healthy=False) if passing else error.failure
         if isinstance(error, ValidationError):
             return Failure(code="invalid_request", message=explain(error))
+        if isinstance(error, DataError | OverflowError):
+            return Failure(code="invalid_request", message=f"a value is out of range: {error}")
         if isinstance(error, OUTAGES):
             return frames.Pending(reason=self._describe_outage(error), healthy=False)
         log.error("a request failed", exc_info=error)
