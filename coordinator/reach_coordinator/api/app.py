@@ -7,6 +7,7 @@ from importlib.metadata import version
 from fastapi import FastAPI
 
 from reach_agents import Client
+from reach_coordinator import console
 from reach_coordinator.api import (
     errors,
     governing,
@@ -45,4 +46,5 @@ def create_app(broker_url: str) -> FastAPI:
     app.include_router(webhook_router)
     app.include_router(mcp_route.router)
     app.include_router(openai_api.router)
+    app.include_router(console.router)
     return app

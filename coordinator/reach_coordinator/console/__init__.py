@@ -1,0 +1,9 @@
+"""The web console: pages rendered from what `Client` answers, for the person who is logged in."""
+
+from fastapi import APIRouter
+
+from reach_coordinator.console import inbox, inject, installation, login, tasks
+
+router = APIRouter(include_in_schema=False)
+for _pages in (login, installation, tasks, inbox, inject):
+    router.include_router(_pages.router)

@@ -1,0 +1,89 @@
+"""The form for an inbox item's answer, made from its schema where that is simple."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from reach_contracts.inbox import InboxItem
+from reach_contracts.payloads import Data
+from reach_coordinator.console.forms import read_json
+from reach_coordinator.console.wording import as_json
+
+_WHOLE = "answer"
+
+
+@dataclass
+class Field:
+    name: str
+    label: str
+    kind: Literal["choice", "text", "number", "json"]
+    required: bool
+    hint: str = ""
+    key: str | None = None  # its place in the answer, if that is an object
+    options: dict[str, str] = field(default_factory=dict)  # label: JSON
+
+
+def fields_of(item: InboxItem) -> list[Field]:
+    match item.kind:
+        case "question":
+            return _fields(item.detail.get("schema"))
+        case "stalled":
+            return [_field(_WHOLE, "Move it to", {"enum": item.detail["moves"]}, {}, True)]
+        case "unknown_outcome" | "conflict":
+            return [Field(_WHOLE, "The call's result, if you resolve it", "json", False)]
+    return []
+
+
+def read_answer(fields: list[Field], form: Mapping[str, str]) -> Any:
+    """The core checks it against the schema. What was left empty is left out."""
+    values = {
+        each.key: text if each.kind == "text" else read_json(text, each.label)
+        for each in fields
+        if (text := form.get(each.name, "").strip())
+    }
+    return values if fields and fields[0].key is not None else values.get(None)
+
+
+def _fields(schema: object) -> list[Field]:
+    root = schema if isinstance(schema, dict) else {}
+    if not (properties := root.get("properties")):
+        return [_field(_WHOLE, "Answer", root, root, True)]
+    fields = []
+    for number, (key, each) in enumerate(properties.items()):
+        label = key.replace("_", " ").capitalize()
+        fields.append(_field(f"field-{number}", label, each, root, key in root.get("required", [])))
+        fields[-1].key = key
+    return fields
+
+
+def _field(name: str, label: str, written: object, root: Data, required: bool) -> Field:
+    schema = _plain(written, root)
+    types = schema.get("type", [])
+    types = {types} if isinstance(types, str) else set(types) - {"null"}
+    made = Field(name, label, "json", required, schema.get("description", ""))
+    if "enum" in schema:
+        made.kind = "choice"
+        for value in schema["enum"]:
+            made.options.setdefault(
+                value if isinstance(value, str) else as_json(value), as_json(value)
+            )
+    elif types == {"boolean"}:
+        made.kind, made.options = "choice", {"Yes": "true", "No": "false"}
+    elif "string" in types or not schema:
+        made.kind = "text"
+    elif types and types <= {"integer", "number"}:
+        made.kind = "number"
+    else:
+        made.hint = f"JSON that fits {as_json(written)}"
+    return made
+
+
+def _plain(schema: object, root: Data) -> Data:
+    """Without the wrappings that pydantic puts around an optional value and an enum."""
+    if not isinstance(schema, dict):
+        return {}
+    options = [each for each in schema.get("anyOf", []) if each != {"type": "null"}]
+    if len(options) == 1:
+        return schema | _plain(options[0], root)
+    named = root.get("$defs", {}).get(schema.get("$ref", "").removeprefix("#/$defs/"))
+    return named | schema if isinstance(named, dict) else schema

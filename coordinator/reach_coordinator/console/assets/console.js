@@ -1,0 +1,130 @@
+"use strict";
+
+const REFRESH_MS = 1500;
+const FIELDS = "input, textarea, select";
+const byId = (id) => document.getElementById(id);
+
+// Changes `node` to match `fresh`, in place, so that focus, scroll and typing all survive.
+function morph(node, fresh) {
+  if (node.nodeType !== Node.ELEMENT_NODE) {
+    if (node.data !== fresh.data) node.data = fresh.data;
+    return;
+  }
+  if (node.matches(`${FIELDS}, [data-keep]`) || node.isEqualNode(fresh)) return;
+  for (const name of new Set([...node.getAttributeNames(), ...fresh.getAttributeNames()])) {
+    const value = fresh.getAttribute(name);
+    if (name === "open" || value === node.getAttribute(name)) continue;
+    if (value === null) node.removeAttribute(name);
+    else node.setAttribute(name, value);
+  }
+  // Children pair up by id, or else in order among those of their kind.
+  const kind = (child) => child.id || child.nodeName;
+  const spare = Map.groupBy(node.childNodes, kind);
+  const pairs = [...fresh.childNodes].map((child) => [spare.get(kind(child))?.shift(), child]);
+  for (const gone of [...spare.values()].flat()) gone.remove();
+  // Text goes first and is put back: moving an element past it would take that element's focus.
+  let place = node.firstChild;
+  for (const [kept, child] of pairs) {
+    while (kept?.nodeType === Node.ELEMENT_NODE && place !== kept && place?.nodeType === Node.TEXT_NODE) {
+      place = place.nextSibling;
+      place.previousSibling.remove();
+    }
+    if (kept) morph(kept, child);
+    if (kept === place) place = place.nextSibling;
+    else node.insertBefore(kept ?? child, place);
+  }
+}
+
+let asked = 0;
+
+async function refresh() {
+  const mine = ++asked;
+  let state = "Reconnecting";
+  try {
+    const options = { headers: { "Reach-Refresh": "1" }, signal: AbortSignal.timeout(15000) };
+    const answer = await fetch(location.href, options);
+    if (answer.status === 401) return location.reload();
+    const page = new DOMParser().parseFromString(await answer.text(), "text/html");
+    if (mine !== asked) return;
+    if (answer.ok) {
+      for (const id of ["nav", "main"]) morph(byId(id), page.getElementById(id));
+      document.title = page.title;
+      state = "Live";
+    } else if (answer.status < 500) state = "Out of date";
+  } catch (error) {
+    if (!(error instanceof TypeError || error instanceof DOMException)) throw error;
+  }
+  const light = byId("live");
+  if (light.textContent !== state) light.textContent = light.dataset.state = state;
+}
+
+async function keepFresh() {
+  if (!document.hidden) await refresh();
+  setTimeout(keepFresh, REFRESH_MS);
+}
+
+let fading;
+
+function announce(text) {
+  byId("toast").textContent = text;
+  clearTimeout(fading);
+  fading = setTimeout(() => (byId("toast").textContent = ""), 5000);
+}
+
+async function post(form, button) {
+  const body = new URLSearchParams(new FormData(form, button));
+  try {
+    const answer = await fetch(form.action, { method: "POST", body });
+    return await answer.json();
+  } catch {
+    return { error: { message: "The server did not answer. Check whether it was done before you try again." } };
+  }
+}
+
+// The page that sent this browser to log in, if one did.
+function turnedAwayFrom() {
+  const from = URL.parse(document.referrer);
+  const ours = from?.origin === location.origin && from.pathname !== "/login";
+  return location.pathname === "/login" && ours ? from.href : null;
+}
+
+const sending = new WeakSet();
+
+document.addEventListener("submit", async (event) => {
+  const form = event.target;
+  if (form.method !== "post") return;
+  event.preventDefault();
+  if (sending.has(form) || (form.dataset.confirm && !confirm(form.dataset.confirm))) return;
+  sending.add(form);
+  const { error, go, said } = await post(form, event.submitter);
+  const problem = form.querySelector(".problem");
+  if (problem) problem.textContent = error?.message ?? "";
+  if (go) return location.assign(turnedAwayFrom() ?? go);
+  if (said || !problem) announce(said ?? error.message);
+  if (!error) {
+    const next = form.closest("article")?.nextElementSibling;
+    await refresh();
+    if (!form.isConnected) (next?.isConnected ? next : byId("main")).focus({ preventScroll: true });
+  }
+  sending.delete(form);
+});
+
+document.addEventListener("keydown", (event) => {
+  const search = document.querySelector("input[type=search]");
+  if (event.key !== "/" || !search || event.target.matches(FIELDS)) return;
+  event.preventDefault();
+  search.select();
+});
+
+// A fragment reaches no server and no log. It leaves the history before it is used.
+function logInFromLink() {
+  if (location.pathname !== "/login" || !location.hash) return;
+  byId("token").value = location.hash.slice(1);
+  history.replaceState(null, "", "/login");
+  byId("token").form.requestSubmit();
+}
+
+addEventListener("hashchange", logInFromLink);
+addEventListener("pageshow", (event) => event.persisted && location.reload());
+logInFromLink();
+if (byId("live")) setTimeout(keepFresh, REFRESH_MS);

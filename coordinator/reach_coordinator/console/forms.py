@@ -1,0 +1,32 @@
+"""Reading what a form sends, and telling the script what to do next."""
+
+from typing import Annotated, Any
+from urllib.parse import parse_qsl
+
+from fastapi import Depends, Request
+
+from reach_agents import ReachError
+from reach_contracts.payloads import decode
+
+_MOST_FIELDS = 1000
+
+# `said` is announced. With `go` the browser leaves for that page; else this one is refreshed.
+Outcome = dict[str, str]
+
+
+async def _read_form(request: Request) -> dict[str, str]:
+    body = await request.body()
+    try:
+        return dict(parse_qsl(body.decode(), max_num_fields=_MOST_FIELDS))
+    except ValueError as error:
+        raise ReachError("invalid_request", f"the form cannot be read: {error}") from None
+
+
+Form = Annotated[dict[str, str], Depends(_read_form)]
+
+
+def read_json(text: str, what: str) -> Any:
+    try:
+        return decode(text)
+    except ValueError as error:
+        raise ReachError("invalid_request", f"{what} is not valid JSON: {error}") from None

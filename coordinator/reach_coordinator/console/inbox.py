@@ -1,0 +1,54 @@
+"""The inbox, and deciding."""
+
+import asyncio
+from typing import Any, NamedTuple
+
+from fastapi import APIRouter, Response
+
+from reach_agents import Client, ReachError, Task
+from reach_contracts.inbox import CHOICES, InboxItem
+from reach_coordinator.api.access import Reach
+from reach_coordinator.console.answers import Field, fields_of, read_answer
+from reach_coordinator.console.forms import Form, Outcome
+from reach_coordinator.console.pages import Page, PageRoute
+
+router = APIRouter(prefix="/inbox", route_class=PageRoute)
+_SHOWN = 25
+
+
+class Card(NamedTuple):
+    item: InboxItem
+    task: Task | None
+    fields: list[Field]
+
+
+@router.get("")
+async def inbox_page(page: Page, reach: Reach, kind: str = "") -> Response:
+    items = await reach.inbox(kind=kind or None, limit=_SHOWN + 1)
+    cards = await asyncio.gather(*(_card(reach, item) for item in items[:_SHOWN]))
+    return page("inbox", cards=cards, more=len(items) > _SHOWN, kind=kind, kinds=CHOICES)
+
+
+@router.get("/{item_id}")
+async def item_page(page: Page, reach: Reach, item_id: str) -> Response:
+    return page("item", card=await _card(reach, await reach.item(item_id)))
+
+
+@router.post("/{item_id}")
+async def decide(form: Form, reach: Reach, item_id: str) -> Outcome:
+    decision: Any = form.get("decision")
+    answer = None
+    if decision == "resolve":
+        answer = read_answer(fields_of(await reach.item(item_id)), form)
+    item = await reach.decide(item_id, decision, answer, note=form.get("note", ""))
+    return {"said": f"Decided: {item.choices[decision]}"}
+
+
+async def _card(reach: Client, item: InboxItem) -> Card:
+    try:
+        task = await reach.task(item.task_id) if item.task_id else None
+    except ReachError as error:
+        if error.code != "not_found":  # retention may take it between the two requests
+            raise
+        task = None
+    return Card(item, task, fields_of(item))
