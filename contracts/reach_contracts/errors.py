@@ -1,10 +1,11 @@
 """Refusals that carry a code for programs and a remedy for people."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 
 from pydantic import BaseModel, ValidationError
+from pydantic_core import ErrorDetails
 
 
 class Failure(BaseModel):
@@ -76,8 +77,12 @@ def suggest(name: str, known: Iterable[str]) -> str:
 
 def explain(error: ValidationError, first: int = 0) -> str:
     """Pydantic's findings as `key: problem`, with the items of lists counted from `first`."""
+    return explain_findings(error.errors(include_url=False), first)
+
+
+def explain_findings(found: Sequence[ErrorDetails], first: int = 0) -> str:
     findings = []
-    for finding in error.errors(include_url=False)[:10]:
+    for finding in found[:10]:
         parts = [str(part + first if isinstance(part, int) else part) for part in finding["loc"]]
         key = ".".join(f'"{part}"' if "." in part else part for part in parts)
         problem = finding["msg"].removeprefix("Value error, ")
