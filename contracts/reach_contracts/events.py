@@ -6,6 +6,7 @@ from typing import Any, Generic, Literal
 from pydantic import BaseModel
 from typing_extensions import TypeVar
 
+from reach_contracts.names import Id
 from reach_contracts.tasks import Task
 
 INBOX_OPENED = "inbox.opened"
@@ -44,7 +45,7 @@ class Published(BaseModel):
 class StepRef(BaseModel):
     """One claim on a step. The core refuses all but the latest `lease`."""
 
-    task_id: str
+    task_id: Id
     seq: int
     lease: int
 
