@@ -162,6 +162,7 @@ def test_status_names_each_process_and_the_backlogs(running):
         "postgres": "postgres",
         "rabbitmq": "rabbitmq",
         "core": "core",
+        "http": "http",
         "worker": "agent",
     }
     [worker] = status["agents"]
@@ -385,7 +386,7 @@ def test_ctrl_c_stops_a_foreground_stack_on_the_users_servers(outside):
     up = outside.spawn("up", "--core-replicas", "2")
     assert any("Ready" in line for line in up.stderr)
     names = [each["name"] for each in outside.json("status")["processes"]]
-    assert names == ["worker", "core", "core"]
+    assert names == ["worker", "core", "core", "http"]
     outside.finish_a_task()
     family = outside.family()
 

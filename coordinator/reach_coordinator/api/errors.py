@@ -1,7 +1,5 @@
 """Refusals as HTTP answers."""
 
-from typing import cast
-
 from fastapi import Request
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
@@ -10,7 +8,7 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
 from reach_agents import ReachError, ToolError
-from reach_contracts.errors import Failure, explain
+from reach_contracts.errors import Failure, explain_findings
 
 REFUSED = (ReachError, HTTPException, RequestValidationError, ValidationError, ClientDisconnect)
 
@@ -45,7 +43,7 @@ def refusal(_: Request, error: Exception) -> JSONResponse:
         error = ReachError(_CODE_OF.get(status, "invalid_request"), error.detail)
     else:
         if isinstance(error, RequestValidationError | ValidationError):
-            error = ReachError("invalid_request", explain(cast(ValidationError, error)))
+            error = ReachError("invalid_request", explain_findings(error.errors()))
         elif not isinstance(error, ReachError):
             error = ReachError("invalid_request", "the request was cut short")
         status = status_of(error)

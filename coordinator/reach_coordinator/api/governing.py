@@ -63,7 +63,8 @@ async def decide(reach: Reach, item_id: Key, body: Verdict) -> InboxItem:
 @router.post("/tools/call")
 async def call(reach: Reach, body: ToolCall, idempotency_key: IdempotencyKey = None) -> CallResult:
     """Use a tool outside any task. An operator names the agent whose grants apply."""
-    return await reach.call(**dict(body) | {"key": body.key or idempotency_key})
+    fields: Data = dict(body) | {"key": body.key or idempotency_key}
+    return await reach.call(**fields)
 
 
 @router.post("/tools/search")

@@ -3,6 +3,7 @@
 from typing import Literal
 
 from fastapi import APIRouter, Request
+from pydantic import Field
 
 from reach_contracts.names import EventType, LoginName
 from reach_contracts.payloads import Data
@@ -21,7 +22,7 @@ class AgentOrAll(Body):
 class NewConfig(Body):
     config: Data
     dry_run: bool = False
-    moves: dict[EventType, EventType] = {}
+    moves: dict[EventType, EventType] = Field(default={}, fail_fast=True)
 
 
 class LoginWanted(Body):

@@ -6,16 +6,17 @@ from typing import Any
 
 from fastapi import Request, Response
 from fastapi.routing import APIRoute
-from pydantic import BaseModel, ConfigDict
+from pydantic import ConfigDict
 from starlette.exceptions import HTTPException
 
+from reach_contracts.config.section import Section
 from reach_contracts.payloads import MAX_DEPTH, decode
 
 
-class Body(BaseModel):
+class Body(Section):
     """A misspelt field is an error, never ignored."""
 
-    model_config = ConfigDict(extra="forbid")
+    model_config = ConfigDict(extra="forbid", defer_build=False)
 
 
 def read_json(body: bytes) -> Any:

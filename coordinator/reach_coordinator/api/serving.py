@@ -1,10 +1,11 @@
 """Runs the server."""
 
-import os
 import socket
+import warnings
 
 import structlog
 import uvicorn
+from pydantic.warnings import UnsupportedFieldAttributeWarning
 
 from reach_contracts.errors import ReachError
 from reach_contracts.logs import configure_logging
@@ -14,6 +15,8 @@ from reach_coordinator.api.app import create_app
 
 def serve(broker_url: str, host: str, port: int) -> None:
     configure_logging()
+    # FastAPI hides this warning of its own making, but not for a model that is built late.
+    warnings.simplefilter("ignore", UnsupportedFieldAttributeWarning)
     listener = _listen(host, port)
     # No access log: it would cost a line for each request. Streams never end by themselves.
     config = uvicorn.Config(
@@ -29,7 +32,6 @@ def _listen(host: str, port: int) -> socket.socket:
     try:
         return socket.create_server((host, port), family=family)
     except OSError as error:
-        problem = os.strerror(error.errno) if (error.errno or 0) > 0 else "no such host"
         raise ReachError(
-            "start_failed", f"cannot listen on {host}:{port} ({problem}); change --host or --port"
+            "start_failed", f"cannot listen: {error.strerror or error}; change --host or --port"
         ) from None

@@ -3,7 +3,7 @@
 from collections.abc import AsyncIterator
 from typing import Annotated
 
-from fastapi import APIRouter, Header, Query
+from fastapi import APIRouter, Header, Query, Response
 from fastapi.sse import EventSourceResponse, format_sse_event
 
 from reach_agents import Client, ReachError
@@ -22,7 +22,9 @@ async def transitions(reach: Reach, query: Filter) -> LogPage:
     return await reach.send(query)
 
 
-@router.get("/stream", response_class=EventSourceResponse)
+@router.get(
+    "/stream", response_class=Response, responses={200: {"content": {"text/event-stream": {}}}}
+)
 async def stream(
     reach: Reach,
     query: Filter,

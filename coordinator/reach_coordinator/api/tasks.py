@@ -131,6 +131,7 @@ async def recording(reach: Reach, task_id: Key) -> Recording:
 @router.post("/tasks/{task_id}/replay")
 async def replay(reach: Reach, task_id: Key, timeout: Timeout = 60) -> Replay:
     """Rerun a task as a test against today's agents, and compare."""
+    await reach.recording(task_id)  # a viewer is refused here, before a whole family is read
     try:
         return await reach.replay(task_id, timeout=timeout)
     except TimeoutError:
@@ -142,7 +143,8 @@ async def publish(
     reach: Reach, body: NewEvent, idempotency_key: IdempotencyKey = None
 ) -> Published:
     """Send a real outside event. One id counts once."""
-    return await reach.publish(**dict(body) | {"id": body.id or idempotency_key})
+    fields: Data = dict(body) | {"id": body.id or idempotency_key}
+    return await reach.publish(**fields)
 
 
 @router.post("/inject")

@@ -4,7 +4,7 @@ import asyncio
 from typing import Literal
 
 from fastapi import APIRouter, Response
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, Field
 
 from reach_agents import ReachError, ToolError
 from reach_bus.frames import Pending
@@ -62,8 +62,8 @@ class Parked(BaseModel):
     item_id: str | None
 
 
-class Effects(working.Commit):
-    model_config = ConfigDict(extra="forbid")
+class Effects(working.Commit, Body):
+    """How a handler ended: with its effects, with an error, or parked on calls."""
 
 
 class Outcome(BaseModel):
@@ -93,8 +93,12 @@ async def heartbeat(reach: Reach, caller: Caller, body: StepsHeld) -> list[StepR
 
 
 @router.post("/call", responses={202: {"model": Parked}})
-async def call_in_step(reach: Reach, body: StepCall, response: Response) -> CallResult | Parked:
+async def call_in_step(
+    reach: Reach, caller: Caller, body: StepCall, response: Response
+) -> CallResult | Parked:
     """Use a tool within a step. Sending it again gives the stored result."""
+    if caller.role != "agent":
+        raise ReachError("denied", "only an agent holds a step; use /api/tools/call")
     try:
         async with asyncio.timeout(None) as patience:
             waiting = Pending(reason="")

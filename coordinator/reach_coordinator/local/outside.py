@@ -1,12 +1,11 @@
 """Servers that the user runs, named by the three REACH_*_URL variables."""
 
 import asyncio
-from urllib.parse import quote
 
 import asyncpg
-import httpx2
 
 from reach_bus.link import NO_VHOST, Link
+from reach_bus.management import Management
 from reach_bus.topology import Broker
 from reach_contracts.errors import ReachError
 from reach_coordinator.local.access import Access
@@ -81,21 +80,12 @@ async def _broker_problem(broker: Broker) -> str | None:
 
 async def _api_problem(management_url: str, broker: Broker) -> str | None:
     try:
-        url = httpx2.URL(management_url)
-        login = (url.username or broker.username, url.password or broker.password)
-        async with httpx2.AsyncClient(
-            base_url=url, auth=login, trust_env=False, verify=broker.trust()
-        ) as api:
-            (await api.get("api/users")).raise_for_status()
-            grants = await api.get(f"api/vhosts/{quote(broker.vhost, safe='')}/permissions")
+        async with Management(broker, management_url) as api:
+            if not (await api.send("GET", "users")).is_success:
+                return "cannot use REACH_MANAGEMENT_URL: it is not RabbitMQ's management API"
+            grants = await api.send("GET", f"vhosts/{api.vhost}/permissions")
         if grants.is_success and broker.username not in {each["user"] for each in grants.json()}:
             return f"RabbitMQ user {broker.username!r} needs permissions on vhost {broker.vhost!r}"
-        return None
-    except httpx2.HTTPStatusError as error:
-        problem = f"it answered {error.response.status_code}"
-    except (httpx2.HTTPError, httpx2.InvalidURL, ValueError, OverflowError) as error:
-        problem = str(error) or type(error).__name__
-    return (
-        f"cannot use RabbitMQ's management API ({problem}); turn on the rabbitmq_management "
-        "plugin, and set REACH_MANAGEMENT_URL to http://ADMINISTRATOR:PASSWORD@HOST:15672"
-    )
+    except (ReachError, ValueError) as error:
+        return f"cannot use RabbitMQ's management API ({error})"
+    return None

@@ -4,7 +4,7 @@ import asyncio
 import json
 import socket
 import time
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 
 from structlog.typing import FilteringBoundLogger
 
@@ -106,7 +106,7 @@ class Supervisor:
                     replicas["agent", name, number] = Command(self._state, name, agent, *login)
         return replicas
 
-    async def _until_started(self, slots: list[Slot]) -> None:
+    async def _until_started(self, slots: Sequence[Slot]) -> None:
         while not all(self._keepers[slot].started for slot in slots):
             await asyncio.sleep(0.02)
 

@@ -16,13 +16,14 @@ from typing import Any, Literal, NamedTuple, Self
 from urllib.parse import urlsplit
 
 import asyncpg
-import httpx2
 import psutil
 
 from reach_agents import Client, TaskDetail
 from reach_agents.project import load_config
 from reach_agents.rehearsal.playing import Verdict, play
 from reach_agents.rehearsal.scenario import Scenario
+from reach_bus.management import Management
+from reach_bus.topology import Broker
 from reach_contracts.config import Config
 from reach_contracts.payloads import Data
 from reach_contracts.status import Applied
@@ -224,8 +225,9 @@ class Stack:
             if "PYTEST_CURRENT_TEST" in os.environ:  # pytest shows it if the test has failed
                 print(f"--- {name}.log\n{self.log(name)[-4000:]}")
         await self.as_admin(f"DROP DATABASE {self.name} (FORCE)")
-        async with httpx2.AsyncClient(base_url=self.services.management_url, timeout=30) as api:
-            await api.delete(f"/api/vhosts/{self.name}")
+        api = Management(Broker(self.amqp_url), self.services.management_url, patience=30)
+        async with api:
+            await api.send("DELETE", f"vhosts/{api.vhost}")
 
     async def _spawn(self, name: str, command: list[str], env: dict[str, str]) -> Process:
         with (self._logs / f"{name}.log").open("ab") as log:

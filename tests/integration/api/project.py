@@ -1,0 +1,79 @@
+"""A project whose agent is the test itself, over HTTP."""
+
+from base64 import b64encode
+
+ROLES = ("viewer", "operator", "admin")
+SECRETS = {
+    "SHOPIFY_SECRET": "shop-secret",
+    "STANDARD_SECRET": "whsec_" + b64encode(b"a secret of twenty-four b").decode(),
+    "EMPTY_SECRET": "",
+}
+
+FILES = {
+    "reach.toml": """
+        core.lease = "3s"
+
+        [workflows.job]
+        start = "new"
+        states = { new = ["done"], done = [] }
+
+        [workflows.order]
+        default = true
+        start = "open"
+        states = { open = ["closed"], closed = [] }
+
+        [agents.worker]
+        may_subscribe = ["job.new"]
+        may_enter = ["job.done"]
+        may_call = ["note", "pay", "fail"]
+
+        [tools.note]
+        kind = "python"
+        run = "tools:note"
+
+        [tools.pay]
+        kind = "python"
+        run = "tools:note"
+        approval = true
+
+        [tools.fail]
+        kind = "python"
+        run = "tools:fail"
+        effect = "read"
+
+        [webhooks.shop]
+        signature = "shopify"
+        secret = { env = "SHOPIFY_SECRET" }
+        workflow = "order"
+        key = "shop-{body.id}"
+        when = "headers['x-shopify-topic'] == 'orders/create'"
+
+        [webhooks.paid]
+        signature = "standard"
+        secret = { env = "STANDARD_SECRET" }
+        event = "payment.received"
+        key = "body.order"
+        data = { cents = "body.amount * 100" }
+
+        [webhooks.cloud]
+        signature = "token"
+        format = "cloudevents"
+        workflow = "order"
+
+        [webhooks.unset]
+        signature = "shopify"
+        secret = { env = "EMPTY_SECRET" }
+        workflow = "order"
+    """,
+    "tools.py": """
+        from reach_agents import ToolError
+
+        def note(text: str) -> dict:
+            with open("notes", "a") as notes:
+                print(text, file=notes)
+            return {"noted": text}
+
+        def fail(code: str = "") -> dict:
+            raise ToolError(code, "it broke") if code else RuntimeError("it broke")
+    """,
+}

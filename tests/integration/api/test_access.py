@@ -1,0 +1,108 @@
+"""Who gets through which door."""
+
+import asyncio
+import re
+from urllib.parse import urlsplit
+
+import pytest
+from fastapi.routing import iter_route_contexts
+
+from reach_coordinator.api.access import SESSION_COOKIE
+from reach_coordinator.api.app import create_app
+
+NO_SUCH_ID = "0" * 32
+STEP = {"task_id": NO_SUCH_ID, "seq": 1, "lease": 1}
+PUBLIC = {"GET /healthz", "GET /readyz", "GET /login", "POST /login"}
+
+ADMINS = {"admin"}
+OPERATORS = ADMINS | {"operator"}
+VIEWERS = OPERATORS | {"viewer"}
+AGENTS = {"agent"}
+# Who may use a route of the API, and a valid body. What is not listed is a GET for viewers.
+RIGHTS = {
+    "GET /api/openapi.json": (VIEWERS | AGENTS, None),
+    "GET /api/whoami": (VIEWERS | AGENTS, None),
+    "GET /api/tasks/{task_id}/recording": (OPERATORS, None),
+    "POST /api/tasks": (OPERATORS, {}),
+    "POST /api/tasks/{task_id}/cancel": (OPERATORS, None),
+    "POST /api/tasks/{task_id}/prioritize": (OPERATORS, {"priority": "low"}),
+    "POST /api/tasks/{task_id}/forget": (ADMINS, None),
+    "POST /api/tasks/{task_id}/elapse": (OPERATORS, {"time": "1s"}),
+    "POST /api/tasks/{task_id}/replay": (OPERATORS, None),
+    "POST /api/events": (OPERATORS, {"type": "a.b"}),
+    "POST /api/cloudevents": (OPERATORS, None),
+    "POST /api/inject": (OPERATORS, {"type": "a.b"}),
+    "POST /api/inbox/{item_id}/decide": (OPERATORS, {"decision": "approve"}),
+    "POST /api/tools/call": (OPERATORS | AGENTS, {"tool": "fail", "agent": "worker"}),
+    "POST /api/tools/search": (OPERATORS | AGENTS, {"query": "note", "agent": "worker"}),
+    "POST /api/work/hello": (AGENTS, {"patterns": ["job.new"]}),
+    "POST /api/work/claim": (AGENTS, {"session": "walk", "wait": False}),
+    "POST /api/work/heartbeat": (AGENTS, {"session": "walk", "leaving": True}),
+    "POST /api/work/call": (AGENTS, {"step": STEP, "tool": "fail"}),
+    "POST /api/work/commit": (AGENTS, {"step": STEP}),
+    "POST /api/pause": (OPERATORS, {}),
+    "POST /api/resume": (OPERATORS, {}),
+    "PUT /api/config": (ADMINS, {"config": {}, "dry_run": True}),
+    "POST /api/credentials": (ADMINS, {"name": "worker"}),
+    "GET /api/tokens": (ADMINS, None),
+    "POST /api/tokens": (ADMINS, {"name": "walked", "role": "viewer"}),
+    "DELETE /api/tokens/{name}": (ADMINS, None),
+}
+
+
+def routes():
+    for route in iter_route_contexts(create_app("amqp://unused").routes):
+        for method in sorted((route.methods or {"GET", "POST"}) - {"HEAD"}):
+            yield f"{method} {route.path}"
+
+
+async def status_of(client, route, **options):
+    method, path = route.split()
+    path = re.sub(r"\{.*?\}", NO_SUCH_ID, path.replace("{name}", "nameless"))
+    async with client.stream(method, path, params={"by": "agent"}, **options) as response:
+        return response.status_code
+
+
+async def test_every_route_lets_in_only_the_roles_that_it_is_for(stack, http):
+    revoked = {"Authorization": f"Bearer {await stack.reach.create_token('gone', 'admin')}"}
+    await stack.reach.revoke_token("gone")
+    wrong = []
+    for route in {*routes(), "GET /api/unknown", "POST /api/unknown"} - PUBLIC:
+        for headers in ({}, revoked):
+            status = await status_of(http["nobody"], route, content=b"{broken", headers=headers)
+            wrong += [(route, headers, status)] * (status != 401)
+    for route in routes():
+        allowed, body = RIGHTS.get(route, (VIEWERS, None))
+        for role in sorted(VIEWERS | AGENTS):
+            status = await status_of(http[role], route, json=body)
+            refused = status in (401, 403)
+            if status >= 500 or (" /api/" in route and refused == (role in allowed)):
+                wrong.append((route, role, status))
+    assert not wrong, str(wrong)
+    assert set(RIGHTS) <= set(routes())
+
+
+async def test_a_stranger_is_refused_before_the_body_is_sent(url):
+    reader, writer = await asyncio.open_connection("127.0.0.1", urlsplit(url).port)
+    writer.write(b"POST /api/tasks HTTP/1.1\r\nHost: x\r\nContent-Length: 999999999\r\n\r\n")
+    assert b" 401 " in await asyncio.wait_for(reader.readline(), 10)
+    writer.close()
+
+
+async def test_probes_need_no_token(http):
+    for path in ("/healthz", "/readyz"):
+        assert (await http["nobody"].get(path)).json() == {"ok": True}
+
+
+@pytest.mark.parametrize("token", [b"", b"reach_wrong", b"x" * 5000, b"\xff" * 80, b'"\\'])
+async def test_a_malformed_token_is_an_unknown_one(http, token):
+    headers = {"Authorization": (b"Bearer " + token).strip()}
+    assert (await http["nobody"].get("/api/tasks", headers=headers)).status_code == 401
+
+
+async def test_the_cookie_works_only_from_the_same_site(http, url):
+    token = http["operator"].headers["Authorization"].split()[1]
+    for origin, status in ((url, 201), ("http://127.0.0.1:1", 403)):
+        headers = {"Cookie": f"{SESSION_COOKIE}={token}", "Origin": origin}
+        response = await http["nobody"].post("/api/tasks", json={}, headers=headers)
+        assert response.status_code == status

@@ -1,0 +1,132 @@
+"""Signed deliveries, and CloudEvents."""
+
+import asyncio
+import hmac
+import json
+from base64 import b64encode
+from datetime import UTC, datetime, timedelta
+
+import pytest
+from cloudevents.core.bindings.http import to_binary_event, to_structured_event
+from cloudevents.core.v1.event import CloudEvent
+from pydantic import ValidationError
+from standardwebhooks import Webhook
+
+from reach_contracts.config import Config
+from tests.integration.api.project import SECRETS
+
+
+def shopify(order, secret=SECRETS["SHOPIFY_SECRET"], topic="orders/create"):
+    body = json.dumps(order).encode()
+    signature = b64encode(hmac.digest(secret.encode(), body, "sha256")).decode()
+    headers = {"X-Shopify-Hmac-Sha256": signature, "X-Shopify-Topic": topic}
+    return {"content": body, "headers": headers}
+
+
+def standard(id, payload, age=0):
+    body, sent = json.dumps(payload), datetime.now(UTC) - timedelta(seconds=age)
+    signature = Webhook(SECRETS["STANDARD_SECRET"]).sign(id, sent, body)
+    headers = {"webhook-id": id, "webhook-timestamp": str(int(sent.timestamp()))}
+    return {"content": body, "headers": headers | {"webhook-signature": f"v1,b2xk {signature}"}}
+
+
+def cloudevent(id, source="/till"):
+    return {"specversion": "1.0", "id": id, "source": source, "type": "com.example.sale"}
+
+
+async def test_a_shopify_order_is_one_task_however_it_is_redelivered(stack, http):
+    order = {"id": 820982911946154508, "note": "你好"}
+    first = await asyncio.gather(
+        *(http["nobody"].post("/webhooks/shop", **shopify(order)) for _ in range(4))
+    )
+    changed = await http["nobody"].post("/webhooks/shop", **shopify(order | {"note": "later"}))
+    [task] = await stack.reach.tasks(key="shop-820982911946154508")
+    assert task.data == order
+    assert sorted(each.json()["status"] for each in first) == ["created"] + ["duplicate"] * 3
+    assert (changed.status_code, changed.json()) == (
+        200,
+        {"status": "duplicate", "task_id": task.id},
+    )
+
+
+async def test_a_delivery_that_is_not_rightly_signed_stores_nothing(stack, http):
+    position = await stack.reach.position()
+    paid = {"order": "x", "amount": 1}
+    for name, delivery in [
+        ("shop", shopify({"id": 1}, "another secret")),
+        ("shop", shopify({"id": 1}) | {"content": b'{"id": 2}'}),
+        ("shop", {"content": b"{", "headers": {"X-Shopify-Hmac-Sha256": b"\xff"}}),
+        ("unset", shopify({"id": 1}, "")),
+        ("unknown", shopify({"id": 1})),
+        ("paid", standard("old", paid, age=400)),
+        ("paid", standard("early", paid, age=-400)),
+        ("paid", standard("altered", paid) | {"content": b"{}"}),
+        ("paid", {"json": paid}),
+        ("cloud", {"json": cloudevent("unsigned")}),
+    ]:
+        assert (await http["nobody"].post(f"/webhooks/{name}", **delivery)).status_code == 401
+    assert await stack.reach.position() == position
+
+
+async def test_a_delivery_is_ignored_by_its_condition_and_refused_without_its_key(http):
+    other = await http["nobody"].post("/webhooks/shop", **shopify({}, topic="carts/update"))
+    assert other.json()["status"] == "ignored"
+    for order in ({}, {"id": None}, {"id": ""}, {"id": "\0"}, [], {"id": 10**30}):
+        response = await http["nobody"].post("/webhooks/shop", **shopify(order))
+        assert response.status_code == 422, order
+
+
+async def test_a_standard_webhook_reaches_its_task_once(stack, http):
+    task = await stack.reach.submit("order", {}, key="o-7")
+    for amount, status in ((3, "delivered"), (4, "duplicate")):
+        delivery = standard("msg_1", {"order": "o-7", "amount": amount})
+        response = await http["nobody"].post("/webhooks/paid", **delivery)
+        assert response.json() == {"status": status, "task_id": task.id}
+    events = (await stack.reach.task(task.id)).events
+    assert [each.data for each in events if each.type == "payment.received"] == [{"cents": 300}]
+
+
+@pytest.mark.parametrize("path", ["/webhooks/cloud", "/api/cloudevents"])
+async def test_a_cloudevent_counts_once_in_whichever_form(stack, http, path):
+    attributes = cloudevent(f"café {path}") | {"datacontenttype": "application/json"}
+    receipts = []
+    for render in (to_binary_event, to_structured_event):
+        message = render(CloudEvent(dict(attributes), {"total": 5}))
+        response = await http["operator"].post(path, headers=message.headers, content=message.body)
+        receipts.append(response.json())
+    batch = [attributes, attributes | {"source": "/other"}]
+    headers = {"Content-Type": "application/cloudevents-batch+json"}
+    receipts += (await http["operator"].post(path, json=batch, headers=headers)).json()
+    assert [each["status"] == "duplicate" for each in receipts] == [False, True, True, False]
+    if path == "/webhooks/cloud":
+        assert (await stack.reach.task(receipts[0]["task_id"])).data == {"total": 5}
+
+
+async def test_a_batch_with_a_malformed_event_stores_none(stack, http):
+    position, batch = await stack.reach.position(), [cloudevent("good"), {"id": "bad"}]
+    headers = {"Content-Type": "application/cloudevents-batch+json"}
+    response = await http["operator"].post("/webhooks/cloud", json=batch, headers=headers)
+    assert (response.status_code, await stack.reach.position()) == (422, position)
+
+
+async def test_with_no_core_to_store_it_a_delivery_is_not_accepted(stack, http):
+    await stack.kill("core")
+    refused = await http["nobody"].post("/webhooks/shop", **shopify({"id": "outage"}))
+    await stack.start_core()
+    assert refused.status_code == 503
+    assert (await http["nobody"].post("/webhooks/shop", **shopify({"id": "outage"}))).is_success
+    assert len(await stack.reach.tasks(key="shop-outage")) == 1
+
+
+@pytest.mark.parametrize(
+    ("table", "problem"),
+    [
+        ({"signature": "shopify", "event": "a"}, "needs a secret"),
+        ({"signature": "token"}, "either workflow or event"),
+        ({"signature": "token", "workflow": "nowhere"}, "unknown workflow"),
+        ({"signature": "token", "event": "a", "key": "shop-{id}"}, "did you mean body.id"),
+    ],
+)
+def test_a_wrong_table_is_explained(table, problem):
+    with pytest.raises(ValidationError, match=problem):
+        Config.model_validate({"webhooks": {"hook": table}})
