@@ -11,6 +11,7 @@ import asyncpg
 import structlog
 import uvloop
 
+from reach_bus.management import Management
 from reach_bus.public import PublicTopics
 from reach_bus.rpc import Rpc
 from reach_bus.server import Server
@@ -69,19 +70,21 @@ class Core:
         self._hot_pool = hot_pool
         self._rules = rules
         self._rpc = Rpc(settings.amqp_url, quiet=True)
-        self._server = Server(broker, lambda *frame: self._router.handle(*frame), self._reconnected)
+        self._api = Management(broker, settings.management_url)
+        self._server = Server(self._api, lambda *f: self._router.handle(*f), self._reconnected)
         self._topics = PublicTopics(broker)
-        self._users = BrokerUsers(broker, settings.management)
         self._connectors = Connectors(BuiltinConnector(pool, rules))
 
         core, send = self._rpc.session, self._server.send
-        self._runner: Runner = Runner(rules, self._connectors, lambda *c: self._writer.add(*c))
         self._tally = Tally(pool)
+        self._runner: Runner = Runner(
+            rules, self._connectors, lambda *c: self._writer.add(*c), self._tally
+        )
         self._writer = Writer(
             core, hot_pool, rules, send, self._runner.start, describe_outage, self._tally
         )
         self._leases = Leases(core, pool, rules, self._writer)
-        self._logins = Logins(pool, rules, broker, self._users)
+        self._logins = Logins(pool, rules, broker, BrokerUsers(self._api))
         self._configuring = Configuring(pool, rules, self._connectors, self._logins)
         self._waiters = Waiters(hot_pool)
         self._limits = Overview(pool, rules)
@@ -143,7 +146,7 @@ class Core:
             every(0.5, partial(listen, self._settings.database_url, notices)),
             every(0.2, housekeeping.start_what_is_due),
             every(
-                0.1, partial(publish_log, self._hot_pool, self._topics, self._users.anyone_listens)
+                0.1, partial(publish_log, self._hot_pool, self._topics, self._api.anyone_listens)
             ),
             every(0.5, self._leases.expire),
             every(0.5, self._keep_logins),
@@ -169,7 +172,7 @@ class Core:
         with contextlib.suppress(*OUTAGES):
             await self._tally.report()
             await self._leases.forget(self._rpc.session)
-        for part in (self._server, self._rpc, self._topics, self._users, self._connectors):
+        for part in (self._server, self._rpc, self._topics, self._api, self._connectors):
             await part.close()
 
     async def _drain(self) -> None:

@@ -38,8 +38,14 @@ class Tally:
         for call in unit.finished_calls.values():
             if call.loaded is None:
                 self._count_outcome(call)
-        for granted in unit.calls_to_run:
-            self._count_wait(granted)
+
+    def count_wait(self, call: OpenCall) -> None:
+        """As it is sent, since a call that misses its moment is granted again."""
+        # On a later try, the time since it was queued would include the earlier ones.
+        if call.lane and call.tries == 1 and call.started_at and call.queued_at:
+            for bucket in read_lane(call.lane)[1]:
+                labels = (limit_name(bucket), PRIORITIES[call.priority])
+                self._time("limit_wait", labels, call.started_at - call.queued_at)
 
     async def report(self) -> None:
         if not self._counts:
@@ -65,19 +71,12 @@ class Tally:
         return Metrics(series=series, inbox=inbox)
 
     def _count_outcome(self, call: FinishedCall) -> None:
-        outcome = orjson.loads(call.error)["code"] if call.error else call.source
+        outcome = orjson.loads(call.error)["code"] if call.error else str(call.source)
         self._add("calls", (call.agent, call.tool, outcome), 1)
         if call.tokens:
             self._add("tokens", (call.agent, call.tool), call.tokens)
         if call.started_at:
             self._time("call_duration", (call.tool,), call.finished_at - call.started_at)
-
-    def _count_wait(self, call: OpenCall) -> None:
-        # On a later try, the time since it was queued would include the earlier ones.
-        if call.lane and call.tries == 1 and call.started_at and call.queued_at:
-            for bucket in read_lane(call.lane)[1]:
-                labels = (limit_name(bucket), PRIORITIES[call.priority])
-                self._time("limit_wait", labels, call.started_at - call.queued_at)
 
     def _time(self, measure: Measure, labels: tuple[str, ...], taken: timedelta) -> None:
         seconds = max(taken.total_seconds(), 0)

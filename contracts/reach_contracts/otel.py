@@ -13,6 +13,7 @@ from opentelemetry.sdk.resources import SERVICE_NAME, OTELResourceDetector, Reso
 from opentelemetry.sdk.trace import TracerProvider
 from opentelemetry.sdk.trace.export import BatchSpanProcessor
 from opentelemetry.sdk.trace.id_generator import RandomIdGenerator
+from opentelemetry.sdk.trace.sampling import Decision
 from opentelemetry.trace.propagation.tracecontext import TraceContextTextMapPropagator
 
 from reach_contracts.errors import ReachError
@@ -72,7 +73,7 @@ class Tracer:
     def _under(self, trace_id: int, parent: str) -> Context:
         """Each process samples as if for the root, by the trace's id, so they all agree."""
         decision = self._provider.sampler.should_sample(Context(), trace_id, "").decision
-        flags = trace.TraceFlags(decision.is_sampled())
+        flags = trace.TraceFlags(decision is Decision.RECORD_AND_SAMPLE)
         above = trace.SpanContext(trace_id, _digest(parent, 8), is_remote=True, trace_flags=flags)
         return trace.set_span_in_context(trace.NonRecordingSpan(above), Context())
 

@@ -22,6 +22,7 @@ from reach_core.connectors import Connectors
 from reach_core.connectors.base import Invocation
 from reach_core.limits.lanes import limits_of
 from reach_core.limits.punctuality import Punctuality
+from reach_core.metrics import Tally
 from reach_core.permissions import condition_variables
 from reach_core.rules import RuleBook, Rules
 from reach_core.secrets import scrub
@@ -35,11 +36,16 @@ Conclusion = Callable[[Unit, OpenCall], None]
 
 class Runner:
     def __init__(
-        self, rules: RuleBook, connectors: Connectors, store: Callable[[Change, Lane, int], None]
+        self,
+        rules: RuleBook,
+        connectors: Connectors,
+        store: Callable[[Change, Lane, int], None],
+        tally: Tally,
     ) -> None:
         self._rules = rules
         self._connectors = connectors
         self._store = store
+        self._tally = tally
         self._breakers: defaultdict[str, Breaker] = defaultdict(Breaker)
         self._punctuality = Punctuality()
         self._tasks: set[asyncio.Task[None]] = set()
@@ -81,6 +87,7 @@ class Runner:
             gone = ToolError("unknown_tool", f"tool {call.tool!r} is no longer in reach.toml")
             return partial(outcomes.went_wrong, error=gone), ""
         if call.tool == HOLD_LIMIT:
+            self._tally.count_wait(call)
             return states.hold, ""
         await self._connectors.warm_up(tool)
         if call.lane and self._punctuality.missed(
@@ -90,6 +97,7 @@ class Runner:
         if wait := breaker.wait(time.monotonic()):
             down = ToolError("circuit_open", f"{call.tool!r} is down; try later", retryable=True)
             return partial(outcomes.sit_out, seconds=wait, cause=down), ""
+        self._tally.count_wait(call)
         try:
             with trace_call(call):
                 value = await self._invoke(rules, call, tool, send_at)
