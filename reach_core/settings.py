@@ -1,7 +1,5 @@
 """Where a core finds its services."""
 
-from urllib.parse import urlsplit
-
 from pydantic import ValidationError
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
@@ -14,12 +12,6 @@ class Settings(BaseSettings):
     database_url: str
     amqp_url: str
     management_url: str | None = None
-
-    @property
-    def management(self) -> str:
-        broker = urlsplit(self.amqp_url)
-        scheme, port = ("https", 15671) if broker.scheme == "amqps" else ("http", 15672)
-        return self.management_url or f"{scheme}://{broker.hostname}:{port}"
 
 
 def read_settings() -> Settings:

@@ -2,13 +2,17 @@
 
 import asyncio
 import contextlib
-from collections.abc import Awaitable, Callable
+import random
+from collections import deque
+from collections.abc import AsyncIterator, Awaitable, Callable
+from typing import Any
 
 import aio_pika
 import structlog
-from aio_pika.abc import AbstractChannel
+from aio_pika.abc import AbstractChannel, AbstractConnection
 from aio_pika.exceptions import AMQPError, ChannelInvalidStateError
 from aiormq import spec
+from aiormq.connection import TCPTransportFactory, TLSTransportFactory, TransportFactory
 from yarl import URL
 
 from reach_bus.topology import Broker
@@ -17,17 +21,22 @@ log = structlog.get_logger()
 
 BROKER_ERRORS = (AMQPError, ChannelInvalidStateError, OSError, RuntimeError)
 NO_VHOST = "this user has no access to a vhost"
+ALARM = "a memory or disk alarm has stopped it from taking messages"
 # Short, so that a half-open connection is noticed in seconds and not in minutes.
 _HEARTBEAT_SECONDS = 5
-_CONNECT_SECONDS = 10
+_CONNECT_SECONDS = 5
+_PREPARE_SECONDS = 20
 _RETRY_SECONDS = 0.25
 
 
 class Link:
     """Calls `prepare` on a fresh channel after every connect, so an empty broker is rebuilt.
 
+    Of several nodes it uses one, and moves to the next when that fails.
     Messages sent while it is down are dropped: senders resend and leases run out.
     """
+
+    connection: AbstractConnection  # the latest, for `prepare` to open more channels on
 
     def __init__(
         self,
@@ -51,11 +60,11 @@ class Link:
 
     async def publish(self, exchange: str, key: str, body: bytes, **properties: object) -> bool:
         """Whether the message left; with `confirms`, whether the broker took it."""
-        if self.channel is None:
+        if (channel := self.channel) is None:
             return False
         try:
-            channel = await self.channel.get_underlay_channel()
-            await channel.basic_publish(
+            underlay = await channel.get_underlay_channel()
+            await underlay.basic_publish(
                 body,
                 exchange=exchange,
                 routing_key=key,
@@ -63,53 +72,111 @@ class Link:
             )
         except BROKER_ERRORS:
             return False
-        except asyncio.CancelledError:
+        except (Exception, asyncio.CancelledError):
             _reraise_if_ours()
+            # When the socket just ends, aiormq fails what is in flight with a bare `Exception`.
+            if not channel.is_closed:
+                raise
             return False
         return True
 
     async def _keep(self) -> None:
+        urls = self.broker.node_urls
+        nodes = deque(random.sample(urls, len(urls)))  # spreads processes over a cluster
+        failures: list[str] = []
         while True:
             try:
-                await self._serve()
-            except Exception as error:
-                self._report(error)
-            except asyncio.CancelledError:
-                _reraise_if_ours()
-            await asyncio.sleep(_RETRY_SECONDS)
+                await self._serve(URL(nodes[0]))
+                failures = ["the connection was lost"]
+            except (Exception, asyncio.CancelledError) as error:
+                failures.append(self._describe(error))
+            _reraise_if_ours()
+            nodes.rotate(-1)
+            if len(failures) >= len(nodes):
+                self._report("; ".join(dict.fromkeys(failures)))
+                failures = []
+                await asyncio.sleep(_RETRY_SECONDS)
 
-    async def _serve(self) -> None:
-        url = URL(self.broker.url)
-        url = url.with_query({"heartbeat": _HEARTBEAT_SECONDS, **url.query})
-        connection = await aio_pika.connect(url, timeout=_CONNECT_SECONDS)
-        try:
+    async def _serve(self, url: URL) -> None:
+        """Returns when a connection that was in use is lost."""
+        async with _connected(url) as connection:
             lost = asyncio.Event()
-            async with asyncio.timeout(_CONNECT_SECONDS):
+            async with asyncio.timeout(_PREPARE_SECONDS):
                 channel = await connection.channel(publisher_confirms=self._confirms)
                 channel.close_callbacks.add(lambda *_: lost.set())
                 underlay = await channel.get_underlay_channel()
                 underlay.on_consumer_cancel_callbacks.add(lambda *_: lost.set())
+                self.connection = connection
                 await self._prepare(channel)
-            if self.trouble and not self._quiet:
-                log.info("broker is back", address=self.broker.address)
-            self.channel, self.trouble = channel, None
-            await lost.wait()
-            raise ConnectionError("the connection was lost")
-        finally:
-            self.channel = None
-            with contextlib.suppress(*BROKER_ERRORS):
-                await asyncio.wait_for(connection.close(), 1)
+            self.channel = channel
+            try:
+                self._report(None)
+                while not await _within(1, lost.wait()):
+                    _reraise_if_ours()
+                    # aiormq tells of a blocked connection only by not being ready.
+                    self._report(None if await _within(0, underlay.connection.ready()) else ALARM)
+            finally:
+                self.channel = None
 
-    def _report(self, error: Exception) -> None:
-        trouble = str(error) or type(error).__name__
-        if "Connection.OpenOk" in trouble:
-            trouble = f"{NO_VHOST} {self.broker.vhost!r}"
-        if self.trouble is None and not self._quiet:
+    def _describe(self, error: BaseException) -> str:
+        if "Connection.OpenOk" in str(error):
+            return f"{NO_VHOST} {self.broker.vhost!r}"
+        return str(error) or type(error).__name__
+
+    def _report(self, trouble: str | None) -> None:
+        if not self._quiet and trouble and not self.trouble:
             log.warning("broker unavailable; retrying", address=self.broker.address, error=trouble)
+        elif not self._quiet and self.trouble and not trouble:
+            log.info("broker is back", address=self.broker.address)
         self.trouble = trouble
 
 
+class _Socket(TransportFactory):
+    """aiormq closes a socket only once its buffer is sent, which a stalled peer never allows."""
+
+    _writer: asyncio.StreamWriter | None = None
+
+    async def create(
+        self, url: URL, **options: Any
+    ) -> tuple[asyncio.StreamReader, asyncio.StreamWriter]:
+        factory = TLSTransportFactory() if url.scheme == "amqps" else TCPTransportFactory()
+        reader, self._writer = await factory.create(url, **options)
+        return reader, self._writer
+
+    def abort(self) -> None:
+        if self._writer:
+            self._writer.transport.abort()
+
+
+@contextlib.asynccontextmanager
+async def _connected(url: URL) -> AsyncIterator[AbstractConnection]:
+    # Not `aio_pika.connect`, which leaves a connection that failed for the collector to close.
+    connection = aio_pika.Connection(url.with_query({"heartbeat": _HEARTBEAT_SECONDS, **url.query}))
+    socket = connection.kwargs["transport_factory"] = _Socket()
+    try:
+        async with asyncio.timeout(_CONNECT_SECONDS):
+            await connection.connect()
+        yield connection
+    finally:
+        deadline = asyncio.get_running_loop().call_later(1, socket.abort)
+        try:
+            with contextlib.suppress(Exception):
+                await connection.close()
+        finally:
+            deadline.cancel()
+            socket.abort()
+            await connection.close()  # marks it closed, if the first was cut short
+
+
+async def _within(seconds: float, event: Awaitable[object]) -> bool:
+    with contextlib.suppress(TimeoutError):
+        async with asyncio.timeout(seconds):
+            await event
+            return True
+    return False
+
+
 def _reraise_if_ours() -> None:
-    """aiormq cancels whatever awaits a closing channel; that is not a request for us to stop."""
+    """aiormq cancels what awaits a closing channel, and can turn our own cancel into an error."""
     if (task := asyncio.current_task()) and task.cancelling():
         raise asyncio.CancelledError

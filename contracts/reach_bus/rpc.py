@@ -14,7 +14,7 @@ from aio_pika.abc import AbstractChannel, AbstractIncomingMessage
 from reach_bus import frames
 from reach_bus.batching import Coalescer
 from reach_bus.frames import Pending
-from reach_bus.link import Link
+from reach_bus.link import ALARM, Link
 from reach_bus.topology import LANES, REQUESTS_EXCHANGE, Broker, private_queue
 from reach_contracts.errors import ReachError
 from reach_contracts.names import new_id
@@ -184,8 +184,10 @@ class Rpc:
 
     def _give_up(self, asked: _Asked) -> None:
         cause = asked.trouble or "no reach core answered; start one with `reach up` or `reach core`"
-        if trouble := self._link.trouble:
-            address = self._link.broker.address
+        trouble, address = self._link.trouble, self._link.broker.address
+        if trouble == ALARM:
+            cause = f"RabbitMQ at {address} is up, but {ALARM}; free memory or disk space there"
+        elif trouble:
             cause = (
                 f"RabbitMQ at {address} refused the login; check REACH_AMQP_URL"
                 if "ACCESS_REFUSED" in trouble

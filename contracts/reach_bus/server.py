@@ -9,16 +9,19 @@ from typing import NamedTuple
 
 import structlog
 from aio_pika import ExchangeType
-from aio_pika.abc import AbstractChannel, AbstractIncomingMessage
+from aio_pika.abc import AbstractChannel
+from aio_pika.exceptions import ChannelPreconditionFailed
+from aiormq.abc import DeliveredMessage
+from pamqp.common import FieldTable
 
 from reach_bus import frames
 from reach_bus.batching import Coalescer
 from reach_bus.link import BROKER_ERRORS, Link
+from reach_bus.management import Management
 from reach_bus.topology import (
     LANES,
     REQUESTS_EXCHANGE,
     SET_ASIDE_QUEUE,
-    Broker,
     lane_queue,
     private_queue,
 )
@@ -29,6 +32,9 @@ log = structlog.get_logger()
 _SESSION = re.compile("[0-9a-f]{32}")
 # Few, so that a stalled core holds little and a busy one leaves frames to the others.
 _PREFETCH = 8
+# Senders have resent long before. A message whose properties cannot be decoded breaks the
+# connection of each core that gets it, and only its expiry ends that.
+_LANE_LIMITS = {"x-max-length-bytes": 256 << 20, "x-message-ttl": 5000}
 
 
 class Incoming(NamedTuple):
@@ -46,15 +52,16 @@ class Server:
 
     def __init__(
         self,
-        broker: Broker,
+        management: Management,
         handle: Callable[[Lane, list[Incoming]], Awaitable[None]],
         on_connect: Callable[[], None],
     ) -> None:
+        self._management = management
         self._handle = handle
         self._on_connect = on_connect
         self._outgoing: dict[str, Coalescer[bytes]] = {}
         self._consumers: list[Callable[[], Awaitable[object]]] = []
-        self._link = Link(broker, self._listen)
+        self._link = Link(management.broker, self._listen)
 
     @property
     def connected(self) -> bool:
@@ -88,35 +95,44 @@ class Server:
 
     async def _listen(self, channel: AbstractChannel) -> None:
         await channel.set_qos(prefetch_count=_PREFETCH)
-        exchange = await channel.declare_exchange(
-            REQUESTS_EXCHANGE, ExchangeType.TOPIC, durable=True
-        )
-        await channel.declare_queue(
-            SET_ASIDE_QUEUE,
-            durable=True,
-            arguments={"x-queue-type": "classic", "x-max-length": 1000},
-        )
+        await channel.declare_exchange(REQUESTS_EXCHANGE, ExchangeType.TOPIC, durable=True)
+        replicated = await self._management.is_cluster()
+        await self._declare(SET_ASIDE_QUEUE, {"x-max-length": 1000}, replicated)
+        underlay = await channel.get_underlay_channel()
         self._consumers = []
         for lane in LANES:
-            queue = await channel.declare_queue(
-                lane_queue(lane),
-                durable=True,
-                arguments={"x-queue-type": "classic", "x-max-length-bytes": 256 << 20},
-            )
-            await queue.bind(exchange, lane)
-            tag = await queue.consume(partial(self._receive, lane))
-            self._consumers.append(partial(queue.cancel, tag))
+            await self._declare(queue := lane_queue(lane), _LANE_LIMITS, replicated)
+            await underlay.queue_bind(queue, REQUESTS_EXCHANGE, lane)
+            await underlay.basic_consume(queue, partial(self._receive, lane), consumer_tag=lane)
+            self._consumers.append(partial(underlay.basic_cancel, lane))
         self._on_connect()
 
-    async def _receive(self, lane: Lane, message: AbstractIncomingMessage) -> None:
+    async def _declare(self, queue: str, limits: dict[str, int], replicated: bool) -> None:
+        """A classic queue is faster, but is lost with its node and cannot be made again elsewhere.
+
+        One from before the broker became a cluster is replaced. A quorum queue is always kept.
+        """
+        arguments: FieldTable = {"x-queue-type": "quorum" if replicated else "classic", **limits}
+        try:
+            async with self._link.connection.channel() as channel:  # a refusal closes it
+                await channel.declare_queue(queue, durable=True, arguments=arguments)
+        except ChannelPreconditionFailed:
+            if replicated:
+                async with self._link.connection.channel() as channel:
+                    await channel.queue_delete(queue)
+                    await channel.declare_queue(queue, durable=True, arguments=arguments)
+
+    async def _receive(self, lane: Lane, message: DeliveredMessage) -> None:
         try:
             await self._handle(lane, await self._read(message))
-        finally:
-            with contextlib.suppress(*BROKER_ERRORS):
-                await message.ack()
+        except Exception as error:  # aiormq would tell only its own logger
+            log.error("a frame could not be handled", exc_info=error)
+        with contextlib.suppress(Exception):  # if the channel has closed, it is delivered again
+            await message.channel.basic_ack(message.delivery_tag or 0)
 
-    async def _read(self, message: AbstractIncomingMessage) -> list[Incoming]:
-        username, session = message.user_id, message.correlation_id
+    async def _read(self, message: DeliveredMessage) -> list[Incoming]:
+        properties = message.header.properties
+        username, session = properties.user_id, properties.correlation_id
         # The broker checks `user_id` only when it is there.
         if not username or not session or not _SESSION.fullmatch(session):
             await self._set_aside(message.body, username, "no user_id or no session")

@@ -6,10 +6,8 @@ import hashlib
 from collections.abc import Mapping
 from urllib.parse import quote
 
-import httpx2
-
-from reach_bus.topology import EVENTS_EXCHANGE, TEST_EVENTS_EXCHANGE, Broker, permissions
-from reach_contracts.errors import ReachError
+from reach_bus.management import Management
+from reach_bus.topology import permissions
 
 
 def password_hash(password: str, salt: bytes) -> str:
@@ -19,17 +17,10 @@ def password_hash(password: str, salt: bytes) -> str:
 
 
 class BrokerUsers:
-    def __init__(self, broker: Broker, management_url: str) -> None:
-        url = httpx2.URL(management_url)
-        self._broker = broker
-        self._address = url.netloc.decode()
-        self._vhost = quote(broker.vhost, safe="")
-        self._http = httpx2.AsyncClient(
-            base_url=url.copy_with(username=None, password=None),
-            auth=(url.username or broker.username, url.password or broker.password),
-            trust_env=False,
-            verify=broker.trust(),
-        )
+    def __init__(self, management: Management) -> None:
+        self._broker = management.broker
+        self._vhost = management.vhost
+        self._send = management.send
 
     async def reconcile(self, hashes: Mapping[str, str]) -> None:
         """Make these users exist with these password hashes, and delete our other ones."""
@@ -44,20 +35,6 @@ class BrokerUsers:
                 await self._send("DELETE", f"users/{quote(name)}")
                 granted.remove(name)
         await asyncio.gather(*(self._create(n, hashes[n]) for n in hashes.keys() - granted))
-
-    async def anyone_listens(self) -> bool:
-        """Whether anything is bound to the public topics. If the broker cannot say, yes."""
-        try:
-            for exchange in (EVENTS_EXCHANGE, TEST_EVENTS_EXCHANGE):
-                path = f"exchanges/{self._vhost}/{exchange}/bindings/source"
-                if (await self._send("GET", path)).json() != []:
-                    return True
-        except (ReachError, ValueError):
-            return True
-        return False
-
-    async def close(self) -> None:
-        await self._http.aclose()
 
     async def _ensure_vhost(self) -> None:
         if (await self._send("GET", f"vhosts/{self._vhost}")).status_code == 404:
@@ -74,19 +51,3 @@ class BrokerUsers:
         }
         await self._send("PUT", f"users/{quote(name)}", user)
         await self._send("PUT", f"permissions/{self._vhost}/{quote(name)}", permissions(name))
-
-    async def _send(self, method: str, path: str, body: object = None) -> httpx2.Response:
-        try:
-            response = await self._http.request(method, f"api/{path}", json=body)
-        except httpx2.HTTPError as error:
-            problem = f"cannot be reached ({str(error) or type(error).__name__})"
-        else:
-            if response.is_success or (response.status_code == 404 and method != "PUT"):
-                return response
-            problem = f"answered {response.status_code} to {method} {path}"
-        raise ReachError(
-            "unavailable",
-            f"RabbitMQ's management API at {self._address} {problem}; check that the "
-            "rabbitmq_management plugin is on and that REACH_MANAGEMENT_URL is an administrator's",
-            retryable=True,
-        )
