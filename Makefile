@@ -4,13 +4,20 @@ BIN := .venv/bin
 # pip's own notices would bury ours; its errors still show.
 PIP := $(BIN)/pip --disable-pip-version-check install --quiet --constraint constraints.txt
 
-.PHONY: demo test test-model lint bench clean
+.PHONY: demo test test-cluster test-debian test-model lint bench clean
 
 demo: .venv/installed
 	@$(BIN)/reach demo
 
 test: .venv/installed-dev
 	$(BIN)/pytest -q
+
+test-cluster: .venv/installed-dev
+	$(BIN)/pytest -q -s tests/servers/test_cluster.py
+
+# Needs Debian's postgresql-15, rabbitmq-server and pgbouncer, which may stay stopped.
+test-debian: .venv/installed-dev
+	$(BIN)/python -m tests.servers.debian -q tests/integration tests/servers/test_pgbouncer.py
 
 # Needs llama.cpp's llama-server on the PATH, and downloads a model of 270 MB.
 test-model: .venv/installed-dev $(MODEL_CACHE)/tiny.gguf
