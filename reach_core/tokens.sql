@@ -1,5 +1,5 @@
 -- name: list
-SELECT name, role, agent, created_at FROM tokens WHERE revoked_at IS NULL ORDER BY name
+SELECT name, role, agent, created_at FROM tokens WHERE revoked_at IS NULL ORDER BY name COLLATE "C"
 
 -- name: create_token
 INSERT INTO tokens AS t VALUES ($1, $2, $3, $4, now())

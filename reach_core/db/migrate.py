@@ -11,6 +11,13 @@ MIGRATIONS = sorted((Path(__file__).parent / "migrations").glob("*.sql"))
 async def migrate(pool: Pool) -> int:
     """Bring the `reach` schema up to date, and say by how many steps. Cores may race to it."""
     async with pool.acquire() as connection, connection.transaction():
+        # SQL_ASCII stores our UTF-8 as it comes.
+        if (encoding := await connection.fetchval(SQL["encoding"])) not in ("UTF8", "SQL_ASCII"):
+            raise ReachError(
+                "invalid_database",
+                f"the database's encoding is {encoding}, which cannot hold all text; make one "
+                "with `createdb --encoding=UTF8 --template=template0`",
+            )
         await connection.execute(SQL["prepare"], timeout=3600)
         applied = await connection.fetchval(SQL["version"])
         if applied > len(MIGRATIONS):

@@ -8,6 +8,9 @@ CREATE TABLE IF NOT EXISTS reach.migrations (
     applied_at timestamptz NOT NULL DEFAULT now()
 );
 
+-- name: encoding
+SELECT current_setting('server_encoding')
+
 -- name: version
 SELECT coalesce(max(version), 0) FROM migrations
 

@@ -1,10 +1,14 @@
 """Connections, and which of their errors mean only that the server is away."""
 
+from functools import partial
 from typing import TYPE_CHECKING, TypeAlias
 from urllib.parse import urlsplit
+from weakref import WeakSet
 
 import asyncpg
 from asyncpg.pool import PoolConnectionProxy
+
+from reach_core.db.queries import queries_beside
 
 if TYPE_CHECKING:
     Connection: TypeAlias = PoolConnectionProxy[asyncpg.Record]
@@ -12,6 +16,7 @@ if TYPE_CHECKING:
 else:
     Connection, Pool = PoolConnectionProxy, asyncpg.Pool
 
+SQL = queries_beside(__file__)
 OUTAGES = (
     OSError,
     asyncpg.InterfaceError,
@@ -26,6 +31,13 @@ OUTAGES = (
 _SESSION = {
     "application_name": "reach-core",
     "search_path": "reach",
+    # What our statements rely on, whatever the database's own defaults are.
+    "default_transaction_isolation": "read committed",
+    "timezone": "UTC",
+    "DateStyle": "ISO, YMD",
+    "IntervalStyle": "postgres",
+    "extra_float_digits": "1",
+    "lock_timeout": "0",
     "jit": "off",
     "statement_timeout": "30s",
     # Bounds how long a frozen core can hold the locks that all cores share.
@@ -44,6 +56,8 @@ INDEX_LOOKUPS = {
 # Optional filters need a plan for the values in hand.
 AD_HOC = {"plan_cache_mode": "force_custom_plan"}
 
+_pooled: "WeakSet[asyncpg.Connection[asyncpg.Record]]" = WeakSet()
+
 
 async def open_pool(url: str, size: int, planner: dict[str, str]) -> Pool:
     """Connects on first use, so it can be opened while the server is down."""
@@ -54,8 +68,14 @@ async def open_pool(url: str, size: int, planner: dict[str, str]) -> Pool:
         timeout=5,
         command_timeout=35,
         reset=_keep_session,
-        server_settings=_SESSION | planner,
+        init=partial(_configure, _SESSION | planner),
     )
+
+
+def drop_pooled_connections() -> None:
+    """Fail at once whatever waits on them. The pools connect afresh on their next use."""
+    for connection in list(_pooled):
+        connection.terminate()
 
 
 def outage_message(url: str, error: Exception) -> str:
@@ -66,5 +86,13 @@ def outage_message(url: str, error: Exception) -> str:
     )
 
 
+async def _configure(
+    settings: dict[str, str], connection: "asyncpg.Connection[asyncpg.Record]"
+) -> None:
+    """By a statement, because PgBouncer refuses or drops such settings in the start-up packet."""
+    _pooled.add(connection)
+    await connection.execute(SQL["configure"], list(settings), list(settings.values()))
+
+
 async def _keep_session(_: object) -> None:
-    """We leave no session state behind, so the pool's reset would be a wasted round trip."""
+    """The pool's own reset would cost a round trip, and undo our settings."""

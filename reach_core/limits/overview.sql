@@ -1,5 +1,5 @@
 -- name: usage
-SELECT CASE $1::text WHEN 'agent' THEN agent WHEN 'tool' THEN tool ELSE task_id END AS name,
+SELECT CASE $1::text WHEN 'agent' THEN agent WHEN 'tool' THEN tool ELSE task_id END COLLATE "C" AS name,
        count(*) AS calls, count(error) AS failed, sum(tokens)::bigint AS tokens,
        trim_scale(sum(money))::text AS cost
 FROM calls WHERE $2::timestamptz IS NULL OR finished_at >= $2

@@ -5,10 +5,12 @@ from collections.abc import Callable, Mapping
 
 import asyncpg
 
+from reach_core.db.pool import drop_pooled_connections
+
 
 async def listen(url: str, listeners: Mapping[str, Callable[[str], None]]) -> None:
     """Pass each channel's payloads to its listener, until the connection is lost."""
-    connection = await asyncpg.connect(url, timeout=5, command_timeout=5)
+    connection = await asyncpg.connect(url, timeout=5, command_timeout=3)
     try:
         for name in listeners:
             await connection.add_listener(
@@ -17,5 +19,10 @@ async def listen(url: str, listeners: Mapping[str, Callable[[str], None]]) -> No
         while True:
             await asyncio.sleep(1)
             await connection.execute("SELECT")  # a half-open connection would stay silent
+    except TimeoutError:
+        # A failover or a firewall silences all connections at once. Each of the others would wait
+        # out its own long timeout, one after another.
+        drop_pooled_connections()
+        raise
     finally:
         connection.terminate()

@@ -12,6 +12,7 @@ from reach_agents import ToolError
 
 SHOP_FOLDER = Path("shop")
 _CONNECTIONS = 6
+_SILENCE_SECONDS = 30
 
 _opening: "asyncio.Task[asyncpg.Pool] | None" = None
 
@@ -38,7 +39,8 @@ async def close() -> None:
 
 
 async def prepare(connection: asyncpg.Connection, folder: Path) -> None:
-    """Make the schema if it is not there, and fill it from the folder's files."""
+    """Set up the session. If the schema is not there, make it from the folder's files."""
+    await _configure(connection)
     async with connection.transaction():
         await connection.execute(sql("lock_schema"))
         if not await connection.fetchval(sql("schema_exists")):
@@ -61,9 +63,15 @@ async def _open() -> asyncpg.Pool:
         min_size=0,
         max_size=_CONNECTIONS,
         reset=_keep_session,
-        server_settings={"application_name": "reach shop"},
+        init=_configure,
+        # Without it, a silent connection would keep its place in the pool for good.
+        command_timeout=_SILENCE_SECONDS,
     )
 
 
+async def _configure(connection: asyncpg.Connection) -> None:
+    await connection.execute(sql("configure"))
+
+
 async def _keep_session(_: object) -> None:
-    """No query here changes its session, so the pool's reset would be a wasted round trip."""
+    """The pool's own reset would cost a round trip, and undo our settings."""

@@ -1,12 +1,13 @@
+-- SKUs and warehouses sort by their bytes, so that no result depends on the database's collation.
 CREATE SCHEMA shop;
 
 CREATE TABLE shop.products (
-    sku text PRIMARY KEY,
+    sku text COLLATE "C" PRIMARY KEY,
     name text NOT NULL,
     aliases text[] NOT NULL DEFAULT '{}',
     price numeric NOT NULL CHECK (price >= 0),
     weight_kg numeric NOT NULL CHECK (weight_kg >= 0),
-    substitute text
+    substitute text COLLATE "C"
 );
 
 -- A trigger keeps the version, so that parsers also notice an edit made in plain SQL.
@@ -24,7 +25,7 @@ AFTER INSERT OR DELETE OR TRUNCATE OR UPDATE OF sku, name, aliases ON shop.produ
 FOR EACH STATEMENT EXECUTE FUNCTION shop.renew_catalog_version();
 
 CREATE TABLE shop.warehouses (
-    code text PRIMARY KEY,
+    code text COLLATE "C" PRIMARY KEY,
     country text NOT NULL,
     latitude float8 NOT NULL,
     longitude float8 NOT NULL,
@@ -48,8 +49,8 @@ CREATE TABLE shop.rates (
 );
 
 CREATE TABLE shop.stock (
-    sku text REFERENCES shop.products,
-    warehouse text REFERENCES shop.warehouses,
+    sku text COLLATE "C" REFERENCES shop.products,
+    warehouse text COLLATE "C" REFERENCES shop.warehouses,
     available bigint NOT NULL CONSTRAINT never_oversold CHECK (available >= 0),
     PRIMARY KEY (sku, warehouse)
 );
@@ -63,8 +64,8 @@ CREATE TABLE shop.reservations (
 
 CREATE TABLE shop.reserved_items (
     reservation text REFERENCES shop.reservations,
-    warehouse text,
-    sku text,
+    warehouse text COLLATE "C",
+    sku text COLLATE "C",
     quantity bigint NOT NULL CHECK (quantity > 0),
     released boolean NOT NULL DEFAULT false,
     PRIMARY KEY (reservation, warehouse, sku),
@@ -77,7 +78,7 @@ CREATE TABLE shop.shipments (
     task_id text,
     reservation text NOT NULL,
     tracking text NOT NULL,
-    warehouse text NOT NULL,
+    warehouse text COLLATE "C" NOT NULL,
     carrier text NOT NULL,
     service text NOT NULL,
     items jsonb NOT NULL,
