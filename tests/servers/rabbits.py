@@ -8,7 +8,7 @@ from unittest.mock import AsyncMock
 from reach_coordinator.local.access import HOST, USER, VHOST, Access
 from reach_coordinator.local.install import installed_servers
 from reach_coordinator.local.rabbitmq import PortMapper, RabbitMQ
-from reach_coordinator.local.state import StateFolder
+from reach_coordinator.local.state import StateFolder, write_private
 
 
 def claim(folder):
@@ -41,14 +41,16 @@ class Cluster:
             "cluster_formation.peer_discovery_backend = classic_config\n"
             "cluster_formation.classic_config.nodes.1 = node0@localhost\n"
         )
-        flags = f"-start_epmd false -setcookie {secrets.token_hex(16)}"
+        cookie = secrets.token_hex(16)
         for number in range(size):
             state, access = claim(folder / f"node{number}")
             access.broker_password = shared.broker_password
             access.ports["epmd"] = shared.ports["epmd"]
-            environment = {"RABBITMQ_NODENAME": f"node{number}@localhost", "ERL_FLAGS": flags}
+            environment = {"RABBITMQ_NODENAME": f"node{number}@localhost"}
             node = Node(state, programs, access, discovery if number else "", environment)
             node._port_mapper = AsyncMock()  # all share one, which must outlive each
+            node._home.mkdir()
+            write_private(node._home / ".erlang.cookie", cookie)
             self.nodes.append(node)
         login = f"{USER}:{shared.broker_password}"
         self.amqp_url = f"amqp://{login}@{self._addresses('amqp')}/{VHOST}"
