@@ -1,0 +1,81 @@
+"""Runs a seeded workload under faults, and checks the ten guarantees. See docs/guarantees.md."""
+
+import argparse
+import asyncio
+import json
+import os
+import shutil
+import signal
+import sys
+import tempfile
+from pathlib import Path
+
+import uvloop
+
+from tests.chaos import checker, report
+from tests.chaos.faults import FAULTS
+from tests.chaos.mutating import MUTANTS, plan_for
+from tests.chaos.running import Plan, run
+
+
+def read_options():
+    parser = argparse.ArgumentParser(prog="python -m tests.chaos", description=__doc__)
+    parser.add_argument("--tasks", type=int, default=5000)
+    parser.add_argument("--faults", type=int, default=len(FAULTS))
+    parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--together", type=int, default=5, help="the most faults that overlap")
+    parser.add_argument("--only", nargs="+", choices=FAULTS, metavar="FAULT")
+    parser.add_argument("--keep", action="store_true", help="keep a good run's logs and evidence")
+    parser.add_argument(
+        "--mutants", nargs="*", choices=MUTANTS, help="break these safeguards, or all, in turn"
+    )
+    return parser.parse_args()
+
+
+def judge(make_plan, is_good, keep):
+    """The evidence and the breaches of one run. Its folder stays if there is cause to look."""
+    folder = Path(tempfile.mkdtemp(prefix="reach-chaos-"))
+
+    async def until_told_to_stop():
+        asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, asyncio.current_task().cancel)
+        return await run(make_plan(folder), folder)
+
+    evidence = uvloop.run(until_told_to_stop())
+    breaches = checker.check(evidence)
+    if keep or not is_good(breaches):
+        (folder / "evidence.json").write_text(json.dumps(evidence))
+        print(f"The logs and the evidence are in {folder}", file=sys.stderr)
+    else:
+        shutil.rmtree(folder)
+    return evidence, breaches
+
+
+def guarantees_hold(options):
+    plan = Plan(options.tasks, options.faults, options.seed, options.only, None, options.together)
+    evidence, breaches = judge(lambda _: plan, lambda breaches: not breaches, options.keep)
+    print(f"\nSeconds to recover, once the service is back:\n\n{report.recoveries(evidence)}\n")
+    for what, count in report.exercised(evidence).items():
+        print(f"{count:9,} {what}")
+    print(f"{evidence['seconds']:9,.0f} seconds\n{sum(os.times()[:4]):9,.0f} seconds of CPU\n")
+    print(checker.verdict(breaches))
+    return not breaches
+
+
+def is_caught(name, options):
+    number = MUTANTS[name]["guarantee"]
+    _, breaches = judge(
+        lambda folder: plan_for(name, folder, options.seed),
+        lambda breaches: number in breaches,
+        options.keep,
+    )
+    found = breaches.get(number)
+    outcome = f"caught {len(found)} times: {found[-1]}" if found else "NOT CAUGHT"
+    print(f"{name} (guarantee {number}): {outcome}", flush=True)
+    return bool(found)
+
+
+options = read_options()
+if options.mutants is None:
+    sys.exit(not guarantees_hold(options))
+missed = [name for name in options.mutants or MUTANTS if not is_caught(name, options)]
+sys.exit(bool(missed))

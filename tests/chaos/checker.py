@@ -1,0 +1,271 @@
+"""Judges a run's evidence by the ten guarantees. It imports only the standard library.
+
+`python tests/chaos/checker.py evidence.json` judges a kept run again.
+"""
+
+import json
+import re
+import sys
+from bisect import bisect_left
+from collections import Counter, defaultdict
+from itertools import accumulate, pairwise
+from pathlib import Path
+
+ENDS = {
+    "cancelled": {"cancelled"},
+    "failing": {"failed"},
+    "rejected": {"failed"},
+    "rogue": {"failed"},
+    "contested": {"done", "failed"},
+}
+URGENT, LOW = 0, 3
+
+
+class Run:
+    def __init__(self, evidence):
+        self.__dict__ = dict(evidence)
+        self.tasks = {task["id"]: task for task in evidence["tasks"]}
+        self.log = grouped(self.events, lambda event: event["task_id"])
+        self.hits = grouped(self.ledger, lambda hit: hit["args"]["ref"])
+
+    def told(self, *stories):
+        return [task for task in self.tasks.values() if task["input"]["story"] in stories]
+
+    def logged(self, task, type):
+        return [event for event in self.log[task["id"]] if event["type"] == type]
+
+    def effects(self, task, tool):
+        hits = self.hits[task["input"]["ref"]]
+        return [hit for hit in hits if hit["applied"] and hit["path"] == f"/{tool}"]
+
+
+def grouped(rows, key):
+    groups = defaultdict(list)
+    for row in rows:
+        groups[key(row)].append(row)
+    return groups
+
+
+def nothing_is_forgotten(run):
+    yield from run.troubles
+    for told in run.accepted:
+        if run.tasks.get(told["id"], {}).get("input") != told["data"]:
+            yield f"{told['data']['ref']} was confirmed, but is not stored as it was sent"
+        if "altered" in told and (told["again"], told["altered"]) != (told["id"], "conflict"):
+            yield f"{told['data']['ref']}: its key did not stand for one task and its data"
+    for ref, tasks in grouped(run.tasks.values(), lambda task: task["input"]["ref"]).items():
+        if len(tasks) > 1:
+            yield f"{ref} is {len(tasks)} tasks"
+        story, state = tasks[0]["input"]["story"], tasks[0]["state"]
+        if state not in ENDS.get(story, {"done"}):
+            yield f"{ref} ({story}) is left in {state!r}"
+    children = Counter(task["parent_id"] for task in run.tasks.values())
+    for task in run.told("parent"):
+        if children[task["id"]] != 1:
+            yield f"{task['key']} has {children[task['id']]} children"
+    for row in (*run.steps, *run.open_calls, *run.timers, *(i for i in run.inbox if i["open"])):
+        yield f"left over: {row}"
+
+
+def the_broker_is_rebuilt(run):
+    for agent, user in run.users.items():
+        if not any(grant["user"] == user for grant in run.permissions):
+            yield f"{agent} has no user on the broker"
+
+
+def effects_are_stored_once(run):
+    states = run.config["workflows"]["order"]["states"]
+    for task in run.tasks.values():
+        log, state = run.log[task["id"]], None
+        steps = grouped(log, lambda event: (event["agent"], event["cause"]))
+        for move in (event for event in log if event["kind"] == "move"):
+            to = move["type"].removeprefix("order.")
+            allowed = [*states.get(state, ()), "cancelled"] if state else ["received"]
+            if move["previous"] != state or to not in allowed:
+                yield f"{task['key']} went from {state} to {to}"
+            state = to
+        if state != task["state"]:
+            yield f"{task['key']} is in {task['state']}, and its log ends in {state}"
+        for (agent, cause), entries in steps.items():
+            if agent in run.users and cause is not None:
+                yield from (f"{task['key']}: {agent} {flaw}" for flaw in _flaws_of_step(entries))
+    for story, type in (("timer", "reminder"), ("paid", "payment.received")):
+        for task in run.told(story):
+            if (times := len(run.logged(task, type))) != 1:
+                yield f"{task['key']} has {type} {times} times"
+
+
+def _flaws_of_step(entries):
+    moves = [entry for entry in entries if entry["kind"] == "move"]
+    marks = [entry["data"] for entry in entries if entry["type"] == "moved"]
+    if len(moves) > 1 or [move["data"]["run"] for move in moves] != [m["run"] for m in marks]:
+        yield f"stored {len(moves)} moves and {len(marks)} of their events for one step"
+    elif moves:
+        ended = sum(e["kind"] == "note" and e["type"] in ("lost", "failed") for e in entries)
+        if marks[0]["attempt"] != ended + 1:
+            yield f"committed attempt {marks[0]['attempt']} after {ended} were written off"
+        if marks[0]["saw"] != moves[0]["previous"]:
+            yield f"saw {marks[0]['saw']} and moved it from {moves[0]['previous']}"
+
+
+def events_are_taken_in_order(run):
+    for task in run.told("chatty"):
+        counted = run.logged(task, "line.counted")
+        if (lines := [event["data"]["line"] for event in counted]) != [0, 1, 2]:
+            yield f"{task['key']}: its lines were counted as {lines}"
+        elif any(then["data"]["began"] < first["at"] - 1e-4 for first, then in pairwise(counted)):
+            yield f"{task['key']}: a step began before the one ahead of it was stored"
+
+
+def no_write_is_repeated(run):
+    intents = {(f"/{c['tool']}", c["args"]["ref"]) for c in (*run.calls, *run.open_calls)}
+    applied = Counter(
+        (hit["path"], hit["args"]["ref"], hit["args"]["choice"])
+        for hit in run.ledger
+        if hit["applied"]
+    )
+    for (path, ref, _), times in applied.items():
+        if times > 1:
+            yield f"{ref}: {path} was applied {times} times"
+        if (path, ref) not in intents:
+            yield f"{ref}: {path} was applied, and the database knows of no such call"
+    for task in run.tasks.values():
+        if task["input"]["write"] and not task["test"] and task["input"]["story"] != "fickle":
+            yield from _unbalanced(run, task)
+    for task in run.told("rejected"):
+        if run.hits[task["input"]["ref"]]:
+            yield f"{task['key']}: a write was sent with no approval"
+
+
+def no_rerun_writes_differently(run):
+    for task in run.told("fickle"):
+        yield from _unbalanced(run, task)
+
+
+def _unbalanced(run, task):
+    """A task that is done has its write standing once, and one that failed has none."""
+    made, undone = run.effects(task, task["input"]["write"]), run.effects(task, "release")
+    wanted = {"done": 1, "failed": 0, "cancelled": 0}.get(task["state"])
+    if wanted is not None and len(made) - len(undone) != wanted:
+        yield f"{task['key']} is {task['state']}, with {len(made)} writes and {len(undone)} undone"
+    elif undone and not (made and made[0]["args"] == undone[0]["args"]):
+        yield f"{task['key']}: the wrong write was undone"
+
+
+def identity_comes_from_the_broker(run):
+    if run.impostor != "denied" or run.hits["impostor"]:
+        yield f"an agent that called as another got {run.impostor or 'its way'}"
+    for grant in (grant for grant in run.permissions if grant["user"] in run.users.values()):
+        for queue in run.queues:
+            own = queue.startswith(f"reach.to.{grant['user']}.")
+            if not own and any(re.search(grant[right], queue) for right in ("read", "configure")):
+                yield f"{grant['user']} may use {queue}"
+        for exchange in ("amq.default", "reach.events"):
+            if re.search(grant["write"], exchange):
+                yield f"{grant['user']} may write to {exchange}"
+
+
+def limits_and_priorities_hold(run):
+    limits, tools = run.config["limits"], run.config["tools"]
+    paths = {f"/{name}" for name, tool in tools.items() if tool.get("limits") == ["shop"]}
+    spans = [(h["at"], h["at"] + h["seconds"]) for h in run.ledger if h["path"] in paths]
+    edges = sorted(edge for start, end in spans for edge in ((start, 1), (end, -1)))
+    if (most := max(accumulate(s for _, s in edges), default=0)) > limits["shop"]["concurrency"]:
+        yield f"the shop had {most} calls at once"
+
+    rate, burst = int(limits["carrier"]["rate"].removesuffix("/s")), limits["carrier"]["burst"]
+    labels = [call for call in run.calls if call["tool"] == "label" and call["started"]]
+    if (most := _busiest([call["started"] for call in labels], 1)) > rate + burst:
+        yield f"{most} labels were granted in one second"
+    # A call that is granted in time may still be held up on its way, by a pause for one.
+    arrivals = [hit["at"] for hit in run.ledger if hit["path"] == "/label"]
+    if (most := _busiest(arrivals, 2)) > 3 * rate + burst:
+        yield f"{most} labels arrived in two seconds"
+
+    grants = contested_grants(run)
+    if grants.total() >= 30 and not 0.03 <= grants[LOW] / grants.total() <= 0.25:
+        yield f"low priority got {grants[LOW]} of {grants.total()} contested grants, not a tenth"
+
+
+def _busiest(moments, seconds):
+    moments = sorted(moments)
+    return max((bisect_left(moments, at + seconds) - n for n, at in enumerate(moments)), default=0)
+
+
+def contested_grants(run):
+    """Grants by priority while both classes had more waiting than a stopped core could hold."""
+    edges = sorted(
+        (call[moment], change, run.tasks[call["task_id"]]["priority"])
+        for call in run.calls
+        if call["tool"] == "label" and call["tries"] == 1 and call["started"]
+        for moment, change in (("created", 1), ("started", -1))
+    )
+    waiting, grants = Counter(), Counter()
+    for _, change, priority in edges:
+        if change < 0 and min(waiting[URGENT], waiting[LOW]) >= 8:
+            grants[priority] += 1
+        waiting[priority] += change
+    return grants
+
+
+def tests_change_nothing(run):
+    meant = {told["id"] for told in run.accepted if told["test"]}
+    for task in run.tasks.values():
+        test = bool({task["id"], task["parent_id"]} & meant)
+        if any(row["test"] != test for row in (task, *run.log[task["id"]])):
+            yield f"{task['input']['ref']} or one of its events has the wrong test flag"
+        if test and run.hits[task["input"]["ref"]]:
+            yield f"{task['input']['ref']} is a test, and reached the shop"
+
+
+def watchers_miss_nothing(run):
+    if [event["position"] for event in run.events] != list(range(1, len(run.events) + 1)):
+        yield "the log's positions have a gap"
+    for task_id, log in run.log.items():
+        if any(first["seq"] >= then["seq"] for first, then in pairwise(log)):
+            yield f"the log has the events of {task_id} out of order"
+    moves = [
+        [event["position"], event["task_id"], event["type"].removeprefix("order.")]
+        for event in run.events
+        if event["kind"] == "move"
+    ]
+    # While tasks are still moving, the watcher may be behind.
+    if run.stream != (moves[: len(run.stream)] if run.steps else moves):
+        yield f"the watcher's {len(run.stream)} moves are not the log's {len(moves)}"
+
+
+GUARANTEES = (
+    nothing_is_forgotten,
+    the_broker_is_rebuilt,
+    effects_are_stored_once,
+    events_are_taken_in_order,
+    no_write_is_repeated,
+    no_rerun_writes_differently,
+    identity_comes_from_the_broker,
+    limits_and_priorities_hold,
+    tests_change_nothing,
+    watchers_miss_nothing,
+)
+
+
+def check(evidence):
+    """The breaches of each guarantee that has any, by its number."""
+    run = Run(evidence)
+    found = {number: list(judge(run)) for number, judge in enumerate(GUARANTEES, 1)}
+    return {number: breaches for number, breaches in found.items() if breaches}
+
+
+def verdict(breaches):
+    lines = []
+    for number, judge in enumerate(GUARANTEES, 1):
+        found = breaches.get(number, [])
+        outcome = f"BROKEN, {len(found)} times" if found else "held"
+        lines.append(f"{number:2}. {judge.__name__.replace('_', ' ')}: {outcome}")
+        lines += [f"      {breach}" for breach in found[:5]]
+    return "\n".join(lines)
+
+
+if __name__ == "__main__":
+    breaches = check(json.loads(Path(sys.argv[1]).read_text()))
+    print(verdict(breaches))
+    sys.exit(bool(breaches))

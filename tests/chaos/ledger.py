@@ -1,0 +1,47 @@
+"""The outside world: a shop that keeps its own ledger, and has moods."""
+
+import asyncio
+import random
+import time
+from collections import Counter
+
+from tests.receiver import Receiver
+
+IDEMPOTENT = {"/charge", "/reserve", "/release", "/label"}
+SLOW_SECONDS = 0.4
+# Past the tools' timeout, and within the time that `verify` allows a write to land.
+TOO_SLOW_SECONDS = 2.3
+
+
+class Shop(Receiver):
+    def __init__(self, seed):
+        super().__init__()
+        self.mood = None
+        self.mishaps = 0
+        self._random = random.Random(seed)
+        self._keys = set()
+        self._effects = Counter()
+
+    def has_applied(self, tool, args):
+        return self._effects[f"/{tool}", args["ref"], args["choice"]] > 0
+
+    async def _answer(self, hit):
+        # Labels measure the limiter, which a throttled or retried call would blur.
+        mood = self.mood if hit.path != "/label" and self._random.random() < 0.7 else None
+        self.mishaps += bool(mood)
+        hit.seconds = 0
+        if mood == "failing":
+            return 500, {}, {"error": "down"}
+        if mood == "throttling":
+            return 429, {"retry-after": 1}, {"error": "slow down"}
+        if mood == "slow":
+            await asyncio.sleep(TOO_SLOW_SECONDS if self._random.random() < 0.1 else SLOW_SECONDS)
+            # After a timeout the core rightly gives the slot to another.
+            hit.seconds = min(time.monotonic() - hit.at, SLOW_SECONDS)
+        if hit.path == "/find":
+            return 200, {}, [hit.args] if self.has_applied("ship", hit.args) else []
+        if not (hit.path in IDEMPOTENT and hit.key in self._keys):
+            self._keys.add(hit.key)
+            self._effects[hit.path, hit.args["ref"], hit.args["choice"]] += 1
+            hit.applied = True
+        return None if mood == "dropping" else (200, {}, hit.args)

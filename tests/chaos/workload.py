@@ -1,0 +1,140 @@
+"""The users: they submit, cancel, pay, decide and watch, and note all that they are told."""
+
+import asyncio
+import contextlib
+import itertools
+from datetime import UTC, datetime, timedelta
+
+from reach_agents import Client, ReachError
+
+# (story, write): weight. crew.py plays the stories, and checker.py knows how each must end.
+MIX = {
+    ("plain", None): 44,
+    ("plain", "charge"): 6,
+    ("plain", "ship"): 6,
+    ("plain", "mail"): 6,
+    ("plain", "reserve"): 3,
+    ("failing", "reserve"): 2,
+    ("cancelled", "reserve"): 3,
+    ("approved", "refund"): 1,
+    ("rejected", "refund"): 1,
+    ("timer", None): 3,
+    ("paid", "charge"): 3,
+    ("clumsy", "mail"): 1,
+    ("fickle", "mail"): 1,
+    ("fickle", "reserve"): 1,
+    ("chatty", None): 4,
+    ("contested", None): 2,
+    ("rogue", None): 1,
+    ("dawdling", None): 5,
+    ("parent", "mail"): 1,
+    ("resubmitted", None): 3,
+}
+TESTS = 0.04
+# Every so often, more labels than their limit lets through: bulk ones, and urgent ones behind.
+WAVE_EVERY = 1500
+WAVE = ["low"] * 80 + ["urgent"] * 40
+# Whoever looks into an unknown outcome first lets a slow write land.
+LOOK_AFTER = timedelta(seconds=3)
+
+
+def orders(random, stories=None):
+    mix = {kind: weight for kind, weight in MIX.items() if not stories or kind[0] in stories}
+    for number in itertools.count():
+        [(story, write)] = random.choices(list(mix), list(mix.values()))
+        priority = random.choices(["urgent", "high", "normal", "low"], [1, 2, 14, 3])[0]
+        test = story in ("plain", "parent") and random.random() < TESTS * 2
+        if not stories and (place := number % WAVE_EVERY) < len(WAVE):
+            story, write, priority, test = "plain", "label", WAVE[place], False
+        data = {"ref": f"order-{number}", "story": story, "write": write}
+        yield {"data": data, "priority": priority, "test": test, "delay": random.random() * 2}
+
+
+class Users:
+    def __init__(self, world):
+        self._world, self._reach = world, world.reach
+        self._probes = itertools.count()
+        self.accepted = []
+        self.stream = []
+
+    async def place(self, data, priority, test=False, delay=0):
+        reach, key, story = self._reach, data["ref"], data["story"]
+        if test:
+            task = await reach.inject("order.received", data, key=key, priority=priority)
+        else:
+            task = await reach.submit("order", data, key=key, priority=priority)
+        told = {"id": task.id, "data": data, "priority": priority, "test": test}
+        self.accepted.append(told)
+        if story in ("cancelled", "paid", "resubmitted"):
+            await asyncio.sleep(delay)
+        if story == "cancelled":
+            await reach.cancel(task.id)
+        elif story == "paid":
+            for _ in range(2):
+                await reach.publish("payment.received", id=f"pay-{key}", key=key)
+        elif story == "resubmitted":
+            told["again"] = (await reach.submit("order", data, key=key)).id
+            told["altered"] = await _refusal(reach.submit("order", data | {"x": 1}, key=key))
+        return task
+
+    async def probe(self):
+        """Returns when a new task with a write has gone all the way."""
+        data = {"ref": f"probe-{next(self._probes)}", "story": "plain", "write": "charge"}
+        task = await self.place(data, "urgent")
+        while (await self._reach.wait(task.id)).state != "done":
+            await asyncio.sleep(0.1)
+
+    async def impersonate(self):
+        """What the core says when one agent's login names another agent in the body."""
+        async with Client(self._world.logins["tally"], patience=15) as tally:
+            args = {"ref": "impostor", "choice": 1}
+            return await _refusal(tally.call("mail", args, agent="clerk"))
+
+    async def watch(self):
+        """Walks away in mid-page now and then, and resumes from the last move that it saw."""
+        while True:
+            after = self.stream[-1][0] if self.stream else 0
+            async with contextlib.aclosing(self._reach.watch(after=after)) as moves:
+                async for move in moves:
+                    self.stream.append([move.position, move.task_id, move.to])
+                    if len(self.stream) % 997 == 0:
+                        break
+
+    async def tend_inbox(self):
+        while True:
+            items = await self._reach.inbox(limit=1000)
+            await asyncio.gather(*map(self._decide, items), asyncio.sleep(1))
+
+    async def _decide(self, item):
+        if decision := await self._judge(item):
+            try:
+                await self._reach.decide(item.id, *decision)
+            except ReachError as error:
+                if error.code != "already_decided":  # its task was cancelled meanwhile
+                    raise
+
+    async def _judge(self, item):
+        """As a careful person would. What no story explains is left for the checker to find."""
+        if item.kind == "unknown_outcome":
+            if datetime.now(UTC) - item.opened_at < LOOK_AFTER:
+                return None
+            landed = self._world.shop.has_applied(item.detail["tool"], item.detail["args"])
+            return ("resolve", {}) if landed else ("retry",)
+        if item.kind == "undo_failed":
+            return ("retry",)
+        story = (await self._reach.task(item.task_id)).data["story"]
+        return {
+            ("approval", "approved"): ("approve",),
+            ("approval", "rejected"): ("reject",),
+            ("conflict", "fickle"): ("resolve", {}),
+            ("dead_step", "rogue"): ("resolve",),
+            ("stalled", "rogue"): ("resolve", {"state": "failed"}),
+        }.get((item.kind, story))
+
+
+async def _refusal(request):
+    try:
+        await request
+    except ReachError as error:
+        return error.code
+    return None
