@@ -22,8 +22,9 @@ log = structlog.get_logger()
 BROKER_ERRORS = (AMQPError, ChannelInvalidStateError, OSError, RuntimeError)
 NO_VHOST = "this user has no access to a vhost"
 ALARM = "a memory or disk alarm has stopped it from taking messages"
-# Short, so that a half-open connection is noticed in seconds and not in minutes.
-_HEARTBEAT_SECONDS = 5
+# aiormq gives a half-open connection up after 3 * (this + 1) seconds. A false alarm costs only a
+# reconnect, since senders resend.
+_HEARTBEAT_SECONDS = 2
 _CONNECT_SECONDS = 5
 _PREPARE_SECONDS = 20
 _RETRY_SECONDS = 0.25

@@ -81,7 +81,7 @@ def drop_pooled_connections() -> None:
 def outage_message(url: str, error: Exception) -> str:
     address = urlsplit(url).netloc.rpartition("@")[2]
     return (
-        f"the core cannot use PostgreSQL at {address} ({error or type(error).__name__}); "
+        f"the core cannot use PostgreSQL at {address} ({str(error) or type(error).__name__}); "
         "start it with `reach up`, or check REACH_DATABASE_URL"
     )
 
