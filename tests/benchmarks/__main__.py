@@ -14,6 +14,7 @@ from tests.benchmarks import (
     interfaces,
     invoices,
     limits,
+    metrics,
     million,
     relay,
     strain,
@@ -26,6 +27,7 @@ TABLE = {
     "strain": strain.under_strain,
     "interfaces": interfaces.over_http,
     "orders": invoices.orders,
+    "metrics": metrics.costs,
     "million": million.with_a_million,
 }
 # Each prints a report of its own, and runs only when named.

@@ -7,9 +7,6 @@ import sys
 from typing import NamedTuple
 
 CONFIG = """
-[core]
-lease = "3s"
-
 [workflows.job]
 start = "new"
 states = {{ new = ["done"], done = [] }}

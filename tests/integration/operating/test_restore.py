@@ -11,7 +11,8 @@ from tests.stack import eventually
 
 
 async def test_a_restored_database_starts_paused_and_repeats_no_write_by_itself(start, receiver):
-    stack, programs = await start(files(receiver.url)), await installed_servers() / "bin"
+    stack = await start(files(receiver.url, '[core]\nlease = "60s"'))
+    programs = await installed_servers() / "bin"
     await stack.run("job", {"note": "finished"})
     receiver.faults["/send"].append(gate := asyncio.Event())
     running = await stack.reach.submit("job", {"note": "running"})
@@ -36,6 +37,8 @@ async def test_a_restored_database_starts_paused_and_repeats_no_write_by_itself(
     assert (migrated["applied"], migrated["doubted"]) == (0, 1)
     await stack.start_core()
     await stack.start_agents()
+    stack.write(files(receiver.url, '[core]\nlease = "3s"'))
+    await stack.apply()
 
     async def both_in_doubt():
         items = await stack.reach.inbox(kind="unknown_outcome")
