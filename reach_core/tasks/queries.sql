@@ -20,12 +20,13 @@ SELECT * FROM tasks WHERE id = ANY(ARRAY(
 ORDER BY id DESC
 
 -- name: list_related
+-- The arrays are worked out first, so that a key or a parent is never sought by walking all ids.
 SELECT * FROM tasks
 WHERE workflow <> '' AND ($1::text IS NULL OR workflow = $1) AND ($2::text IS NULL OR state = $2)
   AND ($3::text IS NULL OR id < $3)
   AND ($4::timestamptz IS NULL OR created_at >= $4) AND ($5::timestamptz IS NULL OR created_at < $5)
   AND ($7::text IS NULL OR id = ANY(ARRAY(SELECT task_id FROM names WHERE name = $7 AND space <> '#event')))
-  AND ($8::text IS NULL OR parent_id = $8)
+  AND ($8::text IS NULL OR id = ANY(ARRAY(SELECT id FROM tasks WHERE parent_id = $8)))
 ORDER BY id DESC LIMIT $6
 
 -- name: task
