@@ -315,11 +315,12 @@ class Client:
         task_id: str | None = None,
         kind: str | None = None,
         closed: bool = False,
+        after: str | None = None,
         limit: int = 100,
     ) -> list[InboxItem]:
         """What waits for a person, oldest first; or with `closed`, what did."""
         filters = {"task_id": task_id, "kind": kind, "closed": closed}
-        return await self._pages(operating.ListInbox, "after", None, limit, filters)
+        return await self._pages(operating.ListInbox, "after", after, limit, filters)
 
     async def item(self, item_id: str) -> InboxItem:
         return (await self._ask(operating.ListInbox, item_id=item_id))[0]

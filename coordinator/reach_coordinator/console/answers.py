@@ -47,7 +47,7 @@ def read_answer(fields: list[Field], form: Mapping[str, str]) -> Any:
 def _fields(schema: object) -> list[Field]:
     root = schema if isinstance(schema, dict) else {}
     if not (properties := root.get("properties")):
-        return [_field(_WHOLE, "Answer", root, root, True)]
+        return [_field(_WHOLE, "Answer", root, root, required=bool(root))]
     fields = []
     for number, (key, each) in enumerate(properties.items()):
         label = key.replace("_", " ").capitalize()

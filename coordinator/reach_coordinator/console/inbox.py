@@ -23,10 +23,12 @@ class Card(NamedTuple):
 
 
 @router.get("")
-async def inbox_page(page: Page, reach: Reach, kind: str = "") -> Response:
-    items = await reach.inbox(kind=kind or None, limit=_SHOWN + 1)
+async def inbox_page(page: Page, reach: Reach, kind: str = "", after: str = "") -> Response:
+    items = await reach.inbox(kind=kind or None, after=after or None, limit=_SHOWN + 1)
     cards = await asyncio.gather(*(_card(reach, item) for item in items[:_SHOWN]))
-    return page("inbox", cards=cards, more=len(items) > _SHOWN, kind=kind, kinds=CHOICES)
+    return page(
+        "inbox", cards=cards, more=len(items) > _SHOWN, kind=kind, after=after, kinds=CHOICES
+    )
 
 
 @router.get("/{item_id}")

@@ -83,7 +83,8 @@ def share_out(spans: list[Span]) -> dict[str, float]:
 
 
 def _entries(task: TaskDetail, times: dict[int, datetime]) -> Iterator[Row]:
-    """An agent's entry has a bar from the event that it was handling."""
+    """What a run stores together has one bar, from the event that its agent was handling."""
+    lasts = {(entry.agent, entry.cause, entry.at): entry.seq for entry in task.events}
     known: Data = {}
     for entry in task.events:
         row = Row(f"entry-{entry.seq}", entry.kind, entry.type, entry.agent, entry.at, entry.data)
@@ -93,7 +94,7 @@ def _entries(task: TaskDetail, times: dict[int, datetime]) -> Iterator[Row]:
             known = entry.data
         elif entry.kind == "note":
             row.error = str(entry.data.get("error") or "").strip().rpartition("\n")[2]
-        if entry.cause in times:
+        if entry.cause in times and lasts[entry.agent, entry.cause, entry.at] == entry.seq:
             row.spans = [Span("agent", times[entry.cause], entry.at)]
         yield row
 

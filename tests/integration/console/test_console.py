@@ -1,0 +1,267 @@
+"""The console in Chromium, as its users meet it."""
+
+import asyncio
+import re
+
+import httpx2
+import pytest
+from playwright.async_api import expect
+
+from reach_coordinator.api.access import SESSION_COOKIE
+
+MARKUP = '<img src=x onerror="document.title=1"></textarea>{{ 7*7 }} & "quotes"'
+LISTS = ["/", "/tasks", "/inbox", "/agents", "/tools", "/tools/stock.reserve", "/limits", "/inject"]
+
+
+def button(scope, name):
+    return scope.get_by_role("button", name=name, exact=True)
+
+
+async def desk_item(shop, **data):
+    task = await shop.run("desk", data)
+    [item] = await shop.reach.inbox(task_id=task.id)
+    return task, item
+
+
+async def test_a_link_logs_in_and_leaves_the_token_out_of_reach(shop, visit):
+    page = await visit("/")
+    [cookie] = await page.context.cookies()
+    assert (cookie["httpOnly"], cookie["sameSite"]) == (True, "Lax")
+    assert "reach_" not in page.url + await page.content()
+    await shop.reach.revoke_token("operator")
+    await expect(page.get_by_label("Token")).to_be_visible()
+
+
+async def test_a_pasted_token_leads_back_to_the_page_that_was_wanted(shop, visit):
+    page = await visit("/login", role=None)
+    assert (await page.goto("/limits", wait_until="commit")).status == 401
+    await page.wait_for_url("/login")
+    for token, problem in [
+        ("reach_wrong", "unknown or has been revoked"),
+        (await shop.reach.create_token("robot", agent="clerk"), "an agent's token"),
+    ]:
+        await page.get_by_label("Token").fill(token)
+        await page.keyboard.press("Enter")
+        await expect(page.get_by_role("alert")).to_contain_text(problem)
+    await page.get_by_label("Token").fill(f" {await shop.reach.create_token('ann', 'viewer')} ")
+    await page.keyboard.press("Enter")
+    await page.wait_for_url("/limits")
+    await button(page, "Log out").click()
+    await page.wait_for_url("/login")
+    assert await page.context.cookies() == []
+
+
+async def test_the_graph_counts_live_and_leads_to_the_tasks(shop, visit):
+    page = await visit("/")
+    failed = len(await shop.reach.tasks(workflow="order", state="failed"))
+    state = page.locator("#workflow-order .graph a", has_text="failed").last
+    await expect(state.locator(".count")).to_have_text(str(failed))
+    await state.focus()
+    await shop.run("order", {"text": "2 blue mugs to Lima"})
+    await expect(state.locator(".count")).to_have_text(str(failed + 1))
+    await page.keyboard.press("Enter")
+    await page.wait_for_url("/tasks?workflow=order&state=failed")
+    await expect(page.locator("tbody tr")).to_have_count(failed + 1)
+
+
+async def test_search_finds_an_id_a_key_and_an_alias(shop, visit):
+    order = shop.orders["demo-01"]
+    parcel = await shop.child(order, "shipment")
+    page = await visit("/tasks")
+    for text, task in [(order.id, order), ("demo-01 ", order), (parcel.data["tracking"], parcel)]:
+        await page.keyboard.press("/")
+        await page.keyboard.insert_text(text)
+        async with page.expect_navigation():
+            await page.keyboard.press("Enter")
+        await expect(page.locator("tbody a")).to_have_attribute("href", f"/tasks/{task.id}")
+    await page.goto(f"/tasks?q={'0' * 32}")
+    await expect(page.get_by_text("No task matches")).to_be_visible()
+
+
+async def test_pages_of_tasks_and_of_the_inbox_miss_and_repeat_none(shop, visit):
+    made = await asyncio.gather(*(shop.run("desk", {"do": "nothing"}) for _ in range(55)))
+    tasks = await shop.reach.tasks(workflow="desk", state="new", limit=100)
+    items = await shop.reach.inbox(kind="stalled")
+    page = await visit("/")
+    for path, rows, onwards, expected in [
+        ("/tasks?workflow=desk&state=new", "tbody tr", "Older", tasks),
+        ("/inbox?kind=stalled", "article", "Newer", items),
+    ]:
+        await page.goto(path)
+        seen, link = [], page.get_by_role("link", name=onwards)
+        while True:
+            seen += await page.locator(rows).evaluate_all("all => all.map(e => e.id.slice(-32))")
+            if not await link.count():
+                break
+            await page.goto(await link.get_attribute("href"))
+        assert seen == [each.id for each in expected]
+        assert len(seen) >= 55
+    await asyncio.gather(*(shop.reach.cancel(task.id) for task in made))
+
+
+async def test_a_task_shows_its_time_and_children_and_can_be_cancelled(shop, visit):
+    page = await visit(f"/tasks/{shop.orders['demo-14'].id}")
+    for text in ("stock.reserve", "shipments.create", "Tools running", "Agents and their queues"):
+        await expect(page.locator("#timeline")).to_contain_text(text)
+    await expect(page.locator("#children tbody tr")).to_have_count(2)
+    await expect(button(page, "Cancel task")).to_have_count(0)
+
+    task, _ = await desk_item(shop, do="refund")
+    await page.goto(f"/tasks/{task.id}")
+    await expect(page.locator("#timeline")).to_contain_text("Waiting for a person")
+    page.once("dialog", lambda dialog: dialog.accept())
+    await button(page, "Cancel task").click()
+    await expect(page.locator("#heading")).to_contain_text("cancelled")
+
+
+async def test_an_order_ships_once_an_alternative_is_chosen(shop, visit):
+    page = await visit("/inbox")
+    card = page.locator("article", has_text="4 green mugs to Sheffield")
+    await expect(card.locator("table")).to_contain_text("Blue mug")
+    await card.get_by_role("radio", name="1", exact=True).check()
+    await button(card, "Answer").click()
+    await expect(card).to_have_count(0)
+    await shop.reaches(shop.orders["demo-17"], "shipped")
+
+
+async def test_a_half_typed_answer_outlasts_changes_around_it(shop, visit):
+    _, above = await desk_item(shop, do="refund")
+    task, item = await desk_item(shop, do="ask")
+    page = await visit("/inbox", viewport={"width": 1100, "height": 500})
+    card = page.locator(f"#item-{item.id}")
+    await card.get_by_label("Yes").check()
+    await card.get_by_label("fast").check()
+    await card.get_by_label("Boxes").fill("2.5")
+    await card.get_by_label("Label").fill("12")
+    place = (await card.bounding_box())["y"]
+
+    await shop.reach.decide(above.id, "reject")
+    _, below = await desk_item(shop, do="refund")
+    await expect(page.locator(f"#item-{above.id}")).to_have_count(0)
+    await expect(page.locator(f"#item-{below.id}")).to_have_count(1)
+    assert (await card.bounding_box())["y"] == pytest.approx(place, abs=2)
+
+    await page.keyboard.type("3\n")
+    await expect(card.get_by_role("alert")).to_contain_text("does not fit the question")
+    await card.get_by_label("Boxes").fill("2")
+    await page.keyboard.press("Enter")
+    parcel = (await shop.reaches(task, "done")).data["parcel"]
+    assert parcel == {"label": "123", "boxes": 2, "fragile": True, "speed": "fast", "floor": None}
+
+
+@pytest.mark.parametrize(("decision", "state"), [("Approve", "done"), ("Reject", "failed")])
+async def test_an_approval_is_decided_by_its_button_and_not_by_enter(shop, visit, decision, state):
+    task, item = await desk_item(shop, do="refund", text="a cracked mug")
+    page = await visit(f"/inbox/{item.id}")
+    await expect(page.locator("article dl").first).to_contain_text("a cracked mug")
+    await page.get_by_label("Note").focus()
+    await page.keyboard.type("seen\n the photo")
+    await button(page, decision).press("Enter")
+    await shop.reaches(task, state)
+    assert (await shop.reach.item(item.id)).detail["note"] == "seen the photo"
+    await expect(page.locator("article")).to_contain_text(f"Decided ({decision.lower()})")
+
+
+async def test_a_dead_step_is_retried_and_a_stalled_task_moved(shop, visit):
+    task, _ = await desk_item(shop, do="read")
+    page = await visit(f"/tasks/{task.id}")
+    await expect(page.locator("article")).to_contain_text("FileNotFoundError")
+    shop.write({"letter.txt": "hello"})
+    await button(page, "Retry").click()
+    await expect(page.locator("#data")).to_contain_text("hello")
+
+    task, _ = await desk_item(shop, do="nothing")
+    await page.goto(f"/tasks/{task.id}")
+    await page.get_by_role("radio", name="failed").check()
+    await button(page, "Resolve").click()
+    await shop.reaches(task, "failed")
+
+
+async def test_a_paused_agent_gathers_a_backlog_until_it_is_resumed(shop, visit):
+    page = await visit("/agents")
+    parser = page.locator("#agent-parser")
+    await expect(parser).to_contain_text("order.received")
+    waiting = int(await parser.locator("b").first.inner_text())
+    await button(page, "Pause parser").press("Enter")
+    await expect(button(page, "Resume parser")).to_be_focused()
+    task = await shop.reach.submit("order", {"text": "1 kettle to Leeds"})
+    await expect(parser).to_contain_text(f"{waiting + 1} waiting")
+    await page.keyboard.press("Enter")
+    await shop.reaches(task, "shipped")
+
+
+async def test_tools_are_found_and_limits_plotted_by_priority(visit):
+    page = await visit("/tools?q=RESERVE+stock")
+    await page.get_by_role("link", name="stock.reserve").click()
+    await expect(page.locator("dl")).to_contain_text(re.compile("fulfillment.*stock.release", re.S))
+    await page.goto("/limits?last=15m")
+    for mark in ("rect.urgent", "rect.normal", "circle.urgent", "circle.normal"):
+        await expect(page.locator(f"#limit-carriers {mark}").first).to_be_attached()
+
+
+async def test_an_injected_order_is_followed_and_takes_no_stock(shop, visit):
+    stock = await shop.available("TEAPOT")
+    page = await visit("/inject")
+    await page.get_by_role("textbox", name="Data").fill('{"text": ')
+    await button(page, "Inject and follow").click()
+    await expect(page.get_by_role("alert")).to_contain_text("not valid JSON")
+    await page.get_by_role("textbox", name="Data").fill("a teapot to Bristol")
+    await button(page, "Inject and follow").click()
+    await expect(page.locator("#heading")).to_contain_text(re.compile(r"shipped\s+test"))
+    await expect(page.locator("#timeline")).to_contain_text("simulated")
+    assert stock and await shop.available("TEAPOT") == stock
+
+
+async def test_a_viewer_on_a_phone_sees_every_page_whole_as_text_with_no_controls(shop, visit):
+    odd = {
+        MARKUP: [{"items": MARKUP}, {"keys": None}],
+        "deep": [[[[[{"a": [1]}]]]]],
+        "w": "w" * 300,
+    }
+    task = await shop.run("desk", {"do": "refund", "text": MARKUP} | odd, key=MARKUP)
+    page = await visit("/", "viewer", viewport={"width": 360, "height": 700}, color_scheme="dark")
+    for path in [*LISTS, f"/tasks/{task.id}"]:
+        assert (await page.goto(path)).status == 200
+        assert await page.evaluate("document.documentElement.scrollWidth") <= 360, path
+        assert await page.locator("img, main form[method=post]").count() == 0, path
+        if path in ("/", "/tasks", "/inbox"):
+            assert MARKUP in await page.locator("main").text_content()
+    await expect(page.locator("h1")).to_contain_text(MARKUP)
+    await expect(page.get_by_role("link", name="Inject")).to_have_count(0)
+
+
+async def test_changes_need_an_operator_on_this_site(shop):
+    task, item = await desk_item(shop, do="refund")
+    changes = [f"/inbox/{item.id}", f"/tasks/{task.id}/cancel", "/agents/clerk/pause", "/inject"]
+    for role, origin, paths in [
+        ("viewer", shop.url, changes),
+        ("admin", "http://elsewhere.example", [*changes, "/login", "/logout"]),
+    ]:
+        token = await shop.reach.create_token("form", role, replace=True)
+        form = {"decision": "approve", "type": "desk.new", "token": token}
+        headers = {"Cookie": f"{SESSION_COOKIE}={token}", "Origin": origin}
+        async with httpx2.AsyncClient(base_url=shop.url, headers=headers) as http:
+            assert {(await http.post(path, data=form)).status_code for path in paths} == {403}
+    assert not (await shop.reach.item(item.id)).closed_at
+
+
+async def test_a_wrong_address_is_explained(visit):
+    page = await visit("/")
+    for path, status, words in [
+        ("/tasks/nothing", 404, "nothing"),
+        ("/inbox/nothing", 404, "nothing"),
+        ("/tools/stock.chek", 404, "stock.check"),
+        ("/tasks?state=a+b", 422, "state"),
+        ("/tasks?q=%00", 422, "control characters"),
+        ("/limits?last=ever", 422, "5m"),
+    ]:
+        assert (await page.goto(path)).status == status
+        await expect(page.locator("main")).to_contain_text(words)
+
+
+async def test_a_page_says_when_the_server_is_away_and_recovers(shop, visit):
+    page = await visit("/")
+    await shop.kill("http")
+    await expect(page.locator("#live")).to_have_text("Reconnecting")
+    await shop.start_server(int(shop.url.rpartition(":")[2]))
+    await expect(page.locator("#live")).to_have_text("Live")
