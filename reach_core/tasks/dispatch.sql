@@ -40,7 +40,9 @@ WITH room AS (
     RETURNING s.*
 )
 SELECT s.agent, s.holder, s.seq, s.lease, 1 + s.failures + s.crashes, s.started_at, s.simulated,
-       e.kind, e.type, e.agent, e.at, e.data, e.event_id, t.*
+       e.kind, e.type, e.agent, e.at, e.data, e.event_id,
+       t.id, t.workflow, t.key, t.test, t.parent_id, t.trace_id, t.acts_for, t.priority,
+       t.created_at, t.updated_at, t.input, t.changes, t.state, t.final, t.entered
 FROM claimed s,
      LATERAL (SELECT * FROM events WHERE task_id = s.task_id AND seq = s.seq OFFSET 0) e,
      LATERAL (SELECT * FROM tasks WHERE id = s.task_id OFFSET 0) t
