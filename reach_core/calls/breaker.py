@@ -17,6 +17,7 @@ class Breaker:
     failures: set[object] = field(default_factory=set)
     pause: float = 0
     open_until: float = 0
+    probing: bool = False
 
     def wait(self, now: float) -> float:
         """The seconds for which a call should stay away; 0 lets it go."""
@@ -24,6 +25,7 @@ class Breaker:
             return self.open_until - now
         if self.pause:
             self.open_until = now + self.pause  # the others wait for this one's outcome
+            self.probing = True
         return 0
 
     def record(self, call_id: str, error: ToolError | None, now: float) -> float:
@@ -32,12 +34,15 @@ class Breaker:
             self.failures.clear()
             self.pause = self.open_until = 0
         elif self.pause:
-            self.pause = min(self.pause * 1.5, _LONGEST_PAUSE_SECONDS)
+            # Calls that were in flight when it opened tell nothing new about the outage's length.
+            if self.probing:
+                self.pause = min(self.pause * 1.5, _LONGEST_PAUSE_SECONDS)
         else:
             # One call that always breaks the tool is no outage, however often it is retried.
             self.failures.add(object() if error.code == "unavailable" else call_id)
             if len(self.failures) >= _FAILURES_TO_OPEN:
                 self.pause = _FIRST_PAUSE_SECONDS
+        self.probing = False
         if self.pause:
             self.open_until = now + self.pause
         return self.pause
