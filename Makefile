@@ -4,7 +4,7 @@ BIN := .venv/bin
 # pip's own notices would bury ours; its errors still show.
 PIP := $(BIN)/pip --disable-pip-version-check install --quiet --constraint constraints.txt
 
-.PHONY: demo test test-cluster test-debian test-model lint bench clean
+.PHONY: demo test test-cluster test-debian test-model lint chaos chaos-mutants bench clean
 
 demo: .venv/installed
 	@$(BIN)/reach demo
@@ -34,6 +34,13 @@ lint: .venv/installed-dev
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# See docs/guarantees.md. The long run: make chaos CHAOS="--tasks 50000 --faults 200"
+chaos: .venv/installed-dev
+	$(BIN)/python -m tests.chaos $(CHAOS)
+
+chaos-mutants: .venv/installed-dev
+	$(BIN)/python -m tests.chaos --mutants $(CHAOS)
 
 bench: .venv/installed-bench
 	$(BIN)/python -m tests.benchmarks

@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from random import Random
 from urllib.parse import unquote, urlsplit
 
+from reach_agents import ReachError
 from tests.chaos import evidence
 from tests.chaos.faults import FAULTS, comes_true, schedule
 from tests.chaos.workload import Users, orders
@@ -74,6 +75,8 @@ class Run:
                     job.cancel()
         except* TimeoutError:
             pass  # noted in the troubles
+        except* ReachError as refusals:
+            self._troubles += [f"a user was refused: {each!r}" for each in refusals.exceptions]
         return await self._gather() | {"seconds": time.monotonic() - began}
 
     async def _feed(self):

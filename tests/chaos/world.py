@@ -45,6 +45,7 @@ class Worker:
                 stdin=subprocess.PIPE,
                 stdout=log,
                 stderr=log,
+                start_new_session=True,  # Ctrl-C is for the run, which then ends us
             )
 
     def arm(self, point, signal):
