@@ -16,6 +16,7 @@ from reach_bus.public import PublicTopics
 from reach_bus.rpc import Rpc
 from reach_bus.server import Server
 from reach_bus.topology import Broker
+from reach_bus.unread import cap_queues
 from reach_bus.users import BrokerUsers
 from reach_contracts.config import Config
 from reach_contracts.errors import ReachError
@@ -159,6 +160,7 @@ class Core:
             every(1, self._audit.seal),
             every(1, self._tally.report),
             every(2, housekeeping.vacuum_queues),
+            every(5, self._cap_queues),
             every(300, self._limits.prune),
             every(15, self._waiters.forget_the_departed),
         ]
@@ -201,6 +203,9 @@ class Core:
 
     def _reconnected(self) -> None:
         self._logins.stale = True
+
+    async def _cap_queues(self) -> None:
+        await cap_queues(self._api, self._rules.current.config.core.max_unread_bytes)
 
     async def _keep_logins(self) -> None:
         # A broker that has lost our vhost turns us away until this has made it again.

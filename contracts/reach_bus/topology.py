@@ -13,6 +13,7 @@ REQUESTS_EXCHANGE = "reach.core"
 EVENTS_EXCHANGE = "reach.events"
 TEST_EVENTS_EXCHANGE = "reach.events.test"
 SET_ASIDE_QUEUE = "reach.set-aside"
+PRIVATE_PREFIX = "reach.to."
 LANES: tuple[Lane, ...] = get_args(Lane)
 
 
@@ -22,7 +23,7 @@ def lane_queue(lane: Lane) -> str:
 
 def private_queue(username: str, session: str) -> str:
     """Where one process gets its replies and steps."""
-    return f"reach.to.{re.sub(r'[^A-Za-z0-9_.@-]', '_', username)}.{session}"
+    return f"{PRIVATE_PREFIX}{re.sub(r'[^A-Za-z0-9_.@-]', '_', username)}.{session}"
 
 
 def permissions(username: str) -> dict[str, str]:

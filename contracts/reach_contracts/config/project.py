@@ -33,6 +33,7 @@ class CoreConfig(Section):
     max_depth: int = Field(default=200, ge=1)  # events in a row, each caused by the one before
     max_backlog: int = Field(default=2_000_000, ge=1)  # steps owed to one agent
     max_request_rate: PerSecond = 20_000  # of one sender to one core
+    max_unread_bytes: int = Field(default=1 << 30, ge=1 << 20)  # in one consumer's queue
 
 
 class Retention(Section):
