@@ -1,7 +1,6 @@
 """Turning new work away while an agent that it would reach is owed too many steps."""
 
 import asyncio
-import time
 from collections.abc import Collection
 from functools import lru_cache
 
@@ -12,9 +11,9 @@ from reach_core.db.queries import queries_beside
 from reach_core.rules import RuleBook, Rules
 
 SQL = queries_beside(__file__)
-# Counting reads the whole table, so it gets a fiftieth of the time however large that grows.
-_REST_PER_SECOND_COUNTED = 50
-_LONGEST_REST_SECONDS = 30
+# Counting reads the whole table, a million rows in about 0.2 s, so it is done more seldom as
+# that grows.
+_ROWS_COUNTED_A_SECOND = 100_000
 
 
 class Backlog:
@@ -24,10 +23,10 @@ class Backlog:
         self._full: dict[str, int] = {}
 
     async def count(self) -> None:
-        began, most = time.monotonic(), self._rules.current.config.core.max_backlog
-        self._full = dict(await self._pool.fetchval(SQL["full"], most))
-        took = time.monotonic() - began
-        await asyncio.sleep(min(took * _REST_PER_SECOND_COUNTED, _LONGEST_REST_SECONDS))
+        owed: dict[str, int] = dict(await self._pool.fetchval(SQL["owed"]))
+        most = self._rules.current.config.core.max_backlog
+        self._full = {agent: steps for agent, steps in owed.items() if steps >= most}
+        await asyncio.sleep(sum(owed.values()) / _ROWS_COUNTED_A_SECOND)
 
     def admit(self, rules: Rules, *, workflow: str = "", event_type: str = "") -> None:
         """Refuse a new task of this workflow, or an event for no task, if there is no room."""

@@ -1,2 +1,2 @@
--- name: full
-SELECT ARRAY(SELECT (agent, count(*)) FROM steps GROUP BY agent HAVING count(*) >= $1)
+-- name: owed
+SELECT ARRAY(SELECT (agent, count(*)) FROM steps GROUP BY agent)
