@@ -16,6 +16,8 @@ from reach_contracts.requests import Request
 
 CONTENT_TYPE = "application/x-ndjson"
 _ENVELOPE_DEPTH = 8
+# With the rest of its frame it stays under 16 MiB, past which RabbitMQ 4 closes the channel.
+_MAX_REPLY_BYTES = 14 << 20
 # A full batch with the largest request at its end; several times the lines that a sender batches.
 MAX_FRAME_BYTES = MAX_RESULT_BYTES + 2 * MAX_BATCH_BYTES
 MAX_FRAME_LINES = 4096
@@ -60,7 +62,11 @@ def read_request(line: bytes) -> tuple[int, str, object, str | None]:
 
 def reply_line(request_id: int, reply: object) -> bytes:
     kind = "error" if type(reply) is Failure else "pending" if type(reply) is Pending else "ok"
-    return render({"id": request_id, kind: reply})
+    line = render({"id": request_id, kind: reply})
+    if len(line) <= _MAX_REPLY_BYTES:
+        return line
+    message = f"the answer is {len(line):,} bytes, over the limit of {_MAX_REPLY_BYTES:,}"
+    return reply_line(request_id, Failure(code="too_large", message=f"{message}; ask for less"))
 
 
 def step_line(delivery: object) -> bytes:

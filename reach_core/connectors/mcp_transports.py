@@ -17,7 +17,7 @@ from reach_contracts.tools import ToolContext
 from reach_core.connectors.children import environment, executable
 from reach_core.connectors.http.credentials import Credentials
 from reach_core.connectors.http.mapping import Draft
-from reach_core.connectors.http.wire import Wire
+from reach_core.connectors.http.wire import Wire, proxy_for
 
 # All callers share one session, so it acts for no user.
 _NOBODY = ToolContext("", "", None, "", False, None)
@@ -31,14 +31,17 @@ async def connect(tool: McpTool, connection: Connection) -> AsyncIterator[Client
             server = _child(tool, tool.command)
         else:
             opened.push_async_callback((wire := Wire()).close)
+            base = connection.base_url or ""
+            url = base.rstrip("/") + tool.url if tool.url else base
             http = httpx2.AsyncClient(
+                proxy=proxy_for(httpx2.URL(url)),
+                trust_env=False,  # or a server on loopback would be sought through the proxy
                 auth=_Signer(Credentials(wire), connection),
                 verify=await wire.prepare(),
                 timeout=None,  # each call has its deadline
             )
-            base = connection.base_url or ""
             server = streamable_http_client(
-                base.rstrip("/") + tool.url if tool.url else base,
+                url,
                 http_client=await opened.enter_async_context(http),
                 max_sse_event_size=2 * MAX_RESULT_BYTES,  # a result may come as data and as text
                 keep_open_on_network_error=True,

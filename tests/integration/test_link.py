@@ -12,10 +12,12 @@ import pytest
 from aiormq import spec
 
 from reach_agents import Client, ReachError
+from reach_bus import frames
 from reach_bus import link as link_module
 from reach_bus.link import Link
 from reach_bus.management import Management
 from reach_bus.topology import REQUESTS_EXCHANGE, Broker
+from reach_contracts.payloads import MAX_RESULT_BYTES, decode
 from tests.silent_wire import Wire
 from tests.stack import Stack, eventually
 
@@ -147,3 +149,8 @@ async def test_a_message_whose_properties_cannot_be_decoded_does_not_stop_the_co
 
     await eventually(has_settled, within=20)
     assert (await stack.reach.whoami()).role == "core"
+
+
+def test_an_answer_too_large_for_the_broker_becomes_a_refusal():
+    assert decode(frames.reply_line(7, "x" * MAX_RESULT_BYTES)).keys() == {"id", "ok"}
+    assert decode(frames.reply_line(7, "x" * (16 << 20)))["error"]["code"] == "too_large"

@@ -62,6 +62,8 @@ async def plain_login(access):
 
 async def main(folder, arguments):
     state, access = claim(folder)
+    for above in (folder, state.path):
+        above.chmod(0o711)  # PostgreSQL 15 must be able to reach its data by the full path
     postgres = DebianPostgres(state, POSTGRES, access)
     rabbitmq = Node(state, rabbitmq_programs(folder / "programs"), access)
     try:

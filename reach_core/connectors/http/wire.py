@@ -34,7 +34,7 @@ class _Origin:
         self.turn = asyncio.Semaphore(_CONNECTIONS_PER_ORIGIN)
         self._idle: deque[tuple[float, httpx2.AsyncHTTPTransport]] = deque()
         self._tls = tls
-        self._proxy = _proxy_for(url)
+        self._proxy = proxy_for(url)
 
     def take(self) -> httpx2.AsyncHTTPTransport:
         if self._idle:
@@ -133,7 +133,7 @@ async def _read(response: httpx2.Response, max_bytes: int) -> Answer:
     return Answer(response, bytes(body))
 
 
-def _proxy_for(url: httpx2.URL) -> str | None:
+def proxy_for(url: httpx2.URL) -> str | None:
     try:
         local = ipaddress.ip_address(url.host).is_loopback
     except ValueError:
