@@ -32,7 +32,8 @@ class Leases:
     async def beat(self, request: Heartbeat, caller: Caller) -> list[StepRef]:
         agent = caller.name if caller.role == "agent" else None
         accepting = request.accepting and not request.leaving
-        if not await self.register(request.session, agent, request.process, accepting=accepting):
+        alive = (request.session, agent, request.process, request.mailbox)
+        if not await self.register(*alive, accepting=accepting):
             return []
         grace = 0 if request.leaving else _CROSSING_SECONDS
         lost = []
@@ -47,10 +48,16 @@ class Leases:
         return lost
 
     async def register(
-        self, session: str, agent: str | None, process: Process, *, accepting: bool
+        self,
+        session: str,
+        agent: str | None,
+        process: Process,
+        mailbox: str | None = None,
+        *,
+        accepting: bool,
     ) -> bool:
         """Note that a process is alive. False if the session is someone else's."""
-        alive = (session, agent, process.host, process.pid, accepting)
+        alive = (session, agent, process.host, process.pid, accepting, mailbox)
         return bool(await self._pool.fetchval(SQL["beat"], *alive))
 
     async def forget(self, session: str) -> None:

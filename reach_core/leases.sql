@@ -1,7 +1,7 @@
 -- name: beat
-INSERT INTO processes AS p VALUES ($1, $2, $3, $4, $5, now(), now())
+INSERT INTO processes AS p VALUES ($1, $2, $3, $4, $5, now(), now(), $6)
 ON CONFLICT (id) DO UPDATE
-SET accepting = excluded.accepting, seen_at = now(),
+SET accepting = excluded.accepting, mailbox = excluded.mailbox, seen_at = now(),
     steady_since = CASE WHEN p.seen_at > now() - interval '2.9 seconds'
                         THEN p.steady_since ELSE now() END
 WHERE p.agent IS NOT DISTINCT FROM excluded.agent

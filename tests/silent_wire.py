@@ -8,6 +8,8 @@ class Wire:
     def __init__(self, url):
         self._target = urlsplit(url)
         self._ends = set()
+        self._clients = set()
+        self._stranded = set()
         self._relays = set()
 
     async def __aenter__(self):
@@ -27,6 +29,13 @@ class Wire:
         for end in self._ends:
             end.transport.pause_reading()
 
+    def strand_the_server(self):
+        """Clients lose their connections, and the server is not told."""
+        self.silence()
+        self._stranded = self._ends - self._clients
+        for client in self._clients:
+            client.transport.abort()
+
     def cut(self):
         for end in self._ends:
             end.transport.abort()
@@ -35,15 +44,16 @@ class Wire:
         self._relays.add(relay := asyncio.current_task())
         far_reader, far = await asyncio.open_connection(self._target.hostname, self._target.port)
         self._ends |= {near, far}
-        copies = (_copy(near_reader, far), _copy(far_reader, near))
+        self._clients.add(near)
+        copies = (self._copy(near_reader, far), self._copy(far_reader, near))
         await asyncio.gather(*copies, return_exceptions=True)
         self._ends -= {near, far}
         self._relays.remove(relay)
 
-
-async def _copy(reader, writer):
-    try:
-        while data := await reader.read(65536):
-            writer.write(data)
-    finally:
-        writer.close()
+    async def _copy(self, reader, writer):
+        try:
+            while data := await reader.read(65536):
+                writer.write(data)
+        finally:
+            if writer not in self._stranded:
+                writer.close()

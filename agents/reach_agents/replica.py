@@ -100,6 +100,7 @@ class Replica:
     def _heartbeat(self, *, leaving: bool = False) -> Heartbeat:
         return Heartbeat(
             session=self._rpc.session,
+            mailbox=self._rpc.mailbox,
             process=self._process,
             accepting=self._accepting and self._rpc.connected,
             leaving=leaving,

@@ -47,7 +47,7 @@ class Rpc:
     def __init__(
         self, url: str, on_step: Callable[[Any], None] | None = None, *, quiet: bool = False
     ) -> None:
-        self.session = new_id()
+        self.session = self.mailbox = new_id()
         self._on_step = on_step
         self._ids = itertools.count()
         self._asked: dict[int, _Asked] = {}
@@ -121,17 +121,22 @@ class Rpc:
             frames.pack(lines),
             content_type=frames.CONTENT_TYPE,
             user_id=self._link.broker.username,
-            correlation_id=self.session,
+            correlation_id=self.mailbox,
             # By then it has been resent, or its sender has given up.
             expiration=str(int(_RESEND_SECONDS * 1000)),
         )
 
     async def _listen(self, channel: AbstractChannel) -> None:
-        queue = await channel.declare_queue(
-            private_queue(self._link.broker.username, self.session),
-            exclusive=True,
-            arguments={"x-queue-type": "classic", "x-message-ttl": 60_000},
-        )
+        try:
+            queue = await channel.declare_queue(
+                private_queue(self._link.broker.username, self.mailbox),
+                exclusive=True,
+                arguments={"x-queue-type": "classic", "x-message-ttl": 60_000},
+            )
+        except BaseException:
+            # Our last connection still owns that name: if its node is lost, until the node is back.
+            self.mailbox = new_id()
+            raise
         await queue.consume(self._receive, no_ack=True)
         asyncio.get_running_loop().call_soon(self._resend_all)
 

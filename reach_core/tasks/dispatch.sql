@@ -39,7 +39,8 @@ WITH room AS (
     FROM picked WHERE s.ctid = picked.address
     RETURNING s.*
 )
-SELECT s.agent, s.holder, s.seq, s.lease, 1 + s.failures + s.crashes, s.started_at, s.simulated,
+SELECT s.agent, coalesce((SELECT mailbox FROM processes WHERE id = s.holder), s.holder),
+       s.seq, s.lease, 1 + s.failures + s.crashes, s.started_at, s.simulated,
        e.kind, e.type, e.agent, e.at, e.data, e.event_id,
        t.id, t.workflow, t.key, t.test, t.parent_id, t.trace_id, t.acts_for, t.priority,
        t.created_at, t.updated_at, t.input, t.changes, t.state, t.final, t.entered

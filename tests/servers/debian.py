@@ -5,6 +5,7 @@ The login is no superuser, and every default of the database that could matter i
 
 import asyncio
 import os
+import signal
 import sys
 import tempfile
 from pathlib import Path
@@ -61,6 +62,7 @@ async def plain_login(access):
 
 
 async def main(folder, arguments):
+    asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, asyncio.current_task().cancel)
     state, access = claim(folder)
     for above in (folder, state.path):
         above.chmod(0o711)  # PostgreSQL 15 must be able to reach its data by the full path

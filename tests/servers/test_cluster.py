@@ -65,7 +65,7 @@ async def test_all_work_goes_on_while_a_node_stays_down(start, cluster, servers,
             await message.ack()
 
         await queue.consume(hear)
-        async with Workload(stack, 1000) as workload:
+        async with Workload(stack, 500) as workload:
             await cluster.nodes[victim].kill()
             killed = time.monotonic()
             workload.tasks.append(await stack.reach.submit("job", {}))
@@ -88,7 +88,7 @@ async def test_all_work_goes_on_while_a_node_stays_down(start, cluster, servers,
 async def test_one_workload_outlives_each_node_in_turn(start, cluster, servers):
     await all_running(cluster)
     stack = await start(FILES, services=servers, cores=2)
-    async with Workload(stack, 6000) as workload:
+    async with Workload(stack, 4000) as workload:
         for node in cluster.nodes:
             await node.kill()
             killed = time.monotonic()

@@ -34,6 +34,7 @@ class Heartbeat(Request[list[StepRef]]):
 
     senders = AGENTS | {"core"}
     session: Id
+    mailbox: Id | None = None  # names the queue for its steps, if the session does not
     process: Process
     accepting: bool = True
     leaving: bool = False

@@ -56,7 +56,8 @@ CREATE UNLOGGED TABLE processes (
     pid bigint NOT NULL,
     accepting boolean NOT NULL,
     seen_at timestamptz NOT NULL,
-    steady_since timestamptz NOT NULL
+    steady_since timestamptz NOT NULL,
+    mailbox text  -- names its private queue; null if its id does
 );
 CREATE INDEX ON processes (agent);
 
