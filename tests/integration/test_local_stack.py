@@ -402,7 +402,7 @@ def test_two_ups_at_once_make_one_stack_which_ends_with_its_folder(outside):
     ups = [outside.spawn("up", "--detach") for _ in range(2)]
     errors = [up.communicate()[1] for up in ups]
     assert [up.returncode for up in ups] == [0, 0], errors
-    assert len(outside.pids()) == 3
+    assert len(outside.pids()) == 4
     family = outside.family()
 
     shutil.rmtree(outside.folder)

@@ -18,8 +18,12 @@ ADMINS = {"admin"}
 OPERATORS = ADMINS | {"operator"}
 VIEWERS = OPERATORS | {"viewer"}
 AGENTS = {"agent"}
-# Who may use a route of the API, and a valid body. What is not listed is a GET for viewers.
+# Who may use a route, and a valid body. By default viewers may GET, and operators may POST.
 RIGHTS = {
+    **dict.fromkeys(("GET /mcp", "POST /mcp", "DELETE /mcp"), (AGENTS, None)),
+    **dict.fromkeys(("GET /v1/{path:path}", "POST /v1/{path:path}"), (AGENTS, None)),
+    "POST /webhooks/{name}": (set(), None),
+    "POST /logout": (VIEWERS | AGENTS, None),
     "GET /api/openapi.json": (VIEWERS | AGENTS, None),
     "GET /api/whoami": (VIEWERS | AGENTS, None),
     "GET /api/tasks/{task_id}/recording": (OPERATORS, None),
@@ -71,12 +75,14 @@ async def test_every_route_lets_in_only_the_roles_that_it_is_for(stack, http):
         for headers in ({}, revoked):
             status = await status_of(http["nobody"], route, content=b"{broken", headers=headers)
             wrong += [(route, headers, status)] * (status != 401)
-    for route in routes():
-        allowed, body = RIGHTS.get(route, (VIEWERS, None))
+    for route in (each for each in routes() if each not in PUBLIC):
+        allowed, body = RIGHTS.get(route, (VIEWERS if "GET " in route else OPERATORS, None))
         for role in sorted(VIEWERS | AGENTS):
             status = await status_of(http[role], route, json=body)
             refused = status in (401, 403)
-            if status >= 500 or (" /api/" in route and refused == (role in allowed)):
+            # A form of the console is checked before the core is asked, and none is sent here.
+            unjudged = status == 422 and " /api/" not in route
+            if status >= 500 or (refused == (role in allowed) and not unjudged):
                 wrong.append((route, role, status))
     assert not wrong, str(wrong)
     assert set(RIGHTS) <= set(routes())
