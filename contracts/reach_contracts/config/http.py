@@ -38,6 +38,10 @@ def _check_signing_template(template: str) -> str:
     return template
 
 
+def _in_upper_case(method: object) -> str:
+    return str(method).upper()
+
+
 Url = Annotated[str, AfterValidator(check_url)]
 HeaderName = Annotated[str, Field(pattern=HEADER_NAME)]
 SigningTemplate = Annotated[str, AfterValidator(_check_signing_template)]
@@ -133,7 +137,7 @@ class Pagination(Section):
 
 class HttpTool(ToolPolicy):
     kind: Literal["http"]
-    method: Annotated[Method, BeforeValidator(lambda method: str(method).upper())] = "GET"
+    method: Annotated[Method, BeforeValidator(_in_upper_case)] = "GET"
     url: str
     connection: str | None = None
     headers: dict[HeaderName, str | Secret] = {}

@@ -6,6 +6,7 @@ from pkgutil import resolve_name
 from typing import Annotated, Any, NamedTuple
 
 import typer
+from typer._click.shell_completion import CompletionItem
 from typer.core import TyperGroup
 
 
@@ -20,6 +21,7 @@ BUILT_IN = {
         "demo": ("demo:demo", "Run the fulfillment pipeline on sample orders"),
         "init": ("scaffolding:init", "Make a project to edit"),
         "agent": ("agents:app", "Write an agent, run one, or get its login"),
+        "schema": ("scaffolding:schema", "Print the JSON Schema of reach.toml"),
     },
     "Run": {
         "up": ("stack:up", "Start the local stack"),
@@ -79,12 +81,22 @@ class LazyCommands(TyperGroup):
 
             ctx.fail(f"no command {cmd_name!r}; {suggest(cmd_name, listings())}")
         loaded = resolve_name(listings()[cmd_name].target)
-        holder = typer.Typer(rich_markup_mode=None)
+        holder = typer.Typer(rich_markup_mode=None, add_completion=False)
         if isinstance(loaded, typer.Typer):
             holder.add_typer(loaded, name=cmd_name, no_args_is_help=True)
         else:
             holder.command(cmd_name)(loaded)
         return typer.main.get_group(holder).commands[cmd_name]
+
+    def shell_complete(self, ctx: Any, incomplete: str) -> list[CompletionItem]:
+        """From the table, where Typer would import every command to read its summary."""
+        if incomplete.startswith("-"):
+            return super().shell_complete(ctx, incomplete)
+        return [
+            CompletionItem(name, help=listing.summary)
+            for name, listing in listings().items()
+            if name.startswith(incomplete)
+        ]
 
     def format_commands(self, ctx: Any, formatter: Any) -> None:
         sections: dict[str, list[tuple[str, str]]] = {}
@@ -97,7 +109,6 @@ class LazyCommands(TyperGroup):
 
 app = typer.Typer(
     cls=LazyCommands,
-    add_completion=False,
     no_args_is_help=True,
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
