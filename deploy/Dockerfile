@@ -2,7 +2,7 @@
 #   docker build --file deploy/Dockerfile --tag agent-reach .
 FROM python:3.11-slim AS build
 WORKDIR /source
-COPY pyproject.toml constraints.txt README.md ./
+COPY pyproject.toml constraints.txt README.md LICENSE ./
 COPY agents agents
 COPY contracts contracts
 COPY coordinator coordinator
