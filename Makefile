@@ -4,7 +4,7 @@ BIN := .venv/bin
 # pip's own notices would bury ours; its errors still show.
 PIP := $(BIN)/pip --disable-pip-version-check install --quiet --constraint constraints.txt
 
-.PHONY: demo test test-cluster test-debian test-model lint chaos chaos-mutants bench clean
+.PHONY: demo docs check-install test test-cluster test-debian test-model lint chaos chaos-mutants bench load soak clean
 
 demo: .venv/installed
 	@$(BIN)/reach demo
@@ -29,6 +29,12 @@ $(MODEL_CACHE)/tiny.gguf:
 	$(MODEL_CACHE)/venv/bin/python tests/real_model/fetch_model.py $@.part
 	mv $@.part $@
 
+docs: .venv/installed-dev
+	$(BIN)/python -m tests.docs.references
+
+check-install:
+	PYTHON=$(PYTHON) tests/docs/check_install.sh
+
 lint: .venv/installed-dev
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
@@ -44,6 +50,13 @@ chaos-mutants: .venv/installed-dev
 
 bench: .venv/installed-bench
 	$(BIN)/python -m tests.benchmarks
+
+load: .venv/installed
+	$(BIN)/python -m tests.load.sizes
+	$(BIN)/python -m tests.load.backlog
+
+soak: .venv/installed
+	$(BIN)/python -m tests.load.soak
 
 clean:
 	rm -rf .venv
