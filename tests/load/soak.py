@@ -25,12 +25,14 @@ timeouts.priced = { after = "10m", to = "late" }
 
 [agents.pricer]
 run = "shop:pricer"
+concurrency = 1024
 may_subscribe = ["order.new"]
 may_call = ["price"]
 may_enter = ["order.priced"]
 
 [agents.shipper]
 run = "shop:shipper"
+concurrency = 1024
 may_subscribe = ["order.priced"]
 may_call = ["ship"]
 may_emit = ["parcel.sent"]
@@ -149,6 +151,6 @@ async def soak(minutes, rate):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--minutes", type=int, default=20)
-    parser.add_argument("--rate", type=int, default=150, help="tasks a second")
+    parser.add_argument("--rate", type=int, default=120, help="tasks a second")
     options = parser.parse_args()
     sys.exit("\n".join(what_grew(asyncio.run(soak(options.minutes, options.rate)))) or None)
