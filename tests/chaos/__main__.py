@@ -41,9 +41,9 @@ def judge(make_plan, is_good, keep):
         return await run(make_plan(folder), folder)
 
     evidence = uvloop.run(until_told_to_stop())
+    (folder / "evidence.json").write_text(json.dumps(evidence))
     breaches = checker.check(evidence)
     if keep or not is_good(breaches):
-        (folder / "evidence.json").write_text(json.dumps(evidence))
         print(f"The logs and the evidence are in {folder}", file=sys.stderr)
     else:
         shutil.rmtree(folder)
@@ -62,13 +62,13 @@ def guarantees_hold(options):
 
 
 def is_caught(name, options):
-    number = MUTANTS[name]["guarantee"]
-    _, breaches = judge(
-        lambda folder: plan_for(name, folder, options.seed),
-        lambda breaches: number in breaches,
-        options.keep,
-    )
-    found = breaches.get(number)
+    number, sign = MUTANTS[name]["guarantee"], MUTANTS[name].get("sign", "")
+
+    def signs_in(breaches):
+        return [breach for breach in breaches.get(number, ()) if sign in breach]
+
+    _, breaches = judge(lambda folder: plan_for(name, folder, options.seed), signs_in, options.keep)
+    found = signs_in(breaches)
     outcome = f"caught {len(found)} times: {found[-1]}" if found else "NOT CAUGHT"
     print(f"{name} (guarantee {number}): {outcome}", flush=True)
     return bool(found)

@@ -6,7 +6,8 @@ import asyncpg
 import httpx2
 
 TABLES = {
-    "tasks": "SELECT id, key, test, parent_id, priority, input, state FROM tasks",
+    "tasks": """SELECT id, key, test, parent_id, priority, input, state FROM tasks
+                WHERE workflow = 'order'""",
     "events": """SELECT position, extract(epoch FROM at) AS at, task_id, seq, kind, type, agent,
                         cause, previous, test, data FROM events ORDER BY position""",
     "calls": """SELECT task_id, tool, args, source, tries,
