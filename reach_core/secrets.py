@@ -27,12 +27,19 @@ def reveal(secret: Secret) -> str:
 def guard(value: str) -> str:
     """Treat a value as secret from now on, such as a token got with one."""
     if len(value) >= _SHORTEST:
-        for spelling in (value, json.dumps(value)[1:-1], quote(value, safe=""), quote_plus(value)):
+        in_json = [_escaped(value), _escaped(value).replace("/", r"\/")]
+        # Twice, for JSON that a result holds as text, as a model's answer does.
+        in_json += [_escaped(each) for each in in_json]
+        for spelling in (value, *in_json, quote(value, safe=""), quote_plus(value)):
             _spellings.pop(spelling, None)
             _spellings[spelling] = None
         while len(_spellings) > _MOST_REMEMBERED:
             del _spellings[next(iter(_spellings))]
     return value
+
+
+def _escaped(text: str) -> str:
+    return json.dumps(text)[1:-1]
 
 
 def scrub(text: str) -> str:
