@@ -1,0 +1,88 @@
+import asyncio
+import contextlib
+import json
+
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from reach_bus import frames
+from reach_bus.batching import MAX_BATCH_BYTES, Coalescer
+from reach_contracts.names import new_id
+from reach_contracts.payloads import MAX_RESULT_BYTES, decode
+from reach_contracts.requests import REQUESTS
+from reach_contracts.requests.operating import Submit
+
+seeded = settings(derandomize=True, deadline=None, max_examples=50, database=None)
+texts = st.text() | st.sampled_from(["\n", "\r\n", "\x00", "\u2028", '"},{"id":1', "NaN"])
+scalars = st.none() | st.booleans() | texts | st.floats(allow_nan=False, allow_infinity=False)
+values = st.recursive(
+    scalars | st.integers(-(2**63), 2**63),
+    lambda inner: st.lists(inner) | st.dictionaries(texts, inner),
+    max_leaves=6,
+)
+submits = st.dictionaries(texts, values, max_size=3).map(
+    lambda data: Submit(id=new_id(), workflow="job", data=data)
+)
+
+
+@seeded
+@given(st.lists(submits, min_size=1, max_size=4), st.none() | st.text(max_size=40), st.binary())
+def test_requests_come_out_as_they_went_in_whatever_lies_between_them(requests, token, noise):
+    lines = [frames.request_line(number, each, token) for number, each in enumerate(requests)]
+    read = []
+    frame = frames.pack([part for each in lines for part in (noise, each)])
+    for line in frames.unpack(frame):
+        with contextlib.suppress(ValueError):
+            number, op, body, bearer = frames.read_request(line)
+            read.append((number, REQUESTS[op].model_validate(body), bearer))
+    assert read == [(number, each, token) for number, each in enumerate(requests)]
+
+
+@seeded
+@given(st.lists(values, min_size=1, max_size=4))
+def test_replies_come_out_as_they_went_in(replies):
+    frame = frames.pack([frames.reply_line(number, each) for number, each in enumerate(replies)])
+    assert [*map(decode, frames.unpack(frame))] == [
+        {"id": number, "ok": each} for number, each in enumerate(replies)
+    ]
+
+
+@seeded
+@given(st.fixed_dictionaries({"id": values, "op": values, "body": values}), st.integers(0, 200))
+def test_a_line_of_any_shape_or_cut_short_is_read_or_refused_with_a_value_error(item, end):
+    line = json.dumps(item).encode()
+    for each in (line, line[:end]):
+        try:
+            number, op, *_ = frames.read_request(each)
+        except ValueError:
+            continue
+        assert (number, op) == (item["id"], item["op"]) and isinstance(op, str)
+        assert 0 <= number < 2**53
+
+
+@seeded
+@given(
+    st.lists(
+        st.tuples(st.integers(1, 2000), st.sampled_from([1, 3000, 10**6, MAX_RESULT_BYTES])),
+        max_size=4,
+    )
+)
+def test_a_senders_batches_keep_their_order_and_always_fit_in_a_frame(runs):
+    sizes, batches = [size for count, size in runs for _ in range(min(count, 10**8 // size))], []
+
+    async def flush(batch):
+        batches.append(batch)
+
+    async def send():
+        coalescer = Coalescer(flush)
+        for item in enumerate(sizes):
+            coalescer.add(item, item[1])
+        await coalescer.drained()
+
+    with contextlib.closing(asyncio.new_event_loop()) as loop:  # leaves the loop of other tests be
+        loop.run_until_complete(send())
+    assert [item for batch in batches for item in batch] == [*enumerate(sizes)]
+    for batch in batches:
+        assert len(batch) <= frames.MAX_FRAME_LINES
+        assert sum(size + 1 for _, size in batch) <= frames.MAX_FRAME_BYTES
+        assert sum(size for _, size in batch[:-1]) < MAX_BATCH_BYTES
