@@ -81,8 +81,8 @@ async def test_a_server_over_http_gets_its_connections_credentials(bench, monkey
     connections = {"c": {"base_url": url, "auth": {"kind": "bearer", "token": {"env": "TOKEN"}}}}
     notes = {"kind": "mcp", "connection": "c", "url": "/mcp"}
     try:
-        # A server on loopback is reached directly: this proxy would answer 404.
-        monkeypatch.setenv("http_proxy", url)
+        # A server on loopback is reached directly: this proxy would fail its TLS handshake.
+        monkeypatch.setenv("http_proxy", url.replace("http:", "https:"))
         monkeypatch.setenv("no_proxy", "")
         monkeypatch.setenv("TOKEN", "not-the-token")
         with pytest.raises(ReachError, match="401"):
