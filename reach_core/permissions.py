@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from functools import lru_cache
 from typing import Any
 
+from reach_contracts.calls import DESCRIBE_TOOL, LIST_TOOLS, READ_RESULT, SEARCH_TOOLS
 from reach_contracts.config import AgentConfig, Config, Tool
 from reach_contracts.errors import ReachError, suggest
 from reach_contracts.expressions import holds
@@ -12,6 +13,9 @@ from reach_contracts.payloads import Data, decode
 from reach_contracts.status import Role
 from reach_contracts.tasks import PRIORITIES, Priority
 from reach_core.store.records import TaskRow
+
+# Every agent may call these, but what they answer depends on its grants.
+_PRIVATE_RESULTS = frozenset({READ_RESULT, SEARCH_TOOLS, LIST_TOOLS, DESCRIBE_TOOL})
 
 
 def condition_variables(
@@ -57,6 +61,12 @@ class Permissions:
             allowed = " or ".join(f"`{each}`" for each in conditions)
             raise ReachError("denied", f"agent {agent!r} may call {name!r} only when {allowed}")
         self.check_visibility(name, variables.get("user"))
+
+    def check_sharing(self, agent: str, name: str, owner: str, variables: Data) -> None:
+        """An agent may have the result of another's call only if it could have got it itself."""
+        self.check_call(agent, name, variables)
+        if self._tools[name].screened_by_agent or name in _PRIVATE_RESULTS:
+            raise ReachError("denied", f"that result was filtered for {owner!r}")
 
     def check_visibility(self, name: str, user: Data | None) -> None:
         visibility = self._tools[name].visibility

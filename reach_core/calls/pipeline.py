@@ -159,9 +159,10 @@ class _Incoming:
                     "conflict", f"key {self.request.key!r} was used with other arguments"
                 )
             earlier.lease = self._run
-        elif earlier.agent != self.agent and self.tool.screened_by_agent:
-            raise ReachError("denied", f"this key's result was filtered for {earlier.agent!r}")
         elif (earlier.agent, earlier.step) != (self.agent, self.step.seq):
+            if earlier.agent != self.agent:
+                as_made = self.variables | {"args": decode(earlier.args)}
+                unit.rules.permissions.check_sharing(self.agent, self.name, earlier.agent, as_made)
             earlier.step = earlier.lease = None  # shared through its key, it is now the task's
         else:
             earlier.lease = self.step.lease

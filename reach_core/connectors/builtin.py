@@ -43,12 +43,8 @@ class BuiltinConnector(Connector[BuiltinTool]):
         if not row:
             raise ToolError("not_found", f"this task has no result {call.args['ref']!r}")
         if row["agent"] != context.agent:
-            rules, user = (
-                self._rules.current,
-                context.user.model_dump_json() if context.user else None,
-            )
+            user = context.user.model_dump_json() if context.user else None
             variables = condition_variables(context.agent, decode(row["args"]), user)
-            rules.permissions.check_call(context.agent, row["tool"], variables)
-            if rules.tools[row["tool"]].screened_by_agent:
-                raise ToolError("denied", f"that result was filtered for {row['agent']!r}")
+            permissions = self._rules.current.permissions
+            permissions.check_sharing(context.agent, row["tool"], row["agent"], variables)
         return page_of(decode(row["result"]), call.args)

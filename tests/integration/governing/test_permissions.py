@@ -23,14 +23,32 @@ def orders():
 def numbers(count: int):
     return {"rows": [{"n": n, "padding": "x" * 100} for n in range(count)]}
 """
-FILES = {"tools.py": TOOLS}
+PEER = """
+from reach_agents import Agent
+from scripted_agent import outcome
+
+agent = Agent("peer")
+
+@agent.on("job.done")
+async def try_calls(event, ctx):
+    if calls := event.data.get("for_peer"):
+        codes = [await outcome(ctx.call(tool, args, key=key)) for tool, args, key in calls]
+        ctx.emit("seen", {"outcomes": codes})
+"""
+FILES = {"tools.py": TOOLS, "peer.py": PEER}
 
 
 def config(url):
     grants = """may_call = [
         { tool = "refund", when = "args.amount <= 50" },
         "orders", "numbers", "report", "profile", "purge", "delete", "staff",
-    ]\n[agents.other]\n"""
+    ]\n[agents.other]
+    [agents.peer]
+    run = "peer:agent"
+    may_subscribe = ["job.done"]
+    may_emit = ["seen"]
+    may_call = [{ tool = "numbers", when = "args.count < 2" }]
+    """
     tools = {
         "refund": 'aliases = ["pay_back"]\nredact = ["iban"]',
         "report": 'defaults = { from = "dates.last_week_start", to = "dates.last_week_end" }\n'
@@ -140,6 +158,25 @@ async def test_a_page_is_a_result_that_can_be_paged_in_turn(stack):
         return (await ctx.call("reach.result", part)).data["value"]
     """)
     assert task.data["result"] == {"n": 499}
+
+
+async def test_neither_a_page_nor_a_key_gives_an_agent_a_result_beyond_its_grant(stack):
+    task = await stack.play("""
+        small = await ctx.call("numbers", {"count": 0}, key="small")
+        large = await ctx.call("numbers", {"count": 2}, key="large")
+        page = await ctx.call("reach.result", {"ref": large.id}, key="page")
+        ctx.transition("done", {"for_peer": [
+            ["numbers", {"count": 0}, "small"],
+            ["numbers", {"count": 0}, "large"],
+            ["reach.result", {"ref": large.id}, None],
+            ["reach.result", {"ref": page.id}, None],
+            ["reach.result", {"ref": small.id}, "page"],
+        ]})
+        return "stay"
+    """)
+    await stack.result(task)
+    [seen] = [event for event in (await stack.reach.task(task.id)).events if event.type == "seen"]
+    assert seen.data["outcomes"] == [{"rows": []}, *["denied"] * 4]
 
 
 async def test_calls_and_denials_are_audited_without_secrets(stack):
