@@ -49,6 +49,7 @@ def inject(request: Inject, caller: Caller) -> Change:
             name, state = unit.rules.config.state_events[request.type]
             if request.live:
                 raise ReachError("denied", "a state starts only test tasks; use `reach submit`")
+            unit.rules.permissions.check_priority(caller.role, caller.name, request.priority)
             if state == unit.rules.config.workflows[name].start:
                 check_input(unit, name, request.data)
             task = create(

@@ -265,6 +265,8 @@ async def test_nobody_claims_more_than_their_max_priority(stack):
             await intern.submit("job", {}, priority="high")
         with pytest.raises(ReachError, match=r"operators\.intern\.max_priority"):
             await intern.prioritize(task.id, "urgent")
+        with pytest.raises(ReachError, match=r"operators\.intern\.max_priority"):
+            await intern.inject("job.new", priority="high")
 
 
 async def test_a_handler_raises_its_tasks_priority_within_its_grant_and_never_lowers_it(stack):
