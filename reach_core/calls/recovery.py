@@ -1,9 +1,13 @@
 """Calls whose time has come, or whose core has gone."""
 
+from datetime import timedelta
+
 from reach_contracts.errors import Failure, ToolError
 from reach_core.calls import gates, outcomes, states
 from reach_core.limits.lanes import limits_of
 from reach_core.store.unit import Change, Unit
+
+_WHILE_PAUSED = timedelta(seconds=2)
 
 
 def resume_when_due(call_id: str, task_id: str | None, memo: str | None, held: bool) -> Change:
@@ -11,7 +15,10 @@ def resume_when_due(call_id: str, task_id: str | None, memo: str | None, held: b
         call = unit.open_calls.get(call_id)
         if not call or not call.due_at or call.due_at > unit.now:
             return
-        if call.status == "delayed":
+        if call.status == "delayed" and call.effect == "write" and call.agent in unit.rules.paused:
+            # Limits hold a paused agent's calls, but this tool may have none.
+            call.due_at = unit.now + _WHILE_PAUSED
+        elif call.status == "delayed":
             states.enqueue(unit, call)
         elif call.status == "waiting":
             limits = ", ".join(limits_of(unit.rules, call.lane or ""))

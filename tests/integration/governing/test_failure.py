@@ -13,7 +13,7 @@ READ = 'effect = "read"\nbackoff = "10ms"\n'
 VERIFY = 'timeout = "0.5s"\nverify = { tool = "find", args = { ref = "args.ref" }, after = "0.1s" }'
 
 TOOLS = """
-import time
+import os, time
 from reach_agents import ToolError
 
 def odd(case: str):
@@ -23,6 +23,10 @@ def odd(case: str):
 
 def slow():
     time.sleep(1)
+
+def hesitant(ref: str):
+    if not os.path.exists(ref):
+        raise ToolError("not_yet", "try again", retryable=True, retry_after=0.2)
 
 def paid():
     return []
@@ -48,6 +52,7 @@ def config(url):
     }
     python = """[tools]
         odd = { kind = "python", run = "tools:odd", mask = { salary = "true" }, retries = 0 }
+        hesitant = { kind = "python", run = "tools:hesitant", idempotent = true }
         paid = { kind = "python", run = "tools:paid", effect = "read" }
         slow = { kind = "python", run = "tools:slow", timeout = "0.2s", verify = "paid" }
     """
@@ -251,3 +256,15 @@ async def test_no_write_is_doubled_when_cores_and_agents_are_killed_at_random(
         assert task.final != (task.id in items)
         assert len(receiver.applied("/sure", ref=task.id)) == 1
         assert len(receiver.applied("/blind", ref=task.id)) in ((1,) if task.final else (0, 1))
+
+
+async def test_a_pause_holds_the_resend_of_a_write_that_has_no_limit(stack):
+    put_off = "SELECT tries FROM open_calls WHERE tool = 'hesitant' AND due_at > started_at + '2s'"
+    await stack.reach.pause()
+    try:
+        calling = asyncio.create_task(call(stack, "hesitant", {"ref": "go"}))
+        [[tries]] = await eventually(lambda: stack.sql(put_off))
+        (stack.folder / "go").touch()
+    finally:
+        await stack.reach.resume()
+    assert (tries, (await calling).source) == (1, "live")
