@@ -43,6 +43,8 @@ def enter(
     if task.timers:
         task.drop_timers("timeout")
         early.release_awaited(unit, task)
+    if task.items:
+        steps.wake_askers(task)
     arm_timeout(unit, task, unit.now)
     if unit.rules.has_failed(task.workflow, state):
         take_back_everything(unit, task)

@@ -99,6 +99,14 @@ def park(unit: Unit, task: TaskRow, step: Step, call_ids: list[str]) -> None:
         step.status = "ready"
 
 
+def wake_askers(task: TaskRow) -> None:
+    """The task has moved. Only a rerun can tell whether a step still needs its person."""
+    asked = {(item.call_id or "").partition("~")[0] for item in task.items}
+    for step in task.steps:
+        if step.status == "parked" and not asked.isdisjoint(step.parked_on or ()):
+            step.status = "ready"
+
+
 def take_back(unit: Unit, task: TaskRow, step: Step, *, crashed: bool) -> None:
     _end_run(unit, task, step)
     step.status = "ready"

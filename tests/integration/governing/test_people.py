@@ -18,7 +18,22 @@ agent = Agent("listener")
 async def tell(event, ctx):
     print(event.data["task_id"], event.data["kind"], file=open("opened", "a"), flush=True)
 """
-FILES = {"listener.py": LISTENER}
+MOVER = """
+[agents.mover]
+run = "mover:agent"
+may_subscribe = ["nudge"]
+may_enter = ["job.done"]
+"""
+MOVER_CODE = """
+from reach_agents import Agent
+
+agent = Agent("mover")
+
+@agent.on("nudge")
+async def move(event, ctx):
+    ctx.transition("done")
+"""
+FILES = {"listener.py": LISTENER, "mover.py": MOVER_CODE}
 
 
 def config(url):
@@ -30,6 +45,7 @@ def config(url):
     return (
         'may_call = ["*"]\n'
         + "".join(http_tool(name, url, policy) for name, policy in tools.items())
+        + MOVER
         + '[agents.listener]\nrun = "listener:agent"\nmay_subscribe = ["inbox.opened"]'
     )
 
@@ -108,6 +124,21 @@ async def test_cancelling_withdraws_an_approval(stack):
     task = await stack.play('await ctx.call("refund", ref | {"amount": 500})')
     await stack.reach.cancel(task.id)
     assert await stack.reach.inbox(task_id=task.id) == []
+
+
+@pytest.mark.parametrize(("wanted_in", "kept"), [(["new"], False), (["new", "done"], True)])
+async def test_after_a_move_an_approval_stays_only_if_its_handler_still_asks(
+    stack, wanted_in, kept
+):
+    task = await stack.play(f"""
+        if ctx.task.state in {wanted_in}:
+            await ctx.call("refund", ref | {{"amount": 500}})
+        return "stay"
+    """)
+    items = await stack.items(task)
+    await stack.reach.publish("nudge", task_id=task.id)
+    assert (await stack.reach.wait(task.id, timeout=60, settled=True)).state == "done"
+    assert await stack.reach.inbox(task_id=task.id) == (items if kept else [])
 
 
 async def test_answers_are_checked_and_remembered_through_reruns(stack):
