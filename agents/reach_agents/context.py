@@ -13,7 +13,7 @@ from pydantic import BaseModel, TypeAdapter
 
 from reach_agents.calling import StepCalls
 from reach_agents.chat import OutputT, Prompt, Reply, Tools, chat
-from reach_contracts.calls import ASK, HOLD_LIMIT, CallResult
+from reach_contracts.calls import ALERT, ASK, HOLD_LIMIT, CallResult
 from reach_contracts.errors import ReachError
 from reach_contracts.events import Delivery
 from reach_contracts.payloads import Data, decode, encode, fingerprint
@@ -115,6 +115,10 @@ class Context(_BaseContext):
         request = self._calls.request(tool, _snapshot(args, "the arguments"), key, event)
         return (await self._calls.send(request)).id
 
+    async def alert(self, summary: str, detail: Data | BaseModel | None = None) -> None:
+        """Put an alert in the inbox, and carry on. An agent has at most one open for a task."""
+        await self.call(ALERT, {"summary": summary, "detail": _snapshot(detail, "the detail")})
+
     @asynccontextmanager
     async def limit(self, name: str, *, cost: int = 0, **args: object) -> AsyncIterator[None]:
         """Draw on a shared limit for the agent's own code, and hold a slot of it meanwhile.
@@ -210,6 +214,9 @@ class SyncContext(_BaseContext):
 
     def ask(self, question: str, schema: Any = None, **options: Any) -> Any:
         return self._block_on(self._async.ask(question, schema, **options))
+
+    def alert(self, summary: str, detail: Data | BaseModel | None = None) -> None:
+        self._block_on(self._async.alert(summary, detail))
 
     @contextmanager
     def limit(self, name: str, **options: Any) -> Iterator[None]:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from pydantic import BaseModel
 
-from reach_agents import Agent, Context, Event, ToolError
+from reach_agents import Agent, Context, Event
 from reach_fulfillment.agents.asking import CANCEL, CalledOff, OptionT, choose
 from reach_fulfillment.agents.survey import survey
 from reach_fulfillment.messages import Backorder, LowProduct, ReadyBackorder
@@ -88,12 +88,7 @@ async def resume_backorder(_: Event, ctx: Context) -> None:
 @agent.on("stock.low")
 async def warn_of_low_stock(event: Event[LowStock], ctx: Context) -> None:
     product = event.data.item
-    warning = f"Low stock: {product.available} left of {product.name} ({product.sku})."
-    try:
-        await ctx.ask(f"{warning} Resolve this once you have seen to it.")
-    except ToolError as error:
-        if error.code != "rejected":
-            raise
+    await ctx.alert(f"Low stock: {product.available} left of {product.name} ({product.sku})")
 
 
 @agent.on("shipment.exception")

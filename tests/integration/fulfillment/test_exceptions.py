@@ -8,7 +8,7 @@ from tests.integration.fulfillment.shops import to_leeds
 from tests.stack import eventually
 
 BUILT_IN_CARRIER = 'kind = "python"\nrun = "reach_fulfillment.tools.shipping:create_shipment"'
-IMPATIENT = {'after = "4d"': 'after = "0.3s"'}
+IMPATIENT = {'# awaiting_scan = { after = "4d"': 'awaiting_scan = { after = "0.3s"'}
 
 
 async def test_a_fresh_shop_has_an_empty_inbox_and_low_stock_alerts_once(shop):
@@ -25,9 +25,9 @@ async def test_a_fresh_shop_has_an_empty_inbox_and_low_stock_alerts_once(shop):
 
     first, second = await eventually(both)
     assert "3 left of Scarce thing" in first.summary
-    await shop.reach.decide(first.id, "resolve")
-    await shop.reach.decide(second.id, "reject")
     for item in (first, second):
+        assert item.kind == "alert"
+        await shop.reach.decide(item.id, "resolve")
         await shop.reach.wait(item.task_id, timeout=60, settled=True)
     assert not await shop.reach.inbox()
 
@@ -158,6 +158,12 @@ async def test_scans_find_a_parcel_by_its_tracking_number(shop):
     assert moves == ["awaiting_scan", "in_transit", "in_transit", "delivered"]
 
 
+async def test_by_default_a_parcel_waits_for_its_first_scan_with_no_deadline(shop):
+    parcel = await shop.child(await shop.run("order", to_leeds(KETTLE=1)), "shipment")
+    resting = await shop.reach.wait(parcel.id, timeout=60)
+    assert [wait.kind for wait in resting.waiting_for] == ["event"]
+
+
 async def test_a_parcel_with_no_scan_is_awaited_once_and_then_asked_about(shop):
     await shop.add_product("QUIET", London=9)
     async with shop.changed(IMPATIENT):
@@ -169,11 +175,13 @@ async def test_a_parcel_with_no_scan_is_awaited_once_and_then_asked_about(shop):
     assert await shop.available("QUIET") == 5
 
 
-async def test_a_late_scan_overrules_an_answer_to_send_it_again(shop):
+async def test_a_late_scan_withdraws_the_question_about_its_parcel(shop):
     async with shop.changed(IMPATIENT):
         parcel = await shop.child(await shop.run("order", to_leeds(KETTLE=1)), "shipment")
-        await shop.question(parcel)
+        question = await shop.question(parcel)
     await shop.reach.publish("parcel.scanned", key=parcel.data["tracking"])
     await shop.reaches(parcel, "in_transit")
-    assert (await shop.answer(parcel, "2")).state == "in_transit"
+    assert (await shop.reach.wait(parcel.id, timeout=60)).state == "in_transit"
+    with pytest.raises(ReachError, match="lapsed"):
+        await shop.reach.decide(question.id, "resolve", "2")
     assert not await shop.reach.tasks(parent_id=parcel.id)
