@@ -138,8 +138,8 @@ class Core:
 
     async def run(self, stop: asyncio.Event, first_config: Config | None) -> None:
         if first_config and self._rules.current.config == Config():
-            written = first_config.model_dump(mode="json", by_alias=True, exclude_unset=True)
-            await self._configuring.make_live(operating.Apply(config=written), "reach:core")
+            first = operating.Apply(config=first_config.as_written())
+            await self._configuring.make_live(first, "reach:core")
         housekeeping = Housekeeping(self._pool, self._writer, self._limits, self._rules)
         notices = {"reach_log": self._log_advanced}
         loops = [

@@ -16,6 +16,7 @@ from reach_contracts.errors import ReachError, ToolError, explain
 from reach_contracts.payloads import Data
 from reach_contracts.tools import ToolContext
 from reach_core.connectors.base import Connector, Invocation
+from reach_core.connectors.declaring import filled_in
 
 _THREADS = 64
 
@@ -76,10 +77,9 @@ class PythonConnector(Connector[PythonTool]):
         self._loading = asyncio.Lock()
 
     async def describe(self, config: Config, name: str, tool: PythonTool) -> dict[str, Tool]:
-        written = tool.model_dump(exclude_unset=True, by_alias=True)
         try:
             function = await self._function(config, tool.run)
-            return {name: PythonTool.model_validate(function.declarations() | written)}
+            return {name: filled_in(tool, function.declarations())}
         except ValidationError as error:
             problem = explain(error)
         except (Exception, SystemExit) as error:

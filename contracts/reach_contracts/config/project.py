@@ -19,6 +19,7 @@ from reach_contracts.config.workflows import EventConfig, Workflow
 from reach_contracts.errors import suggest
 from reach_contracts.events import INBOX_OPENED
 from reach_contracts.names import EventType, LoginName, ToolName, Word, matches_topic
+from reach_contracts.payloads import Data
 from reach_contracts.units import PerSecond, Seconds
 
 
@@ -60,6 +61,10 @@ class Config(Section):
     models: dict[Word, ModelTool] = Field(default={}, exclude=True)
     connections: dict[Word, Connection] = {}
     limits: dict[Word, LimitConfig] = {}
+
+    def as_written(self) -> Data:
+        """The tables of `reach.toml`, with no default filled in."""
+        return self.model_dump(mode="json", by_alias=True, exclude_unset=True)
 
     @cached_property
     def state_events(self) -> dict[str, tuple[str, str]]:

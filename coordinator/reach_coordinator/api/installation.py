@@ -68,7 +68,7 @@ async def resume(reach: Reach, body: AgentOrAll) -> list[str]:
 @router.get("/config")
 async def config(reach: Reach) -> Data:
     """The live configuration, in the form that `PUT` takes."""
-    return (await reach.config()).model_dump(mode="json", by_alias=True, exclude_unset=True)
+    return (await reach.config()).as_written()
 
 
 @router.put("/config")
