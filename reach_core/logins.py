@@ -12,6 +12,7 @@ from reach_contracts.errors import ReachError, suggest
 from reach_contracts.names import new_id
 from reach_contracts.requests.operating import Credentials
 from reach_contracts.status import Login
+from reach_core.audit.recording import record_in
 from reach_core.callers import Caller
 from reach_core.db.pool import Pool
 from reach_core.db.queries import queries_beside
@@ -50,6 +51,8 @@ class Logins:
         password = secret.hexdigest()[:40]
         hashed = password_hash(password, bytes.fromhex(salt[-8:]))
         await self._pool.execute(SQL["set_hash"], username, salt, hashed)
+        if request.rotation:
+            await record_in(self._pool, caller.label, "rotate_login", request.name, of=request.kind)
         await self.reconcile()
         return Login(username=username, password=password)
 

@@ -1,5 +1,6 @@
 """Makes a restored database safe for a core to start on."""
 
+from reach_core.audit.recording import record_in
 from reach_core.configuring import applying
 from reach_core.db.pool import Pool
 from reach_core.db.queries import queries_beside
@@ -13,5 +14,5 @@ async def pause_restored(pool: Pool) -> int:
     async with pool.acquire() as connection, connection.transaction():
         await lock_rules(connection)
         await connection.execute(applying.SQL["set_pauses"], ["*"])
-        await connection.execute(applying.SQL["audit"], "reach:migrate", "pause", "*", [])
+        await record_in(connection, "reach:migrate", "pause", "*")
         return len(await connection.fetch(SQL["doubt_queued_writes"]))

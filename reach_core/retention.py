@@ -6,10 +6,12 @@ from collections.abc import Awaitable, Callable
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
+from reach_core.audit.recording import record_in
 from reach_core.db.pool import Connection, Pool
 from reach_core.db.queries import queries_beside
 from reach_core.rules import RuleBook
 from reach_core.tasks import census
+from reach_core.tasks.history import CORE
 
 SQL = queries_beside(__file__)
 _LONGEST_REST_SECONDS = 3600
@@ -89,7 +91,7 @@ async def _audit(connection: Connection, cutoff: datetime, _: int | None) -> int
     last: int | None = await connection.fetchval(SQL["end_of_old_seals"], cutoff)
     if last:
         await connection.execute(SQL["cut_audit"], last)
-        await connection.execute(SQL["record_cut"], str(last))
+        await record_in(connection, CORE, "prune", str(last))
     return last
 
 

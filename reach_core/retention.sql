@@ -84,8 +84,3 @@ WHERE digests <> '' AND first <= (SELECT min(position) FROM audit) + 10000
 WITH gone_rows AS (DELETE FROM audit WHERE position <= $1),
      gone_seals AS (DELETE FROM seals WHERE first <= $1 AND last < $1)
 UPDATE seals SET digests = '' WHERE first <= $1 AND last = $1
-
--- name: record_cut
-WITH locked AS (UPDATE head SET audit_position = audit_position + 1 RETURNING audit_position)
-INSERT INTO audit
-SELECT audit_position, clock_timestamp(), 'reach:core', 'prune', $1, 'ok', NULL, '{}' FROM locked

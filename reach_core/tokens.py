@@ -2,8 +2,8 @@
 
 from reach_contracts.errors import ReachError
 from reach_contracts.requests.operating import CreateToken, ListTokens, RevokeToken
+from reach_core.audit.recording import record_in
 from reach_core.callers import Caller
-from reach_core.configuring import applying
 from reach_core.db.pool import Pool
 from reach_core.db.queries import queries_beside
 from reach_core.rules import RuleBook, lock_rules
@@ -38,5 +38,5 @@ class Tokens:
         async with self._pool.acquire() as connection, connection.transaction():
             await lock_rules(connection)
             if changed := bool(await connection.fetchval(SQL[action], name, *more)):
-                await connection.execute(applying.SQL["audit"], caller.label, action, name, [])
+                await record_in(connection, caller.label, action, name)
             return changed

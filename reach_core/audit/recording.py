@@ -4,9 +4,13 @@ import re
 from collections.abc import Collection
 
 from reach_contracts.payloads import decode, encode, fingerprint
+from reach_core.db.pool import Connection, Pool
+from reach_core.db.queries import queries_beside
 from reach_core.secrets import scrub
 from reach_core.store.records import AuditEntry
 from reach_core.store.unit import Unit
+
+SQL = queries_beside(__file__)
 
 _SENSITIVE = re.compile(
     r"passw(or)?d|secret|token(?!s)|api[_-]?key|authorization|credential|card[_-]?n|cv[cv]", re.I
@@ -25,6 +29,14 @@ def record(
 ) -> None:
     text = encode(detail, "an audit row", depth=128)
     unit.audit.append(AuditEntry(actor, action, subject, outcome, task_id, text))
+
+
+async def record_in(
+    database: Connection | Pool, actor: str, action: str, subject: str, **detail: object
+) -> None:
+    """For a transaction that is not the writer's. It holds `head` from here to its end."""
+    text = encode(detail, "an audit row")
+    await database.execute(SQL["record"], actor, action, subject, text)
 
 
 def redacted(args: str, fields: Collection[str] = ()) -> object:

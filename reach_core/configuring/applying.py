@@ -12,6 +12,7 @@ from reach_contracts.payloads import Data
 from reach_contracts.requests.operating import Apply, GetConfig, Pause
 from reach_contracts.requests.working import Hello, Welcome
 from reach_contracts.status import Applied
+from reach_core.audit.recording import record_in
 from reach_core.callers import Caller
 from reach_core.configuring.in_flight import provide_for_work
 from reach_core.connectors import Connectors
@@ -32,7 +33,7 @@ class Configuring:
         self._logins = logins
 
     async def show(self, _: GetConfig, __: Caller) -> object:
-        return _as_written((await self._rules.fresh()).config)
+        return (await self._rules.fresh()).config.as_written()
 
     async def apply(self, request: Apply, caller: Caller) -> Applied:
         return await self.make_live(request, caller.label)
@@ -55,7 +56,7 @@ class Configuring:
                 return Applied(version=version, changes=changes)
             text = new.model_dump_json(by_alias=True, exclude_unset=True)
             version = await connection.fetchval(SQL["store"], text, by)
-            await connection.execute(SQL["audit"], by, "apply", "reach.toml", changes)
+            await record_in(connection, by, "apply", "reach.toml", changes=changes[:100])
             await connection.execute(
                 SQL["forget_agents"], _resubscribing(old, new), list(new.agents)
             )
@@ -80,7 +81,7 @@ class Configuring:
                 paused.clear()
             await connection.execute(SQL["set_pauses"], list(paused))
             action = "pause" if request.paused else "resume"
-            await connection.execute(SQL["audit"], caller.label, action, agent or "*", [])
+            await record_in(connection, caller.label, action, agent or "*")
         return sorted((await self._rules.fresh()).paused)
 
     async def hello(self, request: Hello, caller: Caller) -> Welcome:
@@ -111,7 +112,7 @@ class Configuring:
                 if trigger.tool in tools and tools[trigger.tool].effect != "read":
                     problem = f"{trigger.tool!r} is a write, and a watcher may only read"
                     raise ReachError("invalid_config", f"reach.toml: triggers.{name}: {problem}")
-            return Config.model_validate(_as_written(config.model_copy(update={"tools": tools})))
+            return Config.model_validate(config.model_copy(update={"tools": tools}).as_written())
         except ValidationError as error:
             raise ReachError("invalid_config", f"reach.toml: {explain(error)}") from None
 
@@ -129,10 +130,6 @@ def differences(old: Config, new: Config) -> Iterator[str]:
             else:
                 verb = "add" if was is None else "remove" if now is None else "change"
                 yield f"{verb} {section}.{name}"
-
-
-def _as_written(config: Config) -> Data:
-    return config.model_dump(mode="json", by_alias=True, exclude_unset=True)
 
 
 def _resubscribing(old: Config, new: Config) -> list[str]:

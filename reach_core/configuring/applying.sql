@@ -21,10 +21,3 @@ SELECT ARRAY(SELECT agent FROM pauses)
 -- name: set_pauses
 WITH resumed AS (DELETE FROM pauses WHERE agent <> ALL($1::text[]))
 INSERT INTO pauses SELECT unnest($1::text[]) ON CONFLICT DO NOTHING
-
--- name: audit
-WITH locked AS (UPDATE head SET audit_position = audit_position + 1 RETURNING audit_position)
-INSERT INTO audit
-SELECT audit_position, clock_timestamp(), $1, $2, $3, 'ok', NULL,
-       json_build_object('changes', ($4::text[])[:100])
-FROM locked

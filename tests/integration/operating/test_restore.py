@@ -76,6 +76,7 @@ async def test_credentials_stay_the_same_until_they_are_rotated(start, receiver)
 
     old, again, new = await url(), await url(), await url("--rotate")
     assert old == again != new
+    assert {row.subject for row in await stack.reach.audit(action="rotate_login")} == {"worker"}
     async with Client(new) as worker, Client(old, patience=1) as stale:
         assert (await worker.whoami()).name == "worker"
         with pytest.raises(ReachError, match="refused the login"):
