@@ -68,6 +68,10 @@ class TaskRow(Row):
         self.timers[:] = [timer for timer in self.timers if timer.kind != kind]
         return dropped
 
+    def calls_in_the_inbox(self) -> set[str]:
+        """The calls that wait for a person, themselves or through a linked call."""
+        return {item.call_id.partition("~")[0] for item in self.items if item.call_id}
+
     def to_wire(self) -> dict[str, object]:
         return {
             "id": self.id,

@@ -41,8 +41,7 @@ def _first_of_each_agent(steps: list[Step]) -> list[Step]:
 
 def _waits_for_a_person(task: TaskRow, step: Step) -> bool:
     if step.status == "parked":
-        asked = {(item.call_id or "").partition("~")[0] for item in task.items}
-        if any(item.call_id for item in task.items):
+        if asked := task.calls_in_the_inbox():
             asked |= {call.id for call in task.calls if call.status == "held"}
         return asked.issuperset(step.parked_on or ())
     return step.status == "dead"

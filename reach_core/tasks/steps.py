@@ -101,7 +101,7 @@ def park(unit: Unit, task: TaskRow, step: Step, call_ids: list[str]) -> None:
 
 def wake_askers(task: TaskRow) -> None:
     """The task has moved. Only a rerun can tell whether a step still needs its person."""
-    asked = {(item.call_id or "").partition("~")[0] for item in task.items}
+    asked = task.calls_in_the_inbox()
     for step in task.steps:
         if step.status == "parked" and not asked.isdisjoint(step.parked_on or ()):
             step.status = "ready"
