@@ -35,6 +35,12 @@ async def all_running(cluster):
         await node.start()
 
 
+async def add_tasks(workload, count, **options):
+    submits = (workload.stack.reach.submit("job", {}, **options) for _ in range(count))
+    workload.tasks += await asyncio.gather(*submits)
+    workload.count += count
+
+
 async def lane_types(stack):
     async with Management(Broker(stack.amqp_url), stack.services.management_url) as api:
         queues = (await api.send("GET", f"queues/{api.vhost}?disable_stats=true")).json()
@@ -68,8 +74,7 @@ async def test_all_work_goes_on_while_a_node_stays_down(start, cluster, servers,
         async with Workload(stack, 500) as workload:
             await cluster.nodes[victim].kill()
             killed = time.monotonic()
-            workload.tasks.append(await stack.reach.submit("job", {}))
-            workload.count += 1
+            await add_tasks(workload, 1)
             await stack.reach.wait(workload.tasks[-1].id, timeout=90)
             print(
                 f"\nnode {victim}: a new task behind the backlog: {time.monotonic() - killed:.1f} s"
@@ -88,17 +93,17 @@ async def test_all_work_goes_on_while_a_node_stays_down(start, cluster, servers,
 async def test_one_workload_outlives_each_node_in_turn(start, cluster, servers):
     await all_running(cluster)
     stack = await start(FILES, services=servers, cores=2)
-    async with Workload(stack, 4000) as workload:
+    async with Workload(stack, 200) as workload:
         for node in cluster.nodes:
+            await add_tasks(workload, 300)
             await node.kill()
             killed = time.monotonic()
-            task = await stack.reach.submit("job", {}, priority="urgent")
-            await stack.reach.wait(task.id, timeout=60)
+            await add_tasks(workload, 1, priority="urgent")
+            await stack.reach.wait(workload.tasks[-1].id, timeout=60)
             print(f"\nan urgent task was done {time.monotonic() - killed:.1f} s after the kill")
-            workload.tasks.append(task)
-            workload.count += 1
-            await workload.progress()
-            await node.start()
+            if node is not cluster.nodes[-1]:
+                await node.start()
+    await all_running(cluster)
 
 
 async def test_an_alarm_is_named_and_does_not_hold_up_closing(tmp_path):
