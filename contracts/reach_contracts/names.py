@@ -41,7 +41,8 @@ Topic = Annotated[
 ]
 ToolName = Annotated[str, _shaped(r"[\w./:-]+", "letters, digits and . _ - / :")]
 Key = Annotated[str, _shaped(r"[^\x00-\x1f]+", "some text without control characters", 512)]
-Id = Annotated[str, StringConstraints(pattern=r"^[0-9a-f]{32}$")]
+ID_PATTERN = r"^[0-9a-f]{32}$"
+Id = Annotated[str, StringConstraints(pattern=ID_PATTERN)]
 
 _entropy = random.SystemRandom()
 

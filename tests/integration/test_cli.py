@@ -123,6 +123,7 @@ async def test_a_submitted_task_runs_to_its_end_and_shows_its_story(stack):
     assert story.index("→ new") < story.index("write send") < story.index("→ done")
     assert r"两个\u001b[2J" in story
     assert (await reach(stack, "tasks", "list", "--key", "k1", "--json")).rows == [task]
+    assert (await reach(stack, "tasks", "show", "k1", "--json")).rows == [detail]
 
 
 async def test_a_file_run_twice_adds_nothing_and_twin_lines_are_two_tasks(stack):

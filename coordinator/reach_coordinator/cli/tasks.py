@@ -1,11 +1,13 @@
 """`reach tasks`."""
 
+import re
 import shutil
 from typing import Annotated
 
 import typer
 
-from reach_agents import Client, Priority
+from reach_agents import Client, Priority, ReachError
+from reach_contracts.names import ID_PATTERN
 from reach_coordinator.cli.options import AsJson, Limit, blocking, read_moment
 from reach_coordinator.cli.replay import replay
 from reach_coordinator.cli.terminal import paint, show, show_fields, show_json, tell
@@ -56,10 +58,12 @@ async def list_tasks(
 
 @app.command("show")
 @blocking
-async def show_detail(task_id: TaskId, as_json: AsJson = False) -> None:
+async def show_detail(
+    name: Annotated[str, typer.Argument(metavar="ID|KEY")], as_json: AsJson = False
+) -> None:
     """Show a task, with a timeline of its moves, events and calls."""
     async with Client() as reach:
-        task = await reach.task(task_id)
+        task = await reach.task(await _id_of(reach, name))
     if as_json:
         show_json(task)
         return
@@ -79,6 +83,19 @@ async def show_detail(task_id: TaskId, as_json: AsJson = False) -> None:
         show_fields(task.data)
     width = shutil.get_terminal_size((200, 0)).columns
     show("", paint("Timeline", "bold"), *timeline(task, width=width))
+
+
+async def _id_of(reach: Client, name: str) -> str:
+    """An id as it is, or that of the real task with this key or alias."""
+    if re.fullmatch(ID_PATTERN, name):
+        return name
+    found = [task for task in await reach.tasks(key=name) if not task.test]
+    if not found:
+        raise ReachError("not_found", f"no task has the id or key {name!r}; see `reach tasks list`")
+    if len(found) > 1:
+        choices = ", ".join(f"{task.id} ({task.workflow})" for task in found)
+        raise ReachError("ambiguous", f"{name!r} names several tasks: {choices}; give an id")
+    return found[0].id
 
 
 @app.command()
