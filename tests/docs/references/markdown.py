@@ -1,0 +1,13 @@
+import inspect
+
+
+def table(headings, rows):
+    yield f"| {' | '.join(headings)} |"
+    yield "|---" * len(headings) + "|"
+    for row in rows:
+        yield "| " + " | ".join(cell.replace("|", r"\|") for cell in row) + " |"
+    yield ""
+
+
+def one_line(docstring):
+    return " ".join(inspect.cleandoc(docstring or "").split())
