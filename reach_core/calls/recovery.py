@@ -8,6 +8,7 @@ from reach_core.limits.lanes import limits_of
 from reach_core.store.unit import Change, Unit
 
 _WHILE_PAUSED = timedelta(seconds=2)
+_LONG_PAUSE = timedelta(hours=1)  # so that it has time for its turn after the pause, too
 
 
 def resume_when_due(call_id: str, task_id: str | None, memo: str | None, held: bool) -> Change:
@@ -15,9 +16,12 @@ def resume_when_due(call_id: str, task_id: str | None, memo: str | None, held: b
         call = unit.open_calls.get(call_id)
         if not call or not call.due_at or call.due_at > unit.now:
             return
-        if call.status == "delayed" and call.effect == "write" and call.agent in unit.rules.paused:
+        paused = call.agent in unit.rules.paused  # a pause is no reason to give up waiting
+        if call.status == "delayed" and call.effect == "write" and paused:
             # Limits hold a paused agent's calls, but this tool may have none.
             call.due_at = unit.now + _WHILE_PAUSED
+        elif call.status == "waiting" and paused:
+            call.due_at = unit.now + _LONG_PAUSE
         elif call.status == "delayed":
             states.enqueue(unit, call)
         elif call.status == "waiting":

@@ -155,6 +155,7 @@ class TaskRequests(Session):
                 )
             except ReachError as error:
                 if error.retryable:
+                    await asyncio.sleep(0.2)
                     continue
                 raise
             for transition in page.transitions:

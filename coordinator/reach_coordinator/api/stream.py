@@ -1,5 +1,6 @@
 """Transitions, as a stream of server-sent events or a page at a time."""
 
+import asyncio
 from collections.abc import AsyncIterator
 from typing import Annotated
 
@@ -49,6 +50,7 @@ async def _events(reach: Client, query: ReadTransitions, after: int) -> AsyncIte
             page = await reach.send(query.model_copy(update={"after": after}))
         except ReachError as error:
             if error.retryable:
+                await asyncio.sleep(0.2)
                 continue
             yield format_sse_event(event="refused", data_str=error.failure.model_dump_json())
             return

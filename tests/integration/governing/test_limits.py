@@ -345,6 +345,17 @@ async def test_a_waiter_that_times_out_gets_a_retryable_error_and_uses_nothing(s
     assert order(receiver, "impatient") == ["next"]
 
 
+async def test_a_paused_agents_waiter_outlasts_its_max_wait(stack):
+    await stack.reach.pause("heavy")
+    waiter = asyncio.create_task(stack.reach.call("by_region", {"region": "paused"}, agent="heavy"))
+    renewed = (
+        "SELECT 1 FROM open_calls WHERE agent = 'heavy' AND due_at > queued_at + interval '0.5s'"
+    )
+    await eventually(lambda: stack.sql(renewed))
+    await stack.reach.resume("heavy")
+    assert (await waiter).source == "live"
+
+
 async def test_cancelled_waiters_use_nothing(stack, receiver):
     gate = await occupy(stack, receiver, "left")
     caller = call(stack, "left", name="caller")
