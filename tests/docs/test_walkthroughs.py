@@ -80,7 +80,7 @@ def reader(tmp_path):
 
 def test_the_readme_ships_an_order_and_subscribes_an_agent(reader):
     reader.follow(ROOT / "README.md")
-    assert "order.shipped" in (reader.folder / ".reach/logs/notifier.log").read_text()
+    assert "order.shipped" in reader.run("reach logs notifier")
     assert "shipped" in reader.printed
 
 

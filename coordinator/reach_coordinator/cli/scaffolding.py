@@ -14,7 +14,6 @@ from reach_contracts.config.editing import editor_schema
 from reach_contracts.errors import ReachError, suggest
 from reach_coordinator.cli.terminal import paint, show, show_json, tell
 
-
 _SCHEMA_FILE = "reach.schema.json"
 
 
