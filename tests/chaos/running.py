@@ -42,7 +42,7 @@ class Plan:
     only: list[str] | None = None  # names of faults
     stories: list[str] | None = None
     together: int = 5
-    patience: float = 120  # for a recovery, and for the last tasks to end
+    patience: float = 120  # for a recovery, and for the next move of the last tasks
     env: dict[str, str] = field(default_factory=dict)
 
 
@@ -70,7 +70,7 @@ class Run:
                 for faults in self._rounds:
                     await self._play_round(faults)
                 await self._within_patience("the last requests", feeding)
-                await self._within_patience("the last tasks", self._until(self._at_rest))
+                await self._drain()
                 for job in background:
                     job.cancel()
         except* TimeoutError:
@@ -121,8 +121,19 @@ class Run:
         )
         return time.time() - back
 
-    async def _at_rest(self):
-        return await self._world.ask_database(AT_REST, self._users.stream[-1][0])
+    async def _drain(self):
+        """A backlog behind a rate limit may take long. It is stuck only once nothing moves."""
+        stream, seen = self._users.stream, 0
+
+        async def at_rest():
+            return await self._world.ask_database(AT_REST, stream[-1][0])
+
+        async def moved_or_at_rest():
+            return len(stream) > seen or await at_rest()
+
+        while not await at_rest():
+            seen = len(stream)
+            await self._within_patience("the next move", self._until(moved_or_at_rest))
 
     async def _until(self, condition):
         await comes_true(condition, math.inf)
