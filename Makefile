@@ -10,7 +10,7 @@ demo: .venv/installed
 	@$(BIN)/reach demo
 
 test: .venv/installed-dev
-	$(BIN)/pytest -q
+	$(BIN)/pytest -q --numprocesses 3 --dist loadfile
 
 test-cluster: .venv/installed-dev
 	$(BIN)/pytest -q -s tests/servers/test_cluster.py

@@ -1,9 +1,13 @@
 import os
+import signal
 from functools import partial
 
 import pytest
 
 from reach_coordinator.testing.plugin import SERVER_SETTINGS
+
+# A background job ignores Ctrl-C, and so would each process that a test interrupts.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.hookimpl(tryfirst=True)
