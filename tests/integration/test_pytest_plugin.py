@@ -51,8 +51,10 @@ def test_mismatch(reach):
 def run_pytest(folder, files, *options, env=()):
     for name, text in files.items():
         (folder / name).write_text(text)
+    # Only these plugins, as others that are installed here write files and import much.
+    plugins = [f"-p{name}" for name in ("no:cacheprovider", "reach", "asyncio", "xdist")]
     return subprocess.run(
-        [sys.executable, "-Bm", "pytest", "-q", "-p", "no:cacheprovider", *options],
+        [sys.executable, "-Bm", "pytest", "-q", "--disable-plugin-autoload", *plugins, *options],
         cwd=folder,
         env={k: v for k, v in os.environ.items() if not k.startswith("PYTEST_")} | dict(env),
         capture_output=True,

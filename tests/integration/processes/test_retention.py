@@ -127,6 +127,10 @@ async def test_retention_prunes_only_what_is_finished_with(shop, receiver):
 
 async def test_rows_cut_from_the_start_of_the_audit_trail_by_hand_are_noticed(shop):
     await shop.change('audit = "10ms"\n', "")
-    await shop.reach.verify_audit()
+    # A core that has not yet seen the change could still prune, which would be in order.
+    await shop.kill("core")
+    await shop.start_core()
+    await shop.reach.resume()  # any audited act
+    assert (await shop.reach.verify_audit()).ok
     await shop.sql("UPDATE seals SET digests = ''")
     assert (await shop.reach.verify_audit()).problems
