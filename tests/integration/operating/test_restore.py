@@ -1,5 +1,6 @@
 import asyncio
 import json
+from pathlib import Path
 from urllib.parse import urlsplit
 
 import pytest
@@ -22,6 +23,10 @@ async def test_a_restored_database_starts_paused_and_repeats_no_write_by_itself(
     await stack.kill("worker")
     unstarted = await stack.reach.submit("job", {"note": "unstarted"})
 
+    # A newer pg_dump writes settings that an older server refuses.
+    [(version,)] = await stack.sql("SHOW server_version_num")
+    if (debians := Path(f"/usr/lib/postgresql/{int(version) // 10000}/bin")).is_dir():
+        programs = debians
     dump, database = stack.folder / "reach.dump", f"--dbname={stack.database_url}"
     dumped = await run(programs / "pg_dump", "--format=custom", f"--file={dump}", database)
     assert dumped.code == 0, dumped.err
