@@ -35,7 +35,7 @@ async def test_a_restored_database_starts_paused_and_repeats_no_write_by_itself(
 
     await stack.kill("core")
     await stack.as_admin(f"DROP DATABASE {stack.name} (FORCE)")
-    await stack.as_admin(f"CREATE DATABASE {stack.name}")
+    await stack.as_admin(f"CREATE DATABASE {stack.name} TEMPLATE template0")
     restored = await run(programs / "pg_restore", "--single-transaction", database, dump)
     assert restored.code == 0, restored.err
     migrated = json.loads((await reach("migrate", "--pause", "--json", env=stack.env)).out)

@@ -76,7 +76,8 @@ async def before(shop, receiver):
     async def three_days_pass():
         await shop.sql(
             "UPDATE timers SET due_at = due_at - interval '72h',"
-            " data = json_build_object('at', ((due_at - interval '72h') AT TIME ZONE 'UTC') || 'Z')"
+            " data = json_build_object('at', to_char("
+            "   (due_at - interval '72h') AT TIME ZONE 'UTC', 'YYYY-MM-DD HH24:MI:SS+00:00'))"
             " WHERE task_id IN (SELECT id FROM tasks WHERE key = ANY($1))",
             ["trigger:once", "trigger:skip", "trigger:all"],
         )
