@@ -36,7 +36,8 @@ async def test_a_restored_database_starts_paused_and_repeats_no_write_by_itself(
     await stack.kill("core")
     await stack.as_admin(f"DROP DATABASE {stack.name} (FORCE)")
     await stack.as_admin(f"CREATE DATABASE {stack.name} TEMPLATE template0")
-    restored = await run(programs / "pg_restore", "--single-transaction", database, dump)
+    options = ("--single-transaction", "--no-owner")
+    restored = await run(programs / "pg_restore", *options, database, dump)
     assert restored.code == 0, restored.err
     migrated = json.loads((await reach("migrate", "--pause", "--json", env=stack.env)).out)
     assert (migrated["applied"], migrated["doubted"]) == (0, 1)
