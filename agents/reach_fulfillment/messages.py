@@ -2,6 +2,7 @@
 
 from pydantic import BaseModel
 
+from reach_fulfillment.orders import Amount, Code, Items
 from reach_fulfillment.planning import Offer, Stocked
 
 
@@ -39,8 +40,25 @@ class Released(BaseModel):
     units: int
 
 
+class Leaving(BaseModel):
+    """What one parcel takes from the shelf."""
+
+    reservation: Code
+    warehouse: Code
+    items: Items
+
+
+class Dispatch(BaseModel):
+    dispatch: str
+
+
 class Label(BaseModel):
+    """`cost` is what the carrier charged, if it says."""
+
     tracking: str
+    cost: Amount | None = None
+    label_url: str | None = None
+    tracking_url: str | None = None
 
 
 class Removed(BaseModel):

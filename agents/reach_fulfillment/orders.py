@@ -1,12 +1,15 @@
 """An order, and what its task's data holds on the way."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from datetime import date
 from decimal import Decimal
+from itertools import takewhile
 from typing import Annotated, Literal
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, SerializerFunctionWrapHandler, model_serializer
+
+from reach_fulfillment.sales import Sale
 
 MAX_LINES = 2_000
 
@@ -14,7 +17,7 @@ Code = Annotated[str, Field(min_length=1, max_length=200, pattern=r"^[^\x00-\x1f
 Quantity = Annotated[int, Field(ge=1, le=1_000_000_000)]
 Amount = Annotated[Decimal, Field(ge=0)]
 Items = dict[Code, Quantity]
-Change = Literal["late", "partial", "backorder", "substitute", "cut"]
+Change = Literal["late", "partial", "backorder", "substitute", "cut", "service", "lines"]
 
 
 class Line(BaseModel):
@@ -26,24 +29,46 @@ class Line(BaseModel):
 Lines = Annotated[list[Line], Field(min_length=1, max_length=MAX_LINES)]
 
 
-class Destination(BaseModel):
-    """`address` is as the customer wrote it; the rest says where its town lies."""
+class Address(BaseModel):
+    """Where and to whom an order goes, in the customer's own words. Any part may be unknown."""
+
+    address: str | None = None  # the whole of it on one line, without the recipient
+    name: str | None = None
+    company: str | None = None
+    street: str | None = None  # its lines are parted by line breaks
+    town: str | None = None
+    region: str | None = None
+    postcode: str | None = None
+    country: str | None = None
+    phone: str | None = None
+    email: str | None = None
+
+    @model_serializer(mode="wrap")
+    def _without_unknown_parts(self, dump: SerializerFunctionWrapHandler):  # type: ignore[no-untyped-def]
+        # A call is known by its arguments, so a new field must not change those of a stored one.
+        return {part: value for part, value in dump(self).items() if value is not None}
+
+
+class Destination(Address):
+    """An address that can be shipped to. The coordinates are only for pricing by distance."""
 
     address: str
     town: str
-    country: str
-    latitude: float
-    longitude: float
+    country: str  # ISO 3166, two letters
+    latitude: float | None = None
+    longitude: float | None = None
 
 
 class Order(BaseModel):
     lines: Lines
     destination: Destination
     deadline: date | None = None
+    service: str | None = None  # what the customer paid for, as the storefront calls it
+    note: str | None = None
 
 
 class Shipment(BaseModel):
-    """What leaves one warehouse. It has a tracking number once a carrier has taken it."""
+    """One parcel of a plan. It has a tracking number once a carrier has taken it."""
 
     warehouse: Code
     carrier: Code
@@ -56,11 +81,23 @@ class Shipment(BaseModel):
     tracking: str | None = None
 
 
-class Parcel(Shipment):
-    """The data of a shipment's own task."""
+class Booked(Shipment):
+    """A parcel whose stock is reserved and whose label is made."""
+
+    reservation: str | None = None
+    slip: str | None = None  # the barcode on its packing slip, and an alias of its order
+    label_url: str | None = None
+    tracking_url: str | None = None
+    dispatched: bool = False
+
+
+class Parcel(Booked):
+    """The data of a shipment's own task, which starts when the parcel leaves."""
 
     lines: Lines
     destination: Destination
+    number: str | None = None  # its order's, as the customer knows it
+    sale: Sale | None = None
     replaces: str | None = None  # the tracking number of a parcel that went missing
     waited: bool = False
 
@@ -106,7 +143,9 @@ class Progress(BaseModel):
     """The task's data once the order has been read."""
 
     order: Order
-    shipments: list[Shipment] = []
+    number: str | None = None  # as the customer knows it
+    sale: Sale | None = None
+    shipments: list[Booked] = []
     problem: str | None = None  # what stopped the fulfillment agent
     refused_by: list[str] = []
     planned_cost: Decimal | None = None  # of the shipments that a carrier first refused
@@ -116,15 +155,17 @@ class Progress(BaseModel):
     replaces: str | None = None
 
     def has_had(self, change: Change) -> bool:
-        return any(change in amendment.changes for amendment in self.amendments)
+        """Since its lines were last replaced, which makes it another order to split or delay."""
+        recent = takewhile(lambda each: "lines" not in each.changes, reversed(self.amendments))
+        return any(change in amendment.changes for amendment in recent)
 
     @property
-    def shipped(self) -> Counter[str]:
+    def booked(self) -> Counter[str]:
         return sum((Counter(shipment.items) for shipment in self.shipments), Counter())
 
     @property
     def outstanding(self) -> Counter[str]:
-        return count(self.order.lines) - self.shipped
+        return count(self.order.lines) - self.booked
 
 
 def count(lines: list[Line]) -> Counter[str]:
@@ -146,3 +187,12 @@ def take(lines: list[Line], units: Mapping[str, int]) -> tuple[list[Line], list[
             if quantity:
                 part.append(line.model_copy(update={"quantity": quantity}))
     return taken, rest
+
+
+def packed(lines: list[Line], parcels: Sequence[Shipment]) -> list[list[Line]]:
+    """The lines, notes and all, that go in each parcel."""
+    contents = []
+    for parcel in parcels:
+        inside, lines = take(lines, parcel.items)
+        contents.append(inside)
+    return contents

@@ -45,7 +45,7 @@ def rank_alternatives(progress: Progress, market: Market, policy: Policy) -> lis
     restocked = market.restocked(progress.outstanding, timedelta(days=policy.restock_days))
     found = []
     for basket in _baskets(progress, market, policy):
-        wanted = count(basket.lines) - progress.shipped
+        wanted = count(basket.lines) - progress.booked
         source = restocked if "backorder" in basket.changes else market
         rest = cheapest_plan(count(basket.later), restocked) if basket.later else None
         for plan in _plans(wanted, source, progress.order.deadline) if wanted else ():

@@ -31,6 +31,12 @@ class Warehouse(BaseModel):
     timezone: ZoneInfo
     cutoff: time
     working_days: WorkingDays = list(WEEK[:5])
+    # A real carrier needs these to collect from it.
+    street: str | None = None
+    town: str | None = None
+    region: str | None = None
+    postcode: str | None = None
+    phone: str | None = None
 
 
 class Rate(BaseModel):
