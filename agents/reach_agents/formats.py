@@ -44,6 +44,7 @@ class Record(NamedTuple):
     where: str  # for messages: `orders.txt line 3`
     data: Data
     key: str | None = None
+    test: bool = False
 
 
 class Batch(NamedTuple):
