@@ -1,8 +1,9 @@
 """Decide how an order ships. Pure functions: no I/O and no clock."""
 
-from .alternatives import Policy, rank_alternatives
+from .alternatives import rank_alternatives
 from .market import Market, Offer, Stocked
-from .plans import Plan, cheapest_plan, why_it_won, why_none
+from .plans import Plan, cheapest_plan, plan_order, why_it_won, why_none
+from .policy import Policy
 from .rates import Rate, Warehouse, quote
 from .remedies import rank_remedies
 
@@ -15,6 +16,7 @@ __all__ = [
     "Stocked",
     "Warehouse",
     "cheapest_plan",
+    "plan_order",
     "quote",
     "rank_alternatives",
     "rank_remedies",

@@ -6,26 +6,12 @@ from dataclasses import dataclass, field
 from datetime import date, timedelta
 from decimal import Decimal
 
-from pydantic import BaseModel, ConfigDict, Field
-
-from reach_fulfillment.orders import Alternative, Amount, Change, Line, Progress, count, take
+from reach_fulfillment.orders import Alternative, Change, Line, Progress, count, take
 from reach_fulfillment.wording import listed
 
 from .market import Market
 from .plans import Plan, cheapest_plan, soonest_plan
-
-
-class Policy(BaseModel):
-    """What may be done without asking. The defaults allow nothing that a customer would notice."""
-
-    model_config = ConfigDict(extra="forbid")
-
-    max_days_late: int = Field(default=0, ge=0)
-    min_share_shipped: Decimal = Field(default=Decimal(1), ge=0, le=1)
-    max_extra_cost: Amount = Decimal(0)
-    wait_for_restock: bool = False
-    restock_days: int = Field(default=7, ge=0, le=365)
-    resend_below: Amount = Decimal(0)
+from .policy import Policy
 
 
 @dataclass(frozen=True)

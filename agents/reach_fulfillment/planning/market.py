@@ -1,13 +1,13 @@
 """What a plan is made from: stock, and carriers' offers to one destination."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from datetime import date, timedelta
 from decimal import ROUND_CEILING, Decimal
 
 from pydantic import BaseModel
 
-from reach_fulfillment.orders import Amount
+from reach_fulfillment.orders import Amount, Shipment
 
 _CENT = Decimal("0.01")
 
@@ -23,7 +23,7 @@ class Stocked(BaseModel):
 
 
 class Offer(BaseModel):
-    """A carrier's terms for one shipment from one warehouse."""
+    """A carrier's terms for one parcel from one warehouse."""
 
     warehouse: str
     carrier: str
@@ -33,6 +33,7 @@ class Offer(BaseModel):
     max_kg: Amount | None = None
     leaves: date
     arrives: date
+    days: int | None = None  # the carrier's working days in transit
 
     def takes(self, weight_kg: Decimal) -> bool:
         return self.max_kg is None or weight_kg <= self.max_kg
@@ -54,6 +55,19 @@ class Market:
 
     def only_from(self, warehouse: str) -> "Market":
         return replace(self, offers=[o for o in self.offers if o.warehouse == warehouse])
+
+    def plus(self, parcels: Iterable[Shipment]) -> "Market":
+        """With these parcels' units back in their warehouses."""
+        shelves = {sku: dict(product.available) for sku, product in self.products.items()}
+        for parcel in parcels:
+            for sku in parcel.items.keys() & shelves.keys():
+                on_sale = shelves[sku].get(parcel.warehouse, 0)
+                shelves[sku][parcel.warehouse] = on_sale + parcel.items[sku]
+        products = {
+            sku: product.model_copy(update={"available": shelves[sku]})
+            for sku, product in self.products.items()
+        }
+        return replace(self, products=products)
 
     def restocked(self, wanted: Mapping[str, int], delay: timedelta) -> "Market":
         """An estimate: after `delay`, every warehouse has all that is wanted."""

@@ -1,14 +1,15 @@
 """The cheapest plan for an order, and why it won or why there is none."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
 from decimal import Decimal
 
-from reach_fulfillment.orders import Shipment
+from reach_fulfillment.orders import Progress, Shipment
 from reach_fulfillment.wording import listed
 
 from .market import Market
+from .policy import Policy
 from .search import Search
 
 
@@ -16,6 +17,7 @@ from .search import Search
 class Plan:
     shipments: list[Shipment]
     proven: bool = True
+    why: str = ""
 
     @property
     def cost(self) -> Decimal:
@@ -31,6 +33,15 @@ class Plan:
 
     def __str__(self) -> str:
         return f"{self.route} ({self.cost}, arrives {self.arrives})"
+
+
+def plan_order(progress: Progress, market: Market, policy: Policy) -> Plan | str:
+    """The plan for what is outstanding, which must be something, or else what is in the way."""
+    wanted, deadline = progress.outstanding, progress.order.deadline
+    market = market.without(progress.refused_by)
+    if not (plan := cheapest_plan(wanted, market.by(deadline))):
+        return why_none(wanted, market, deadline)
+    return replace(plan, why=why_it_won(plan, wanted, market, deadline))
 
 
 def cheapest_plan(wanted: Mapping[str, int], market: Market) -> Plan | None:

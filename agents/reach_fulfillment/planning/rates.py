@@ -77,6 +77,7 @@ def quote(
                         max_kg=rate.max_kg,
                         leaves=leaves,
                         arrives=_arrival(rate, leaves),
+                        days=rate.days,
                     )
                 )
     return offers
@@ -103,6 +104,8 @@ def _arrival(rate: Rate, day: date) -> date:
 
 
 def _distance_km(start: Warehouse, end: Destination) -> float:
+    if end.latitude is None or end.longitude is None:
+        return math.inf
     a, b = math.radians(start.latitude), math.radians(end.latitude)
     across = math.radians(end.longitude - start.longitude)
     haversine = math.sin((b - a) / 2) ** 2 + math.cos(a) * math.cos(b) * math.sin(across / 2) ** 2

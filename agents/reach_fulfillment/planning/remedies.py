@@ -5,9 +5,9 @@ from decimal import Decimal
 
 from reach_fulfillment.orders import Parcel, Remedy
 
-from .alternatives import Policy
 from .market import Market
 from .plans import cheapest_plan, soonest_plan
+from .policy import Policy
 
 
 def rank_remedies(parcel: Parcel, market: Market, policy: Policy, today: date) -> list[Remedy]:

@@ -8,7 +8,7 @@ from pydantic import AwareDatetime, TypeAdapter
 
 from reach_agents import ToolContext, tool
 from reach_fulfillment.messages import Label, Quotes, Removed
-from reach_fulfillment.orders import Code, Destination, Shipment
+from reach_fulfillment.orders import Code, Destination, Items, Shipment
 from reach_fulfillment.planning import Rate, Warehouse, quote
 from reach_fulfillment.tools.database import pool, sql
 
@@ -16,7 +16,9 @@ _card = TypeAdapter(tuple[list[Warehouse], list[Rate]])
 
 
 @tool(effect="read")
-async def quote_rates(destination: Destination, at: AwareDatetime) -> Quotes:
+async def quote_rates(
+    destination: Destination, at: AwareDatetime, items: Items | None = None
+) -> Quotes:
     """List each carrier's price and dates, from each warehouse, for an order placed `at` a time."""
     [(warehouses, rates)] = await (await pool()).fetch(sql("rate_card"), destination.country)
     return Quotes(offers=quote(*_read_card(warehouses, rates), destination, at))
