@@ -1,14 +1,15 @@
 """Put what the parser doubts to a person, one point at a time, until the order is whole."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 from datetime import date
 from typing import TypeVar
 
 from reach_agents import Context
+from reach_fulfillment.addresses import locate
 from reach_fulfillment.agents.asking import ask
-from reach_fulfillment.orders import Amendment, Destination, Line
-from reach_fulfillment.parsing import Catalog, Doubt, ParsedOrder, find_place, parse_order
+from reach_fulfillment.orders import Address, Amendment, Destination, Line
+from reach_fulfillment.parsing import Catalog, Doubt, ParsedOrder, parse_order
 from reach_fulfillment.parsing.answers import lines_in, quantity_in
 from reach_fulfillment.parsing.questions import MOST_ASKED, question_for
 
@@ -25,6 +26,7 @@ class Interview:
     text: str
     catalog: Catalog
     amendments: list[Amendment] = field(default_factory=list)
+    home: Collection[str] = ()  # the countries of the shop's warehouses
 
     def parse(self, text: str) -> ParsedOrder:
         return parse_order(text, self.catalog, now=self.ctx.now().astimezone())
@@ -50,16 +52,14 @@ class Interview:
         keep = f", or ok for just {self._listed(clear)}" if clear else ""
         return await self._until(f"{problem} Answer with all the order's items{keep}.", read)
 
-    async def destination(self, address: str | None, doubts: list[Doubt]) -> Destination:
-        if doubts:
-            return await self._until(f"{self._wording(doubts)} Answer with the address.", _locate)
-        if not address:
-            return await self._until("Where should it go? Answer with a town or address.", _locate)
-        if found := _locate(address):
+    async def destination(self, given: str | Address | None, doubts: list[Doubt]) -> Destination:
+        def read(answer: str | Address) -> Destination | None:
+            found = locate(answer, self.home)
+            return found if isinstance(found, Destination) else None
+
+        if given and not doubts and (found := read(given)):
             return found
-        question = f'Which town is "{address[:200]}" in or near? Answer with its name.'
-        found = await self._until(question, _locate)
-        return found.model_copy(update={"address": f"{address}, {found.address}"})
+        return await self._until("Where should it go? Answer with a town or address.", read)
 
     async def deadline(self, doubts: list[Doubt]) -> date | None:
         def read(answer: str) -> date | None:
@@ -128,8 +128,3 @@ def with_notes(line: Line, doubt: Doubt) -> Line:
     return line.model_copy(
         update={"note": "; ".join(filter(None, [line.note, *doubt.notes])) or None}
     )
-
-
-def _locate(address: str) -> Destination | None:
-    town = find_place(address)
-    return town.destination(address) if town else None

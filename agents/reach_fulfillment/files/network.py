@@ -7,9 +7,9 @@ from typing import TypeVar
 
 from pydantic import BaseModel, ValidationError
 
+from reach_fulfillment.addresses.gazetteer import Town, gazetteer, spelling
 from reach_fulfillment.orders import Destination
 from reach_fulfillment.parsing import find_place
-from reach_fulfillment.parsing.gazetteer import Town, gazetteer, spelling
 from reach_fulfillment.planning import Rate, Warehouse
 from reach_fulfillment.wording import first_fault
 

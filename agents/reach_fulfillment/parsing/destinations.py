@@ -4,10 +4,11 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from reach_fulfillment.addresses.places import STREET, find_place, is_large_city, is_place_name
+
 from .deadlines import CORRECTION
 from .lexicon import ROLES, Role, is_grammar
 from .page import NAMED, Page, Span
-from .places import STREET, find_place, is_large_city, is_place_name
 from .results import Doubt
 from .tokens import HAN
 

@@ -3,9 +3,10 @@
 import re
 from collections.abc import Iterator
 
+from reach_fulfillment.addresses.places import STREET
+
 from .lexicon import ROLES, Role
 from .page import NAMED, Page, Span
-from .places import STREET
 from .tokens import HAN
 
 _HEADER = re.compile(
