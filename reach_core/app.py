@@ -45,6 +45,7 @@ from reach_core.log.notices import listen
 from reach_core.log.public import publish_log
 from reach_core.log.watching import Watching
 from reach_core.logins import Logins
+from reach_core.loopback import Loopback
 from reach_core.metrics import Tally
 from reach_core.requests import Handlers, Router
 from reach_core.retention import Retention
@@ -76,10 +77,11 @@ class Core:
         self._topics = PublicTopics(broker)
         self._connectors = Connectors(BuiltinConnector(pool, rules))
 
-        core, send = self._rpc.session, self._server.send
+        loopback = Loopback(self._server.send, lambda *asked: self._router.answer(*asked))
+        core, send = self._rpc.session, loopback.send
         self._tally = Tally(pool)
         self._runner: Runner = Runner(
-            rules, self._connectors, lambda *c: self._writer.add(*c), self._tally
+            rules, self._connectors, lambda *c: self._writer.add(*c), self._tally, loopback
         )
         self._writer = Writer(
             core, hot_pool, rules, send, self._runner.start, describe_outage, self._tally
@@ -105,7 +107,7 @@ class Core:
             working.Commit: commit.commit,
             working.Call: lambda *asked: pipeline.call(self._rules.current, *asked),
             working.Withdraw: lambda *asked: withdraw(self._rules.current, *asked),
-            operating.Submit: partial(submit.submit, self._backlog),
+            operating.Submit: partial(submit.submit, self._backlog, self._rules),
             operating.Publish: partial(outside.publish, self._backlog),
             operating.Inject: outside.inject,
             operating.Elapse: replay.elapse,

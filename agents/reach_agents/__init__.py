@@ -11,7 +11,7 @@ from reach_contracts.calls import CallResult, Stub
 from reach_contracts.errors import ReachError, ToolError
 from reach_contracts.events import Event, Published
 from reach_contracts.inbox import InboxItem
-from reach_contracts.tasks import Priority, Task, TaskDetail, Transition, User
+from reach_contracts.tasks import Priority, Submitted, Task, TaskDetail, Transition, User
 from reach_contracts.tools import ToolContext, tool
 
 if TYPE_CHECKING:
@@ -31,6 +31,7 @@ __all__ = [
     "ReachError",
     "Reply",
     "Stub",
+    "Submitted",
     "SyncContext",
     "Task",
     "TaskDetail",

@@ -52,6 +52,11 @@ class _BaseContext:
         """1, plus the number of runs of this step that failed or died."""
         return self._delivery.attempt
 
+    @property
+    def outdated(self) -> bool:
+        """Whether the task has moved since this event."""
+        return self._delivery.entered > self._delivery.step.seq
+
     def emit(self, type: str, data: Data | BaseModel | None = None, *, after: Duration = 0) -> None:
         """Add an event to the task, now or `after` a delay."""
         event = Emit(type=type, data=_snapshot(data, "the event's data"), after=seconds(after))
@@ -79,6 +84,11 @@ class _BaseContext:
         self._effects.stored["move"] = Move(
             to=state, data=_snapshot(data, "the transition's data"), entered=self._delivery.entered
         )
+
+    def update(self, data: Data | BaseModel) -> None:
+        """Merge `data` into the top level of the task's data, without a move."""
+        stored = self._effects.stored
+        stored["update"] = stored.get("update", {}) | _snapshot(data, "the update's data")
 
     def raise_priority(self, priority: Priority) -> None:
         """From the end of this step on, up to the agent's `max_priority`. It never lowers it."""

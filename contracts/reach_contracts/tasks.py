@@ -47,6 +47,12 @@ class Task(BaseModel):
     updated_at: datetime
 
 
+class Submitted(Task):
+    """`revised` means that the key was known, and that its task is being told of the new data."""
+
+    outcome: Literal["created", "revised", "duplicate"]
+
+
 class StateCount(BaseModel):
     """How many tasks are in a state, and how many of those are tests."""
 

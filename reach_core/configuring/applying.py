@@ -1,5 +1,6 @@
 """Making a config, a pause or an agent's subscriptions live on every core at once."""
 
+import asyncio
 from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
 
@@ -21,6 +22,7 @@ from reach_core.db.queries import queries_beside
 from reach_core.log.watching import position_before
 from reach_core.logins import Logins
 from reach_core.rules import RuleBook, lock_rules
+from reach_core.tasks.readers import check_readers
 
 SQL = queries_beside(__file__)
 
@@ -108,6 +110,7 @@ class Configuring:
         try:
             config = Config.model_validate(written)
             tools = await self._connectors.describe(config)
+            await asyncio.to_thread(check_readers, config)
             for name, trigger in config.triggers.items():
                 if trigger.tool in tools and tools[trigger.tool].effect != "read":
                     problem = f"{trigger.tool!r} is a write, and a watcher may only read"

@@ -37,7 +37,10 @@ def commit(request: Commit, caller: Caller) -> Change:
         elif request.move and _superseded(unit, task, step, request.move):
             reason = f"{task.mover} had already moved the task to {task.state!r}"
             history.note(unit, task, step, "superseded", to=request.move.to, reason=reason)
-            steps.finish(unit, task, step, abandoned=True)
+            if step.type in unit.rules.workflow(task.workflow).direct_events:
+                steps.take_back(unit, task, step, crashed=False)
+            else:
+                steps.finish(unit, task, step, abandoned=True)
             compensation.undo_step(unit, task, step)
             return "superseded"
         elif excess := _runs_away(unit, task, step, request):
@@ -95,7 +98,10 @@ def _store_effects(unit: Unit, task: TaskRow, step: Step, request: Commit) -> No
     if move:
         moving.check_move(unit, task, move.to)
         permissions.check_enter(agent, f"{task.workflow}.{move.to}")
-        changes = history.merged_changes(task, move.data)
+        changes = history.merged_changes(task, (request.update or {}) | move.data)
+    elif request.update:
+        permissions.check_enter(agent, f"{task.workflow}.{task.state}")
+        changes = history.merged_changes(task, request.update)
     if request.priority:
         permissions.check_priority("agent", agent, request.priority)
     spawns = children.check_spawns(unit, task, step, request.spawns) if request.spawns else ()
@@ -116,6 +122,9 @@ def _store_effects(unit: Unit, task: TaskRow, step: Step, request: Commit) -> No
         children.spawn_child(unit, task, step, spawn)
     if move:
         moving.enter(unit, task, move.to, agent, changes, step)
+    elif request.update:
+        task.changes = changes
+        history.note(unit, task, step, "updated", keys=list(request.update)[:100])
     elif task.last_seq == logged:
         history.note(unit, task, step, "handled")
     for alias in aliases:

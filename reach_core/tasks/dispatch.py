@@ -46,7 +46,7 @@ def _delivery(record: Record) -> object:
     task_id, seq, lease, attempt, started_at, simulated, entered = record[2:9]
     kind, type, by, at, data, id = record[9:15]
     task = ShownTask(task_id, *record[15:])
-    if seq == entered:
+    if seq == entered and data == task.changes:
         data = None
     elif kind == "move":
         data = merge(task.input, data)

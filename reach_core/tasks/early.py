@@ -67,7 +67,9 @@ def _awaited_later(unit: Unit, task: TaskRow, event_type: str) -> bool:
     awaiting = {
         state for state, types in workflow.waits.items() if matches_topic(types, event_type)
     }
-    return task.state not in awaiting and bool(awaiting & workflow.reachable_from(task.state))
+    if event_type in workflow.direct_events or task.state in awaiting:
+        return False
+    return bool(awaiting & workflow.reachable_from(task.state))
 
 
 def _emit(unit: Unit, task: TaskRow, event: Data) -> None:

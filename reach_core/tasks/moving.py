@@ -6,9 +6,10 @@ from reach_contracts.errors import ReachError
 from reach_contracts.payloads import Data
 from reach_contracts.tasks import CANCELLED
 from reach_core.calls import compensation, states
+from reach_core.inbox.items import open_item
 from reach_core.store.records import Step, TaskRow
 from reach_core.store.unit import Unit
-from reach_core.tasks import early, history, steps
+from reach_core.tasks import actions, early, history, steps
 
 
 def check_move(unit: Unit, task: TaskRow, state: str) -> None:
@@ -79,5 +80,7 @@ def fence(unit: Unit, task: TaskRow, reason: str) -> None:
     for call, _ in unit.ended_calls:
         if call.task_id == task.id:
             call.announce = None
+    for event_type in {step.type for step in actions.irreversible_steps(unit, task)}:
+        open_item(unit, "alert", f"{event_type!r} was not handled: {reason}", {}, task=task)
     steps.dismiss_actors(unit, task, reason)
     task.drop_timers("emit")

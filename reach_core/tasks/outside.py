@@ -11,7 +11,7 @@ from reach_core.backlog import Backlog
 from reach_core.callers import Caller
 from reach_core.store.records import TaskRow
 from reach_core.store.unit import EARLY, EVENT_ID, Change, Unit
-from reach_core.tasks import early, history, moving
+from reach_core.tasks import actions, early, history, moving
 from reach_core.tasks.submit import check_input, create, stand_in, workflow_name
 
 
@@ -22,7 +22,12 @@ def publish(backlog: Backlog, request: Publish, caller: Caller) -> Change:
             return Published(id=request.id, task_id=task_id, status="duplicate")
         event = _checked(unit, request, caller)
         task = _addressee(unit, request)
-        if not (task or request.key):
+        if task:
+            actions.check_state(unit, task, request.type)
+            if request.seen and task.updated_at > request.seen:
+                name = task.key or task.id
+                raise ReachError("conflict", f"{name} has changed since you saw it; look again")
+        elif not request.key:
             backlog.admit(unit.rules, event_type=request.type)
         if request.key and not task:
             task, delivered = _mailbox(unit, request.key), False
@@ -72,6 +77,7 @@ def inject(request: Inject, caller: Caller) -> Change:
                 "denied", f"task {task.id} is real, so its agents would really act; add --live"
             )
         if not unit.named(request.id, EVENT_ID, task.test):
+            actions.check_state(unit, task, request.type)
             unit.name(task, request.id, EVENT_ID)
             early.deliver(unit, task, event)
         return task

@@ -1,45 +1,87 @@
 """How tasks begin."""
 
+from dataclasses import dataclass
+
+from reach_bus.frames import Pending
 from reach_contracts.errors import ReachError, suggest
 from reach_contracts.names import new_id
-from reach_contracts.payloads import Data, decode, encode
+from reach_contracts.payloads import Data, decode, encode, fingerprint
 from reach_contracts.requests.operating import Submit
 from reach_contracts.tasks import PRIORITIES, Priority, User
 from reach_core.backlog import Backlog
 from reach_core.callers import Caller
+from reach_core.rules import RuleBook
 from reach_core.store.records import TaskRow
-from reach_core.store.unit import Change, Unit
-from reach_core.tasks import early, moving
+from reach_core.store.unit import EVENT_ID, Change, Unit
+from reach_core.tasks import early, history, moving, readers
 
 
-def submit(backlog: Backlog, request: Submit, caller: Caller) -> Change:
-    def decide(unit: Unit) -> TaskRow:
+@dataclass(slots=True)
+class _Answer:
+    task: TaskRow
+    outcome: str
+
+    def to_wire(self) -> dict[str, object]:
+        return self.task.to_wire() | {"outcome": self.outcome}
+
+
+def submit(backlog: Backlog, rules: RuleBook, request: Submit, caller: Caller) -> Change:
+    # It is read before the transaction, which must know the key in order to lock it.
+    name = request.workflow or rules.current.config.default_workflow or ""
+    read_by = rules.current.workflow(name)
+    if read_by.reader:
+        request = readers.read(read_by.reader, request)
+    key, test = request.key, request.test
+    copy_id = fingerprint(name, key, request.data) if key and read_by.revised else ""
+
+    def decide(unit: Unit) -> object:
         unit.rules.permissions.check_priority(caller.role, caller.name, request.priority)
         name = workflow_name(unit, request.workflow)
-        key = request.key
-        if known := unit.tasks.get(request.id) or (key and unit.named(key, name, test=False)):
-            user = request.user.model_dump(mode="json") if request.user else None
-            first = (known.workflow, decode(known.input), decode(known.acts_for or "null"))
-            if first != (name, request.data, user):
-                raise ReachError(
-                    "conflict",
-                    f"key {key!r} already belongs to task {known.id}, which has other data "
-                    "or another user; "
-                    "send the same data or use a new key",
-                )
-            return known
+        workflow = unit.rules.workflow(name)
+        if (workflow.reader, workflow.revised) != (read_by.reader, read_by.revised):
+            return Pending(reason="the configuration has just changed", healthy=False)
+        if known := unit.tasks.get(request.id) or (key and unit.named(key, name, test)):
+            return _Answer(known, _repeat(unit, known, name, request, copy_id, caller))
         check_input(unit, name, request.data)
         if request.priority != "urgent":
             backlog.admit(unit.rules, workflow=name)
-        task = create(unit, request.id, name, request.data, request.priority, request.user, key=key)
+        data, user = request.data, request.user
+        task = create(unit, request.id, name, data, request.priority, user, key=key, test=test)
+        if key and test:
+            unit.name(task, key, name)
         begin(unit, task, caller.label)
-        return task
+        return _Answer(task, "created")
 
-    return Change(decide, request.id, names=[request.key] if request.key else (), whole=True)
+    return Change(decide, request.id, names=[*filter(None, [key, copy_id])], whole=True)
+
+
+def _repeat(
+    unit: Unit, task: TaskRow, workflow: str, request: Submit, copy_id: str, caller: Caller
+) -> str:
+    """Other data under a known key is news for its task, if the workflow takes any."""
+    revised = unit.rules.workflow(workflow).revised
+    user = request.user.model_dump(mode="json") if request.user else None
+    theirs = decode(task.acts_for or "null") == user or (revised and not user)
+    same = decode(task.input) == request.data
+    if task.workflow != workflow or not theirs or not (same or (revised and copy_id)):
+        raise ReachError(
+            "conflict",
+            f"key {request.key!r} already belongs to task {task.id}, which has other data "
+            "or another user; send the same data or use a new key",
+        )
+    if same or not revised:
+        return "created" if task.id == request.id else "duplicate"
+    if unit.named(copy_id, EVENT_ID, task.test):
+        return "duplicate"
+    check_input(unit, workflow, request.data)
+    data = history.checked_event(unit, revised, request.data)
+    unit.name(task, copy_id, EVENT_ID)
+    history.emit(unit, task, revised, data, caller.label)
+    return "revised"
 
 
 def begin(unit: Unit, task: TaskRow, by: str, depth: int = 0) -> None:
-    """Put a new task in its first state, under its key. Test tasks take no keys."""
+    """Put a new task in its first state, under its key. Only a submit keys a test task."""
     moving.enter(unit, task, unit.rules.workflow(task.workflow).start, by, depth=depth)
     if task.key and not task.test:
         unit.name(task, task.key, task.workflow)
@@ -87,13 +129,12 @@ def workflow_name(unit: Unit, asked: str | None) -> str:
     if not workflows:
         raise ReachError("not_found", "no workflow is live; add one to reach.toml; `reach apply`")
     if asked is None:
-        defaults = [name for name, each in workflows.items() if each.default or len(workflows) == 1]
-        if not defaults:
+        if not (default := unit.rules.config.default_workflow):
             raise ReachError(
                 "invalid_request",
                 f"name one of the workflows ({', '.join(workflows)}), or give one default = true",
             )
-        return defaults[0]
+        return default
     if asked not in workflows:
         raise ReachError("not_found", f"unknown workflow {asked!r}; {suggest(asked, workflows)}")
     return asked

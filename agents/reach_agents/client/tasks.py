@@ -12,7 +12,15 @@ from reach_contracts.names import new_id
 from reach_contracts.payloads import Data
 from reach_contracts.replays import Recording
 from reach_contracts.requests import operating
-from reach_contracts.tasks import Priority, StateCount, Task, TaskDetail, Transition, User
+from reach_contracts.tasks import (
+    Priority,
+    StateCount,
+    Submitted,
+    Task,
+    TaskDetail,
+    Transition,
+    User,
+)
 from reach_contracts.units import Duration
 
 
@@ -25,8 +33,13 @@ class TaskRequests(Session):
         key: str | None = None,
         priority: Priority = "normal",
         user: User | Data | None = None,
-    ) -> Task:
-        """Start a task; it is stored when this returns. In a workflow, one key is one task."""
+        test: bool = False,
+        scope: str | None = None,
+    ) -> Submitted:
+        """Start a task; it is stored when this returns. In a workflow, one key is one task.
+
+        A `test` task's writes are simulated. `scope` goes before a key that a reader gives.
+        """
         return await self._ask(
             operating.Submit,
             id=new_id(),
@@ -35,6 +48,8 @@ class TaskRequests(Session):
             key=key,
             priority=priority,
             user=user,
+            test=test,
+            scope=scope,
         )
 
     async def publish(
@@ -46,14 +61,16 @@ class TaskRequests(Session):
         task_id: str | None = None,
         key: str | None = None,
         workflow: str | None = None,
+        seen: datetime | None = None,
     ) -> Published:
         """Send a real outside event, to a task's id, to its key or alias, or to no task.
 
         One `id` counts once. An event for a key that no task has yet is held for that task.
+        With a task's `updated_at` as `seen`, it is refused if the task has changed since.
         """
         if task_id and key:
             raise ReachError("invalid_request", "address the task by its id or its key, not both")
-        address = {"task_id": task_id, "key": key, "workflow": workflow}
+        address = {"task_id": task_id, "key": key, "workflow": workflow, "seen": seen}
         return await self._ask(
             operating.Publish, id=id or new_id(), type=type, data=data or {}, **address
         )

@@ -80,6 +80,11 @@ class Config(Section):
         }
 
     @cached_property
+    def default_workflow(self) -> str | None:
+        flows = self.workflows
+        return next((name for name in flows if flows[name].default or len(flows) == 1), None)
+
+    @cached_property
     def core_events(self) -> set[str]:
         return {INBOX_OPENED, *(f"{name}.children_finished" for name in self.workflows)}
 
@@ -104,6 +109,9 @@ class Config(Section):
     def _broken_references(self) -> Iterator[str]:
         if sum(workflow.default for workflow in self.workflows.values()) > 1:
             yield "workflows: only one may have default = true"
+        for name, workflow in self.workflows.items():
+            for event in workflow.direct_events & {*self.state_events, *self.core_events}:
+                yield f"workflows.{name}: only the core announces {event!r}; name another event"
         for name, agent in self.agents.items():
             for pattern in agent.may_enter:
                 if not any(matches_topic([pattern], state) for state in self.state_events):

@@ -1,11 +1,13 @@
+from functools import cached_property
 from typing import Annotated, Self
 
 from pydantic import Field, model_validator
 
+from reach_contracts.config.agents import Target
 from reach_contracts.config.limits import Budget
 from reach_contracts.config.section import ONE_OR_MANY, JsonSchema, Section
 from reach_contracts.errors import suggest
-from reach_contracts.names import Topic, Word
+from reach_contracts.names import EventType, Topic, Word
 from reach_contracts.tasks import CANCELLED
 from reach_contracts.units import Seconds
 
@@ -13,6 +15,15 @@ from reach_contracts.units import Seconds
 class Timeout(Section):
     after: Seconds
     to: Word
+
+
+class Action(Section):
+    """An outside event that a person can send from the console. Other states refuse it."""
+
+    event: EventType
+    states: list[Word] = Field(min_length=1)
+    confirm: str | None = None  # what the console asks first
+    irreversible: bool = False  # until it has been handled, it is too late to cancel
 
 
 class Workflow(Section):
@@ -27,6 +38,14 @@ class Workflow(Section):
     timeouts: dict[Word, Timeout] = {}
     too_late_to_cancel: list[Word] = []
     undo_in: list[Word] = ["failed"]  # and always in `cancelled`
+    actions: dict[Word, Action] = {}
+    reader: Target | None = None  # turns a sender's own form of the data into ours, with a key
+    revised: EventType | None = None  # brings other data that is submitted under a task's key
+
+    @cached_property
+    def direct_events(self) -> set[str]:
+        """Those that are never held for a later state, nor dropped because the task has moved."""
+        return {*(action.event for action in self.actions.values()), *filter(None, [self.revised])}
 
     @property
     def all_states(self) -> list[str]:
@@ -53,6 +72,8 @@ class Workflow(Section):
             mentions += [("undo_in", state) for state in self.undo_in]
         for key in ("waits", "timeouts", "too_late_to_cancel"):
             mentions += [(key, state) for state in getattr(self, key)]
+        for name, action in self.actions.items():
+            mentions += [(f"actions.{name}.states", state) for state in action.states]
         for key, state in mentions:
             if state not in self.all_states:
                 raise ValueError(f"{key}: unknown state {state!r}; {suggest(state, self.states)}")

@@ -16,14 +16,22 @@ from reach_contracts.payloads import Data
 from reach_contracts.replays import Recording
 from reach_contracts.requests.base import ADMINS, AGENTS, OPERATORS, VIEWERS, Lane, Request
 from reach_contracts.status import Applied, Identity, Login, Status, Token
-from reach_contracts.tasks import Priority, StateCount, Task, TaskDetail, Transition, User
+from reach_contracts.tasks import (
+    Priority,
+    StateCount,
+    Submitted,
+    Task,
+    TaskDetail,
+    Transition,
+    User,
+)
 from reach_contracts.units import Seconds
 from reach_contracts.usage import LimitStatus, UsageRow
 
 MAX_PAGE = 1000
 
 
-class Submit(Request[Task]):
+class Submit(Request[Submitted]):
     senders = OPERATORS
     id: Id
     workflow: Word | None
@@ -31,6 +39,8 @@ class Submit(Request[Task]):
     key: Key | None = None
     priority: Priority = "normal"
     user: User | None = None
+    test: bool = False
+    scope: Key | None = None  # goes before a key that the workflow's reader gives
 
     @property
     def lane(self) -> Lane:
@@ -47,6 +57,7 @@ class Publish(Request[Published]):
     task_id: Key | None = None
     key: Key | None = None
     workflow: Word | None = None
+    seen: AwareDatetime | None = None  # refuse it if the task was updated after this
 
     @property
     def lane(self) -> Lane:

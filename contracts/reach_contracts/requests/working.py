@@ -85,6 +85,7 @@ class Commit(Request[Literal["stored", "superseded", "refused", "late"]]):
     step: StepRef
     urgent: bool = False
     move: Move | None = None
+    update: Data | None = None  # merged into the task's data, with or without a move
     emits: list[Emit] = Field(default_factory=list, max_length=MAX_EFFECTS)
     spawns: list[Spawn] = Field(default_factory=list, max_length=MAX_EFFECTS)
     aliases: list[Key] = Field(default_factory=list, max_length=MAX_EFFECTS)

@@ -12,7 +12,7 @@ from reach_contracts.names import EventType, Key, Word, new_id
 from reach_contracts.payloads import Data
 from reach_contracts.replays import Recording, Replay
 from reach_contracts.requests import operating
-from reach_contracts.tasks import Priority, StateCount, Task, TaskDetail, User
+from reach_contracts.tasks import Priority, StateCount, Submitted, Task, TaskDetail, User
 from reach_contracts.units import Seconds
 from reach_coordinator.api.access import Reach
 from reach_coordinator.api.reading import Body, JsonRoute
@@ -29,6 +29,8 @@ class NewTask(Body):
     key: Key | None = None
     priority: Priority = "normal"
     user: User | None = None
+    test: bool = False
+    scope: Key | None = None
 
 
 class NewEvent(Body):
@@ -59,15 +61,14 @@ class Elapsed(Body):
     time: Seconds
 
 
-@router.post("/tasks", status_code=201, responses={200: {"model": Task}})
+@router.post("/tasks", status_code=201, responses={200: {"model": Submitted}})
 async def submit(
     reach: Reach, body: NewTask, response: Response, idempotency_key: IdempotencyKey = None
-) -> Task:
+) -> Submitted:
     """Start a task; it is stored before the answer. A repeat under its key answers 200."""
     key = body.key or idempotency_key
-    request = operating.Submit(id=new_id(), **dict(body) | {"key": key})
-    task = await reach.send(request)
-    if task.id != request.id:
+    task = await reach.send(operating.Submit(id=new_id(), **dict(body) | {"key": key}))
+    if task.outcome != "created":
         response.status_code = 200
     return task
 
