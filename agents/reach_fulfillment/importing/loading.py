@@ -84,6 +84,20 @@ async def load(
         await write(f"save_{table}", [row for key, row in after.items() if before.get(key) != row])
         if getattr(given, table) or len(before) != len(after):
             changes[table] = _change(before, after)
+    counted = {
+        shelf: row.on_hand - old.stock.get(shelf, row._replace(on_hand=0)).on_hand
+        for shelf, row in new.stock.items()
+    }
+    await connection.execute(
+        _sql("save_movements"),
+        json.dumps(
+            [
+                {"sku": s, "warehouse": w, "kind": "count", "units": n}
+                for (s, w), n in counted.items()
+                if n
+            ]
+        ),
+    )
     if given.rates:
         await connection.execute(_sql("replace_rates"), _json(new.rates))
         changes["rates"] = _change(_by_terms(old.rates), _by_terms(new.rates))

@@ -25,7 +25,7 @@ class Product(NamedTuple):
 class Stock(NamedTuple):
     sku: str
     warehouse: str
-    available: int
+    on_hand: int
 
 
 Shelf = tuple[str, str]  # a SKU and a warehouse
@@ -174,7 +174,7 @@ class Merger:
                     f"{count.where}: it counts {count.units:,} of {count.sku!r}, but orders hold "
                     f"{held:,}; let them ship or cancel them, or correct the count"
                 )
-            stock[shelf] = Stock(*shelf, count.units - held)
+            stock[shelf] = Stock(*shelf, count.units)
         if skipped:
             self.notes.append(
                 f"The stock of {skipped:,} products was not loaded, as no warehouse is named. "

@@ -1,4 +1,4 @@
-"""The shop's own small pool. The schema is made and seeded on first use."""
+"""The shop's own small pool. The schema is made, or brought up to date, on first use."""
 
 import asyncio
 import os
@@ -39,15 +39,33 @@ async def close() -> None:
 
 
 async def prepare(connection: asyncpg.Connection, folder: Path) -> None:
-    """Set up the session. If the schema is not there, make it from the folder's files."""
+    """Set up the session. Migrate the schema, and fill a new one from the folder's files."""
     await _configure(connection)
     async with connection.transaction():
         await connection.execute(sql("lock_schema"))
-        if not await connection.fetchval(sql("schema_exists")):
+        if not await _migrate(connection):
             from reach_fulfillment.importing.loading import seed
 
-            await connection.execute(sql("schema"))
             await seed(connection, folder)
+
+
+async def _migrate(connection: asyncpg.Connection) -> int:
+    """Returns the version that it found: 0 if there was no schema."""
+    migrations = sorted((files(__package__) / "sql" / "migrations").iterdir(), key=str)
+    [(exists, numbered)] = await connection.fetch(sql("schema_exists"))
+    # The first version has no table to say so.
+    version: int = await connection.fetchval(sql("version")) if numbered else int(exists)
+    if version > len(migrations):
+        raise ToolError(
+            "schema_too_new",
+            f"the shop's tables are at version {version}, and this release knows only "
+            f"{len(migrations)}; upgrade this installation",
+        )
+    if version < len(migrations):
+        for migration in migrations[version:]:
+            await connection.execute(migration.read_text(encoding="utf-8"))
+        await connection.execute(sql("save_version"), len(migrations))
+    return version
 
 
 async def _open() -> asyncpg.Pool:

@@ -66,5 +66,5 @@ async def create_shipment(
 @tool(effect="write", idempotent=True, retries=5)
 async def void_shipment(reservation: Code, tracking: Code) -> Removed:
     """Take back a label, so that its stock can be released."""
-    found = await (await pool()).fetchval(sql("void_shipment"), reservation, tracking)
+    found = await (await pool()).fetchval(sql("void_shipment"), tracking)
     return Removed(removed=bool(found))

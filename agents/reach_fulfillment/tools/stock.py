@@ -1,11 +1,20 @@
-"""What can be sold, and taking it off sale."""
+"""What can be sold, taking it off sale, and taking it off the shelf."""
 
 import asyncpg
 
 from reach_agents import ToolContext, ToolError, tool
-from reach_fulfillment.messages import LowProduct, LowProducts, Released, Reservation, StockLevels
+from reach_fulfillment.messages import (
+    Dispatch,
+    Leaving,
+    LowProduct,
+    LowProducts,
+    Released,
+    Reservation,
+    StockLevels,
+)
 from reach_fulfillment.orders import Code, Items
 from reach_fulfillment.tools.database import pool, sql
+from reach_fulfillment.wording import listed
 
 
 @tool(effect="read")
@@ -29,22 +38,70 @@ async def low(at_most: int) -> LowProducts:
     simulate={"reservation": "simulated"},
     undo={"tool": "stock.release", "args": {"reservation": "result.reservation"}},
 )
-async def reserve(items: dict[Code, Items], ctx: ToolContext) -> Reservation:
-    """Take units off sale, all or none. `items` is {warehouse: {sku: quantity}}."""
+async def reserve(
+    items: dict[Code, Items], ctx: ToolContext, replaces: list[Code] | None = None
+) -> Reservation:
+    """Take units off sale, all or none. `items` is {warehouse: {sku: quantity}}.
+
+    The reservations or tasks in `replaces` give theirs back, unless this one fails.
+    """
     rows = [(place, sku, n) for place, units in items.items() for sku, n in units.items()]
     if not rows:
         raise ToolError("invalid_arguments", "items is empty; give {warehouse: {sku: quantity}}")
+    key, (places, skus, quantities) = ctx.idempotency_key, zip(*rows, strict=True)
+    take = (sql("reserve"), key, ctx.task_id, places, skus, quantities)
     database = await pool()
     try:
-        await database.execute(
-            sql("reserve"), ctx.idempotency_key, ctx.task_id, *zip(*rows, strict=True)
-        )
+        if not replaces:
+            await database.execute(*take)
+        else:
+            async with database.acquire() as connection, connection.transaction():
+                await connection.execute(sql("lock_shelves"), replaces, places, skus)
+                await connection.execute(sql("release"), key, replaces, None)
+                await connection.execute(*take)
     except (asyncpg.CheckViolationError, asyncpg.ForeignKeyViolationError):
         return Reservation(reservation=None)
-    return Reservation(reservation=ctx.idempotency_key)
+    return Reservation(reservation=key)
 
 
 @tool(effect="write", idempotent=True, retries=5, simulate={"units": 0})
-async def release(reservation: Code | None, warehouses: list[Code] | None = None) -> Released:
-    """Put a reservation's unshipped units back on sale: all, or those in `warehouses`."""
-    return Released(units=await (await pool()).fetchval(sql("release"), reservation, warehouses))
+async def release(
+    reservation: Code | None, ctx: ToolContext, warehouses: list[Code] | None = None
+) -> Released:
+    """Put what a reservation or task still holds back on sale: all, or that in `warehouses`."""
+    database = await pool()
+    units = await database.fetchval(sql("release"), ctx.idempotency_key, [reservation], warehouses)
+    return Released(units=units)
+
+
+@tool(
+    effect="write",
+    idempotent=True,
+    retries=5,
+    simulate={"dispatch": "simulated"},
+    undo={"tool": "stock.recall", "args": {"dispatch": "result.dispatch"}},
+)
+async def dispatch(parcels: list[Leaving], ctx: ToolContext) -> Dispatch:
+    """Take reserved units off the shelf, all or none. A task's id stands for its reservations."""
+    rows = [(p.reservation, p.warehouse, sku, n) for p in parcels for sku, n in p.items.items()]
+    if not rows:
+        raise ToolError("invalid_arguments", "nothing is leaving; give parcels with items")
+    database = await pool()
+    try:
+        await database.execute(sql("dispatch"), ctx.idempotency_key, *zip(*rows, strict=True))
+    except asyncpg.CheckViolationError:
+        leaving = listed(
+            [f"{n} x {sku} in {place} for {holder}" for holder, place, sku, n in rows], 5
+        )
+        raise ToolError(
+            "not_reserved",
+            f"nothing was dispatched, as not all of this is reserved: {leaving}. "
+            "It was released or has left already; see `reach shop export movements`",
+        ) from None
+    return Dispatch(dispatch=ctx.idempotency_key)
+
+
+@tool(effect="write", idempotent=True, retries=5, simulate={"units": 0})
+async def recall(dispatch: Code) -> Released:
+    """Undo a dispatch: its units are on the shelf again, and reserved as they were."""
+    return Released(units=await (await pool()).fetchval(sql("recall"), dispatch))

@@ -1,1 +1,4 @@
-SELECT code, country, latitude, longitude, timezone, cutoff, working_days FROM shop.warehouses
+SELECT
+    code, country, latitude, longitude, timezone, cutoff, working_days,
+    street, town, region, postcode, phone
+FROM shop.warehouses

@@ -1,0 +1,1 @@
+UPDATE shop.version SET version = $1
