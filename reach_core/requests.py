@@ -92,6 +92,16 @@ class Router:
                 f"{caller.role} {caller.name!r} may not send {name}, "
                 f"which is for: {', '.join(sorted(kind.senders - {'core'}))}",
             )
+        self.answer(name, body, caller)
+
+    def answer(self, name: str, body: bytes, caller: Caller) -> None:
+        """For a request that its caller is known to be allowed to make."""
+        try:
+            self._dispatch(REQUESTS[name], body, caller)
+        except Exception as error:
+            caller.reply(self._refusal(error))
+
+    def _dispatch(self, kind: type[Request[Any]], body: bytes, caller: Caller) -> None:
         key = (caller.queue, caller.request_id)
         if key in self._answering:
             caller.reply(frames.Pending(reason="working"))

@@ -1,11 +1,12 @@
 """What the author of a Python tool needs."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal, TypedDict, TypeVar, Unpack
 
 from reach_contracts.calls import Effect
 from reach_contracts.tasks import User
+from reach_contracts.tool_tasks import ToolTasks
 
 FunctionT = TypeVar("FunctionT", bound=Callable[..., Any])
 
@@ -20,6 +21,7 @@ class ToolContext:
     trace_id: str
     test: bool
     user: User | None
+    tasks: ToolTasks = field(default_factory=ToolTasks, repr=False, compare=False)
 
 
 class ToolOptions(TypedDict, total=False):
@@ -55,6 +57,7 @@ class ToolOptions(TypedDict, total=False):
     cache: str | float
     stale: str | float
     fallback: str
+    workflows: list[str]
 
 
 def tool(**options: Unpack[ToolOptions]) -> Callable[[FunctionT], FunctionT]:

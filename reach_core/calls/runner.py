@@ -14,6 +14,7 @@ from reach_contracts.errors import ReachError, ToolError
 from reach_contracts.payloads import MAX_RESULT_BYTES, decode, encode
 from reach_contracts.requests import Lane
 from reach_contracts.tasks import User
+from reach_contracts.tool_tasks import ToolTasks
 from reach_contracts.tools import ToolContext
 from reach_core.calls import outcomes, states
 from reach_core.calls.breaker import Breaker
@@ -22,6 +23,7 @@ from reach_core.connectors import Connectors
 from reach_core.connectors.base import Invocation
 from reach_core.limits.lanes import limits_of
 from reach_core.limits.punctuality import Punctuality
+from reach_core.loopback import Loopback
 from reach_core.metrics import Tally
 from reach_core.permissions import condition_variables
 from reach_core.rules import RuleBook, Rules
@@ -41,11 +43,13 @@ class Runner:
         connectors: Connectors,
         store: Callable[[Change, Lane, int], None],
         tally: Tally,
+        loopback: Loopback,
     ) -> None:
         self._rules = rules
         self._connectors = connectors
         self._store = store
         self._tally = tally
+        self._loopback = loopback
         self._breakers: defaultdict[str, Breaker] = defaultdict(Breaker)
         self._punctuality = Punctuality()
         self._tasks: set[asyncio.Task[None]] = set()
@@ -116,9 +120,17 @@ class Runner:
             return partial(states.fail_after_effect, failure=error.failure), "null"
         return partial(states.succeed, result=result), result
 
-    async def _invoke(self, rules: Rules, call: OpenCall, tool: Tool, send_at: float) -> object:
+    def _context(self, call: OpenCall, tool: Tool) -> ToolContext:
         user = User.model_validate_json(call.acts_for) if call.acts_for else None
-        context = ToolContext(call.key, call.agent, call.task_id, call.trace_id, call.test, user)
+        facts = (call.key, call.agent, call.task_id, call.trace_id, call.test, user)
+        if tool.kind != "python" or not tool.workflows:
+            return ToolContext(*facts)
+        send, writes = partial(self._loopback.ask, call.agent), call.effect == "write"
+        tasks = ToolTasks(send, tool.workflows, writes, call.test, user, call.key, call.created_at)
+        return ToolContext(*facts, tasks)
+
+    async def _invoke(self, rules: Rules, call: OpenCall, tool: Tool, send_at: float) -> object:
+        context = self._context(call, tool)
         invocation = Invocation(call.tool, decode(call.args), context, send_at + tool.timeout)
         try:
             async with asyncio.timeout(invocation.deadline - time.monotonic()):

@@ -12,7 +12,7 @@ from typing import Annotated, Any, get_args
 from pydantic import ConfigDict, Field, TypeAdapter, ValidationError, create_model
 
 from reach_contracts.config import Config, PythonTool, Tool
-from reach_contracts.errors import ReachError, ToolError, explain
+from reach_contracts.errors import ReachError, ToolError, explain, suggest
 from reach_contracts.payloads import Data
 from reach_contracts.tools import ToolContext
 from reach_core.connectors.base import Connector, Invocation
@@ -85,7 +85,11 @@ class PythonConnector(Connector[PythonTool]):
     async def describe(self, config: Config, name: str, tool: PythonTool) -> dict[str, Tool]:
         try:
             function = await self._function(config, tool.run)
-            return {name: filled_in(tool, function.declarations())}
+            tool = filled_in(tool, function.declarations())
+            if not (unknown := [each for each in tool.workflows if each not in config.workflows]):
+                return {name: tool}
+            hint = suggest(unknown[0], config.workflows)
+            problem = f"workflows: unknown workflow {unknown[0]!r}; {hint}"
         except ValidationError as error:
             problem = explain(error)
         except (Exception, SystemExit) as error:

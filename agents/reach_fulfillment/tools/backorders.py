@@ -2,7 +2,7 @@
 
 import json
 
-from reach_agents import Client, Published, ToolContext, tool
+from reach_agents import Published, ToolContext, tool
 from reach_fulfillment.messages import Backorder, ReadyBackorder, ReadyBackorders, Removed
 from reach_fulfillment.orders import Code, Items
 from reach_fulfillment.tools.database import pool, sql
@@ -35,8 +35,7 @@ async def ready() -> ReadyBackorders:
     return ReadyBackorders(backorders=[ReadyBackorder(**row) for row in rows])
 
 
-@tool(idempotent=True, retries=5, timeout="30s")
-async def wake(backorder: Code, task_id: Code) -> Published:
+@tool(idempotent=True, retries=5, timeout="30s", workflows=["order"])
+async def wake(backorder: Code, task_id: Code, ctx: ToolContext) -> Published:
     """Send `stock.restocked` to a waiting order. An agent can address only its own task."""
-    async with Client() as reach:
-        return await reach.publish("stock.restocked", id=f"restocked-{backorder}", task_id=task_id)
+    return await ctx.tasks.publish(task_id, "stock.restocked", id=f"restocked-{backorder}")

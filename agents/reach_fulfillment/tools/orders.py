@@ -4,14 +4,18 @@ from typing import Annotated
 
 from pydantic import BaseModel, Field
 
-from reach_agents import Client, ReachError, Task, ToolContext, ToolError, tool
+from reach_agents import Task, ToolContext, ToolError, tool
 from reach_fulfillment.orders import Code, Order, Progress, Shipment
 
 Number = Annotated[Code, Field(description="The order's number")]
 Address = Annotated[str, Field(min_length=2, max_length=500)]
 
-_MOST_LISTED = 50
-_MOST_SEARCHED = 2000
+_ORDERS, _WITH_PARCELS = ["order"], ["order", "shipment"]
+_MOST_CHILDREN = 10_000
+_AMENDING_SECONDS = 10
+_TROUBLED = ("exception", "backordered", "failed")
+# A customer can do something about these. Any other reason may speak of fraud.
+_HOLDS_TO_TELL = ("awaiting_payment", "payment", "cash_on_delivery")
 
 
 class Heading(BaseModel):
@@ -21,12 +25,13 @@ class Heading(BaseModel):
 
 
 class Parcel(Shipment):
-    status: str
+    status: str  # `planned` until it leaves
 
 
 class Standing(Heading):
     contents: Order | None  # None until the order has been understood
     parcels: list[Parcel]
+    holds: dict[str, str]
     problem: str | None
 
 
@@ -34,103 +39,142 @@ class Placed(BaseModel):
     new_order: str
 
 
-@tool(effect="read", note={"typical_queries": ["where is my parcel", "when will it arrive"]})
+@tool(
+    effect="read",
+    workflows=_WITH_PARCELS,
+    note={"typical_queries": ["where is my parcel", "when will it arrive"]},
+)
 async def get(order: Number, ctx: ToolContext) -> Standing:
     """Look up an order: its status, items, address, parcels, tracking and arrival dates."""
-    async with Client() as reach:
-        task = await _find(reach, order, ctx)
-        parcels = await reach.tasks(workflow="shipment", parent_id=task.id)
-    return Standing(
-        **dict(_heading(task)),
-        contents=task.data.get("order"),
-        parcels=[Parcel.model_validate(each.data | {"status": each.state}) for each in parcels],
-        problem=task.data.get("reason") or task.data.get("problem"),
-    )
+    return await _standing(await _find(order, ctx), ctx)
 
 
-@tool(effect="read", timeout="30s", note={"typical_queries": ["I have lost my order number"]})
+@tool(
+    effect="read",
+    workflows=_ORDERS,
+    timeout="30s",
+    note={"typical_queries": ["I have lost my order number"]},
+)
 async def recent(ctx: ToolContext) -> list[Heading]:
     """List the customer's recent orders, newest first."""
-    async with Client() as reach:
-        tasks = await reach.tasks(workflow="order", limit=_MOST_SEARCHED)
-    return [_heading(task) for task in tasks if _is_theirs(task, ctx)][:_MOST_LISTED]
+    return [_heading(task) for task in await ctx.tasks.list("order")]
 
 
-@tool(idempotent=True, destructive=True, note={"typical_queries": ["I no longer want it"]})
+@tool(
+    idempotent=True,
+    destructive=True,
+    workflows=_ORDERS,
+    note={"typical_queries": ["I no longer want it"]},
+)
 async def cancel(order: Number, ctx: ToolContext) -> Heading:
     """Cancel an order that has not shipped."""
-    async with Client() as reach:
-        return _heading(await reach.cancel((await _unshipped(reach, order, ctx)).id))
+    return _heading(await ctx.tasks.cancel((await _find(order, ctx)).id))
 
 
-@tool(idempotent=True, note={"typical_queries": ["I need it sooner", "hurry it up"]})
+@tool(
+    idempotent=True,
+    workflows=_ORDERS,
+    note={"typical_queries": ["I need it sooner", "hurry it up"]},
+)
 async def expedite(order: Number, ctx: ToolContext) -> Heading:
     """Make an order that has not shipped urgent, so that it is handled first."""
-    async with Client() as reach:
-        task = await _unshipped(reach, order, ctx)
-        return _heading(await reach.prioritize(task.id, "urgent"))
+    task = await _find(order, ctx)
+    if task.final:
+        raise ToolError("too_late", f"order {order} is already {task.state}, and cannot change")
+    return _heading(await ctx.tasks.prioritize(task.id, "urgent"))
 
 
-# Not idempotent: if the core dies between the two halves, a person must look.
-@tool(destructive=True, note={"typical_queries": ["I have moved", "send it somewhere else"]})
-async def redirect(order: Number, address: Address, ctx: ToolContext) -> Placed:
-    """Change the address of an order that has not shipped. It gets a new number."""
-    async with Client() as reach:
-        task = await _unshipped(reach, order, ctx)
-        contents = _contents(task)
-        await reach.cancel(task.id)
-        return await _place(reach, task, contents.model_dump() | {"destination": address}, ctx)
+@tool(
+    idempotent=True,
+    destructive=True,
+    workflows=_WITH_PARCELS,
+    timeout="30s",
+    note={"typical_queries": ["I have moved", "send it somewhere else"]},
+)
+async def redirect(order: Number, address: Address, ctx: ToolContext) -> Standing:
+    """Change the address of an order that has not shipped. The result shows where it now goes."""
+    task = await _find(order, ctx)
+    await ctx.tasks.publish(task.id, "order.amended", {"destination": address})
+    return await _standing(await ctx.tasks.wait(task.id, timeout=_AMENDING_SECONDS), ctx)
 
 
-@tool(idempotent=True, note={"typical_queries": ["the same again", "reorder"]})
+@tool(idempotent=True, workflows=_ORDERS, note={"typical_queries": ["the same again", "reorder"]})
 async def repeat(order: Number, ctx: ToolContext) -> Placed:
     """Place a new order for the same items and address as an earlier one."""
-    async with Client() as reach:
-        task = await _find(reach, order, ctx)
-        return await _place(reach, task, _contents(task).model_dump(exclude={"deadline"}), ctx)
+    old = await _find(order, ctx)
+    if not old.data.get("order"):
+        raise ToolError("not_ready", "the shop has yet to confirm what is in that order")
+    progress = Progress.model_validate(old.data)
+    # What was split off to follow after a restock is still part of what the customer ordered.
+    whole = progress.order.model_copy(update={"lines": progress.order.lines + progress.later})
+    data = whole.model_dump(mode="json", exclude={"deadline", "note"}, exclude_none=True)
+    key = f"{old.key or old.id}-{ctx.idempotency_key[:6]}"
+    await ctx.tasks.submit("order", data, key=key, user=old.user)
+    return Placed(new_order=key)
 
 
-async def _find(reach: Client, number: str, ctx: ToolContext) -> Task:
-    number = number.strip()
-    found = await reach.tasks(workflow="order", key=number)
+@tool(idempotent=True, retries=5, timeout="30s", workflows=_WITH_PARCELS)
+async def hold_rest(reason: str, ctx: ToolContext) -> list[str]:
+    """Hold the orders that follow from this one and have not left. Returns their ids."""
+    if not ctx.task_id:
+        raise ToolError("invalid_request", "only an order's own handler can hold the rest of it")
+    held, parents = [], [ctx.task_id]
+    while parents:
+        parent = parents.pop()
+        for workflow in _WITH_PARCELS:  # a replacement is the child of a parcel
+            for child in await ctx.tasks.list(workflow, parent_id=parent, limit=_MOST_CHILDREN):
+                parents.append(child.id)
+                if workflow == "order" and not child.final and await _hold(child, reason, ctx):
+                    held.append(child.id)
+    return held
+
+
+async def _hold(order: Task, reason: str, ctx: ToolContext) -> bool:
     try:
-        found = found or [await reach.task(number)]
-    except ReachError as error:
-        if error.retryable:
+        await ctx.tasks.publish(order.id, "order.paused", {"reason": reason})
+    except ToolError as error:
+        if error.code == "too_late":
+            return False
+        if error.code == "wrong_state":  # it is on its way to a state that can be held
             raise ToolError(error.code, error.message, retryable=True) from None
-    # Another customer's order gets the same answer as none, so that numbers cannot be probed.
-    for task in found:
-        if task.workflow == "order" and _is_theirs(task, ctx):
+        raise
+    return True
+
+
+async def _find(number: str, ctx: ToolContext) -> Task:
+    number = number.strip()
+    try:
+        [task, *_] = await ctx.tasks.list("order", key=number) or [await ctx.tasks.get(number)]
+        if task.workflow == "order":
             return task
+    except ToolError as error:
+        if error.code != "not_found":
+            raise
     raise ToolError("not_found", f"there is no order {number!r}; ask the customer to check it")
 
 
-def _is_theirs(task: Task, ctx: ToolContext) -> bool:
-    """A conversation that acts for no user, or for an admin, is the shop's own."""
-    staff = not ctx.user or ctx.user.admin
-    owned = bool(ctx.user and task.user and task.user.id == ctx.user.id)
-    return not task.test and (staff or owned)
+async def _standing(task: Task, ctx: ToolContext) -> Standing:
+    left = await ctx.tasks.list("shipment", parent_id=task.id, limit=_MOST_CHILDREN)
+    parcels = [each.data | {"status": each.state} for each in reversed(left)]
+    if not task.final:
+        booked = task.data.get("shipments", [])
+        parcels += [each | {"status": "planned"} for each in booked if not each.get("dispatched")]
+    problem = task.data.get("reason") or task.data.get("problem")
+    return Standing(
+        **dict(_heading(task)),
+        contents=task.data.get("order"),
+        parcels=[Parcel.model_validate(each) for each in parcels],
+        holds=_holds(task, ctx),
+        problem=problem if task.state in _TROUBLED else None,
+    )
 
 
-async def _unshipped(reach: Client, number: str, ctx: ToolContext) -> Task:
-    task = await _find(reach, number, ctx)
-    if task.final:
-        raise ToolError("too_late", f"order {number} is already {task.state}, and cannot change")
-    return task
-
-
-def _contents(task: Task) -> Order:
-    if not task.data.get("order"):
-        raise ToolError("not_ready", "the shop has yet to confirm what is in that order")
-    # What was split off to follow after a restock is still part of what the customer ordered.
-    progress = Progress.model_validate(task.data)
-    return progress.order.model_copy(update={"lines": progress.order.lines + progress.later})
-
-
-async def _place(reach: Client, old: Task, data: dict[str, object], ctx: ToolContext) -> Placed:
-    key = f"{old.key or old.id}-{ctx.idempotency_key[:6]}"
-    await reach.submit("order", data, key=key, priority=old.priority, user=old.user)
-    return Placed(new_order=key)
+def _holds(task: Task, ctx: ToolContext) -> dict[str, str]:
+    holds: dict[str, str] = {} if task.final else task.data.get("holds") or {}
+    if ctx.user and ctx.user.admin:
+        return holds
+    told = {kind: reason for kind, reason in holds.items() if kind in _HOLDS_TO_TELL}
+    return told if told == holds else told | {"review": "the shop is looking at this order"}
 
 
 def _heading(task: Task) -> Heading:

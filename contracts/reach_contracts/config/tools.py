@@ -1,8 +1,8 @@
 """The kinds of tool."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from reach_contracts.config.agents import Target
 from reach_contracts.config.files import FileTool
@@ -11,13 +11,22 @@ from reach_contracts.config.models import ModelTool
 from reach_contracts.config.policy import ToolPolicy
 from reach_contracts.config.programs import McpTool, ShellTool
 from reach_contracts.config.sql import SqlTool
+from reach_contracts.names import Word
 
 
 class PythonTool(ToolPolicy):
     kind: Literal["python"]
     run: Target
+    workflows: list[Word] = []  # those whose tasks it may reach, through its context
 
     remote = False
+
+    @model_validator(mode="after")
+    def _check_that_tasks_are_read_afresh(self) -> Self:
+        # Test tasks and real ones share stored results.
+        if self.workflows and (self.cache or self.stale):
+            raise ValueError("a tool with workflows reads tasks afresh; remove cache and stale")
+        return self
 
 
 class BuiltinTool(ToolPolicy):
