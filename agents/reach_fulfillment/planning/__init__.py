@@ -1,13 +1,17 @@
 """Decide how an order ships. Pure functions: no I/O and no clock."""
 
 from .alternatives import rank_alternatives
+from .calendars import WEEK, Area, Calendar
 from .market import Market, Offer, Stocked
-from .plans import Plan, cheapest_plan, plan_order, why_it_won, why_none
+from .plans import Plan, cheapest_plan, plan_order
 from .policy import Policy
 from .rates import Rate, Warehouse, quote
 from .remedies import rank_remedies
 
 __all__ = [
+    "WEEK",
+    "Area",
+    "Calendar",
     "Market",
     "Offer",
     "Plan",
@@ -20,6 +24,4 @@ __all__ = [
     "quote",
     "rank_alternatives",
     "rank_remedies",
-    "why_it_won",
-    "why_none",
 ]

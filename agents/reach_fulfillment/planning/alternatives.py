@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import date, timedelta
 from decimal import Decimal
 
@@ -10,8 +10,9 @@ from reach_fulfillment.orders import Alternative, Change, Line, Progress, count,
 from reach_fulfillment.wording import listed
 
 from .market import Market
-from .plans import Plan, cheapest_plan, soonest_plan
+from .plans import Plan, cheapest_plan, distinct, soonest_plan
 from .policy import Policy
+from .services import honouring
 
 
 @dataclass(frozen=True)
@@ -27,15 +28,24 @@ class _Basket:
 def rank_alternatives(progress: Progress, market: Market, policy: Policy) -> list[Alternative]:
     """Those within the policy first, those that drop something last; then the fewest changes, the
     soonest and the cheapest."""
+    name, deadline = progress.order.service, progress.order.deadline
+    paid_for = [each.without(progress.refused_by) for each in honouring(name, market, policy)]
     market = market.without(progress.refused_by)
-    restocked = market.restocked(progress.outstanding, timedelta(days=policy.restock_days))
+    delay = timedelta(days=policy.restock_days)
+    paid_for_later = [each.restocked(progress.outstanding, delay) for each in paid_for]
+    restocked = market.restocked(progress.outstanding, delay)
     found = []
     for basket in _baskets(progress, market, policy):
-        wanted = count(basket.lines) - progress.booked
-        source = restocked if "backorder" in basket.changes else market
-        rest = cheapest_plan(count(basket.later), restocked) if basket.later else None
-        for plan in _plans(wanted, source, progress.order.deadline) if wanted else ():
-            found.append(_judge(basket, plan, rest, progress, policy))
+        if not (wanted := count(basket.lines) - progress.booked):
+            continue
+        waits, later = "backorder" in basket.changes, count(basket.later)
+        plans = _plans(wanted, paid_for_later if waits else paid_for, deadline)
+        rest = _first_plan(later, paid_for_later) if later else None
+        found += [_judge(basket, plan, rest, progress, policy) for plan in plans]
+        if name and not any(plan.arrives <= (deadline or date.max) for plan in plans):
+            rest = cheapest_plan(later, restocked) if later else None
+            source = restocked if waits else market
+            found += _other_services(basket, source, plans, rest, progress, policy)
     return sorted(
         found,
         key=lambda a: (not a.within_policy, "cut" in a.changes, len(a.changes), a.arrives, a.cost),
@@ -71,12 +81,39 @@ def _baskets(progress: Progress, market: Market, policy: Policy) -> Iterator[_Ba
         yield _Basket(kept + added, {"substitute": f"send {listed(swapped)}"}, allowed=False)
 
 
-def _plans(wanted: Counter[str], market: Market, deadline: date | None) -> list[Plan]:
+def _first_plan(wanted: Counter[str], markets: list[Market]) -> Plan | None:
+    return next(filter(None, (cheapest_plan(wanted, market) for market in markets)), None)
+
+
+def _plans(wanted: Counter[str], markets: list[Market], deadline: date | None) -> list[Plan]:
     """The cheapest in time. If all are late, the fastest and the cheapest."""
-    if in_time := cheapest_plan(wanted, market.by(deadline)):
+    if in_time := _first_plan(wanted, [market.by(deadline) for market in markets]):
         return [in_time]
-    late = (soonest_plan(wanted, market), cheapest_plan(wanted, market))
-    return list({plan.route: plan for plan in late if plan}.values())
+    if not markets:
+        return []
+    return distinct(soonest_plan(wanted, markets[-1]), _first_plan(wanted, markets))
+
+
+def _other_services(
+    basket: _Basket,
+    market: Market,
+    known: list[Plan],
+    rest: Plan | None,
+    progress: Progress,
+    policy: Policy,
+) -> Iterator[Alternative]:
+    """The fastest too, since the customer may have paid for speed."""
+    wanted = count(basket.lines) - progress.booked
+    usual = _plans(wanted, [market], progress.order.deadline)
+    for plan in distinct(soonest_plan(wanted, market), *usual):
+        if plan not in known:
+            change = f'send it by {plan.route} in place of "{progress.order.service}"'
+            other = replace(basket, changes=basket.changes | {"service": change}, allowed=False)
+            alternative = _judge(other, plan, rest, progress, policy)
+            if plan not in usual:
+                # It is planned again, and only a deadline keeps it from the cheapest service.
+                alternative.order.deadline = plan.arrives
+            yield alternative
 
 
 def _judge(
@@ -88,6 +125,8 @@ def _judge(
     if days_late > 0:
         changes["late"] = f"arrive {days_late} day{'s' * (days_late > 1)} late"
         order.deadline = plan.arrives
+    if "service" in changes:
+        order.service = None
     extra_cost = 0 if progress.planned_cost is None else plan.cost - progress.planned_cost
     return Alternative(
         changes=list(changes),

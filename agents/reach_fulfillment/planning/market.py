@@ -35,6 +35,14 @@ class Offer(BaseModel):
     arrives: date
     days: int | None = None  # the carrier's working days in transit
 
+    @property
+    def transit_days(self) -> int:
+        """If the carrier does not say, a weekend on the way is not counted."""
+        if self.days is not None:
+            return self.days
+        span = (self.arrives - self.leaves).days
+        return sum((self.leaves.weekday() + n) % 7 < 5 for n in range(1, span)) + (span > 0)
+
     def takes(self, weight_kg: Decimal) -> bool:
         return self.max_kg is None or weight_kg <= self.max_kg
 
@@ -55,6 +63,20 @@ class Market:
 
     def only_from(self, warehouse: str) -> "Market":
         return replace(self, offers=[o for o in self.offers if o.warehouse == warehouse])
+
+    def liftable(self) -> "Market":
+        """Without the stock of which one unit is too heavy for every offer from its warehouse."""
+        limits: dict[str, Decimal] = {}
+        for offer in self.offers:
+            limit = Decimal("Infinity") if offer.max_kg is None else offer.max_kg
+            limits[offer.warehouse] = max(limit, limits.get(offer.warehouse, limit))
+        products, lowest = dict(self.products), min(limits.values(), default=0)
+        for sku, product in self.products.items():
+            if product.weight_kg > lowest:
+                able = [place for place, limit in limits.items() if product.weight_kg <= limit]
+                available = {place: product.available.get(place, 0) for place in able}
+                products[sku] = product.model_copy(update={"available": available})
+        return replace(self, products=products)
 
     def plus(self, parcels: Iterable[Shipment]) -> "Market":
         """With these parcels' units back in their warehouses."""

@@ -1,20 +1,19 @@
-"""Turn a rate card into dated offers, by zone, distance, cut-off time and working days."""
+"""Turn a rate card into dated offers, by zone, distance, cut-off time and calendar."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
-from typing import Annotated, Literal, get_args
+from typing import Annotated, Literal
 from zoneinfo import ZoneInfo
 
 from pydantic import BaseModel, BeforeValidator, Field
 
 from reach_fulfillment.orders import Amount, Code, Destination
 
+from .calendars import WEEK, Area, Calendar, Weekday
 from .market import Offer
 
-Weekday = Literal["Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun"]
-WEEK: tuple[Weekday, ...] = get_args(Weekday)
 ANYWHERE = "*"
 _EARTH_DIAMETER_KM = 12_742
 
@@ -55,18 +54,28 @@ class Rate(BaseModel):
 
 
 def quote(
-    warehouses: Iterable[Warehouse], rates: list[Rate], destination: Destination, at: datetime
+    warehouses: Iterable[Warehouse],
+    rates: list[Rate],
+    destination: Destination,
+    at: datetime,
+    open_on_holidays: Collection[str] = (),
 ) -> list[Offer]:
     """Every way to reach `destination` with an order placed `at` that time."""
     offers = []
+    there = Area(destination.country, destination.region)
     for warehouse in warehouses:
+        here = Area(warehouse.country, warehouse.region)
         distance = _distance_km(warehouse, destination)
         local = at.astimezone(warehouse.timezone)
         packed = local.date() + timedelta(days=local.time() >= warehouse.cutoff)
         for rate in rates:
             collections = [day for day in rate.working_days if day in warehouse.working_days]
             if collections and _covers(rate, warehouse, destination, distance):
-                leaves = _first_of(collections, packed)
+                rests = rate.carrier not in open_on_holidays
+                closed = [here] if rests or warehouse.code not in open_on_holidays else []
+                if rests and not rate.days:
+                    closed.append(there)
+                leaves = Calendar(collections, closed).first_from(packed)
                 offers.append(
                     Offer(
                         warehouse=warehouse.code,
@@ -76,7 +85,7 @@ def quote(
                         per_kg=rate.per_kg,
                         max_kg=rate.max_kg,
                         leaves=leaves,
-                        arrives=_arrival(rate, leaves),
+                        arrives=_arrival(rate, leaves, [here, there] if rests else []),
                         days=rate.days,
                     )
                 )
@@ -91,15 +100,11 @@ def _covers(rate: Rate, warehouse: Warehouse, destination: Destination, distance
     )
 
 
-def _first_of(weekdays: list[Weekday], day: date) -> date:
-    while WEEK[day.weekday()] not in weekdays:
-        day += timedelta(days=1)
-    return day
-
-
-def _arrival(rate: Rate, day: date) -> date:
-    for _ in range(rate.days):
-        day = _first_of(rate.working_days, day + timedelta(days=1))
+def _arrival(rate: Rate, day: date, ends: list[Area]) -> date:
+    """The first half of the way has the origin's holidays, and the rest the destination's."""
+    for step in range(rate.days):
+        areas = ends[:1] if step < rate.days // 2 else ends[1:]
+        day = Calendar(rate.working_days, areas).first_from(day + timedelta(days=1))
     return day
 
 

@@ -6,7 +6,7 @@ from decimal import Decimal
 from reach_fulfillment.orders import Parcel, Remedy
 
 from .market import Market
-from .plans import cheapest_plan, soonest_plan
+from .plans import cheapest_plan, distinct, soonest_plan
 from .policy import Policy
 
 
@@ -21,7 +21,7 @@ def rank_remedies(parcel: Parcel, market: Market, policy: Policy, today: date) -
         )
     ]
     plans = (cheapest_plan(parcel.items, market), soonest_plan(parcel.items, market))
-    for plan in {plan.route: plan for plan in plans if plan}.values():
+    for plan in distinct(*plans):
         cost = plan.cost + market.worth(parcel.items)
         remedies.append(
             Remedy(

@@ -1,8 +1,9 @@
-"""Search for the cheapest way to share an order among warehouses, one shipment from each.
+"""Search for the cheapest way to share an order among warehouses, one load from each.
 
 While no weight limit bites, a warehouse's cost is concave in weight, so some cheapest plan has
 each of its warehouses in turn send all that it can: A* need only find that sequence. Weight
-limits can make a smaller load cheaper, so for small orders every load is tried too.
+limits can make a smaller load cheaper, so for small orders every load is tried too. Where a load
+may be divided into parcels, the result is good but not proven.
 """
 
 import heapq
@@ -10,28 +11,40 @@ import itertools
 import math
 import operator
 from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
 from datetime import date
 from decimal import Decimal
 from typing import NamedTuple
 
 from reach_fulfillment.orders import Shipment
 
-from .market import Market, Offer
+from .market import Market
+from .parcels import MAX_PARCELS, Box, Priced, divisions, fewest_parcels, price
 
 # An order is small if its units can be picked in at most this many ways.
 SMALL_ORDER = 256
 # Lines weighed before the search settles for a good plan; a load costs as much as 20 lines.
 BUDGET = 600_000
 _LOAD_EFFORT = 20
+# Packing a line, or pricing a parcel, costs as much as weighing this many lines.
+_PACKING_EFFORT = 5
 
 Units = tuple[int, ...]
 
 
-class _Leg(NamedTuple):
-    offer: Offer
+@dataclass(frozen=True, slots=True)
+class _Leg:
+    """What one warehouse sends."""
+
+    warehouse: str
     load: Units
     weight: Decimal
+    parcels: list[Priced]
     cost: Decimal
+    arrives: date
+
+    def __len__(self) -> int:
+        return len(self.parcels)
 
 
 class _Route(NamedTuple):
@@ -43,16 +56,18 @@ class _Route(NamedTuple):
 
     @property
     def used(self) -> frozenset[str]:
-        return frozenset(leg.offer.warehouse for leg in self.legs)
+        return frozenset(leg.warehouse for leg in self.legs)
 
 
 class Search:
     """After `run`, `proven` says whether a cheaper plan was ruled out."""
 
-    def __init__(self, wanted: Mapping[str, int], market: Market) -> None:
+    def __init__(self, wanted: Mapping[str, int], market: Market, *, divide: bool) -> None:
+        market = market.liftable() if divide else market
+        self._divide = divide
         products = [market.products[sku] for sku in wanted]
         self._skus = list(wanted)
-        self._weights = [product.weight_kg for product in products]
+        self._weights = {sku: market.products[sku].weight_kg for sku in wanted}
         self._offers = {w: market.only_from(w).offers for w in market.warehouses}
         self._stock = {w: [p.available.get(w, 0) for p in products] for w in self._offers}
         self._least_price = min(offer.price for offer in market.offers)
@@ -60,13 +75,15 @@ class Search:
         units = tuple(wanted.values())
         self._start = _Route(units, self._weigh(units))
         limits_bite = not all(offer.takes(self._start.weight_left) for offer in market.offers)
-        self._every_load = limits_bite and math.prod(n + 1 for n in units) <= SMALL_ORDER
+        self._every_load = (
+            limits_bite and not divide and math.prod(n + 1 for n in units) <= SMALL_ORDER
+        )
         self._effort = 0
         self.proven = self._every_load or not limits_bite
 
     def run(self) -> list[Shipment] | None:
         route = self._cheapest()
-        return [self._shipment(leg) for leg in route.legs] if route else None
+        return [each for leg in route.legs for each in self._shipments(leg)] if route else None
 
     def _cheapest(self) -> _Route | None:
         order = itertools.count()
@@ -91,7 +108,7 @@ class Search:
     def _rank(self, route: _Route) -> tuple[Decimal, date, int]:
         """The least that a route can cost once finished; then sooner, then fewer shipments."""
         rest = self._least_price + self._least_per_kg * route.weight_left if any(route.left) else 0
-        return route.cost + rest, route.arrives, len(route.legs)
+        return route.cost + rest, route.arrives, sum(map(len, route.legs))
 
     def _greedy(self) -> Iterator[_Route]:
         route = self._start
@@ -102,7 +119,7 @@ class Search:
         yield route
 
     def _extend(self, route: _Route) -> Iterator[_Route]:
-        used = route.used
+        used, room = route.used, MAX_PARCELS - sum(map(len, route.legs))
         for warehouse, stock in self._stock.items():
             if warehouse in used:
                 continue
@@ -110,28 +127,48 @@ class Search:
             loads = itertools.product(*(range(n + 1) for n in most)) if self._every_load else [most]
             for load in loads:
                 self._effort += len(load) + _LOAD_EFFORT
-                if any(load) and (leg := self._cheapest_leg(warehouse, load)):
+                if any(load) and (leg := self._best_leg(warehouse, load, room)):
                     yield _Route(
                         tuple(map(operator.sub, route.left, load)),
                         route.weight_left - leg.weight,
                         (*route.legs, leg),
                         route.cost + leg.cost,
-                        max(route.arrives, leg.offer.arrives),
+                        max(route.arrives, leg.arrives),
                     )
 
-    def _cheapest_leg(self, warehouse: str, load: Units) -> _Leg | None:
-        weight = self._weigh(load)
-        offers = (offer for offer in self._offers[warehouse] if offer.takes(weight))
-        legs = (_Leg(offer, load, weight, offer.cost(weight)) for offer in offers)
-        return min(legs, key=lambda leg: (leg.cost, leg.offer.arrives), default=None)
+    def _best_leg(self, warehouse: str, load: Units, room: int) -> _Leg | None:
+        offers, weight = self._offers[warehouse], self._weigh(load)
+        # Listing a whole load's items is slow, so it waits until the load has been chosen.
+        ways = [[whole]] if (whole := price(Box({}, weight), offers)) else []
+        if self._divide:
+            for parcels in divisions(Box(self._items(load), weight), self._weights, offers):
+                self._effort += (len(load) + len(parcels)) * _PACKING_EFFORT
+                ways.append(parcels)
+        legs = [
+            _Leg(
+                warehouse,
+                load,
+                weight,
+                parcels,
+                sum((each.cost for each in parcels), Decimal(0)),
+                max(each.offer.arrives for each in parcels),
+            )
+            for parcels in ways
+            if len(parcels) <= room
+        ]
+        return fewest_parcels(sorted(legs, key=lambda leg: leg.arrives))
 
     def _weigh(self, units: Units) -> Decimal:
-        return sum(map(operator.mul, self._weights, units), Decimal(0))
+        return sum(map(operator.mul, self._weights.values(), units), Decimal(0))
 
-    def _shipment(self, leg: _Leg) -> Shipment:
-        return Shipment(
-            **leg.offer.model_dump(include=set(Shipment.model_fields)),
-            items={sku: n for sku, n in zip(self._skus, leg.load, strict=True) if n},
-            weight_kg=leg.weight,
-            cost=leg.cost,
-        )
+    def _items(self, load: Units) -> dict[str, int]:
+        return {sku: n for sku, n in zip(self._skus, load, strict=True) if n}
+
+    def _shipments(self, leg: _Leg) -> Iterator[Shipment]:
+        for box, offer, cost in leg.parcels:
+            yield Shipment(
+                **offer.model_dump(include=set(Shipment.model_fields)),
+                items=box.items or self._items(leg.load),
+                weight_kg=box.weight,
+                cost=cost,
+            )

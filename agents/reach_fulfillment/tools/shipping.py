@@ -11,6 +11,7 @@ from reach_fulfillment.messages import Label, Quotes, Removed
 from reach_fulfillment.orders import Code, Destination, Items, Shipment
 from reach_fulfillment.planning import Rate, Warehouse, quote
 from reach_fulfillment.tools.database import pool, sql
+from reach_fulfillment.tools.policy import read_policy
 
 _card = TypeAdapter(tuple[list[Warehouse], list[Rate]])
 
@@ -21,7 +22,8 @@ async def quote_rates(
 ) -> Quotes:
     """List each carrier's price and dates, from each warehouse, for an order placed `at` a time."""
     [(warehouses, rates)] = await (await pool()).fetch(sql("rate_card"), destination.country)
-    return Quotes(offers=quote(*_read_card(warehouses, rates), destination, at))
+    card = _read_card(warehouses, rates)
+    return Quotes(offers=quote(*card, destination, at, read_policy().open_on_holidays))
 
 
 @lru_cache(maxsize=32)

@@ -6,8 +6,9 @@ from decimal import Decimal
 
 import pytest
 
-from reach_fulfillment.planning import Market, cheapest_plan, why_it_won, why_none
-from tests.unit.fulfillment.markets import day, offer, product
+from reach_fulfillment.planning import Market, Policy, cheapest_plan, plan_order
+from reach_fulfillment.planning.plans import LIGHT_KG
+from tests.unit.fulfillment.markets import day, offer, product, progress
 
 
 def random_market(rng, warehouses, skus, most_stock, limits):
@@ -59,13 +60,24 @@ def brute_force(wanted, market, warehouses, deadline):
 
 def assert_can_be_carried_out(plan, wanted, market):
     assert sum((Counter(s.items) for s in plan.shipments), Counter()) == wanted
-    assert len({s.warehouse for s in plan.shipments}) == len(plan.shipments)
+    taken = Counter()
     for shipment in plan.shipments:
+        kg = sum(market.products[sku].weight_kg * n for sku, n in shipment.items.items())
+        assert shipment.weight_kg == kg
+        assert any(
+            (o.warehouse, o.service, o.cost(kg))
+            == (shipment.warehouse, shipment.service, shipment.cost)
+            and o.takes(kg)
+            for o in market.offers
+        )
         for sku, units in shipment.items.items():
-            assert units <= market.products[sku].available[shipment.warehouse]
+            taken[sku, shipment.warehouse] += units
+            assert (
+                taken[sku, shipment.warehouse] <= market.products[sku].available[shipment.warehouse]
+            )
 
 
-@pytest.mark.parametrize("limits", [[None], [None, 2, 5, 9]], ids=["no limits", "weight limits"])
+@pytest.mark.parametrize("limits", [[None], [2, 5, 9, 70]], ids=["no limits", "weight limits"])
 def test_the_plan_costs_what_brute_force_finds(limits):
     seen = Counter()
     for seed in range(300):
@@ -75,9 +87,14 @@ def test_the_plan_costs_what_brute_force_finds(limits):
         market = random_market(rng, warehouses, wanted, 3, limits)
         deadline = day(rng.randint(1, 4))
         plan = cheapest_plan(wanted, market.by(deadline))
-        assert (plan and plan.cost) == brute_force(wanted, market, warehouses, deadline), seed
+        least = brute_force(wanted, market, warehouses, deadline)
+        weight = sum(market.products[sku].weight_kg * n for sku, n in wanted.items())
+        if least and weight <= LIGHT_KG:
+            assert plan.cost == least and plan.proven, seed
+        elif least:
+            assert plan.cost <= least, seed
         if plan:
-            assert plan.proven and plan.arrives <= deadline
+            assert plan.arrives <= deadline
             assert_can_be_carried_out(plan, wanted, market)
         seen[min(len(plan.shipments), 2) if plan else 0] += 1
     assert min(seen[0], seen[1], seen[2]) > 20, "the cases should cover none, single and split"
@@ -109,8 +126,8 @@ def test_a_cost_is_rounded_up_to_the_cent():
 def test_the_reason_names_the_rival_and_what_was_too_late():
     offers = [offer("A", 3, days=4), offer("A", 7), offer("B", 9)]
     market = Market({"mug": product(A=5, B=5)}, offers)
-    plan = cheapest_plan({"mug": 2}, market.by(day(2)))
-    assert why_it_won(plan, {"mug": 2}, market, day(2)).split("; ") == [
+    plan = plan_order(progress({"mug": 2}, day(2)), market, Policy())
+    assert plan.why.split("; ") == [
         "Post 1-day from A (7.00, arrives 2027-03-02) is the cheapest plan"
         " that arrives by 2027-03-03",
         "the best other single warehouse is Post 1-day from B (9.00, arrives 2027-03-02)",
@@ -123,11 +140,69 @@ def test_the_reason_names_the_rival_and_what_was_too_late():
     [
         ({"jug": 1}, "the catalog has no SKU jug"),
         ({"mug": 6}, "short of Mug (5 of 6)"),
-        ({"mug": 4}, "too heavy for every service to the destination"),
+        ({"safe": 1}, "one Safe (4 kg) is too heavy for every service from where it is stocked"),
+        ({"pin": 10**9}, "it needs more than 200 parcels; add a freight rate, or divide the order"),
         ({"mug": 1}, "nothing arrives by 2027-03-02"),
     ],
 )
 def test_having_no_plan_is_explained(wanted, reason):
-    market = Market({"mug": product(A=5, Unserved=9)}, [offer("A", 3, days=4, max_kg=3)])
-    assert cheapest_plan(wanted, market.by(day(1))) is None
-    assert why_none(wanted, market, day(1)) == reason
+    products = {
+        "mug": product(A=5, Unserved=9),
+        "safe": product("Safe", weight_kg=4, A=1),
+        "pin": product(weight_kg="0.001", A=10**9),
+    }
+    market = Market(products, [offer("A", 3, days=4, max_kg=3)])
+    assert plan_order(progress(wanted, day(1)), market, Policy()) == reason
+
+
+def test_an_amended_order_may_use_the_units_that_it_holds():
+    market = Market({"mug": product(A=2)}, [offer("A", 3)])
+    held = cheapest_plan({"mug": 2}, market).shipments
+    assert cheapest_plan({"mug": 4}, market.plus(held)).shipments[0].items == {"mug": 4}
+    assert market.products["mug"].available == {"A": 2}
+
+
+BANDS = [offer("A", 3, max_kg=2), offer("A", 10, max_kg=20)]
+
+
+@pytest.mark.parametrize(
+    ("kg", "offers", "parcels"),
+    [
+        (41, BANDS, [(20, 10), (20, 10), (1, 3)]),
+        (4, BANDS, [(4, 10)]),
+        (4, [BANDS[0], offer("A", 10, 2, max_kg=20)], [(4, 10)]),
+        (4, [BANDS[0], offer("A", 50, 2, max_kg=900)], [(2, 3), (2, 3)]),
+        (40, [*BANDS, offer("A", 24, 2)], [(40, 24)]),
+        (40, [*BANDS, offer("A", 26, 2)], [(20, 10), (20, 10)]),
+        (400, BANDS[:1], [(2, 3)] * 200),
+        (401, [BANDS[0], offer("A", 9000, 2)], [(401, 9000)]),
+    ],
+)
+def test_a_load_is_divided_when_it_must_be_or_that_clearly_pays(kg, offers, parcels):
+    plan = cheapest_plan({"mug": kg}, Market({"mug": product(A=999)}, offers))
+    assert [(s.weight_kg, s.cost) for s in plan.shipments] == parcels
+
+
+def test_many_parcels_are_named_once():
+    market = Market({"mug": product(A=999)}, BANDS)
+    why = plan_order(progress({"mug": 600}), market, Policy()).why
+    assert why.startswith("Post 1-day from A in 30 parcels (300.00, arrives 2027-03-02) is the")
+
+
+def test_a_heavy_unit_goes_from_the_warehouse_whose_carrier_takes_it():
+    products = {"safe": product(weight_kg=25, A=1, B=1), "mug": product(A=300)}
+    market = Market(products, [*BANDS, offer("B", 30, max_kg=30)])
+    plan = cheapest_plan({"safe": 1, "mug": 300}, market)
+    assert [s.warehouse for s in plan.shipments if "safe" in s.items] == ["B"]
+
+
+def test_2000_lines_and_a_billion_units_are_packed_quickly():
+    rng = random.Random(2)
+    market = random_market(rng, "ABCD", [f"sku{n}" for n in range(1999)], 3, [30, 31, 70])
+    wanted = {sku: 1 for sku, supply in market.supply().items() if supply} | {"dust": 10**9}
+    market.products["dust"] = product(weight_kg="0.0000001", A=10**9)
+    began = time.process_time()
+    plan = plan_order(progress(wanted), market, Policy())
+    assert time.process_time() - began < 3
+    assert len(plan.shipments) > 40
+    assert_can_be_carried_out(plan, wanted, market)

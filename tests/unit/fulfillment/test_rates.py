@@ -15,9 +15,10 @@ LONDON = Warehouse(
 )
 
 
-def offers(at="2027-03-01T09:00Z", **terms):
+def offers(at="2027-03-01T09:00Z", start=None, end=None, open_on_holidays=(), **terms):
     rate = Rate(**{"carrier": "c", "service": "s", "zone": "GB", "price": 1, "days": 1} | terms)
-    return quote([LONDON], [rate], LEEDS, datetime.fromisoformat(at))
+    warehouse, destination = LONDON.model_copy(update=start), LEEDS.model_copy(update=end)
+    return quote([warehouse], [rate], destination, datetime.fromisoformat(at), open_on_holidays)
 
 
 @pytest.mark.parametrize(
@@ -48,7 +49,32 @@ def test_dates_follow_the_cutoff_and_working_days(at, terms, dates):
         ({"max_km": 265}, False),
         ({"max_km": 280}, True),
         ({"working_days": "Sun"}, False),
+        ({"end": {"latitude": None, "longitude": None}}, True),
+        ({"end": {"latitude": None, "longitude": None}, "max_km": 9999}, False),
     ],
 )
 def test_a_rate_applies_within_its_origin_zone_and_distance(terms, applies):
     assert bool(offers(**terms)) is applies
+
+
+@pytest.mark.parametrize(
+    ("day", "terms", "dates"),
+    [
+        ("03-25", {}, "Thu 25, Tue 30"),  # Good Friday, and England's Easter Monday
+        ("03-26", {}, "Tue 30, Wed 31"),
+        ("03-26", {"open_on_holidays": ["L"]}, "Tue 30, Wed 31"),
+        ("03-26", {"open_on_holidays": ["c"]}, "Tue 30, Wed 31"),
+        ("03-25", {"open_on_holidays": ["c"]}, "Thu 25, Fri 26"),
+        ("03-26", {"open_on_holidays": ["L", "c"]}, "Fri 26, Mon 29"),
+        ("08-02", {"start": {"region": "scotland"}}, "Tue 03, Wed 04"),
+        ("08-02", {"start": {"region": "Kent"}}, "Mon 02, Tue 03"),
+        ("07-30", {"end": {"region": "GB-SCT"}}, "Fri 30, Tue 03"),
+        ("07-12", {"end": {"country": "FR"}, "days": 2}, "Mon 12, Thu 15"),
+        ("07-13", {"end": {"country": "FR"}, "days": 2}, "Tue 13, Thu 15"),
+        ("12-31", {"end": {"country": "ZZ"}}, "Fri 31, Mon 03"),
+        ("12-31", {}, "Fri 31, Tue 04"),
+    ],
+)
+def test_public_holidays_close_both_ends(day, terms, dates):
+    [offer] = offers(f"2027-{day}T09:00Z", zone="*", **terms)
+    assert f"{offer.leaves:%a %d}, {offer.arrives:%a %d}" == dates

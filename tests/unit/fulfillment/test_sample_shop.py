@@ -12,7 +12,7 @@ from tests.unit.fulfillment.markets import LEEDS
 SHOP = files("reach_fulfillment.template") / "shop"
 
 
-def test_an_order_for_friday_ships_at_any_hour_of_the_week():
+def test_an_order_for_friday_ships_at_any_hour_of_the_week_and_on_holidays():
     shop = read_shop(InputFile(path.name, path.read_bytes()) for path in SHOP.glob("*.csv"))
     warehouses, rates = ([row for _, row in rows] for rows in (shop.warehouses, shop.rates))
     policy = Policy(**tomllib.loads((SHOP / "policy.toml").read_text()))
@@ -24,10 +24,10 @@ def test_an_order_for_friday_ships_at_any_hour_of_the_week():
         for product in shop.products
     }
     lines = [Line(sku="MUG-BLUE", quantity=2), Line(sku="KETTLE", quantity=1)]
-    for hours in range(7 * 24):
+    for hours in [*range(7 * 24), *range(7 * 24 + 20, 366 * 24, 24)]:
         now = datetime(2027, 3, 1, tzinfo=ZoneInfo("Europe/London")) + timedelta(hours=hours)
         friday = now.date() + timedelta(days=(4 - now.weekday()) % 7)
-        market = Market(products, quote(warehouses, rates, LEEDS, now))
+        market = Market(products, quote(warehouses, rates, LEEDS, now, policy.open_on_holidays))
         progress = Progress(order=Order(lines=lines, destination=LEEDS, deadline=friday))
         best = rank_alternatives(progress, market, policy)[0]
         assert best.within_policy, now
