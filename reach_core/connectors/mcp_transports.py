@@ -15,7 +15,7 @@ from reach_contracts.errors import ToolError
 from reach_contracts.payloads import MAX_RESULT_BYTES
 from reach_contracts.tools import ToolContext
 from reach_core.connectors.children import environment, executable
-from reach_core.connectors.http.credentials import Credentials
+from reach_core.connectors.http.credentials import Credentials, base_url_of
 from reach_core.connectors.http.mapping import Draft, join_url
 from reach_core.connectors.http.wire import Wire, proxy_for
 
@@ -31,7 +31,7 @@ async def connect(tool: McpTool, connection: Connection) -> AsyncIterator[Client
             server = _child(tool, tool.command)
         else:
             opened.push_async_callback((wire := Wire()).close)
-            base = connection.base_url or ""
+            base = base_url_of(connection)
             url = join_url(base, tool.url) if tool.url else base
             http = httpx2.AsyncClient(
                 proxy=proxy_for(httpx2.URL(url)),

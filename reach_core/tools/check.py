@@ -96,6 +96,8 @@ def _effects(tool: Tool) -> Problems:
 
 
 def _sign_of_a_write(tool: Tool) -> str | None:
+    if tool.kind == "http" and tool.graphql:
+        return "it is a mutation" if re.search(r"^\s*mutation\b", tool.graphql, re.M) else None
     if tool.kind == "http" and tool.method in ("POST", "PUT", "PATCH", "DELETE"):
         return f"it sends a {tool.method}"
     if tool.kind == "sql" and tool.statement:

@@ -6,7 +6,7 @@ from string import Formatter
 from typing import Annotated, Any, Literal, Self
 from urllib.parse import urlsplit
 
-from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
 
 from reach_contracts.config.policy import ToolPolicy
 from reach_contracts.config.secrets import Secret
@@ -82,12 +82,13 @@ class OAuth2(Section):
     """The client credentials grant."""
 
     kind: Literal["oauth2"]
-    token_url: Url
+    token_url: UrlOrPath
     client_id: str | Secret
     client_secret: Secret
     client_auth: Literal["basic", "body"] = "basic"
     scopes: list[str] = []
     audience: str | None = None
+    header: HeaderName | None = None  # takes the bare token, in place of `Authorization: Bearer`
 
 
 class Hmac(Section):
@@ -109,12 +110,30 @@ class Hmac(Section):
 Auth = Annotated[ApiKey | Bearer | Basic | OAuth2 | Hmac, Field(discriminator="kind")]
 
 
+class Variable(Section):
+    """A setting in the core's environment that is no secret."""
+
+    env: str
+
+
 class Connection(Section):
     """`{user}` in the name of a secret's variable or file stands for the user's id."""
 
-    base_url: Url | None = None
+    base_url: str | Variable | None = None
     headers: dict[HeaderName, str | Secret] = {}
     auth: Annotated[list[Auth], ONE_OR_MANY] = []
+
+    @field_validator("base_url")
+    @classmethod
+    def _check_a_written_url(cls, url: str | Variable | None) -> str | Variable | None:
+        return check_url(url) if isinstance(url, str) else url
+
+    @model_validator(mode="after")
+    def _check_token_paths(self) -> Self:
+        for auth in self.auth:
+            if isinstance(auth, OAuth2) and auth.token_url.startswith("/") and not self.base_url:
+                raise ValueError("token_url: give a whole URL, or give the connection a base_url")
+        return self
 
 
 class Parameter(Section):
@@ -148,6 +167,7 @@ class HttpTool(ToolPolicy):
     connection: str | None = None
     headers: dict[HeaderName, str | Secret] = {}
     parameters: dict[str, Parameter] = {}
+    graphql: str | None = None  # a query or mutation, whose variables are the arguments
     content_type: str = "application/json"
     idempotency_header: HeaderName = "Idempotency-Key"
     max_bytes: int = Field(default=MAX_RESULT_BYTES, ge=1, le=MAX_RESULT_BYTES)
@@ -161,8 +181,20 @@ class HttpTool(ToolPolicy):
         named = isinstance(written, dict) and "idempotency_header" in written
         return {"idempotent": True} | written if named else written
 
+    @model_validator(mode="before")
+    @classmethod
+    def _follow_graphql(cls, written: Any) -> Any:
+        if isinstance(written, dict) and written.get("graphql"):
+            return {"method": "POST", "error_when": "has(result.errors)"} | written
+        return written
+
     @model_validator(mode="after")
     def _check_the_mapping(self) -> Self:
+        if self.graphql and (self.paginate or self.parameters or "{" in self.url):
+            raise ValueError(
+                "graphql takes every argument as a variable; remove paginate, parameters "
+                "and any {name} in the url"
+            )
         if self.paginate and self.effect != "read":
             raise ValueError('paginate repeats the request, so it needs effect = "read"')
         places: list[str] = [parameter.to for parameter in self.parameters.values()]

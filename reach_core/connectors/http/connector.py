@@ -7,7 +7,7 @@ from reach_contracts.config.http import Connection, HttpTool
 from reach_contracts.errors import ToolError
 from reach_core.connectors.base import Connector, Invocation
 from reach_core.connectors.http.answers import Answer, result_of
-from reach_core.connectors.http.credentials import Credentials
+from reach_core.connectors.http.credentials import Credentials, base_url_of
 from reach_core.connectors.http.mapping import Draft, draft_request
 from reach_core.connectors.http.pages import gather_pages
 from reach_core.connectors.http.wire import Wire
@@ -31,11 +31,12 @@ class HttpConnector(Connector[HttpTool]):
             raise ToolError(
                 "no_server", f"set base_url under [connections.{tool.connection}] in reach.toml"
             )
-        draft = partial(draft_request, tool, connection.base_url or "")
+        draft = partial(draft_request, tool, base_url_of(connection))
         fetch = partial(self._fetch, connection, tool, call)
         if tool.paginate:
             return await gather_pages(tool, tool.paginate, call, draft, fetch)
-        return result_of(tool, call.name, await fetch(draft(call.args)))
+        args = {"query": tool.graphql, "variables": call.args} if tool.graphql else call.args
+        return result_of(tool, call.name, await fetch(draft(args)))
 
     async def close(self) -> None:
         await self._wire.close()

@@ -4,6 +4,7 @@ import asyncio
 import hashlib
 import hmac
 import math
+import os
 import secrets
 import time
 from base64 import b64encode
@@ -16,13 +17,23 @@ from urllib.parse import quote, quote_plus, unquote_plus, urlencode
 import httpx2
 from pydantic import BaseModel, ValidationError
 
-from reach_contracts.config.http import ApiKey, Basic, Bearer, Connection, Hmac, HttpTool, OAuth2
+from reach_contracts.config.http import (
+    ApiKey,
+    Basic,
+    Bearer,
+    Connection,
+    Hmac,
+    HttpTool,
+    OAuth2,
+    Variable,
+    check_url,
+)
 from reach_contracts.config.secrets import Secret
 from reach_contracts.errors import ToolError
 from reach_contracts.tasks import User
 from reach_contracts.tools import ToolContext
 from reach_core.connectors.http.answers import failure_of
-from reach_core.connectors.http.mapping import Draft
+from reach_core.connectors.http.mapping import Draft, join_url
 from reach_core.connectors.http.wire import Wire
 from reach_core.secrets import guard, reveal
 
@@ -76,22 +87,26 @@ class Credentials:
                 case Basic():
                     headers["authorization"] = _basic(read(auth.username), read(auth.password))
                 case OAuth2():
-                    token = await self._token(auth, read)
-                    headers["authorization"] = f"Bearer {guard(token.value)}"
+                    token = await self._token(auth, connection, read)
+                    prefix = "" if auth.header else "Bearer "
+                    headers[(auth.header or "authorization").lower()] = prefix + guard(token.value)
                 case Hmac():
                     headers |= _signature(auth, draft.request(tool.method), read)
         return draft.request(tool.method), token
 
-    async def _token(self, auth: OAuth2, read: Reader) -> Token:
+    async def _token(self, auth: OAuth2, connection: Connection, read: Reader) -> Token:
+        url = auth.token_url
+        if url.startswith("/"):
+            url = join_url(base_url_of(connection), url)
         client = read(auth.client_id), read(auth.client_secret)
-        key = (auth.token_url, client, auth.audience, *auth.scopes)
+        key = (url, client, auth.audience, *auth.scopes)
         async with self._fetching[key]:
             token = self._tokens.get(key)
             if not token or token.good_until <= time.monotonic():
-                token = self._tokens[key] = await self._fetch_token(auth, *client)
+                token = self._tokens[key] = await self._fetch_token(auth, url, *client)
             return token
 
-    async def _fetch_token(self, auth: OAuth2, client_id: str, secret: str) -> Token:
+    async def _fetch_token(self, auth: OAuth2, url: str, client_id: str, secret: str) -> Token:
         headers = _USUAL_HEADERS | {"content-type": "application/x-www-form-urlencoded"}
         form = {
             "grant_type": "client_credentials",
@@ -103,7 +118,7 @@ class Credentials:
         else:
             form |= {"client_id": client_id, "client_secret": secret}
         body = urlencode({name: value for name, value in form.items() if value}).encode()
-        request = Draft(auth.token_url, headers=headers, body=body).request("POST")
+        request = Draft(url, headers=headers, body=body).request("POST")
         asked = time.monotonic()
         try:
             answer = await self._wire.exchange(request, _TOKEN_ANSWER_BYTES)
@@ -118,6 +133,20 @@ class Credentials:
             raise
         life = math.inf if grant.expires_in is None else grant.expires_in
         return Token(grant.access_token, asked + life - min(life / 10, 60))
+
+
+def base_url_of(connection: Connection) -> str:
+    if not isinstance(url := connection.base_url, Variable):
+        return url or ""
+    if not (value := os.environ.get(url.env, "").strip()):
+        raise ToolError("no_server", f"the core cannot read the variable {url.env}; provide it")
+    try:
+        return check_url(value)
+    except ValueError:
+        # Without its value, which may be a secret in the wrong place.
+        raise ToolError(
+            "no_server", f"set {url.env} to a URL like https://example.com, with no login in it"
+        ) from None
 
 
 def _read(user: User | None, value: str | Secret) -> str:

@@ -1,0 +1,1 @@
+"""Mail to the customer, over SMTP."""

@@ -1,0 +1,1 @@
+"""WooCommerce: orders in by webhook, and tracking back through its REST API."""
