@@ -1,6 +1,7 @@
 """What `reach demo` submits, and how it reports each order."""
 
-from reach_agents import Task
+from reach_agents import Client, Task
+from reach_fulfillment.actions import dispatch
 from reach_fulfillment.orders import Shipment
 
 TEMPLATE = "fulfillment"
@@ -38,6 +39,12 @@ _TEXTS = [
 
 def orders() -> list[tuple[str, str]]:
     return [(f"demo-{number:02}", text) for number, text in enumerate(_TEXTS, 1)]
+
+
+async def play_the_world(reach: Client, task: Task) -> None:
+    """The warehouse sends each order as soon as it is planned."""
+    if task.state == "planned":
+        await dispatch(reach, task)
 
 
 def outcome(task: Task) -> dict[str, str]:

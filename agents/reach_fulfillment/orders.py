@@ -153,6 +153,7 @@ class Progress(BaseModel):
     later: list[Line] = []  # these become an order of their own when this one ships
     backorder: str | None = None
     replaces: str | None = None
+    why: str | None = None  # the plan won
 
     def has_had(self, change: Change) -> bool:
         """Since its lines were last replaced, which makes it another order to split or delay."""
@@ -161,7 +162,11 @@ class Progress(BaseModel):
 
     @property
     def booked(self) -> Counter[str]:
-        return sum((Counter(shipment.items) for shipment in self.shipments), Counter())
+        return units_in(self.shipments)
+
+    @property
+    def unsent(self) -> list[Booked]:
+        return [parcel for parcel in self.shipments if not parcel.dispatched]
 
     @property
     def outstanding(self) -> Counter[str]:
@@ -172,6 +177,13 @@ def count(lines: list[Line]) -> Counter[str]:
     units: Counter[str] = Counter()
     for line in lines:
         units[line.sku] += line.quantity
+    return units
+
+
+def units_in(parcels: Sequence[Shipment]) -> Counter[str]:
+    units: Counter[str] = Counter()
+    for parcel in parcels:
+        units.update(parcel.items)
     return units
 
 

@@ -4,6 +4,7 @@ from typing import Literal
 
 from pydantic import AwareDatetime, BaseModel
 
+Standing = Literal["open", "cancelled", "fulfilled"]
 Hold = Literal[
     "awaiting_payment",  # never paid yet: a paid order does not go back to this
     "payment",  # any other trouble with it, such as a part payment
@@ -23,7 +24,17 @@ class Sale(BaseModel):
     store: Literal["shopify", "woocommerce"] | None = None
     id: str | None = None  # in the store's API
     updated_at: AwareDatetime | None = None
-    standing: Literal["open", "cancelled", "fulfilled"] = "open"
+    standing: Standing = "open"
     # The reason for each, or None if this copy clears it. A missing kind is not known here.
     holds: dict[Hold, str | None] = {}
     reduced: bool = False  # some units were refunded or sent, and the lines are what is left
+
+    def updated_by(self, later: "Sale") -> "Sale":
+        said = later.model_dump(exclude={"number"}, exclude_none=True, exclude_unset=True)
+        return self.model_copy(update=said | {"holds": self.holds | later.holds})
+
+    def alias(self, key: str | None) -> str | None:
+        """For the store's events that name an order by its id. It has the scope of the key."""
+        if self.store and self.id and key and key.endswith(self.number):
+            return f"{key.removesuffix(self.number)}{self.store}:{self.id}"
+        return None

@@ -1,11 +1,14 @@
 """An order as it is sent in, whatever its road."""
 
 from datetime import date
+from typing import Any
 
 from pydantic import BaseModel, Field
 
 from reach_fulfillment.orders import Address, Destination, Lines
 from reach_fulfillment.sales import Sale
+
+CONTACT = ("name", "company", "phone", "email")
 
 
 class Details(BaseModel):
@@ -23,3 +26,14 @@ class Submission(Details):
     """A new task's data, or a later copy of it."""
 
     sale: Sale | None = None
+
+    @property
+    def has_sure_goods(self) -> bool:
+        unsure = self.sale and (self.sale.holds.get("lines") or self.sale.holds.get("fault"))
+        return bool(self.lines or self.text) and not unsure
+
+
+def parts_of(destination: str | Address | dict[str, Any] | None) -> dict[str, Any]:
+    if isinstance(destination, str):
+        return {"address": destination} if destination else {}
+    return {part: value for part, value in dict(destination or {}).items() if value is not None}

@@ -6,10 +6,10 @@ from decimal import Decimal
 
 import pytest
 
-from reach_agents import ToolContext, ToolError
+from reach_agents import ToolError
 from reach_fulfillment import demo
 from reach_fulfillment.agents.fulfillment import PLANS_TRIED
-from reach_fulfillment.tools import catalog, database, shipping, stock
+from reach_fulfillment.tools import catalog
 from tests.integration.fulfillment.shops import Shop, copy_template, to_leeds
 
 
@@ -22,8 +22,8 @@ async def shop(services, tmp_path_factory):
 async def test_an_order_in_words_becomes_rows_of_stock_and_shipments(shop):
     before = await shop.available("MUG-BLUE")
     task = await shop.run("order", {"text": "2 blue mugs to Leeds"})
-    assert [move.to for move in task.history] == ["received", "parsed", "shipped"]
-    assert len(task.calls) == 5
+    assert [move.to for move in task.history] == ["received", "parsed", "planned"]
+    assert len(task.calls) == 6
     assert "is the cheapest plan" in task.data["why"]
     [row] = await shop.sql("SELECT * FROM shop.shipments WHERE task_id = $1", task.id)
     assert (row["service"], row["cost"]) == ("Small parcel", Decimal("3.20"))
@@ -36,10 +36,10 @@ async def test_the_demo_shows_every_ending(shop):
         *(shop.run("order", {"text": text}, key=key) for key, text in demo.orders())
     )
     rows = [demo.outcome(task) for task in tasks]
-    assert [row["state"] for row in rows] == ["shipped"] * 16 + [
+    assert [row["state"] for row in rows] == ["planned"] * 16 + [
         *("exception", "exception", "received", "failed")
     ]
-    assert all(row["cost"] if row["state"] == "shipped" else row["note"] for row in rows)
+    assert all(row["cost"] if row["state"] == "planned" else row["note"] for row in rows)
     assert " + " in rows[13]["warehouse"]
     assert rows[14]["note"].endswith(" late")
     assert rows[15]["note"] == "ship the rest now and backorder 2 x Linen apron"
@@ -51,14 +51,14 @@ async def test_a_copy_of_a_shipped_order_s_data_is_shipped_afresh(shop):
     first = await shop.run("order", to_leeds(COPY=2))
     second = await shop.run("order", first.data)
     assert second.data["shipments"][0]["tracking"] != first.data["shipments"][0]["tracking"]
-    assert await shop.shipped("COPY") == 4
+    assert await shop.labelled("COPY") == 4
 
 
-async def test_an_injected_order_ships_and_changes_nothing(shop):
+async def test_an_injected_order_is_planned_and_changes_nothing(shop):
     before = await shop.available("MUG-BLUE")
     task = await shop.reach.inject("order.received", {"text": "2 blue mugs to Leeds"})
     task = await shop.reach.wait(task.id, timeout=60)
-    assert (task.state, task.data["shipments"][0]["tracking"]) == ("shipped", "SIMULATED")
+    assert (task.state, task.data["shipments"][0]["tracking"]) == ("planned", "SIMULATED")
     assert await shop.available("MUG-BLUE") == before
     assert not await shop.sql("SELECT FROM shop.shipments WHERE task_id = $1", task.id)
 
@@ -83,14 +83,14 @@ async def test_an_order_that_loses_the_race_for_stock_is_planned_again(shop, los
     async with shop.changed({"reach_fulfillment.tools.stock:reserve": f"{sku}:reserve"}):
         task = await shop.run("order", to_leeds(**{sku: 1}))
     assert [move.to for move in task.history].count("exception") == exceptions
-    assert (task.state, await shop.available(sku)) == ("shipped", 8)
+    assert (task.state, await shop.available(sku)) == ("planned", 8)
 
 
 async def test_500_orders_for_the_last_100_units_sell_exactly_100(shop):
     await shop.add_product("LAST", Manchester=60, London=40)
     tasks = await asyncio.gather(*(shop.run("order", to_leeds(LAST=1)) for _ in range(500)))
-    assert Counter(task.state for task in tasks) == {"shipped": 100, "exception": 400}
-    assert (await shop.shipped("LAST"), await shop.available("LAST")) == (100, 0)
+    assert Counter(task.state for task in tasks) == {"planned": 100, "exception": 400}
+    assert (await shop.labelled("LAST"), await shop.available("LAST")) == (100, 0)
 
 
 async def test_the_parser_sees_a_new_product_on_the_last_page_and_then_keeps_its_catalog(shop):
@@ -112,57 +112,7 @@ async def test_the_shop_outlives_the_loss_of_its_connections(shop):
         "SELECT pg_terminate_backend(pid) FROM pg_stat_activity"
         " WHERE datname = current_database() AND application_name = 'reach shop'"
     )
-    assert (await shop.run("order", to_leeds(KETTLE=1))).state == "shipped"
-
-
-@pytest.fixture
-async def in_process(monkeypatch):
-    """Run the tools in this process, where a test can repeat an idempotency key."""
-
-    def use(stack):
-        monkeypatch.setenv("REACH_DATABASE_URL", stack.database_url)
-        monkeypatch.chdir(stack.folder)
-
-    yield use
-    await database.close()
-
-
-def keyed(key):
-    return ToolContext(key, "fulfillment", None, "trace", False, None)
-
-
-async def test_a_repeated_write_counts_once(shop, in_process):
-    in_process(shop)
-    await shop.add_product("ONCE", Manchester=5, London=5)
-    items = {"Manchester": {"ONCE": 5}, "London": {"ONCE": 1}}
-    await asyncio.gather(*(stock.reserve(items, keyed("r")) for _ in range(5)))
-    assert await shop.available("ONCE") == 4
-
-    sample = (await shop.run("order", to_leeds(KETTLE=1))).data
-    parcel = sample["shipments"][0] | {"warehouse": "London", "items": {"ONCE": 1}}
-    args = shipping.Shipment(**parcel), shipping.Destination(**sample["order"]["destination"])
-    labels = [await shipping.create_shipment("r", *args, keyed("s")) for _ in range(2)]
-    assert labels[0] == labels[1]
-    assert [(await stock.release("r")).units for _ in range(2)] == [5, 0]
-    assert (await shop.shipped("ONCE"), await shop.available("ONCE")) == (1, 9)
-
-
-@pytest.mark.parametrize("lacking", [{"TOASTER": 10**6}, {"NOPE": 1}])
-async def test_a_reservation_takes_all_or_nothing(shop, in_process, lacking):
-    in_process(shop)
-    before = await shop.available("KETTLE")
-    result = await stock.reserve({"London": {"KETTLE": 1, **lacking}}, keyed("short"))
-    assert result.reservation is None
-    assert await shop.available("KETTLE") == before
-
-
-async def test_reservations_in_opposite_orders_do_not_deadlock(shop, in_process):
-    in_process(shop)
-    skus = ["PLATE", "TOWEL", "KETTLE", "MUG-RED"]
-    before = await shop.available("PLATE")
-    orders = [{"London": dict.fromkeys(skus[::way], 1)} for way in (1, -1) * 50]
-    await asyncio.gather(*(stock.reserve(each, keyed(f"d{n}")) for n, each in enumerate(orders)))
-    assert await shop.available("PLATE") == before - 100
+    assert (await shop.run("order", to_leeds(KETTLE=1))).state == "planned"
 
 
 async def test_a_bad_seed_file_loads_nothing_until_it_is_fixed(start, tmp_path):

@@ -5,6 +5,7 @@ from typing import Any, TypeVar
 
 from reach_agents import Context, ToolError
 from reach_fulfillment.orders import Option
+from reach_fulfillment.tickets import ticket_of
 
 OptionT = TypeVar("OptionT", bound=Option)
 
@@ -15,7 +16,13 @@ class CalledOff(Exception):
     """A person answered "cancel", or rejected the question."""
 
 
+class OnHold(Exception):
+    """The order may never ship, so nobody is troubled with it until it is released."""
+
+
 async def ask(ctx: Context, question: str, **context: object) -> str:
+    if ticket_of(ctx.task).holds.keys() - {"cash_on_delivery"}:
+        raise OnHold
     schema = {"type": ["string", "integer"], "pattern": r"\S"}
     return await _answer(ctx, f"{question} Or answer {CANCEL}.", schema, context)
 

@@ -1,6 +1,5 @@
 """The exception handler: apply the best alternative that the policy allows, or ask a person."""
 
-import asyncio
 import os
 from collections.abc import Sequence
 
@@ -11,7 +10,7 @@ from reach_fulfillment.agents.asking import CANCEL, CalledOff, OptionT, choose
 from reach_fulfillment.agents.survey import survey
 from reach_fulfillment.messages import Backorder, LowProduct, ReadyBackorder
 from reach_fulfillment.orders import Alternative, Amendment, Parcel, Progress
-from reach_fulfillment.planning import Market, Policy, rank_alternatives, rank_remedies
+from reach_fulfillment.planning import Market, rank_alternatives, rank_remedies
 
 agent = Agent("exceptions")
 
@@ -30,12 +29,14 @@ class Fillable(BaseModel):
 
 @agent.on("order.exception")
 async def rescue_order(event: Event[Progress], ctx: Context) -> None:
+    if ctx.outdated:  # it was held or amended while a person was being asked
+        return
     progress = event.data
     problem = progress.problem or "the order cannot ship as it is"
     if progress.backorder:
         await ctx.call("backorders.remove", {"backorder": progress.backorder})
         problem = f"no restock came in time: {problem}"
-    market, policy = await _look(progress, ctx)
+    market, policy = await survey(progress, ctx)
     if not market.offers and not progress.shipments:
         place = progress.order.destination
         reason = f"no carrier delivers to {place.town}, {place.country}"
@@ -96,7 +97,7 @@ async def rescue_parcel(event: Event[Parcel], ctx: Context) -> None:
     if ctx.task.state != "exception":  # a scan came while a person was being asked
         return
     parcel = event.data
-    market, policy = await _look(Progress(order=parcel.contents), ctx)
+    market, policy = await survey(Progress(order=parcel.contents), ctx)
     ranked = rank_remedies(parcel, market, policy, ctx.now().date())
     problem = f"{parcel.carrier} parcel {parcel.tracking} has had no scan in time"
     words = {"delivered": "it did arrive", "lost": "write it off and send nothing"}
@@ -107,15 +108,11 @@ async def rescue_parcel(event: Event[Parcel], ctx: Context) -> None:
     if isinstance(chosen, str):
         ctx.transition(chosen)
     elif chosen.order:
-        ctx.spawn("order", {**dict(chosen.order), "replaces": parcel.tracking})
+        again = {"replaces": parcel.tracking, "number": parcel.number, "sale": parcel.sale}
+        ctx.spawn("order", dict(chosen.order) | again)
         ctx.transition("replaced", {"remedy": chosen.summary})
     else:
         ctx.transition("awaiting_scan", {"waited": True})
-
-
-async def _look(progress: Progress, ctx: Context) -> tuple[Market, Policy]:
-    market, policy = await asyncio.gather(survey(progress, ctx), ctx.call("policy.get"))
-    return market, Policy.model_validate(policy.data)
 
 
 async def _decide(

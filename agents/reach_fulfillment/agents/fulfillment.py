@@ -1,14 +1,26 @@
-"""The fulfillment agent: plan, reserve, ship, track. Whatever gets in the way is an exception."""
+"""The fulfillment agent: plan, reserve, label, wait for the warehouse, track.
+
+Whatever gets in the way is an exception.
+"""
+
+from typing import Any
 
 from pydantic import BaseModel
 
-from reach_agents import Agent, Context, Event, ToolError
-from reach_fulfillment.agents.survey import survey
-from reach_fulfillment.messages import Label, Reservation
-from reach_fulfillment.orders import Amendment, Parcel, Progress, take
-from reach_fulfillment.planning import Plan, cheapest_plan, why_it_won, why_none
+from reach_agents import Agent, Context, Event
+from reach_fulfillment.agents import booking, changes
+from reach_fulfillment.agents.dispatch import dispatch, hand_over
+from reach_fulfillment.agents.survey import policy_of, survey
+from reach_fulfillment.orders import Progress, units_in
+from reach_fulfillment.planning import Policy, plan_order
+from reach_fulfillment.tickets import Ticket, ticket_of
 
 agent = Agent("fulfillment")
+agent.on("order.paused")(changes.hold)
+agent.on("order.released")(changes.release)
+agent.on("order.amended")(changes.amend)
+agent.on("order.revised")(changes.revise)
+agent.on("order.dispatched")(dispatch)
 
 # After a lost race for stock, planning again here spares a round through the exception handler.
 PLANS_TRIED = 5
@@ -19,25 +31,24 @@ class Scan(BaseModel):
 
 
 @agent.on("order.parsed")
-async def fulfil(event: Event[Progress], ctx: Context) -> None:
-    progress = event.data
-    wanted, deadline = progress.outstanding, progress.order.deadline
-    if not wanted:
-        _finish(progress, None, ctx)
+async def fulfil(_: Event, ctx: Context) -> None:
+    if ctx.outdated:
         return
-    for _ in range(PLANS_TRIED):
-        market = (await survey(progress, ctx)).without(progress.refused_by)
-        if not (plan := cheapest_plan(wanted, market.by(deadline))):
-            ctx.transition("exception", {"problem": why_none(wanted, market, deadline)})
-        elif not (reservation := await _reserve(plan, ctx)):
-            continue
-        elif await _ship(plan, reservation, progress, ctx):
-            _finish(progress, why_it_won(plan, wanted, market, deadline), ctx)
-        else:
-            changed = {"shipments", "problem", "refused_by", "planned_cost"}
-            ctx.transition("exception", progress.model_dump(include=changed))
-        return
-    ctx.transition("exception", {"problem": "another order took the stock first"})
+    progress, ticket = Progress.model_validate(ctx.task.data), ticket_of(ctx.task)
+    data: dict[str, Any] = {"ticket": ticket} if ticket.outdated else {}
+    await booking.void(ticket.outdated, ctx)
+    if holds := await changes.binding_holds(ticket, ctx):
+        if units_in(ticket.outdated) != progress.outstanding:
+            await _release_outdated(ticket, ctx)
+        ctx.transition("held", data | {"holds": holds})
+    elif not progress.outstanding:
+        await _finish(progress, await policy_of(ctx), data, ctx)
+    elif policy := await _book(progress, ticket, ctx):
+        await _finish(progress, policy, data, ctx)
+    else:
+        await _release_outdated(ticket, ctx)
+        changed = {"shipments", "problem", "refused_by", "planned_cost"}
+        ctx.transition("exception", data | progress.model_dump(include=changed))
 
 
 @agent.on("shipment.awaiting_scan")
@@ -52,43 +63,32 @@ async def track(event: Event[Scan], ctx: Context) -> None:
         ctx.transition("delivered" if delivered else "in_transit", {"status": event.data.status})
 
 
-def _finish(progress: Progress, why: str | None, ctx: Context) -> None:
-    """Each parcel, and whatever was backordered, goes on as a child task."""
-    unpacked, destination = progress.order.lines, progress.order.destination
-    for shipment in progress.shipments:
-        lines, unpacked = take(unpacked, shipment.items)
-        parcel = Parcel(
-            **dict(shipment), lines=lines, destination=destination, replaces=progress.replaces
-        )
-        ctx.spawn("shipment", parcel)
-    if progress.later:
-        agreed = Amendment(changes=["backorder"], summary=f"the rest of order {ctx.task.id}")
-        rest = {"lines": progress.later, "destination": destination, "amendments": [agreed]}
-        ctx.spawn("order", rest)
-    ctx.transition("shipped", {"shipments": progress.shipments, "why": why})
+async def _book(progress: Progress, ticket: Ticket, ctx: Context) -> Policy | None:
+    """The policy that it was planned under. With none, `progress.problem` says what went wrong."""
+    for _ in range(PLANS_TRIED):
+        market, policy = await survey(progress, ctx)
+        plan = plan_order(progress, market.plus(ticket.outdated), policy)
+        if isinstance(plan, str):
+            progress.problem = plan
+            return None
+        if reservation := await booking.reserve(plan, ticket.outdated, ctx):
+            ticket.outdated, progress.why = [], plan.why
+            return policy if await booking.label(plan, reservation, progress, ctx) else None
+    progress.problem = "another order took the stock first"
+    return None
 
 
-async def _reserve(plan: Plan, ctx: Context) -> str | None:
-    items = {shipment.warehouse: shipment.items for shipment in plan.shipments}
-    result = await ctx.call("stock.reserve", {"items": items})
-    return Reservation.model_validate(result.data).reservation
+async def _release_outdated(ticket: Ticket, ctx: Context) -> None:
+    await booking.release(ticket.outdated, ctx)
+    ticket.outdated = []
 
 
-async def _ship(plan: Plan, reservation: str, progress: Progress, ctx: Context) -> bool:
-    """Note each shipment in `progress`. At a refusal, put what has not left back on sale."""
-    common = {"reservation": reservation, "destination": progress.order.destination}
-    for done, shipment in enumerate(plan.shipments):
-        try:
-            result = await ctx.call("shipments.create", {**common, "shipment": shipment})
-        except ToolError as error:
-            unsent = Plan(plan.shipments[done:])
-            warehouses = [each.warehouse for each in unsent.shipments]
-            await ctx.call("stock.release", {"reservation": reservation, "warehouses": warehouses})
-            progress.problem = f"{shipment.carrier} did not take the shipment: {error.message}"
-            progress.refused_by.append(shipment.carrier)
-            if progress.planned_cost is None:
-                progress.planned_cost = unsent.cost
-            return False
-        tracking = Label.model_validate(result.data).tracking
-        progress.shipments.append(shipment.model_copy(update={"tracking": tracking}))
-    return True
+async def _finish(progress: Progress, policy: Policy, data: dict[str, Any], ctx: Context) -> None:
+    for parcel in progress.shipments:
+        parcel.slip = parcel.slip or f"P{ctx.uuid().hex[-14:].upper()}"
+        ctx.alias(parcel.slip)
+    data |= {"shipments": progress.shipments, "why": progress.why}
+    if policy.dispatch_at_once:
+        await hand_over(progress.unsent, progress, data, ctx)
+    else:
+        ctx.transition("planned", data)

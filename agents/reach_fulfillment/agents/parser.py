@@ -1,52 +1,63 @@
 """The order parser: rules first, then a model if there is one, then a person."""
 
 import os
-from datetime import date
 
-from pydantic import BaseModel, ValidationError
+from pydantic import ValidationError
 
 from reach_agents import Agent, Context, Event
-from reach_fulfillment.agents.asking import CalledOff
+from reach_fulfillment.agents.asking import CalledOff, OnHold
 from reach_fulfillment.agents.catalog_cache import CatalogCache
+from reach_fulfillment.agents.changes import end_as_sold
 from reach_fulfillment.agents.clarifying import Interview, with_notes
 from reach_fulfillment.agents.consulting import Advice, consult
-from reach_fulfillment.orders import Amendment, Destination, Line, Lines, Order, Progress
+from reach_fulfillment.orders import Amendment, Destination, Line, Order, Progress
 from reach_fulfillment.parsing import Catalog, Doubt, ParsedOrder
+from reach_fulfillment.submissions import Submission
+from reach_fulfillment.tickets import ticket_of
 from reach_fulfillment.wording import first_fault
 
 agent = Agent("parser")
 _catalog = CatalogCache()
 
 
-class Submission(BaseModel):
-    """A new task's data. What is given outright overrules the text; `lines` skips the parser."""
+class Entry(Submission):
+    """With what the pipeline adds to an order that it amends, splits or sends again."""
 
-    text: str = ""
-    lines: Lines | None = None
-    destination: str | Destination | None = None
-    deadline: date | None = None
     urgent: bool = False
     amendments: list[Amendment] = []
+    later: list[Line] = []
+    number: str | None = None
     replaces: str | None = None
 
 
 @agent.on("order.received")
 async def read_order(event: Event, ctx: Context) -> None:
+    if ctx.outdated:
+        return
+    ticket = ticket_of(ctx.task)
     try:
-        given = Submission.model_validate(event.data)
+        given = Entry.model_validate(event.data | {"later": []} | ticket.amended | ticket.settled)
     except ValidationError as error:
         ctx.transition("failed", {"reason": f"the order is not valid: {first_fault(error)}"})
+        return
+    if given.sale and (alias := given.sale.alias(ctx.task.key)):
+        ctx.alias(alias)
+    if given.sale and given.sale.standing != "open":
+        end_as_sold(given.sale.standing, ctx)
         return
     try:
         await _read(given, ctx)
     except CalledOff as why:
         ctx.transition("failed", {"reason": str(why)})
+    except OnHold:
+        ctx.transition("held", {"holds": ticket.holds, "order": None, "shipments": []})
 
 
-async def _read(given: Submission, ctx: Context) -> None:
-    catalog = Catalog([]) if given.lines else await _catalog.current(ctx)
-    interview = Interview(ctx, given.text, catalog, given.amendments)
-    parsed = ParsedOrder() if given.lines else interview.parse(given.text)
+async def _read(given: Entry, ctx: Context) -> None:
+    in_words = not given.lines or (given.text and not given.destination)
+    catalog = await _catalog.current(ctx) if in_words else Catalog([])
+    interview = Interview(ctx, given.text or "", catalog, given.amendments)
+    parsed = interview.parse(interview.text) if in_words else ParsedOrder()
     places = [each for each in parsed.doubts if each.reason == "unclear_destination"]
     dates = [each for each in parsed.doubts if each.reason == "unclear_deadline"]
     items = [each for each in parsed.doubts if each not in places + dates]
@@ -60,10 +71,17 @@ async def _read(given: Submission, ctx: Context) -> None:
 
     if urgent := given.urgent or parsed.urgent:
         ctx.raise_priority("urgent")
-    order = Order(lines=lines, destination=destination, deadline=deadline)
-    fresh = Progress(order=order, amendments=interview.amendments, replaces=given.replaces)
+    wishes = {"service": given.service or None, "note": given.note or None}
+    fresh = Progress(
+        order=Order(lines=lines, destination=destination, deadline=deadline, **wishes),
+        number=given.number if ctx.task.parent_id else ctx.task.key,
+        sale=given.sale,
+        amendments=interview.amendments,
+        later=given.later,
+        replaces=given.replaces,
+    )
     # Submitted `shipments`, as in a copy of another order's data, must not count as sent.
-    keys = {"order", "amendments", *ctx.task.data}
+    keys = {"order", "number", "amendments", *ctx.task.data} - {"sale"}
     ctx.transition("parsed", {"urgent": urgent} | {k: v for k, v in fresh if k in keys})
 
 

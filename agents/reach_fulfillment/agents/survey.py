@@ -3,15 +3,20 @@ import asyncio
 from reach_agents import Context
 from reach_fulfillment.messages import Quotes, StockLevels
 from reach_fulfillment.orders import Progress
-from reach_fulfillment.planning import Market
+from reach_fulfillment.planning import Market, Policy
 
 
-async def survey(progress: Progress, ctx: Context) -> Market:
-    """The stock of what is still to ship, and the carriers' offers."""
-    stock, quotes = await asyncio.gather(
-        ctx.call("stock.check", {"skus": list(progress.outstanding)}),
-        ctx.call("rates.quote", {"destination": progress.order.destination, "at": ctx.now()}),
+async def survey(progress: Progress, ctx: Context) -> tuple[Market, Policy]:
+    """The stock of what is still to ship, the carriers' offers, and the shop's rules."""
+    wanted, destination = progress.outstanding, progress.order.destination
+    stock, quotes, policy = await asyncio.gather(
+        ctx.call("stock.check", {"skus": list(wanted)}),
+        ctx.call("rates.quote", {"destination": destination, "at": ctx.now(), "items": wanted}),
+        policy_of(ctx),
     )
-    return Market(
-        StockLevels.model_validate(stock.data).products, Quotes.model_validate(quotes.data).offers
-    )
+    products = StockLevels.model_validate(stock.data).products
+    return Market(products, Quotes.model_validate(quotes.data).offers), policy
+
+
+async def policy_of(ctx: Context) -> Policy:
+    return Policy.model_validate((await ctx.call("policy.get")).data)

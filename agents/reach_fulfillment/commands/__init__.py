@@ -4,9 +4,17 @@ import typer
 
 from .exporting import export
 from .importing import import_files
+from .orders import amend, dispatch, hold, release
 from .parsing import parse
+from .setup import connect, upgrade
 
-app = typer.Typer(help="Import a shop's files, export its plans, or try the order parser.")
+app = typer.Typer(help="Run a shop: its products and stock, and its orders until they leave.")
 app.command("import")(import_files)
+app.command()(dispatch)
+app.command()(hold)
+app.command()(release)
+app.command()(amend)
 app.command()(export)
 app.command()(parse)
+app.command()(connect)
+app.command()(upgrade)

@@ -35,6 +35,9 @@ class Script(Protocol):
 
     def orders(self) -> list[tuple[str, str]]: ...
 
+    async def play_the_world(self, reach: Client, task: Task) -> None:
+        """Send what a task at rest waits for from outside."""
+
     def outcome(self, task: Task) -> dict[str, str]: ...
 
 
@@ -107,6 +110,7 @@ async def _run_orders(reach: Client, script: Script, as_json: bool) -> list[Task
     narrating = asyncio.create_task(narrate())
     try:
         tasks = [t async for t in at_rest(reach, tasks, settled=True, timeout=_PATIENCE_SECONDS)]
+        await asyncio.gather(*(script.play_the_world(reach, task) for task in tasks))
     finally:
         narrating.cancel()
         await asyncio.gather(narrating, return_exceptions=True)
@@ -114,7 +118,7 @@ async def _run_orders(reach: Client, script: Script, as_json: bool) -> list[Task
     details = await asyncio.gather(*(reach.task(task.id) for task in tasks))
     for move in sorted((m for each in details for m in each.history), key=lambda m: m.position):
         announce(move)
-    return tasks
+    return [Task(**dict(task)) for task in details]
 
 
 def _show_outcomes(script: Script, tasks: Sequence[Task], elapsed: float) -> None:

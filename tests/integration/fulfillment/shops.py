@@ -4,6 +4,7 @@ import contextlib
 import shutil
 from importlib.resources import files
 
+from reach_fulfillment import actions
 from tests.stack import Stack, eventually
 
 
@@ -58,8 +59,8 @@ class Shop(Stack):
     async def restock(self, sku, **units):
         for warehouse, available in units.items():
             await self.sql(
-                "INSERT INTO shop.stock (sku, warehouse, available) VALUES ($1, $2, $3)"
-                " ON CONFLICT (sku, warehouse) DO UPDATE SET available = $3",
+                "INSERT INTO shop.stock (sku, warehouse, on_hand) VALUES ($1, $2, $3)"
+                " ON CONFLICT (sku, warehouse) DO UPDATE SET on_hand = stock.reserved + $3",
                 *(sku, warehouse, available),
             )
 
@@ -67,10 +68,24 @@ class Shop(Stack):
         [[units]] = await self.sql("SELECT sum(available) FROM shop.stock WHERE sku = $1", sku)
         return units
 
-    async def shipped(self, sku):
+    async def labelled(self, sku):
         query = "SELECT coalesce(sum((items ->> $1)::int), 0) FROM shop.shipments"
         [[units]] = await self.sql(query, sku)
         return units
+
+    async def act(self, task, event, data=None):
+        return await actions.act(self.reach, task, event, data or {})
+
+    async def dispatch(self, task):
+        return await actions.dispatch(self.reach, await self.reach.task(task.id))
+
+    async def ship(self, data, **options):
+        return await self.dispatch(await self.run("order", data, **options))
+
+    async def levels(self, sku):
+        """On hand and reserved, in all warehouses."""
+        query = "SELECT sum(on_hand), sum(reserved) FROM shop.stock WHERE sku = $1"
+        return tuple((await self.sql(query, sku))[0])
 
     async def question(self, task):
         [item] = await eventually(lambda: self.reach.inbox(task_id=task.id, kind="question"))

@@ -38,7 +38,7 @@ async def test_a_substitute_ships_only_once_a_person_chooses_it(shop):
     with pytest.raises(ReachError, match="does not fit"):
         await shop.answer(task, "7")
     task = await shop.answer(task, "1")
-    assert (task.state, task.data["shipments"][0]["items"]) == ("shipped", {"MUG-BLUE": 4})
+    assert (task.state, task.data["shipments"][0]["items"]) == ("planned", {"MUG-BLUE": 4})
 
 
 @pytest.mark.parametrize(
@@ -56,12 +56,12 @@ async def test_what_the_policy_forbids_is_asked(shop, data, choice):
 
 async def test_the_rest_of_a_partial_shipment_follows_a_restock(shop):
     await shop.add_product("PART", London=8)
-    task = await shop.run("order", to_leeds(PART=10))
+    task = await shop.ship(to_leeds(PART=10))
     rest = await shop.reaches(await shop.child(task, "order"), "backordered")
-    assert (task.state, await shop.shipped("PART")) == ("shipped", 8)
+    assert (task.state, await shop.labelled("PART")) == ("shipped", 8)
     await shop.restock("PART", Manchester=7)
-    await shop.reaches(rest, "shipped")
-    assert (await shop.shipped("PART"), await shop.available("PART")) == (10, 5)
+    await shop.reaches(rest, "planned")
+    assert (await shop.labelled("PART"), await shop.available("PART")) == (10, 5)
 
 
 async def test_a_restock_serves_the_oldest_backorders_that_it_can_fill(shop):
@@ -69,7 +69,7 @@ async def test_a_restock_serves_the_oldest_backorders_that_it_can_fill(shop):
     async with shop.changed({"restock = false": "restock = true"}, "shop/policy.toml"):
         big, first, second = [await shop.run("order", to_leeds(QUEUE=n)) for n in (9, 2, 2)]
     await shop.restock("QUEUE", London=3)
-    await shop.reaches(first, "shipped")
+    await shop.reaches(first, "planned")
     for task in (big, second):
         assert (await shop.reach.task(task.id)).state == "backordered"
         await shop.reach.cancel(task.id)
@@ -84,7 +84,7 @@ async def test_a_backorder_that_waits_too_long_goes_back_to_a_person(shop):
         await shop.answer(task, "1")
         assert (await shop.question(task)).summary.startswith("No restock came in time")
     await shop.restock("NEVER", London=9)
-    assert (await shop.answer(task, "retry")).state == "shipped"
+    assert (await shop.answer(task, "retry")).state == "planned"
 
 
 @pytest.fixture
@@ -122,7 +122,7 @@ async def test_what_a_carrier_refuses_is_released_and_sent_by_another(shop, carr
     carrier.refuses = lambda s: (s["carrier"], s["warehouse"]) == ("Penny Post", "Manchester")
     task = await shop.run("order", to_leeds(SPLIT=4))
     carriers = {each["warehouse"]: each["carrier"] for each in task.data["shipments"]}
-    assert (task.state, carriers["Manchester"]) == ("shipped", "Swift")
+    assert (task.state, carriers["Manchester"]) == ("planned", "Swift")
     assert await shop.available("SPLIT") == 1
 
 
@@ -143,14 +143,14 @@ async def test_cancelling_undoes_the_built_in_label_and_reservation(shop):
     last = (await shop.reach.wait(plan.id, timeout=60)).data["shipments"][-1]["warehouse"]
     async with shop.changed({BUILT_IN_CARRIER: BUILT_IN_CARRIER + second_waits.format(last)}):
         task = await shop.run("order", to_leeds(UNDO=5))
-        assert await shop.available("UNDO") == 0 < await shop.shipped("UNDO")
+        assert await shop.available("UNDO") == 0 < await shop.labelled("UNDO")
         await shop.reach.cancel(task.id)
         await shop.reach.wait(task.id, timeout=60, settled=True)
-    assert (await shop.shipped("UNDO"), await shop.available("UNDO")) == (0, 5)
+    assert (await shop.labelled("UNDO"), await shop.available("UNDO")) == (0, 5)
 
 
 async def test_scans_find_a_parcel_by_its_tracking_number(shop):
-    task = await shop.run("order", to_leeds(KETTLE=1))
+    task = await shop.ship(to_leeds(KETTLE=1))
     parcel, tracking = await shop.child(task, "shipment"), task.data["shipments"][0]["tracking"]
     for status in ("collected", "at the depot", "Delivered"):
         await shop.reach.publish("parcel.scanned", {"status": status}, key=tracking)
@@ -159,7 +159,7 @@ async def test_scans_find_a_parcel_by_its_tracking_number(shop):
 
 
 async def test_by_default_a_parcel_waits_for_its_first_scan_with_no_deadline(shop):
-    parcel = await shop.child(await shop.run("order", to_leeds(KETTLE=1)), "shipment")
+    parcel = await shop.child(await shop.ship(to_leeds(KETTLE=1)), "shipment")
     resting = await shop.reach.wait(parcel.id, timeout=60)
     assert [wait.kind for wait in resting.waiting_for] == ["event"]
 
@@ -167,17 +167,17 @@ async def test_by_default_a_parcel_waits_for_its_first_scan_with_no_deadline(sho
 async def test_a_parcel_with_no_scan_is_awaited_once_and_then_asked_about(shop):
     await shop.add_product("QUIET", London=9)
     async with shop.changed(IMPATIENT):
-        parcel = await shop.child(await shop.run("order", to_leeds(QUIET=2)), "shipment")
+        parcel = await shop.child(await shop.ship(to_leeds(QUIET=2)), "shipment")
         assert "2) send it again by Penny Post" in (await shop.question(parcel)).summary
     parcel = await shop.answer(parcel, "2")
     assert (parcel.state, parcel.data["waited"]) == ("replaced", True)
-    await shop.reaches(await shop.child(parcel, "order"), "shipped")
+    await shop.reaches(await shop.child(parcel, "order"), "planned")
     assert await shop.available("QUIET") == 5
 
 
 async def test_a_late_scan_withdraws_the_question_about_its_parcel(shop):
     async with shop.changed(IMPATIENT):
-        parcel = await shop.child(await shop.run("order", to_leeds(KETTLE=1)), "shipment")
+        parcel = await shop.child(await shop.ship(to_leeds(KETTLE=1)), "shipment")
         question = await shop.question(parcel)
     await shop.reach.publish("parcel.scanned", key=parcel.data["tracking"])
     await shop.reaches(parcel, "in_transit")

@@ -9,7 +9,7 @@ from tests.model_server import ModelServer, refuses, says
 
 
 def ordered(task):
-    assert task.state == "shipped", task.waiting_for
+    assert task.state == "planned", task.waiting_for
     return {line["sku"]: line["quantity"] for line in task.data["order"]["lines"]}
 
 
@@ -85,7 +85,7 @@ async def test_malformed_data_fails_with_its_cause(shop, data, reason):
 
 @pytest.mark.parametrize(("prefix", "priority"), [("URGENT: ", "urgent"), ("", "normal")])
 async def test_urgency_sets_the_priority_of_the_order_and_its_parcel(shop, prefix, priority):
-    task = await shop.run("order", {"text": f"{prefix}a kettle to Leeds"})
+    task = await shop.ship({"text": f"{prefix}a kettle to Leeds"})
     assert (task.priority, (await shop.child(task, "shipment")).priority) == (priority, priority)
 
 

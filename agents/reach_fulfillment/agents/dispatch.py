@@ -1,0 +1,50 @@
+"""Parcels leave the warehouse. Each goes on as a child task, as does whatever was backordered."""
+
+from typing import Any
+
+from pydantic import BaseModel
+
+from reach_agents import Context, Event
+from reach_fulfillment.agents.booking import reservation_of
+from reach_fulfillment.agents.changes import refuse
+from reach_fulfillment.messages import Leaving
+from reach_fulfillment.orders import Amendment, Booked, Parcel, Progress, packed
+from reach_fulfillment.tickets import progress_of
+
+
+class Gone(BaseModel):
+    slips: list[str] | None = None  # all of the order's, if none is named
+
+
+async def dispatch(event: Event[Gone], ctx: Context) -> None:
+    progress, slips = progress_of(ctx.task), event.data.slips
+    if not progress or ctx.task.state not in ("planned", "part_shipped", "shipped"):
+        await refuse(event, f"it must not leave, as it is {ctx.task.state} now", ctx)
+    elif unknown := set(slips or ()) - {parcel.slip for parcel in progress.shipments}:
+        await refuse(event, f"slip {min(unknown)} is out of date; print the order again", ctx)
+    elif leaving := [p for p in progress.unsent if not slips or p.slip in slips]:
+        await hand_over(leaving, progress, {}, ctx)
+
+
+async def hand_over(
+    leaving: list[Booked], progress: Progress, data: dict[str, Any], ctx: Context
+) -> None:
+    taken = [Leaving(**dict(p) | {"reservation": reservation_of(p, ctx)}) for p in leaving]
+    await ctx.call("stock.dispatch", {"parcels": taken})
+    order = progress.order
+    # Its children go by its number, and what held it does not hold them.
+    sale = progress.sale and progress.sale.model_copy(update={"holds": {}})
+    inherited: dict[str, Any] = {"destination": order.destination, "sale": sale}
+    inherited["number"] = progress.number or ctx.task.key or ctx.task.id
+    contents = packed(order.lines, progress.shipments)
+    for parcel, lines in zip(progress.shipments, contents, strict=True):
+        if parcel in leaving:
+            parcel.dispatched = True
+            sent = Parcel(**dict(parcel), **inherited, lines=lines, replaces=progress.replaces)
+            ctx.spawn("shipment", sent)
+    if progress.later and not progress.unsent:
+        agreed = Amendment(changes=["backorder"], summary=f"the rest of order {ctx.task.id}")
+        wishes = {"service": order.service, "note": order.note, "amendments": [agreed]}
+        ctx.spawn("order", {"lines": progress.later} | inherited | wishes)
+    state = "part_shipped" if progress.unsent else "shipped"
+    ctx.transition(state, data | {"shipments": progress.shipments})
