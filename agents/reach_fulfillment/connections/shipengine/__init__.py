@@ -1,0 +1,1 @@
+"""ShipEngine as the shop's carrier: rates, labels, voids and tracking."""

@@ -1,0 +1,1 @@
+SELECT coalesce(json_agg(warehouses ORDER BY code), '[]')::text FROM shop.warehouses
