@@ -1,7 +1,6 @@
 """Decide how an order ships. Pure functions: no I/O and no clock."""
 
 from .alternatives import rank_alternatives
-from .calendars import WEEK, Area, Calendar
 from .market import Market, Offer, Stocked
 from .plans import Plan, cheapest_plan, plan_order
 from .policy import Policy
@@ -9,9 +8,6 @@ from .rates import Rate, Warehouse, quote
 from .remedies import rank_remedies
 
 __all__ = [
-    "WEEK",
-    "Area",
-    "Calendar",
     "Market",
     "Offer",
     "Plan",

@@ -11,7 +11,8 @@ from pydantic import BaseModel, BeforeValidator, Field
 
 from reach_fulfillment.orders import Amount, Code, Destination
 
-from .calendars import WEEK, Area, Calendar, Weekday
+from .calendars import WEEK as WEEK
+from .calendars import Area, Calendar, Weekday
 from .market import Offer
 
 ANYWHERE = "*"

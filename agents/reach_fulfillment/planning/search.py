@@ -14,6 +14,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from datetime import date
 from decimal import Decimal
+from functools import cache
 from typing import NamedTuple
 
 from reach_fulfillment.orders import Shipment
@@ -53,6 +54,7 @@ class _Route(NamedTuple):
     legs: tuple[_Leg, ...] = ()
     cost: Decimal = Decimal(0)
     arrives: date = date.min
+    parcels: int = 0
 
     @property
     def used(self) -> frozenset[str]:
@@ -79,6 +81,7 @@ class Search:
             limits_bite and not divide and math.prod(n + 1 for n in units) <= SMALL_ORDER
         )
         self._effort = 0
+        self._leg = cache(self._best_leg)
         self.proven = self._every_load or not limits_bite
 
     def run(self) -> list[Shipment] | None:
@@ -108,7 +111,7 @@ class Search:
     def _rank(self, route: _Route) -> tuple[Decimal, date, int]:
         """The least that a route can cost once finished; then sooner, then fewer shipments."""
         rest = self._least_price + self._least_per_kg * route.weight_left if any(route.left) else 0
-        return route.cost + rest, route.arrives, sum(map(len, route.legs))
+        return route.cost + rest, route.arrives, route.parcels
 
     def _greedy(self) -> Iterator[_Route]:
         route = self._start
@@ -119,7 +122,7 @@ class Search:
         yield route
 
     def _extend(self, route: _Route) -> Iterator[_Route]:
-        used, room = route.used, MAX_PARCELS - sum(map(len, route.legs))
+        used, room = route.used, MAX_PARCELS - route.parcels
         for warehouse, stock in self._stock.items():
             if warehouse in used:
                 continue
@@ -127,16 +130,17 @@ class Search:
             loads = itertools.product(*(range(n + 1) for n in most)) if self._every_load else [most]
             for load in loads:
                 self._effort += len(load) + _LOAD_EFFORT
-                if any(load) and (leg := self._best_leg(warehouse, load, room)):
+                if any(load) and (leg := self._leg(warehouse, load)) and len(leg) <= room:
                     yield _Route(
                         tuple(map(operator.sub, route.left, load)),
                         route.weight_left - leg.weight,
                         (*route.legs, leg),
                         route.cost + leg.cost,
                         max(route.arrives, leg.arrives),
+                        route.parcels + len(leg),
                     )
 
-    def _best_leg(self, warehouse: str, load: Units, room: int) -> _Leg | None:
+    def _best_leg(self, warehouse: str, load: Units) -> _Leg | None:
         offers, weight = self._offers[warehouse], self._weigh(load)
         # Listing a whole load's items is slow, so it waits until the load has been chosen.
         ways = [[whole]] if (whole := price(Box({}, weight), offers)) else []
@@ -154,8 +158,9 @@ class Search:
                 max(each.offer.arrives for each in parcels),
             )
             for parcels in ways
-            if len(parcels) <= room
         ]
+        if len(legs) == 1:
+            return legs[0]
         return fewest_parcels(sorted(legs, key=lambda leg: leg.arrives))
 
     def _weigh(self, units: Units) -> Decimal:
