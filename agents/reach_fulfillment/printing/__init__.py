@@ -1,0 +1,1 @@
+"""The warehouse's paperwork: pick lists and packing slips."""
