@@ -1,10 +1,11 @@
 PYTHON ?= python3
 MODEL_CACHE ?= $(HOME)/.cache/agent-reach-tiny-model
+SHOPIFY_SCHEMA := $(HOME)/.cache/agent-reach-shopify/admin_2026-10.json.gz
 BIN := .venv/bin
 # pip's own notices would bury ours; its errors still show.
 PIP := $(BIN)/pip --disable-pip-version-check install --quiet --constraint constraints.txt
 
-.PHONY: demo docs check-install test test-cluster test-debian test-model lint chaos chaos-mutants bench load soak clean
+.PHONY: demo docs check-install test test-cluster test-debian test-model lint chaos chaos-mutants bench load soak shopify-schema clean
 
 demo: .venv/installed
 	@$(BIN)/reach demo
@@ -27,6 +28,16 @@ $(MODEL_CACHE)/tiny.gguf:
 	$(PYTHON) -m venv $(MODEL_CACHE)/venv
 	$(MODEL_CACHE)/venv/bin/pip install --quiet gguf huggingface-hub ml-dtypes safetensors
 	$(MODEL_CACHE)/venv/bin/python tests/real_model/fetch_model.py $@.part
+	mv $@.part $@
+
+# Shopify's own Admin schema, against which the tests check our queries. Needs npm.
+shopify-schema: $(SHOPIFY_SCHEMA)
+
+$(SHOPIFY_SCHEMA):
+	mkdir -p $(@D)
+	cd $(@D) && npm pack --loglevel error --ignore-scripts @shopify/dev-mcp@1.16.0
+	tar -xzOf $(@D)/shopify-dev-mcp-1.16.0.tgz package/dist/data/$(@F) >$@.part
+	rm $(@D)/shopify-dev-mcp-1.16.0.tgz
 	mv $@.part $@
 
 docs: .venv/installed-dev
