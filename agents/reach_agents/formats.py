@@ -16,12 +16,13 @@ _LIKELY_ENCODINGS = ["utf_8", "utf_16", "cp1252", "gb18030"]
 
 @dataclass(frozen=True)
 class InputFile:
-    """A user's file. `columns` maps a field to the heading that holds it."""
+    """A user's file. `columns` maps a field to its heading. `ignored` headings are not read."""
 
     name: str
     content: bytes
     encoding: str | None = None
     columns: Mapping[str, str] = field(default_factory=dict)
+    ignored: Sequence[str] = ()
 
     def text(self) -> str:
         from charset_normalizer import from_bytes

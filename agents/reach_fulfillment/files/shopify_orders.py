@@ -1,170 +1,191 @@
-"""Shopify's order JSON (its REST API and webhooks), as a format for `reach submit --file`."""
+"""An order as Shopify's REST API and webhooks give it."""
 
-import json
-import re
 from collections import Counter
-from collections.abc import Iterator
+from datetime import datetime
+from functools import cached_property
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from reach_fulfillment.orders import Address
 
-from reach_agents.formats import Batch, InputFile
-from reach_fulfillment.orders import Code
-from reach_fulfillment.wording import first_fault
-
-from .baskets import Basket, Baskets
-from .sheets import is_workbook, refusal
-
-_SPACE = re.compile(r"\s*")
+from .baskets import NO_SHIPPING, Basket
+from .recipients import recipient, with_contact
+from .statuses import DRAFT, ON_HOLD
+from .store_orders import Count, Item, Part, StoreOrder
 
 
-class _Part(BaseModel):
-    model_config = ConfigDict(coerce_numbers_to_str=True, str_strip_whitespace=True)
-
-
-class _Property(_Part):
-    name: str
+class _Property(Part):
+    name: str = ""
     value: object = None
 
 
-class _Item(_Part):
+class _Item(Item):
     id: str | None = None
-    sku: str | None = None
-    name: str | None = None
-    title: str | None = None
-    quantity: int = Field(ge=0)
     fulfillable_quantity: int | None = None
-    current_quantity: int | None = None
-    fulfillment_status: str | None = None
-    requires_shipping: bool | None = None
-    gift_card: bool | None = None
-    properties: list[_Property] | None = None
+    current_quantity: Count | None = None
+    fulfillment_status: str = ""
+    requires_shipping: bool = True
+    gift_card: bool = False
+    properties: list[_Property] = []
 
     @property
     def note(self) -> str:
         """What the customer entered. Apps hide their own properties behind an underscore."""
-        shown = [each for each in self.properties or () if each.value and each.name[:1] != "_"]
+        shown = [each for each in self.properties if each.value and each.name[:1] != "_"]
         return "; ".join(f"{each.name}: {each.value}" for each in shown)
 
 
-class _Fulfillment(_Part):
-    status: str | None = None
-    line_items: list[_Item] = []
+class _SentItem(Part):
+    id: str
+    quantity: Count
 
 
-class _RefundedItem(_Part):
+class _Fulfillment(Part):
+    status: str = ""
+    line_items: list[_SentItem] = []
+
+
+class _RefundedItem(Part):
     line_item_id: str
-    quantity: int
+    quantity: Count
 
 
-class _Refund(_Part):
+class _Refund(Part):
     refund_line_items: list[_RefundedItem] = []
 
 
-class _Address(_Part):
-    address1: str | None = None
-    address2: str | None = None
-    city: str | None = None
-    province: str | None = None
-    zip: str | None = None
-    country: str | None = None
-    country_code: str | None = Field(None, exclude=True)
-
-    def __str__(self) -> str:
-        parts = self.model_dump() | {"country": self.country or self.country_code}
-        return ", ".join(filter(None, parts.values()))
+class _ShippingLine(Part):
+    title: str = ""
+    is_removed: bool = False
 
 
-class _Order(_Part):
-    name: Code | None = None
-    order_number: Code | None = None
-    id: Code | None = None
-    test: bool | None = None
-    cancelled_at: str | None = None
-    closed_at: str | None = None
+class _Address(Part):
+    name: str = ""
+    first_name: str = ""
+    last_name: str = ""
+    company: str = ""
+    address1: str = ""
+    address2: str = ""
+    city: str = ""
+    province: str = ""
+    province_code: str = ""
+    zip: str = ""
+    country: str = ""
+    country_code: str = ""
+    phone: str = ""
+
+    def parts(self) -> Address:
+        return recipient(
+            [self.address1, self.address2],
+            name=self.name or f"{self.first_name} {self.last_name}",
+            company=self.company,
+            town=self.city,
+            region=self.province_code or self.province,
+            postcode=self.zip,
+            country=self.country_code or self.country,
+            phone=self.phone,
+        )
+
+
+class ShopifyOrder(StoreOrder):
+    store = "shopify"
+    numbered_by = ("name", "order_number", "id")
+
+    test: bool = False
+    updated_at: datetime | None = None
+    cancelled_at: str = ""
+    closed_at: str = ""
     financial_status: str | None = None
-    fulfillment_status: str | None = None
-    line_items: list[_Item]
+    fulfillment_status: str = ""
+    payment_gateway_names: list[str] = []
+    gateway: str = ""
+    line_items: list[_Item] = []
     fulfillments: list[_Fulfillment] | None = None
-    refunds: list[_Refund] | None = None
-    shipping_address: _Address | None = None
+    refunds: list[_Refund] = []
+    shipping_lines: list[_ShippingLine] | None = None
+    shipping_address: _Address = _Address()
+    billing_address: _Address = _Address()
+    email: str = ""
+    contact_email: str = ""
+    phone: str = ""
+    note: str = ""
+    # Draft orders, checkouts and fulfillments have line items too, and one of these.
+    status: str = ""
+    abandoned_checkout_url: str = ""
 
-    @property
-    def why_closed(self) -> str | None:
-        if self.cancelled_at or self.financial_status in ("refunded", "voided", "expired"):
-            return "cancelled or refunded"
-        if self.fulfillment_status in ("fulfilled", "restocked") or self.closed_at:
-            return "already fulfilled or closed"
-        return "test orders" if self.test else None
+    def fill(self, basket: Basket) -> None:
+        basket.test, basket.note = self.test, self.note
+        if self.updated_at and self.updated_at.tzinfo:
+            basket.sale.updated_at = self.updated_at
+        basket.payment_method = " ".join(self.payment_gateway_names[-1:]) or self.gateway
+        buyer = recipient(email=self.email or self.contact_email, phone=self.phone)
+        basket.destination = with_contact(
+            self.shipping_address.parts(), buyer, self.billing_address.parts()
+        )
+        if self.shipping_lines is not None:
+            basket.service = next((e.title for e in self.shipping_lines if not e.is_removed), "")
+        effects = {basket.hear("fulfillment", self.fulfillment_status)}
+        if self.financial_status is not None:
+            effects.add(basket.hear("payment", self.financial_status))
+        elif self.status or self.abandoned_checkout_url:
+            basket.hold(*DRAFT)
+        if self.cancelled_at or "cancelled" in effects:
+            basket.sale.standing = "cancelled"
+        elif self.closed_at or "fulfilled" in effects:
+            basket.sale.standing = "fulfilled"
+        basket.speak_of("lines")
+        for item in self.line_items:
+            self._add(item, basket)
+        if all(item.fulfillable_quantity is None for item in self.line_items):
+            if "part_refunded" in effects and not self._lists_refunds:
+                basket.doubt_lines("part_refunded")
+            if "part_sent" in effects and not (self._sent or basket.gone):
+                basket.doubt_lines("part_sent")
 
-    def owed(self, item: _Item) -> int:
-        if item.fulfillment_status == "fulfilled":
-            return 0
-        if item.fulfillable_quantity is not None:
-            return item.fulfillable_quantity
-        gone = Counter[str | None]()
+    def _add(self, item: _Item, basket: Basket) -> None:
+        if item.gift_card or not item.requires_shipping:
+            basket.left_out.append(NO_SHIPPING)
+            return
+        sent = item.quantity if item.fulfillment_status == "fulfilled" else self._sent[item.id]
+        kept = item.current_quantity
+        kept = item.quantity - self._refunded[item.id] if kept is None else kept
+        owed = kept - sent
+        unlisted = item.fulfillment_status == "partial" and not sent
+        if (free := item.fulfillable_quantity) is None:
+            if unlisted:
+                basket.doubt_lines("part_sent")
+        elif free < owed and not unlisted and self._accounts_for_all(free):
+            # Units that are on hold or scheduled are owed, but are not fulfillable.
+            basket.hold(*ON_HOLD)
+        else:
+            # Only Shopify knows whether the units that it refunded were the ones that had left.
+            owed = min(free, kept, item.quantity - sent)
+        if owed > 0:
+            basket.add(item.sku, item.name, owed, item.note)
+        if owed < item.quantity or owed <= 0:
+            basket.remove("fulfilled" if sent or unlisted else "cancelled")
+
+    def _accounts_for_all(self, fulfillable: int) -> bool:
+        """Whether this copy would show it, had the missing units been sent or refunded."""
+        if self.financial_status == "partially_refunded" and not self._lists_refunds:
+            return False
+        return self.fulfillments is not None or not fulfillable
+
+    @cached_property
+    def _lists_refunds(self) -> bool:
+        return bool(self.refunds) or any(i.current_quantity is not None for i in self.line_items)
+
+    @cached_property
+    def _sent(self) -> Counter[str | None]:
+        units = Counter[str | None]()
         for fulfillment in self.fulfillments or ():
             if fulfillment.status not in ("cancelled", "error", "failure"):
-                gone.update({each.id: each.quantity for each in fulfillment.line_items})
-        if item.current_quantity is not None:
-            return item.current_quantity - gone[item.id]
-        for refund in self.refunds or ():
-            gone.update({each.line_item_id: each.quantity for each in refund.refund_line_items})
-        return item.quantity - gone[item.id]
+                for item in fulfillment.line_items:
+                    units[item.id] += item.quantity
+        return units
 
-
-def read(file: InputFile) -> Batch | None:
-    if is_workbook(file) or not re.search(r'"line_items"|^\s*\{\s*"orders"', text := file.text()):
-        return None
-    try:
-        orders = [order for document in _documents(text) for order in _unwrapped(document)]
-    except (ValueError, RecursionError):
-        return None  # The plain reader says where the JSON is broken.
-    if orders and not any(isinstance(each, dict) and "line_items" in each for each in orders):
-        return None
-    baskets, seen = Baskets(), dict[str, _Order]()
-    for position, written in enumerate(orders, 1):
-        where = f"{file.name} order {position}"
-        try:
-            order = _Order.model_validate(written)
-        except ValidationError as error:
-            raise refusal(f"{where}: {first_fault(error)}") from None
-        if not (number := order.name or order.order_number or order.id):
-            raise refusal(f"{where} has no name, order_number or id; export it with one")
-        if seen.setdefault(number, order) is order:
-            _add(order, number, where, baskets)
-        elif seen[number] != order:
-            raise refusal(f"{where}: {number} is in the file twice, and differs; keep the newer")
-    return baskets.batch()
-
-
-def _documents(text: str) -> Iterator[object]:
-    """One JSON value, or several one after another."""
-    decoder, position = json.JSONDecoder(), 0
-    while (space := _SPACE.match(text, position)) and space.end() < len(text):
-        document, position = decoder.raw_decode(text, space.end())
-        yield document
-
-
-def _unwrapped(document: object) -> list[object]:
-    if isinstance(document, list):
-        return [order for each in document for order in _unwrapped(each)]
-    if isinstance(document, dict) and "line_items" not in document:
-        for wrapper in document.keys() & {"order", "orders"}:
-            return _unwrapped(document[wrapper])
-    return [document]
-
-
-def _add(order: _Order, number: str, where: str, baskets: Baskets) -> None:
-    basket = baskets.by_number[number] = Basket(where, str(order.shipping_address or ""))
-    for item in order.line_items:
-        name = item.name or item.title or ""
-        if reason := order.why_closed:
-            baskets.leave_out(reason, number)
-        elif item.gift_card or item.requires_shipping is False:
-            baskets.leave_out("items that need no shipping", number)
-        elif (owed := order.owed(item)) <= 0:
-            baskets.leave_out("already fulfilled or removed", number)
-        elif item.sku or name:
-            basket.add(item.sku or "", name, owed, item.note)
-        else:
-            raise refusal(f"{where}: a line item has neither a SKU nor a name; export it with one")
+    @cached_property
+    def _refunded(self) -> Counter[str | None]:
+        units = Counter[str | None]()
+        for refund in self.refunds:
+            for item in refund.refund_line_items:
+                units[item.line_item_id] += item.quantity
+        return units

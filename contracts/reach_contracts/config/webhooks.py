@@ -8,7 +8,7 @@ from reach_contracts.config.secrets import Secret
 from reach_contracts.config.section import Section
 from reach_contracts.errors import ReachError
 from reach_contracts.expressions import Expression, evaluate, variables_in
-from reach_contracts.names import EventType, Word
+from reach_contracts.names import EventType, Key, Word
 from reach_contracts.tasks import Priority
 
 _VARIABLES = {"body", "headers", "delivery", "event"}
@@ -18,13 +18,14 @@ _FIELD = re.compile(r"\{([^{}]+)\}")
 class Webhook(Section):
     """Turns a signed POST into a task or an event."""
 
-    signature: Literal["shopify", "standard", "token"]
+    signature: Literal["shopify", "woocommerce", "standard", "token"]
     secret: Secret | None = None
     format: Literal["json", "cloudevents"] = "json"
 
     workflow: Word | None = None
     event: EventType | None = None  # a CloudEvent needs neither: it has a type
     key: str | None = None  # the new task's, or that of the task which the event is for
+    scope: Key | None = None  # goes before a key that the workflow's reader gives
     data: Expression | dict[str, Expression] | None = None
     when: Expression | None = None
     priority: Priority = "normal"
@@ -54,6 +55,8 @@ class Webhook(Section):
             self.workflow or self.event or self.format == "cloudevents"
         ):
             raise ValueError("give either workflow or event")
+        if self.scope and not self.workflow:
+            raise ValueError("scope is for a workflow's tasks; for an event, put it in the key")
         data = self.data.values() if isinstance(self.data, dict) else [self.data]
         for each in filter(None, [self.when, *data, *_FIELD.findall(self.key or "")]):
             for name in variables_in(each) - _VARIABLES:

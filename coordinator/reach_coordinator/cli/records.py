@@ -23,8 +23,10 @@ def read_batch(file: InputFile, *, plain: bool = False) -> Batch:
         read: Format = entry.load()
         if (batch := read(file)) is not None:
             return batch
-    if file.columns:
-        raise misuse(f"--map is for tables, and {file.name} is not one")
+    if file.columns or file.ignored:
+        raise misuse(
+            f"{'--map' if file.columns else '--ignore'} is for tables, and {file.name} is not one"
+        )
     return Batch(_plain_records(file))
 
 
@@ -61,6 +63,13 @@ def check(record: Record, schema: Schema | None) -> None:
     encode(record.data, record.where)
     if schema and (problems := schema.problems(record.data)):
         raise misuse(f"{record.where} breaks its schema: {problems}")
+
+
+def differs(given: object, held: object) -> bool:
+    """Whether any field that both have is not the same."""
+    if isinstance(given, dict) and isinstance(held, dict):
+        return any(differs(given[field], held[field]) for field in given.keys() & held.keys())
+    return given != held
 
 
 def stable_keys(records: Sequence[Record], batch: str | None) -> list[str]:

@@ -1,18 +1,18 @@
 """`reach submit`."""
 
 import asyncio
+from collections import defaultdict
+from collections.abc import Awaitable, Callable
 from typing import Annotated
 
 import typer
 
-from reach_agents import Client, ReachError, Task
+from reach_agents import Client, ReachError, Submitted, Task
 from reach_agents.formats import InputFile, Record, read_column_map
-from reach_contracts.config import Config
-from reach_contracts.names import new_id
 from reach_contracts.schemas import Schema
 from reach_coordinator.cli import options
 from reach_coordinator.cli.options import blocking, json_object, misuse
-from reach_coordinator.cli.records import check, read_batch, stable_keys
+from reach_coordinator.cli.records import check, differs, read_batch, stable_keys
 from reach_coordinator.cli.terminal import plain, tell
 from reach_coordinator.cli.views import show_task, show_tasks
 from reach_coordinator.cli.waiting import at_rest
@@ -32,13 +32,17 @@ async def submit(
         typer.Option(
             "--file",
             "-f",
-            help="Lines of text or JSON, order lines in CSV or xlsx, or Shopify's order JSON; "
-            "- is standard input.",
+            help="Lines of text or JSON, order lines in CSV or xlsx, or Shopify's or "
+            "WooCommerce's order JSON; - is standard input.",
         ),
     ] = None,
     columns: Annotated[
         list[str] | None,
         typer.Option("--map", metavar="FIELD=HEADING", help="Name a table's column; repeatable."),
+    ] = None,
+    ignored: Annotated[
+        list[str] | None,
+        typer.Option("--ignore", metavar="HEADING", help="Pass over a table's column; repeatable."),
     ] = None,
     encoding: Annotated[str | None, typer.Option(help="The file's, if it is misread.")] = None,
     as_is: Annotated[
@@ -62,7 +66,9 @@ async def submit(
     if file and text is not None:
         raise misuse("give TEXT or --file, not both; --data adds fields to either")
     if file:
-        source = InputFile(file.name, file.read(), encoding, read_column_map(columns))
+        source = InputFile(
+            file.name, file.read(), encoding, read_column_map(columns), ignored or ()
+        )
         batch = read_batch(source, plain=as_is)
         for note in batch.notes:
             tell(plain(note), "yellow")
@@ -76,21 +82,30 @@ async def submit(
         raise misuse("nothing to submit; give TEXT, --data JSON or --file FILE")
 
     async with Client() as reach:
-        schema = _input_schema(await reach.config(), workflow) if file else None
+        # If the workflow is unclear, the core refuses every record alike.
+        config = await reach.config() if file else None
+        flow = config.workflows.get(workflow or config.default_workflow or "") if config else None
+        schema = Schema(flow.input_schema) if flow and flow.input_schema else None
         for record in records:
             check(record, schema)
-        started = new_id()
-        submissions = (
-            reach.submit(workflow, record.data, key=each, priority=priority, user=acting_for)
-            for record, each in zip(records, keys, strict=True)
-        )
-        answers = await asyncio.gather(*submissions, return_exceptions=True)
-        tasks = [answer for answer in answers if isinstance(answer, Task)]
-        if not file:
-            if isinstance(answers[0], BaseException):
-                raise answers[0]
-        else:
-            _report(list(zip(records, answers, strict=True)), started)
+
+        def send(position: int) -> Awaitable[Submitted]:
+            return reach.submit(
+                workflow,
+                records[position].data,
+                key=keys[position],
+                priority=priority,
+                user=acting_for,
+                test=records[position].test,
+                scope=key if file else None,
+            )
+
+        answers = await _in_turn(keys, send)
+        tasks = list[Task]({task.id: task for task in answers if isinstance(task, Task)}.values())
+        if file:
+            _report(list(zip(records, answers, strict=True)), bool(flow and flow.revised))
+        elif isinstance(answers[0], BaseException):
+            raise answers[0]
         if wait or timeout:
             resting = at_rest(reach, tasks, timeout=patience)
             if as_json:
@@ -104,20 +119,25 @@ async def submit(
         show_tasks(tasks, as_json=as_json)
 
 
-def _input_schema(config: Config, workflow: str | None) -> Schema | None:
-    """None also if the workflow is unclear: the core then refuses every record alike."""
-    for name, each in config.workflows.items():
-        if name == workflow or (not workflow and (each.default or len(config.workflows) == 1)):
-            return Schema(each.input_schema) if each.input_schema else None
-    return None
+async def _in_turn(
+    keys: list[str | None], send: Callable[[int], Awaitable[Submitted]]
+) -> list[Submitted | BaseException]:
+    """All at once, except that the copies under one key go in their order."""
+    turns = defaultdict[str | None, asyncio.Lock](asyncio.Lock)
+
+    async def take(position: int) -> Submitted:
+        async with turns[keys[position]]:
+            return await send(position)
+
+    return await asyncio.gather(*map(take, range(len(keys))), return_exceptions=True)
 
 
-def _report(answers: list[tuple[Record, Task | BaseException]], started: str) -> None:
+def _report(answers: list[tuple[Record, Submitted | BaseException]], takes_copies: bool) -> None:
     """Say what was new, and refuse if anything was not stored."""
     stored = [(record, task) for record, task in answers if isinstance(task, Task)]
     failed = [(record, error) for record, error in answers if isinstance(error, BaseException)]
-    # Ids sort by time, and a known key is answered with its earlier task.
-    known = [record for record, task in stored if task.id < started]
+    known = [(record, task) for record, task in stored if task.outcome == "duplicate"]
+    revised = sum(task.outcome == "revised" for _, task in stored)
     for record, error in failed:
         if not isinstance(error, ReachError) or not (stored or error.code == "conflict"):
             raise error
@@ -127,10 +147,16 @@ def _report(answers: list[tuple[Record, Task | BaseException]], started: str) ->
                 f"{record.where}: {error.message}\n{len(stored):,} of {len(answers):,} tasks "
                 "are confirmed; run the same command again for the rest",
             )
-    tell(f"Submitted {len(stored) - len(known):,}; {len(known):,} had been submitted before.")
-    if repeats := [record.where for record in known if not record.key]:
+    new = len(stored) - len(known) - revised
+    copies = f"; {revised:,} went to known tasks as revised copies" if revised else ""
+    tell(f"Submitted {new:,}; {len(known):,} had been submitted before{copies}.")
+    if repeats := [record.where for record, _ in known if not record.key]:
         advice = "If they are new tasks in the same words, submit those under a new --key."
         tell(plain(f"Taken for repeats: {_some(repeats)}. {advice}"), "yellow")
+    older = [record.key for record, task in known if record.key and differs(record.data, task.data)]
+    if older and takes_copies:
+        why = "Each came before, and its task has changed since, so it is left as it is now."
+        tell(plain(f"Taken for older copies: {_some(older)}. {why}"), "yellow")
     if failed:
         changed = _some([f"{record.key or 'the task'} ({record.where})" for record, _ in failed])
         raise ReachError(

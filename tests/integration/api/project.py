@@ -6,6 +6,7 @@ ROLES = ("viewer", "operator", "admin")
 SECRETS = {
     "SHOPIFY_SECRET": "shop-secret",
     "STANDARD_SECRET": "whsec_" + b64encode(b"a secret of twenty-four b").decode(),
+    "WOOCOMMERCE_SECRET": "woo-secret",
     "EMPTY_SECRET": "",
 }
 
@@ -21,6 +22,12 @@ FILES = {
         default = true
         start = "open"
         states = { open = ["closed"], closed = [] }
+
+        [workflows.sale]
+        start = "open"
+        states = { open = ["closed"], closed = [] }
+        reader = "reach_fulfillment.files.storefronts:read_order"
+        revised = "sale.revised"
 
         [agents.worker]
         may_subscribe = ["job.new"]
@@ -47,6 +54,18 @@ FILES = {
         workflow = "order"
         key = "shop-{body.id}"
         when = "headers['x-shopify-topic'] == 'orders/create'"
+
+        [webhooks.sales]
+        signature = "shopify"
+        secret = { env = "SHOPIFY_SECRET" }
+        workflow = "sale"
+        key = "shop-{body.id}"
+
+        [webhooks.woo]
+        signature = "woocommerce"
+        secret = { env = "WOOCOMMERCE_SECRET" }
+        workflow = "sale"
+        scope = "eu"
 
         [webhooks.paid]
         signature = "standard"

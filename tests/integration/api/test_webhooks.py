@@ -3,6 +3,9 @@
 import asyncio
 import hmac
 import json
+import os
+import subprocess
+import sys
 from base64 import b64encode
 from datetime import UTC, datetime, timedelta
 
@@ -23,11 +26,26 @@ def shopify(order, secret=SECRETS["SHOPIFY_SECRET"], topic="orders/create"):
     return {"content": body, "headers": headers}
 
 
+def woocommerce(order, secret=SECRETS["WOOCOMMERCE_SECRET"]):
+    signed = shopify(order, secret)
+    headers = {"X-WC-Webhook-Signature": signed["headers"]["X-Shopify-Hmac-Sha256"]}
+    return signed | {"headers": headers | {"X-WC-Webhook-Delivery-ID": "one for a whole second"}}
+
+
 def standard(id, payload, age=0):
     body, sent = json.dumps(payload), datetime.now(UTC) - timedelta(seconds=age)
     signature = Webhook(SECRETS["STANDARD_SECRET"]).sign(id, sent, body)
     headers = {"webhook-id": id, "webhook-timestamp": str(int(sent.timestamp()))}
     return {"content": body, "headers": headers | {"webhook-signature": f"v1,b2xk {signature}"}}
+
+
+async def reach(stack, *args):
+    """What the command tells its user."""
+    command = [sys.executable, "-m", "reach_coordinator.cli", *args]
+    options = {"cwd": stack.folder, "env": os.environ | stack.env, "text": True}
+    done = await asyncio.to_thread(subprocess.run, command, capture_output=True, **options)
+    assert done.returncode == 0, done.stderr
+    return done.stderr
 
 
 def cloudevent(id, source="/till"):
@@ -49,6 +67,51 @@ async def test_a_shopify_order_is_one_task_however_it_is_redelivered(stack, http
     )
 
 
+async def test_a_storefronts_copies_reach_one_task_under_the_orders_number(stack, http):
+    async def send(name, delivery):
+        return (await http["nobody"].post(f"/webhooks/{name}", **delivery)).json()["status"]
+
+    items = [{"sku": "MUG", "quantity": 2}]
+    unpaid = {"id": 7, "name": "#7", "financial_status": "pending", "line_items": items}
+    copies = [unpaid, unpaid | {"financial_status": "paid"}, unpaid]
+    statuses = [await send("sales", shopify(copy)) for copy in copies]
+    assert statuses == ["created", "revised", "duplicate"]
+    [task] = await stack.reach.tasks(key="#7")
+    assert task.data["lines"] == items
+    assert await send("sales", shopify(unpaid | {"name": "#8", "test": True})) == "created"
+    assert [task.test for task in await stack.reach.tasks(key="#8")] == [True]
+
+    order = {"id": 7, "number": "7", "status": "processing", "line_items": items}
+    assert await send("woo", woocommerce(order)) == "created"
+    [task] = await stack.reach.tasks(key="eu:7")
+    assert task.data["sale"]["store"] == "woocommerce"
+
+
+async def test_a_file_revises_what_a_webhook_brought_and_says_so(stack, http, tmp_path):
+    def order(number, quantity):
+        return {"name": number, "line_items": [{"sku": "MUG", "quantity": quantity}]}
+
+    await http["nobody"].post("/webhooks/sales", **shopify(order("#20", 1) | {"id": 20}))
+    copies = [order("#20", 2), order("#21", 1), order("#21", 3), order("#22", 1) | {"test": True}]
+    (file := tmp_path / "orders.json").write_text(json.dumps(copies))
+    command = ("submit", "--workflow", "sale", "--file", str(file))
+    first = await reach(stack, *command)
+    assert "Submitted 2; 0 had been submitted before; 2 went" in first
+    [twice], [test] = [await stack.reach.tasks(key=key) for key in ("#21", "#22")]
+    assert (twice.data["lines"][0]["quantity"], test.test) == (1, True)
+    again = await reach(stack, *command)
+    assert "Submitted 0; 4 had been" in again
+    assert "older copies: #20, #21." in again  # no agent here has applied them
+
+
+async def test_woocommerces_deliveries_in_one_second_each_count_and_its_ping_does_not(stack, http):
+    receipts = [await http["nobody"].post("/webhooks/woo", **woocommerce({"n": n})) for n in "aba"]
+    assert [each.json()["status"] for each in receipts] == ["created", "created", "duplicate"]
+    position = await stack.reach.position()
+    ping = await http["nobody"].post("/webhooks/woo", data={"webhook_id": "12"})
+    assert (ping.status_code, await stack.reach.position()) == (200, position)
+
+
 async def test_a_delivery_that_is_not_rightly_signed_stores_nothing(stack, http):
     position = await stack.reach.position()
     paid = {"order": "x", "amount": 1}
@@ -56,6 +119,10 @@ async def test_a_delivery_that_is_not_rightly_signed_stores_nothing(stack, http)
         ("shop", shopify({"id": 1}, "another secret")),
         ("shop", shopify({"id": 1}) | {"content": b'{"id": 2}'}),
         ("shop", {"content": b"{", "headers": {"X-Shopify-Hmac-Sha256": b"\xff"}}),
+        ("shop", {"data": {"webhook_id": "12"}}),
+        ("woo", {"data": {"webhook_id": "12", "id": "1"}}),
+        ("woo", woocommerce({"id": 1}, "another secret")),
+        ("woo", shopify({"id": 1}, SECRETS["WOOCOMMERCE_SECRET"])),
         ("unset", shopify({"id": 1}, "")),
         ("unknown", shopify({"id": 1})),
         ("paid", standard("old", paid, age=400)),
@@ -156,6 +223,7 @@ async def test_with_no_core_to_store_it_a_delivery_is_not_accepted(stack, http):
     [
         ({"signature": "shopify", "event": "a"}, "needs a secret"),
         ({"signature": "token"}, "either workflow or event"),
+        ({"signature": "token", "event": "a", "scope": "eu"}, "put it in the key"),
         ({"signature": "token", "workflow": "nowhere"}, "unknown workflow"),
         ({"signature": "token", "event": "a", "key": "shop-{id}"}, "did you mean body.id"),
     ],

@@ -6,7 +6,7 @@ from reach_agents import ReachError
 from reach_agents.formats import Record
 from reach_contracts.schemas import Schema
 from reach_coordinator.cli.inject import read_event
-from reach_coordinator.cli.records import check, read_records, stable_keys
+from reach_coordinator.cli.records import check, differs, read_records, stable_keys
 
 
 def read(content, name="orders.txt"):
@@ -78,6 +78,13 @@ def test_another_batch_has_other_keys():
     records = [*read("mug"), Record("here", {}, "1001")]
     assert stable_keys(records, None)[1] == "1001"
     assert not {*stable_keys(records, None)} & {*stable_keys(records, "june")}
+
+
+def test_a_copy_differs_from_its_task_only_in_what_both_say():
+    task = {"lines": [1], "sale": {"id": "7", "holds": {"risk": None}}, "order": {}}
+    assert not differs({"lines": [1], "sale": {"holds": {"risk": None, "lines": None}}}, task)
+    assert differs({"lines": [1, 2]}, task)
+    assert differs({"sale": {"holds": {"risk": "high"}}}, task)
 
 
 def test_with_a_type_a_record_is_data_unless_it_is_a_whole_event():

@@ -1,6 +1,7 @@
 """What a POST holds: one JSON body, or CloudEvents in structured, binary or batch form."""
 
 import hashlib
+import re
 from base64 import b64decode
 from collections.abc import Mapping
 from typing import Any, Literal, NamedTuple
@@ -38,8 +39,17 @@ class _CloudEvent(BaseModel):
 _EVENTS = TypeAdapter(list[_CloudEvent])
 
 
+def is_ping(signature: str, body: bytes) -> bool:
+    """WooCommerce tries a new webhook's address with this, unsigned, and wants a 200."""
+    return signature == "woocommerce" and bool(re.fullmatch(rb"webhook_id=\d{1,20}", body))
+
+
 def plain_message(signature: str, headers: Mapping[str, str], body: bytes) -> Message:
-    id = _delivery_id(signature, headers) or hashlib.sha256(body).hexdigest()
+    if signature == "woocommerce":
+        # Its id is a hash of the webhook and the second, which two deliveries can share.
+        id = f"{headers.get('x-wc-webhook-delivery-id', '')}:{hashlib.sha256(body).hexdigest()}"
+    else:
+        id = _delivery_id(signature, headers) or hashlib.sha256(body).hexdigest()
     return Message(id, read_json(body), {})
 
 

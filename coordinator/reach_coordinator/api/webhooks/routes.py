@@ -49,6 +49,8 @@ async def webhook(name: str, request: Request) -> Receipt | list[Receipt]:
         raise signatures.unsigned()
     if not hook.secret:
         return await _take_for_caller(caller_of(request), name, hook, request)
+    if messages.is_ping(hook.signature, await request.body()):
+        return Receipt(status="ignored")
     _check_signature(name, hook, hook.secret, _headers(request), await request.body())
     return await _take(own_client(request), name, hook, request)
 
@@ -68,8 +70,8 @@ def _check_signature(
     name: str, hook: Webhook, secret: Secret, headers: dict[str, str], body: bytes
 ) -> None:
     try:
-        if hook.signature == "shopify":
-            signatures.check_shopify(reveal(secret), headers, body)
+        if hook.signature in signatures.BODY_SIGNERS:
+            signatures.check_body(hook.signature, reveal(secret), headers, body)
         else:
             signatures.check_standard(reveal(secret), headers, body, time.time())
     except (ToolError, ValueError):

@@ -7,10 +7,12 @@ from collections.abc import Iterable, Mapping
 from reach_contracts.errors import ReachError
 
 WINDOW_SECONDS = 300
+# Senders that sign the body alone, and the header that each puts the signature in.
+BODY_SIGNERS = {"shopify": "x-shopify-hmac-sha256", "woocommerce": "x-wc-webhook-signature"}
 
 
-def check_shopify(secret: str, headers: Mapping[str, str], body: bytes) -> None:
-    _check(secret.encode(), body, [headers.get("x-shopify-hmac-sha256", "")])
+def check_body(sender: str, secret: str, headers: Mapping[str, str], body: bytes) -> None:
+    _check(secret.encode(), body, [headers.get(BODY_SIGNERS[sender], "")])
 
 
 def check_standard(secret: str, headers: Mapping[str, str], body: bytes, now: float) -> None:

@@ -14,7 +14,7 @@ from reach_coordinator.api.webhooks.messages import Message
 
 
 class Receipt(BaseModel):
-    status: Literal["created", "delivered", "held", "duplicate", "ignored"]
+    status: Literal["created", "revised", "delivered", "held", "duplicate", "ignored"]
     task_id: str | None = None
 
 
@@ -39,7 +39,12 @@ def request_for(
     key, id = hook.key_for(variables), f"{name}:{message.id}"
     if hook.workflow:
         return Submit(
-            id=new_id(), workflow=hook.workflow, data=data, key=key or id, priority=hook.priority
+            id=new_id(),
+            workflow=hook.workflow,
+            data=data,
+            key=key or id,
+            scope=hook.scope,
+            priority=hook.priority,
         )
     return Publish(id=id, type=hook.event or message.event["type"], data=data, key=key)
 
@@ -59,4 +64,4 @@ async def store(reach: Client, request: Submit | Publish | None) -> Receipt:
         known = await reach.tasks(workflow=request.workflow, key=request.key)
         real = (task.id for task in known if not task.test)
         return Receipt(status="duplicate", task_id=next(real, None))
-    return Receipt(status="created" if task.id == request.id else "duplicate", task_id=task.id)
+    return Receipt(status=task.outcome, task_id=task.id)
