@@ -13,6 +13,7 @@ Hold = Literal[
     "status",  # on hold, a draft, or a status that is not known to mean "ship"
     "lines",  # some were refunded or sent, and this copy does not say which
     "fault",  # this copy could not be read whole
+    "carrier",  # rates or a label cannot be had until the address or a setting is put right
     "person",
 ]
 

@@ -8,6 +8,12 @@ from reach_fulfillment.messages import Label, Reservation
 from reach_fulfillment.orders import Booked, Progress
 from reach_fulfillment.planning import Plan
 
+# With these codes a carrier's tool says that another carrier would do no better.
+OURS_TO_MEND = {
+    *("unauthorized", "missing_secret", "invalid_shop"),
+    *("incomplete_address", "customs_unknown", "no_rates"),
+}
+
 
 def reservation_of(parcel: Booked, ctx: Context) -> str:
     """The stock tools take a task's id for a reservation that its order has no record of."""
@@ -41,6 +47,8 @@ async def label(plan: Plan, reservation: str, progress: Progress, ctx: Context) 
             await void([each for each in booked if each.warehouse in warehouses], ctx)
             await ctx.call("stock.release", {"reservation": reservation, "warehouses": warehouses})
             progress.shipments += [each for each in booked if each.warehouse not in warehouses]
+            if error.code in OURS_TO_MEND:
+                raise
             progress.problem = f"{shipment.carrier} did not take the shipment: {error.message}"
             progress.refused_by.append(shipment.carrier)
             if progress.planned_cost is None:

@@ -17,6 +17,11 @@ from reach_fulfillment.tickets import Ticket, progress_of, sale_of, ticket_of
 from reach_fulfillment.wording import first_fault
 
 CHANGEABLE = ("received", "parsed", "planned", "held", "exception", "backordered")
+_FOR_A_PERSON = (
+    "lines",
+    "fault",
+    "carrier",
+)  # no news from the storefront is likely to clear these
 _SENT = ("part_shipped", "shipped")
 _FULFILLED = (
     "the storefront says that it is fulfilled; if it left from here, release and dispatch it, "
@@ -114,6 +119,8 @@ async def _apply(
         return
     elif change.standing and ticket.holds.get("status") == _FULFILLED:
         change.holds.setdefault("status", None)
+    if change.details:
+        change.holds["carrier"] = None
     before = await binding_holds(ticket, ctx)
     ticket.holds = {kind: why for kind, why in (ticket.holds | change.holds).items() if why}
     holds = await binding_holds(ticket, ctx)
@@ -125,13 +132,13 @@ async def _apply(
     if change.details.keys() == {"note"} and progress and task.state in ("planned", "held"):
         data["order"] = progress.order.model_copy(update=change.details)
     elif change.details or (not progress and (change.standing or freed or holds != before)):
-        await _move("received", data | _without_plan(ticket, progress) | {"order": None}, ctx)
+        await move("received", data | _without_plan(ticket, progress) | {"order": None}, ctx)
         return
     if holds and holds != before:
-        await _move("held", data | {"holds": holds}, ctx)
+        await move("held", data | {"holds": holds}, ctx)
     elif freed and progress:
         plan = _without_plan(ticket, progress) if _is_stale(progress, ctx) else {}
-        await _move("parsed", data | plan | {"holds": {}}, ctx)
+        await move("parsed", data | plan | {"holds": {}}, ctx)
     else:
         ctx.update(data)
 
@@ -155,9 +162,13 @@ def _without_plan(ticket: Ticket, progress: Progress | None) -> dict[str, Any]:
     return {"shipments": [], "why": None, "holds": {}}
 
 
-async def _move(state: str, data: dict[str, Any], ctx: Context) -> None:
+async def move(state: str, data: dict[str, Any], ctx: Context) -> None:
+    """Also ends a wait for stock, and tells a person of a hold that needs one."""
     if ctx.task.state in ("backordered", "exception") and ctx.task.data.get("backorder"):
         await ctx.call("backorders.remove", {"backorder": ctx.task.data["backorder"]})
+    for kind, reason in data.get("holds", {}).items():
+        if kind in _FOR_A_PERSON or reason == _FULFILLED:
+            await ctx.alert(f"Order {ctx.task.key or ctx.task.id} is held: {reason}")
     ctx.transition(state, data | {"backorder": None})
 
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from reach_agents import Agent, Context, Event
+from reach_agents import Agent, Context, Event, ToolError
 from reach_fulfillment.agents import booking, changes
 from reach_fulfillment.agents.dispatch import dispatch, hand_over
 from reach_fulfillment.agents.survey import policy_of, survey
@@ -40,10 +40,19 @@ async def fulfil(_: Event, ctx: Context) -> None:
     if holds := await changes.binding_holds(ticket, ctx):
         if units_in(ticket.outdated) != progress.outstanding:
             await _release_outdated(ticket, ctx)
-        ctx.transition("held", data | {"holds": holds})
-    elif not progress.outstanding:
-        await _finish(progress, await policy_of(ctx), data, ctx)
-    elif policy := await _book(progress, ticket, ctx):
+        await changes.move("held", data | {"holds": holds}, ctx)
+        return
+    try:
+        policy = await (_book(progress, ticket, ctx) if progress.outstanding else policy_of(ctx))
+    except ToolError as error:
+        if error.code not in booking.OURS_TO_MEND:
+            raise
+        # A dead step would keep this agent from taking the amendment that mends it.
+        ticket.holds["carrier"] = error.message
+        held = {"ticket": ticket, "holds": {"carrier": error.message}}
+        await changes.move("held", held | {"shipments": progress.shipments}, ctx)
+        return
+    if policy:
         await _finish(progress, policy, data, ctx)
     else:
         await _release_outdated(ticket, ctx)

@@ -7,7 +7,7 @@ from pydantic import ValidationError
 from reach_agents import Agent, Context, Event
 from reach_fulfillment.agents.asking import CalledOff, OnHold
 from reach_fulfillment.agents.catalog_cache import CatalogCache
-from reach_fulfillment.agents.changes import end_as_sold
+from reach_fulfillment.agents.changes import end_as_sold, move
 from reach_fulfillment.agents.clarifying import Interview, with_notes
 from reach_fulfillment.agents.consulting import Advice, consult
 from reach_fulfillment.orders import Amendment, Destination, Line, Order, Progress
@@ -50,7 +50,7 @@ async def read_order(event: Event, ctx: Context) -> None:
     except CalledOff as why:
         ctx.transition("failed", {"reason": str(why)})
     except OnHold:
-        ctx.transition("held", {"holds": ticket.holds, "order": None, "shipments": []})
+        await move("held", {"holds": ticket.holds, "order": None, "shipments": []}, ctx)
 
 
 async def _read(given: Entry, ctx: Context) -> None:

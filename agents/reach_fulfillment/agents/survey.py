@@ -8,10 +8,9 @@ from reach_fulfillment.planning import Market, Policy
 
 async def survey(progress: Progress, ctx: Context) -> tuple[Market, Policy]:
     """The stock of what is still to ship, the carriers' offers, and the shop's rules."""
-    wanted, destination = progress.outstanding, progress.order.destination
     stock, quotes, policy = await asyncio.gather(
-        ctx.call("stock.check", {"skus": list(wanted)}),
-        ctx.call("rates.quote", {"destination": destination, "at": ctx.now(), "items": wanted}),
+        ctx.call("stock.check", {"skus": list(progress.outstanding)}),
+        ctx.call("rates.quote", {"destination": progress.order.destination, "at": ctx.now()}),
         policy_of(ctx),
     )
     products = StockLevels.model_validate(stock.data).products

@@ -8,7 +8,7 @@ from pydantic import AwareDatetime, TypeAdapter
 
 from reach_agents import ToolContext, tool
 from reach_fulfillment.messages import Label, Quotes, Removed
-from reach_fulfillment.orders import Code, Destination, Items, Shipment
+from reach_fulfillment.orders import Code, Destination, Shipment
 from reach_fulfillment.planning import Rate, Warehouse, quote
 from reach_fulfillment.tools.database import pool, sql
 from reach_fulfillment.tools.policy import read_policy
@@ -17,9 +17,7 @@ _card = TypeAdapter(tuple[list[Warehouse], list[Rate]])
 
 
 @tool(effect="read")
-async def quote_rates(
-    destination: Destination, at: AwareDatetime, items: Items | None = None
-) -> Quotes:
+async def quote_rates(destination: Destination, at: AwareDatetime) -> Quotes:
     """List each carrier's price and dates, from each warehouse, for an order placed `at` a time."""
     [(warehouses, rates)] = await (await pool()).fetch(sql("rate_card"), destination.country)
     card = _read_card(warehouses, rates)

@@ -249,8 +249,8 @@ async def test_a_wrong_key_reaches_a_person_and_is_never_shown(shop, carrier):
     assert "set SHIPENGINE_API_KEY" in item.summary
     assert KEY not in item.model_dump_json() + shop.log("core") + shop.log("fulfillment")
     carrier.key = KEY
-    await shop.reach.decide(item.id, "retry")
-    await shop.reaches(task, "planned")
+    await shop.reaches(task, "held")
+    assert (await shop.act(task, "order.released")).state == "planned"
 
 
 async def test_each_scan_reaches_the_parcel_once(shop, carrier):
@@ -282,3 +282,12 @@ def test_the_mock_holds_requests_to_shipengines_document():
     wrong = {"shipment": {"external_shipment_id": "x" * 51, "ship_too": {}}}
     faults = " ".join(shipengine.request_faults("POST /v1/labels", {}, wrong))
     assert all(word in faults for word in ("external_shipment_id", "ship_too", "ship_from"))
+
+
+async def test_an_address_too_short_for_a_label_holds_the_order_until_it_is_amended(shop, carrier):
+    task = await order(shop, {key: HOME[key] for key in HOME.keys() - {"name", "company"}})
+    assert (task.state, list(task.data["holds"])) == ("held", ["carrier"])
+    [alert] = await shop.reach.inbox(task_id=task.id)
+    assert "name" in alert.summary
+    task = await shop.act(task, "order.amended", {"destination": {"name": "Ida Marsh"}})
+    assert label_of(task, carrier)["shipment"]["ship_to"]["name"] == "Ida Marsh"

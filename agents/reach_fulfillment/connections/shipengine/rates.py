@@ -12,10 +12,11 @@ from decimal import Decimal
 
 from pydantic import AwareDatetime
 
-from reach_agents import ToolError, tool
+from reach_agents import ToolContext, ToolError, tool
 from reach_fulfillment.messages import Quotes
-from reach_fulfillment.orders import Destination, Items
+from reach_fulfillment.orders import Destination, Items, Shipment
 from reach_fulfillment.planning import Offer, Rate, Warehouse, quote
+from reach_fulfillment.tickets import progress_of
 from reach_fulfillment.tools.policy import read_policy
 from reach_fulfillment.wording import listed
 
@@ -34,10 +35,12 @@ class _Findings:
     outages: list[str] = field(default_factory=list)
 
 
-@tool(effect="read", timeout="60s", retries=4, backoff="1s")
-async def quote_rates(destination: Destination, at: AwareDatetime, items: Items) -> Quotes:
-    """List ShipEngine's prices and dates for these items, from each warehouse that stocks them."""
-    goods = await Consignment.of(items, destination)
+@tool(effect="read", timeout="60s", retries=4, backoff="1s", workflows=["order", "shipment"])
+async def quote_rates(
+    destination: Destination, at: AwareDatetime, ctx: ToolContext, items: Items | None = None
+) -> Quotes:
+    """List ShipEngine's prices and dates for `items`, or else for the calling task's goods."""
+    goods = await Consignment.of(items or await _goods_of_task(ctx), destination)
     carriers = await account()
     found = await asyncio.gather(*(_survey(goods, each, carriers, at) for each in _origins(goods)))
     priced = [pair for each in found for pair in each.offers]
@@ -51,6 +54,17 @@ async def quote_rates(destination: Destination, at: AwareDatetime, items: Items)
         reasons = listed(list(dict.fromkeys(objections)))
         raise ToolError("no_rates", f"ShipEngine has no rate to {destination.address}: {reasons}")
     return Quotes(offers=offers)
+
+
+async def _goods_of_task(ctx: ToolContext) -> Items:
+    if not ctx.task_id:
+        raise ToolError("invalid_arguments", "outside a task, give items as {sku: quantity}")
+    task = await ctx.tasks.get(ctx.task_id)
+    if task.workflow == "shipment":
+        return Shipment.model_validate(task.data).items
+    if not (progress := progress_of(task)):
+        raise ToolError("not_ready", "the order is being amended", retryable=True)
+    return progress.outstanding
 
 
 def _origins(goods: Consignment) -> list[Warehouse]:
