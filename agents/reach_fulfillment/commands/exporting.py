@@ -14,16 +14,23 @@ from typing import Annotated, Literal
 import typer
 
 from reach_agents import Client, Task
-from reach_fulfillment.orders import Order, Shipment, count
+from reach_fulfillment.importing.numbers import order_numbers
+from reach_fulfillment.orders import Booked, Progress, count, packed
+from reach_fulfillment.tickets import progress_of
+from reach_fulfillment.tools.database import sql
 
+from .database import shop_connection
 from .output import AsJson, show
 
 Row = dict[str, object]
 
+_RECIPIENT = "name company street town region postcode country phone email"
 HEADINGS = {
-    "plans": "order state destination deadline items shipments cost arrives why notes task",
+    "plans": "order state destination deadline items shipments cost arrives why notes task service",
     "shipments": "order tracking status warehouse carrier service items weight_kg cost leaves "
-    "arrives destination notes task",
+    f"arrives destination notes task slip dispatched {_RECIPIENT} label_url",
+    "stock": "sku warehouse on_hand reserved available",
+    "movements": "at sku warehouse kind moved balance order source task",
 }
 # A spreadsheet set to part cells at semicolons starts a new one after each.
 _OPENS_A_FORMULA = re.compile(r"(^|;)(?=[\s\"]*[=+\-@＝＋－＠])")
@@ -32,27 +39,31 @@ _CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]+")
 
 def export(
     what: Annotated[
-        Literal["plans", "shipments"], typer.Argument(help="A row for each order, or each parcel.")
+        Literal["plans", "shipments", "stock", "movements"],
+        typer.Argument(help="A row for each order, parcel, shelf, or change in stock."),
     ] = "plans",
     output: Annotated[
         Path | None, typer.Option("--output", "-o", help="A CSV file; else standard output.")
     ] = None,
     since: Annotated[
-        datetime | None, typer.Option(help="Only orders submitted from this local time on.")
+        datetime | None, typer.Option(help="Only orders or movements from this local time on.")
     ] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Write plans or shipments, oldest first, as CSV that is safe to open in a spreadsheet."""
+    """Write plans, shipments, stock or its ledger as CSV that is safe to open in a spreadsheet."""
     if as_json and output:
         raise typer.BadParameter("--output writes CSV; redirect --json to a file instead")
-    rows = asyncio.run(_rows(what, since and since.astimezone()))
+    if since and what == "stock":
+        raise typer.BadParameter("stock is as it stands now; `export movements` takes --since")
+    read = _stock_rows if what in ("stock", "movements") else _order_rows
+    rows = asyncio.run(read(what, since and since.astimezone()))
     if as_json:
         for row in rows:
             show(json.dumps(row, ensure_ascii=False, default=str))
     elif output:
         # Without a byte-order mark, Excel misreads everything but ASCII.
         output.write_bytes(as_csv(HEADINGS[what].split(), rows).encode("utf-8-sig"))
-        show(f"Wrote {len(rows):,} {what} to {output}.", err=True)
+        show(f"Wrote {len(rows):,} rows of {what} to {output}.", err=True)
     else:
         typer.echo(as_csv(HEADINGS[what].split(), rows).encode(), nl=False)
 
@@ -65,10 +76,28 @@ def as_csv(headings: list[str], rows: list[Row]) -> str:
 
 
 def _inert(value: object) -> str:
+    if isinstance(value, int):  # a number below zero is no formula
+        return json.dumps(value)
     return "" if value is None else _OPENS_A_FORMULA.sub(r"\1'", _CONTROLS.sub(" ", str(value)))
 
 
-async def _rows(what: str, since: datetime | None) -> list[Row]:
+async def _stock_rows(what: str, since: datetime | None) -> list[Row]:
+    async with shop_connection() as connection:
+        if what == "stock":
+            return [dict(row) for row in await connection.fetch(sql("stock", __package__))]
+        rows = await connection.fetch(sql("movements", __package__), since)
+        numbers = await order_numbers(connection, {row["task"] for row in rows} - {None})
+    return [
+        dict(row)
+        | {
+            "at": row["at"].astimezone().isoformat(timespec="seconds"),
+            "order": numbers.get(row["task"]),
+        }
+        for row in rows
+    ]
+
+
+async def _order_rows(what: str, since: datetime | None) -> list[Row]:
     async with Client() as reach:
 
         async def real(workflow: str) -> list[Task]:
@@ -88,51 +117,56 @@ async def _rows(what: str, since: datetime | None) -> list[Row]:
 
 
 def _plan(task: Task, number: str) -> Row:
-    order, shipments = _order(task), _shipments(task)
-    notes = [each["summary"] for each in task.data.get("amendments", [])] if order else []
-    return {
-        "order": number,
-        "state": task.state,
-        "destination": order.destination.address if order else None,
-        "deadline": order.deadline if order else None,
-        "items": _items(count(order.lines)) if order else task.data.get("text"),
-        "shipments": " + ".join(f"{s.warehouse}: {s.carrier} {s.service}" for s in shipments),
-        "cost": sum(each.cost for each in shipments) if shipments else None,
-        "arrives": max((each.arrives for each in shipments), default=None),
-        "why": task.data.get("why") or task.data.get("reason") or task.data.get("problem"),
-        "notes": " | ".join(notes),
-        "task": task.id,
+    data = task.data
+    holds = data.get("holds") if task.state == "held" else None
+    trouble = "; ".join(holds.values()) if holds else data.get("reason") or data.get("problem")
+    planned = task.state in ("planned", "part_shipped", "shipped")
+    row: Row = dict.fromkeys(HEADINGS["plans"].split())
+    row |= {"order": number, "state": task.state, "task": task.id, "shipments": "", "notes": ""}
+    row["why"] = data.get("why") if planned else trouble
+    if not (progress := progress_of(task)):
+        return row | {"items": data.get("text")}
+    order, parcels = progress.order, _standing(task, progress)
+    return row | {
+        "destination": order.destination.address,
+        "deadline": order.deadline,
+        "service": order.service,
+        "items": _items(count(order.lines)),
+        "shipments": " + ".join(f"{p.warehouse}: {p.carrier} {p.service}" for p in parcels),
+        "cost": sum(each.cost for each in parcels) if parcels else None,
+        "arrives": max((each.arrives for each in parcels), default=None),
+        "notes": " | ".join(each.summary for each in progress.amendments),
     }
 
 
 def _parcels(task: Task, number: str, states: Mapping[object, str]) -> Iterator[Row]:
-    # Cancelling an order, or its failing, voids the labels that it had.
-    if task.state in ("cancelled", "failed") or not (order := _order(task)):
+    if not (progress := progress_of(task)):
         return
-    for shipment in _shipments(task):
-        packed = [line for line in order.lines if line.sku in shipment.items]
-        yield {
-            "order": number,
-            **dict(shipment),
-            "items": _items(shipment.items),
-            "status": states.get(shipment.tracking),
-            "destination": order.destination.address,
-            "notes": " | ".join(f"{line.sku}: {line.note}" for line in packed if line.note),
-            "task": task.id,
-        }
+    order, standing = progress.order, _standing(task, progress)
+    recipient = {part: getattr(order.destination, part) for part in _RECIPIENT.split()}
+    contents = packed(order.lines, progress.shipments)
+    for parcel, lines in zip(progress.shipments, contents, strict=True):
+        if parcel in standing:
+            left = parcel.dispatched or task.state == "shipped"
+            waiting = "planned" if task.state == "part_shipped" else task.state
+            notes = [order.note, *(f"{line.sku}: {line.note}" for line in lines if line.note)]
+            yield {
+                "order": number,
+                **parcel.model_dump(exclude={"reservation"}),
+                **recipient,
+                "items": _items(parcel.items),
+                "dispatched": left,
+                "status": states.get(parcel.tracking) if left else waiting,
+                "destination": order.destination.address,
+                "notes": " | ".join(filter(None, notes)),
+                "task": task.id,
+            }
 
 
-def _order(task: Task) -> Order | None:
-    """None until the parser has read it, when the data may hold anything that was submitted."""
-    try:
-        return Order.model_validate(task.data.get("order"))
-    except ValueError:
-        return None
-
-
-def _shipments(task: Task) -> list[Shipment]:
-    planned = task.data.get("shipments", []) if _order(task) else []
-    return [Shipment.model_validate(each) for each in planned]
+def _standing(task: Task, progress: Progress) -> list[Booked]:
+    """An order that ends in any other way than by shipping voids the labels that it had."""
+    voided = task.state in ("cancelled", "failed", "closed")
+    return [] if voided else progress.shipments
 
 
 def _items(units: Mapping[str, int]) -> str:

@@ -7,17 +7,15 @@ from decimal import Decimal
 from pathlib import Path
 from typing import Annotated, Literal
 
-import asyncpg
 import typer
 
 from reach_agents import ReachError
 from reach_agents.formats import InputFile, read_column_map
-from reach_agents.project import database_url, find_project
 from reach_fulfillment.files.shop import ShopFiles, read_shop
+from reach_fulfillment.importing.choices import USUAL_WEIGHT_KG, Choices
 from reach_fulfillment.importing.loading import Report, load
-from reach_fulfillment.importing.merging import USUAL_WEIGHT_KG, Choices
-from reach_fulfillment.tools.database import SHOP_FOLDER, prepare
 
+from .database import shop_connection
 from .output import AsJson, show
 
 _QUIET_SECONDS = 0.3
@@ -41,16 +39,19 @@ def import_files(
     replace: Annotated[
         bool, typer.Option("--replace", help="Of each kind given, remove what is not listed.")
     ] = False,
+    again: Annotated[
+        bool, typer.Option("--again", help="Book changes in stock that were imported before.")
+    ] = False,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only say what would change.")] = False,
     as_json: AsJson = False,
 ) -> None:
     """Add or update products, stock, warehouses and rate cards: all of the files, or none."""
-    url, chosen, progress = database_url(), read_column_map(columns), _progress_when_slow()
-    choices = Choices(replace, warehouse, Decimal(str(default_weight)))
+    chosen, progress = read_column_map(columns), _progress_when_slow()
+    choices = Choices(replace, warehouse, Decimal(str(default_weight)), again)
     try:
         sources = (InputFile(str(path), path.read_bytes(), encoding, chosen) for path in files)
         given = read_shop(sources, kind, progress)
-        report = asyncio.run(_store(url, given, choices, progress, dry_run=dry_run))
+        report = asyncio.run(_store(given, choices, progress, dry_run=dry_run))
     except ReachError as error:
         raise ReachError(error.code, f"{error}\nNothing was imported.") from None
     for note in report.notes:
@@ -70,21 +71,12 @@ def import_files(
 
 
 async def _store(
-    url: str, given: ShopFiles, choices: Choices, progress: Callable[[str], None], *, dry_run: bool
+    given: ShopFiles, choices: Choices, progress: Callable[[str], None], *, dry_run: bool
 ) -> Report:
-    folder = find_project() / SHOP_FOLDER
-    try:
-        connection = await asyncpg.connect(url, timeout=10)
-        try:
-            await prepare(connection, folder)
-            await (transaction := connection.transaction()).start()
-            report = await load(connection, given, choices, progress)
-            await (transaction.rollback() if dry_run else transaction.commit())
-        finally:
-            await connection.close()
-    except (OSError, asyncpg.PostgresError, asyncpg.InterfaceError) as error:
-        message = f"the shop's database failed ({error}); see `reach status`, and try again"
-        raise ReachError("unavailable", message) from None
+    async with shop_connection() as connection:
+        await (transaction := connection.transaction()).start()
+        report = await load(connection, given, choices, progress)
+        await (transaction.rollback() if dry_run else transaction.commit())
     return report
 
 

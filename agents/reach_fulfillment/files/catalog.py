@@ -9,7 +9,7 @@ from .shop import read_shop
 from .tables import refuse_if_any
 
 # Reading orders needs none of these, so a fault in them should not stop it.
-_IGNORED = {"price": "", "weight": "", "available": ""}
+_IGNORED = {"price": "", "weight": "", "available": "", "change": ""}
 
 
 def read_catalog(path: Path) -> list[Product]:

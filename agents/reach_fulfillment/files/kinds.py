@@ -1,6 +1,7 @@
 """Tell from its columns what a table holds."""
 
 from collections.abc import Collection, Iterator
+from dataclasses import replace
 from typing import Literal, NamedTuple
 
 from reach_agents.formats import InputFile
@@ -20,25 +21,28 @@ class Layout(NamedTuple):
         return [need for need in self.needs.split() if not table.has(*need.split("|"))]
 
 
+_STOCK = (
+    "sku warehouse new_on_hand on_hand available committed unavailable change "
+    "handle option1 option2 option3"
+)
+_FIGURES = ("new_on_hand", "on_hand", "available", "change")
+
 # The first that fits is taken.
 LAYOUTS: dict[Kind, Layout] = {
-    "orders": Layout(
-        "order sku quantity name text price address city state postcode country deadline note "
-        "line_status status payment_status cancelled_at requires_shipping",
-        "order sku|name|text quantity|text",
-    ),
+    "orders": Layout("order sku quantity name text price", "order sku|name|text quantity|text"),
     "rates": Layout(
         "carrier service origin zone max_km per_kg max_weight base_price working_days days",
         "carrier base_price days",
     ),
     "products": Layout(
-        "sku name aliases price weight weight_unit substitute warehouse available "
-        "handle option1 option2 option3 requires_shipping",
+        f"{_STOCK} name aliases price weight weight_unit substitute requires_shipping virtual "
+        "post parent product_type product_status published",
         "sku|handle name|price|weight|aliases|substitute",
     ),
-    "stock": Layout("sku warehouse available", "sku available"),
+    "stock": Layout(_STOCK, "sku|handle available|on_hand|new_on_hand|change"),
     "warehouses": Layout(
-        "code country city address state postcode latitude longitude timezone cutoff working_days",
+        "code country city address state postcode latitude longitude timezone cutoff working_days "
+        "phone",
         "code latitude|city|address",
     ),
 }
@@ -78,6 +82,11 @@ def read_tables(
 
 def _table(sheet: Sheet, kind: Kind, file: InputFile) -> Table:
     fields = LAYOUTS[kind].fields.split()
+    # A column of stock that is named by hand is the only one, and `available=` ignores any level.
+    named = any(map(file.columns.get, _FIGURES))
+    if named or "available" in file.columns:
+        ignored = dict.fromkeys(_FIGURES if named else _FIGURES[:-1], "")
+        file = replace(file, columns={**ignored, **file.columns})
     table = Table(sheet, fields, file.columns)
     # Shopify's export of orders calls the order's number its Name.
     if kind == "orders" and "lineitem quantity" in map(str.lower, table.headings):
@@ -89,8 +98,8 @@ def _is_stock_with_names(fitting: list[Kind], tables: dict[Kind, Table]) -> bool
     """A count by warehouse often has names beside it, which should not rename anything."""
     return (
         fitting[:2] == ["products", "stock"]
-        and tables["stock"].has("warehouse")
-        and not tables["products"].has("price", "weight", "aliases", "handle")
+        and tables["stock"].has("warehouse", "change", "new_on_hand")
+        and not tables["products"].has("price", "weight", "aliases")
     )
 
 

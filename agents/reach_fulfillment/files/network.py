@@ -7,7 +7,8 @@ from typing import TypeVar
 
 from pydantic import BaseModel, ValidationError
 
-from reach_fulfillment.addresses.gazetteer import Town, gazetteer, spelling
+from reach_fulfillment.addresses.gazetteer import Town, gazetteer
+from reach_fulfillment.addresses.names import spelling
 from reach_fulfillment.orders import Destination
 from reach_fulfillment.parsing import find_place
 from reach_fulfillment.planning import Rate, Warehouse
@@ -46,6 +47,11 @@ def read_warehouses(table: Table, notes: list[str]) -> list[tuple[str, Warehouse
             timezone=row["timezone"] or _timezone_near(country, *point),
             cutoff=row.get("cutoff", values.time_of_day) or USUAL_CUTOFF,
             working_days=row.get("working_days", values.weekdays),
+            street=row.text("address") or None,
+            town=row.text("city") or None,
+            region=row.text("state") or None,
+            postcode=row.text("postcode").lstrip("'") or None,
+            phone=row.text("phone").lstrip("'") or None,
         )
 
     return table.read(read)

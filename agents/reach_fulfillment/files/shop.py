@@ -9,8 +9,9 @@ from reach_fulfillment.wording import listed
 
 from .kinds import Kind, read_tables
 from .network import read_rates, read_warehouses
-from .products import Count, ProductRow, read_products, read_stock
+from .products import ProductRow, read_products, read_stock
 from .sheets import refusal
+from .stock import Count, Movement
 from .tables import Table
 
 _MOST_UNUSED = 8
@@ -20,6 +21,7 @@ _MOST_UNUSED = 8
 class ShopFiles:
     products: list[ProductRow] = field(default_factory=list)
     stock: list[Count] = field(default_factory=list)
+    movements: list[list[Movement]] = field(default_factory=list)  # by table
     warehouses: list[tuple[str, Warehouse]] = field(default_factory=list)  # each with its line
     rates: list[tuple[str, Rate]] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
@@ -33,11 +35,11 @@ class ShopFiles:
         if not table:
             raise refusal(f"{table.name} has headings but no rows")
         if kind == "products":
-            products, counts = read_products(table, self.notes)
+            products, entries = read_products(table, self.notes)
             self.products += products
-            self.stock += counts
+            self._add_stock(entries)
         elif kind == "stock":
-            self.stock += read_stock(table)
+            self._add_stock(read_stock(table, self.notes))
         elif kind == "warehouses":
             self.warehouses += read_warehouses(table, self.notes)
         else:
@@ -46,6 +48,11 @@ class ShopFiles:
         if table.unused and not table.has("handle"):
             unused = listed(table.unused, _MOST_UNUSED)
             self.notes.append(f"Columns not used in {table.name}: {unused}. See --map.")
+
+    def _add_stock(self, entries: list[Count | Movement]) -> None:
+        self.stock += [entry for entry in entries if isinstance(entry, Count)]
+        if movements := [entry for entry in entries if isinstance(entry, Movement)]:
+            self.movements.append(movements)
 
 
 def read_shop(

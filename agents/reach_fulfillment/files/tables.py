@@ -19,8 +19,9 @@ from .sheets import TOP_ROWS, Exact, Sheet, refusal
 T = TypeVar("T")
 
 MOST_FAULTS = 10
-_NUMERIC = ("price", "weight", "available", "quantity", "base_price", "per_kg", "max_weight")
-_NOTHING = {"", "-", "—", "n/a", "N/A", "#N/A", "NULL", "null", "NaN", "nan", "not stocked"}
+_NUMERIC = ("price", "weight", "quantity", "base_price", "per_kg", "max_weight")
+_STOCK = ("on_hand", "new_on_hand", "available", "change")
+_NOTHING = {"", "-", "—", "n/a", "N/A", "#N/A", "NULL", "null", "NaN", "nan"}
 _TOTAL = re.compile(r"(grand |sub)?totals?:?|合计|总计", re.IGNORECASE)
 _ONE_READING = re.compile(r"\d{1,30}|\d(\.\d{1,20})?[eE][-+]?\d\d?")
 _PIECES = {"", "x", "×", "pc", "pcs", "ea", "each", "unit", "units", "个", "件"}
@@ -54,7 +55,7 @@ class Table:
         """What `convert` makes of each row, or one refusal that names the bad rows."""
         self._check_headings()
         results, faults = [], []
-        for row in self._data_rows():
+        for row in self.rows():
             try:
                 if any(row.cells[len(self.headings) :]):
                     raise row.fault("it has more cells than headings; quote any with a separator")
@@ -71,7 +72,7 @@ class Table:
     def decimal_mark(self) -> str | None:
         """The mark that every number which can be read only one way agrees on."""
         marks = set()
-        for cell in self._cells(*_NUMERIC, "latitude", "longitude"):
+        for cell in self.cells(*_NUMERIC, *_STOCK, "latitude", "longitude"):
             digits = re.sub(r"[^\d.,]", "", cell)[:40].rstrip(".,")
             if digits and not isinstance(cell, Exact) and len(ways := values.readings(digits)) == 1:
                 marks |= set(ways)
@@ -80,13 +81,13 @@ class Table:
     @cached_property
     def date_order(self) -> str | None:
         orders = set()
-        for cell in self._cells("deadline"):
+        for cell in self.cells("deadline"):
             with suppress(ValueError):
                 if len(ways := values.calendar_dates(cell)) == 1:
                     orders |= set(ways) - {"ymd"}
         return orders.pop() if len(orders) == 1 else None
 
-    def _cells(self, *fields: str) -> set[str]:
+    def cells(self, *fields: str) -> set[str]:
         positions = [self.columns[field] for field in fields if field in self.columns]
         return {cells[n] for _, cells in self._rows for n in positions if n < len(cells)}
 
@@ -97,7 +98,7 @@ class Table:
                 heading = self.headings[position]
                 raise refusal(f"{self.name} has two columns {heading!r}; rename or remove one")
 
-    def _data_rows(self) -> Iterator["Row"]:
+    def rows(self) -> Iterator["Row"]:
         """Without repeated headings, and without a last row of totals."""
         rows = self._rows
         if rows and _TOTAL.fullmatch(next(filter(None, rows[-1][1]))):

@@ -66,6 +66,8 @@ def code(cell: str) -> str:
     if re.fullmatch(r"\d[.,]\d+E\+\d+", cell, re.IGNORECASE):
         raise ValueError("a spreadsheet has rounded it; format the column as text and export again")
     cell = unicodedata.normalize("NFC", cell).replace("\xa0", " ")
+    # Exports put an apostrophe before what a spreadsheet would take for a number or a formula.
+    cell = re.sub(r"^'(?=\d)|(?:^|(?<=;))'(?=[=+\-@＝＋－＠])", "", cell)
     if len(cell) > 200 or not cell.isprintable():
         raise ValueError("a code is one line of at most 200 visible characters")
     return cell

@@ -15,7 +15,10 @@ from reach_fulfillment.files.shop import ShopFiles, read_shop
 from reach_fulfillment.planning import Rate, Warehouse
 from reach_fulfillment.tools.database import sql
 
-from .merging import Choices, Merger, Product, Shop, Stock
+from .choices import Choices
+from .merging import Merger, Product, Shop
+from .numbers import order_numbers
+from .shelves import Books, Held, Restock, Stock
 
 _ROWS_AT_ONCE = 20_000
 _MOST_EXAMPLES = 5
@@ -47,6 +50,11 @@ async def seed(connection: asyncpg.Connection, folder: Path) -> None:
         raise ToolError("invalid_shop", f"{error}\nNothing was loaded; fix it and retry") from None
 
 
+async def lock_imports(connection: asyncpg.Connection) -> None:
+    """Until the transaction ends."""
+    await connection.execute(_sql("lock_imports"))
+
+
 async def load(
     connection: asyncpg.Connection,
     given: ShopFiles,
@@ -54,20 +62,18 @@ async def load(
     progress: Callable[[str], None] = lambda _: None,
 ) -> Report:
     """Call it in a transaction. Reserving waits for that to end, if stock may change."""
-    await connection.execute(_sql("lock_imports"))
-    restocking = bool(given.stock or choices.replace)
+    await lock_imports(connection)
     old = Shop(
         {row[0]: Product(*row) for row in await connection.fetch(_sql("products"))},
         {row[0]: Warehouse(**row) for row in await connection.fetch(_sql("warehouses"))},
         [Rate(**row) for row in await connection.fetch(_sql("rates"))],
-        {row[:2]: Stock(*row) for row in await connection.fetch(_sql("lock_stock"))}
-        if restocking
-        else {},
     )
-    # Read under the locks: a reservation or release that is not counted yet applies after ours.
-    held = {row[:2]: row[2] for row in await connection.fetch(_sql("held"))} if restocking else {}
-    merger = Merger(old, held, given, choices)
+    merger = Merger(old, given, choices)
     new = merger.merge()
+    restocking = given.stock or given.movements
+    books = await _books(connection) if restocking or choices.replace else Books()
+    restock = Restock(books, new.products, new.warehouses, choices)
+    restock.apply(given)
 
     async def write(statement: str, rows: list[Any]) -> None:
         for start in range(0, len(rows), _ROWS_AT_ONCE):
@@ -75,33 +81,35 @@ async def load(
                 progress(f"{statement.replace('_', ' ').capitalize()}: {start:,} of {len(rows):,}")
             await connection.execute(_sql(statement), _json(rows[start : start + _ROWS_AT_ONCE]))
 
-    changes = {}
-    await write("remove_stock", _missing(old.stock, new.stock))
-    for table in ("products", "warehouses", "stock"):
-        before, after = getattr(old, table), getattr(new, table)
-        if table != "stock":
-            await write(f"remove_{table}", _missing(before, after))
+    async def save(table: str, before: Mapping[Any, Any], after: Mapping[Any, Any]) -> None:
         await write(f"save_{table}", [row for key, row in after.items() if before.get(key) != row])
-        if getattr(given, table) or len(before) != len(after):
+
+    changes = {}
+    await write("remove_stock", _missing(books.stock, restock.stock))
+    for table in ("products", "warehouses"):
+        before, after = getattr(old, table), getattr(new, table)
+        await write(f"remove_{table}", _missing(before, after))
+        await save(table, before, after)
+        if getattr(given, table):
             changes[table] = _change(before, after)
-    counted = {
-        shelf: row.on_hand - old.stock.get(shelf, row._replace(on_hand=0)).on_hand
-        for shelf, row in new.stock.items()
-    }
-    await connection.execute(
-        _sql("save_movements"),
-        json.dumps(
-            [
-                {"sku": s, "warehouse": w, "kind": "count", "units": n}
-                for (s, w), n in counted.items()
-                if n
-            ]
-        ),
-    )
+    await save("stock", books.stock, restock.stock)
+    await write("save_movements", restock.ledger)
+    await connection.execute(_sql("save_receipts"), restock.receipts)
+    if restocking or len(books.stock) != len(restock.stock):
+        changes["stock"] = _change(books.stock, restock.stock)
     if given.rates:
         await connection.execute(_sql("replace_rates"), _json(new.rates))
         changes["rates"] = _change(_by_terms(old.rates), _by_terms(new.rates))
-    return Report(changes=changes, notes=given.notes + merger.notes)
+    return Report(changes=changes, notes=given.notes + merger.notes + restock.notes)
+
+
+async def _books(connection: asyncpg.Connection) -> Books:
+    stock = {row[:2]: Stock(*row) for row in await connection.fetch(_sql("lock_stock"))}
+    # Read under the locks: a reservation or dispatch that is not counted yet applies after ours.
+    rows = await connection.fetch(_sql("held"))
+    numbers = await order_numbers(connection, {task for row in rows for task in row[3] or ()})
+    held = {row[:2]: Held(row[2], [numbers[task] for task in row[3] or ()]) for row in rows}
+    return Books(stock, held, {row[0]: row[1] for row in await connection.fetch(_sql("receipts"))})
 
 
 def _missing(before: Mapping[Any, Any], after: Mapping[Any, Any]) -> list[Any]:

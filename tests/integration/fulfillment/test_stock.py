@@ -1,4 +1,4 @@
-"""The stock tools, run in this process, where a test can repeat an idempotency key."""
+"""The stock tools and imports, run in this process, where a test can repeat an idempotency key."""
 
 import asyncio
 import contextlib
@@ -8,7 +8,11 @@ from uuid import uuid4
 import asyncpg
 import pytest
 
-from reach_agents import ToolContext, ToolError
+from reach_agents import ReachError, ToolContext, ToolError
+from reach_agents.formats import InputFile
+from reach_fulfillment.files.shop import read_shop
+from reach_fulfillment.importing.choices import Choices
+from reach_fulfillment.importing.loading import load
 from reach_fulfillment.messages import Leaving
 from reach_fulfillment.tools import database, stock
 from tests.stack import Stack
@@ -135,6 +139,67 @@ async def test_racing_writes_neither_deadlock_nor_lose_a_unit():
 
     await asyncio.gather(*map(write, range(150)))
     assert await level() == await level("RUG") == (10, 0)
+
+
+async def imported(*tables, **choices):
+    given = read_shop(InputFile("x.csv", table.encode()) for table in tables)
+    async with (await database.pool()).acquire() as connection, connection.transaction():
+        return await load(connection, given, Choices(warehouse="A", **choices))
+
+
+async def test_goods_in_add_to_the_shelf_once_unless_they_came_again():
+    delivery = "sku,received,docket\nLAMP,3,D1\nLAMP,2,D1\n"
+    await imported(delivery, replace=True)
+    assert (await level(), await level("RUG")) == ((15, 0), (10, 0))
+    for repeat in (delivery.replace(",", ";"), delivery + "RUG,1,D2"):
+        with pytest.raises(ReachError, match=r"line 3: .* were imported on .* --again"):
+            await imported(repeat)
+    with pytest.raises(ReachError, match="given twice"):
+        await imported(*["sku,qty\nLAMP,+1"] * 2)
+    await imported(delivery, again=True)
+    await imported(delivery.replace("D1", "D3"))
+    assert await level() == (25, 0)
+
+
+@pytest.mark.parametrize(
+    ("tables", "fault"),
+    [
+        (["sku,qty\nLAMP,-3"], "leave 7 of 'LAMP' in 'A', but orders hold 8"),
+        (["sku,qty\nRUG,-11"], "leave -1 of 'RUG'"),
+        (["sku,Available (not editable)\nLAMP,9"], "not what is on the shelf"),
+        (["sku,qty\nLAMP,9", "sku,qty\nLAMP,+1"], "counted too"),
+        (["sku,qty\nRUG,1"], "--replace would remove"),
+    ],
+)
+async def test_an_import_that_would_leave_orders_short_or_is_unclear_is_refused(tables, fault):
+    await stock.reserve({"A": {"LAMP": 8}}, call())
+    with pytest.raises(ReachError, match=fault):
+        await imported(*tables, replace=True)
+    assert await level() == (10, 8)
+
+
+async def test_a_storefront_s_exports_neither_free_reserved_stock_nor_bring_back_a_product():
+    await stock.reserve({"A": {"LAMP": 8}}, call())
+    await imported("Handle,Title,Variant SKU,Variant Inventory Qty\nl,Lamp,LAMP,20\nr,Rug,RUG,4")
+    assert (await level(), await level("RUG")) == ((10, 8), (4, 0))
+    await imported(
+        "Handle,Title,SKU,Location,On hand\nl,Light,LAMP,A,9\no,Old,OLD,A,1", replace=True
+    )
+    assert await level() == (9, 8)
+    products = (await stock.check(["LAMP", "OLD"])).products
+    assert [(each.name, each.available) for each in products.values()] == [("Lamp", {"A": 1})]
+
+
+async def test_counts_that_race_orders_keep_the_books_balanced():
+    async def order(key):
+        if (await stock.reserve({"A": {"LAMP": 1}}, call(key))).reservation:
+            await stock.dispatch([lamps(key, 1)], call())
+
+    counts = [imported(f"sku,qty\nLAMP,{100 + n}") for n in range(10)]
+    await asyncio.gather(
+        *(job for n, count in enumerate(counts) for job in (order(f"a{n}"), count, order(f"b{n}")))
+    )
+    assert (await level())[1] == 0
 
 
 async def first_version(stack, reservations):

@@ -70,7 +70,11 @@ def test_products_read_the_same_however_they_were_saved(content):
         ("sku,name,price,Price\nA,Mug,1,2", "two columns"),
         ("sku,name\n,Mug\n,Cup", "line 2: it has no sku.*\n.*line 3"),
         ("sku,warehouse,qty\nA,Leeds,2.5", "whole number"),
-        ("sku,warehouse,qty\nA,Leeds,-2", "negative"),
+        ("sku,qty\nA,50\nB,-2", "line 3: .* level below zero or a change"),
+        ("sku,qty\nA,+50\nB,0", "line 3: .* no change or an empty shelf"),
+        ("sku,qty,received\nA,50,48", "line 2: .* both a level"),
+        ("sku,on hand,available\nA,,3", "line 2: it has no count"),
+        ("Handle,Title,SKU,COO,Leeds\nmug,Mug,A,,3", "all states"),
         ("ref,name\nA,Mug", "no column for sku.*--map sku=HEADING"),
         ("order,sku,name,qty\n1,A,Mug,2", "reach submit"),
         ("carrier,zone,price,days\nPost,Narnia,1,2", "not a country"),
@@ -113,13 +117,112 @@ def test_shopify_variants_are_products_and_image_rows_are_not():
     assert [count.units for count in shop.stock] == [4, 0, 1]
 
 
+def test_what_shopify_does_not_sell_or_ship_is_left_out_with_all_its_variants():
+    shop = read(
+        "URL handle,Title,Type,Status,Option1 value,SKU,Weight value (grams),Inventory quantity\n"
+        "old,Old hat,,archived,S,OLD-S,1,1\n"
+        "old,,,,M,OLD-M,1,1\n"
+        "next,Next hat,,Draft,S,NEXT,1,1\n"
+        "vr,Headset,Virtual,unlisted,Default Title,'007,300,4\n"
+    )
+    assert products(shop) == [("007", "Headset", None, Decimal("0.3"))]
+    assert [(count.sku, count.net) for count in shop.stock] == [("007", True)]
+    assert "OLD-S, OLD-M, NEXT" in shop.notes[0]
+
+
+def test_a_woocommerce_variation_inherits_and_only_goods_that_ship_are_products():
+    shop = read(
+        "ID,Type,SKU,Name,Published,In stock?,Stock,Weight (kg),Parent,Attribute 1 value(s)\n"
+        "2,variation,TEE-S,Tee - S,1,1,'-2,,TEE,S\n"
+        '1,variable,TEE,Tee,1,1,30,0.2,,"S, M, L"\n'
+        "3,variation,TEE-M,,1,1,5,0.3,TEE,M\n"
+        "4,variation,,Tee,1,1,parent,,id:1,L\n"
+        "5,variation,TEE-XL,Tee - XL,0,1,1,,TEE,XL\n"
+        '6,"simple, downloadable, virtual",SONG,Song,1,1,,,,\n'
+        '7,"simple, downloadable",LP,Record,0,1,,0.4,,\n'
+        "8,grouped,SET,Set,1,1,,,,\n"
+        "9,external,,Poster,1,1,,,,\n"
+        "10,variable,,Cap,'-1,1,,,,\n"
+        "11,variation,CAP-S,Cap - S,1,1,,,id:10,S\n"
+    )
+    assert [(sku, name, str(kg)) for sku, name, _, kg in products(shop)] == [
+        ("TEE-S", "Tee - S", "0.2"),
+        ("TEE-M", "Tee - M", "0.3"),
+        ("tee-l", "Tee - L", "0.2"),
+        ("LP", "Record", "0.4"),
+    ]
+    assert (figures(shop), shop.movements) == ([("TEE-S", 0), ("TEE-M", 5)], [])
+    assert any("Tee is shared" in note for note in shop.notes)
+    assert not read("Type,SKU,Name,In stock?\nsimple,A,Mug,1").stock
+
+
+def test_a_plain_list_leaves_out_what_it_marks_as_never_shipped():
+    shop = read(
+        "sku,name,type,status,requires shipping\n"
+        "A,Drive,External,,\nB,Mug,,Archived,\nC,Course,,active,no\nD,Book,virtual,,"
+    )
+    assert [row.sku for row in shop.products] == ["A"]
+
+
+def figures(shop):
+    """A count is a number, and a movement is text with a sign."""
+    moved = [(each.sku, f"{each.units:+}") for table in shop.movements for each in table]
+    return [(count.sku, count.units) for count in shop.stock] + moved
+
+
+SHOPIFY = "Handle,Title,SKU,Location,Available (not editable),On hand (current),On hand (new)\n"
+
+
+@pytest.mark.parametrize(
+    ("content", "expected"),
+    [
+        ("sku,available,on hand\nA,2,10", 10),
+        ("sku,On hand (new),On hand (current)\nA,,10", 10),
+        ("sku,available,committed\nA,-2,8", 6),
+        ("sku,on_hand,reserved,available\nA,10,8,2", 10),
+        (SHOPIFY + "mug,Mug,A,Leeds,2,10,7", 7),
+        (SHOPIFY + "mug,Mug,A,Leeds,2,10,", 10),
+        (SHOPIFY + "mug,Mug,A,Leeds,-3,-3,", 0),
+        (SHOPIFY + "mug,Mug,A,Leeds,2,10,Not stocked", 0),
+        (SHOPIFY + "mug,Mug,A,Leeds,not stocked,not stocked,", 0),
+        ("sku,qty\nA,5E+01", 50),
+        ("sku,available\nA,+50", "+50"),
+        ("sku,name,stock\nA,Mug,'+50", "+50"),
+        ("sku,on hand\nA,＋５０", "+50"),
+        ("sku,qty\nA,−3", "-3"),
+        ("sku,name,Qty received\nA,Mug,50", "+50"),
+        (workbook(A=[["SKU", "Adjustment"], ["A", -3]]), "-3"),
+        (workbook(A=[["SKU", "Stock"], ["A", "+50"]]), "+50"),
+    ],
+    ids=range(17),
+)
+def test_a_figure_is_read_as_a_count_of_the_shelf_or_as_a_movement(content, expected):
+    assert figures(read(content)) == [("A", expected)]
+
+
+def test_a_column_that_is_named_by_hand_is_the_only_figure():
+    content = "sku,on hand,qty,received\nA,1,2,3"
+    assert figures(read(content, available="qty")) == [("A", 2)]
+    assert figures(read(content, change="qty")) == [("A", "+2")]
+    assert figures(read(content, available="")) == [("A", "+3")]
+
+
 def test_one_workbook_holds_stock_warehouses_and_rates_in_everyday_words():
     shop = read(
         workbook(
             A=[["Location", "SKU", "Description", "On hand"], ["West", 1001, "Mug", 1200]],
             B=[
-                ["Warehouse", "City", "Country", "Cut-off", "Working days"],
-                ["West", "Portland", "United States", "4:30 pm", "Sun to Tue"],
+                ["Warehouse", "City", "Country", "Cut-off", "Working days", "Street", "Zip", "Tel"],
+                [
+                    "West",
+                    "Portland",
+                    "United States",
+                    "4:30 pm",
+                    "Sun to Tue",
+                    "1 Dock St",
+                    97201,
+                    "555",
+                ],
             ],
             C=[
                 ["Courier", "Countries", "Max weight (lb)", "Rate", "Transit days"],
@@ -131,5 +234,6 @@ def test_one_workbook_holds_stock_warehouses_and_rates_in_everyday_words():
     assert (count.sku, count.warehouse, count.units, shop.products) == ("1001", "West", 1200, [])
     assert (warehouse.timezone.key, warehouse.cutoff) == ("America/Los_Angeles", time(16, 30))
     assert warehouse.working_days == ["Mon", "Tue", "Sun"]
+    assert (warehouse.street, warehouse.postcode, warehouse.phone) == ("1 Dock St", "97201", "555")
     assert (rate.zone, rate.price, rate.days) == (["GB", "DE"], Decimal("4.125"), 3)
     assert rate.max_kg == Decimal("4.5359237")

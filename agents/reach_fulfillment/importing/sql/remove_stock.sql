@@ -1,4 +1,4 @@
--- Their reservations are all shipped or released, and shipments keep their own list of items.
+-- Orders hold none of them, and the ledger keeps their history.
 WITH gone AS (
     SELECT sku, warehouse FROM json_populate_recordset(NULL::shop.stock, $1)
 ), settled AS (

@@ -1,0 +1,16 @@
+"""The numbers that people know orders by. The shop's own tables hold only the ids of tasks."""
+
+from collections.abc import Collection
+
+import asyncpg
+
+from reach_fulfillment.tools.database import sql
+
+
+async def order_numbers(connection: asyncpg.Connection, ids: Collection[str]) -> dict[str, str]:
+    """A task that is gone, or that is in another database, goes by its id."""
+    numbers = {each: each for each in ids}
+    if ids and await connection.fetchval(sql("tasks_exist", __package__)):
+        rows = await connection.fetch(sql("order_numbers", __package__), list(ids))
+        numbers |= {row[0]: row[1] for row in rows}
+    return numbers

@@ -1,0 +1,1 @@
+SELECT fingerprint, at FROM shop.receipts

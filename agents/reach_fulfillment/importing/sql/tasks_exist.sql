@@ -1,0 +1,1 @@
+SELECT to_regclass('reach.tasks') IS NOT NULL
