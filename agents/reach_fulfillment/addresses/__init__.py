@@ -1,5 +1,6 @@
-"""From what a customer gave to an address that can be shipped to. No I/O, no model."""
+"""From what a customer gave to an address that can be shipped to. No network, no model."""
 
-from .destinations import Unclear, locate
+from .answers import settle
+from .destinations import Candidate, Unclear, locate
 
-__all__ = ["Unclear", "locate"]
+__all__ = ["Candidate", "Unclear", "locate", "settle"]

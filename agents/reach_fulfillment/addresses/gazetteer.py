@@ -3,7 +3,6 @@
 import json
 import re
 import sys
-import unicodedata
 from dataclasses import dataclass
 from functools import cache
 from importlib.resources import files
@@ -13,25 +12,17 @@ import ijson  # type: ignore[import-untyped]
 
 from reach_fulfillment.orders import Destination
 
-HAN = re.compile(r"[\u3400-\u9fff]+")
+from .names import AREAS, HAN, spelling
+
 # Only large cities keep their other Latin names (Cologne, Peking): the rest cost memory and
 # collide with ordinary words.
 LARGE_CITY = 300_000
-EVERYDAY_COUNTRY_NAMES = {
-    "GB": "uk|u k|england|scotland|wales|northern ireland|britain|英国|英格兰|苏格兰",
-    "US": "usa|us|u s|america|美国",
-    "CN": "prc|中国",
-    "CA": "ontario|quebec|alberta|british columbia|nova scotia|manitoba|加拿大",
-    "AU": "nsw|new south wales|queensland|tasmania|澳大利亚|澳洲",
-    "NL": "netherlands|holland|荷兰",
-    "AE": "uae|阿联酋",
-    "DE": "deutschland|德国",
-    "IE": "eire|republic of ireland|爱尔兰",
-    "FR": "法国",
-    "JP": "日本",
-    "KR": "korea|韩国",
-    "NZ": "nz|新西兰",
+_PROVINCES = {
+    "CA": "ontario|quebec|alberta|british columbia|nova scotia|manitoba",
+    "AU": "nsw|new south wales|queensland|tasmania",
 }
+_RIVER = re.compile(r" (?:upon|on|am) |-(?:up)?on-")
+_DISTRICT = re.compile(r"( cedex)?( \d\d?e?)?$|(?<=..)市$")
 
 
 class Town(NamedTuple):
@@ -54,10 +45,9 @@ class Gazetteer:
     us_states: dict[str, str]
 
 
-def spelling(name: str) -> str:
-    """A name without case, accents or punctuation."""
-    bare = re.sub(r"[\u0300-\u036f'’]", "", unicodedata.normalize("NFKD", name)).casefold()
-    return " ".join("st" if word == "saint" else word for word in re.findall(r"\w+", bare))
+def towns_named(name: str | None) -> tuple[Town, ...]:
+    """A postal district may follow the name: "Dublin 4", "Lyon Cedex 03"."""
+    return gazetteer().towns.get(_DISTRICT.sub("", spelling(name)), ()) if name else ()
 
 
 @cache
@@ -82,17 +72,17 @@ def gazetteer() -> Gazetteer:
         spelling(country["name"]): code
         for code, country in json.loads((data / "countries.json").read_bytes()).items()
     }
-    for code, names in EVERYDAY_COUNTRY_NAMES.items():
+    for code, names in (*AREAS["countries"].items(), *_PROVINCES.items()):
         countries |= dict.fromkeys(names.split("|"), code)
     states = json.loads((data / "us_states.json").read_bytes())
     return Gazetteer(towns, countries, {spelling(s["name"]): code for code, s in states.items()})
 
 
 def _names(town: Town, alternates: list[str]) -> set[str]:
-    names = {spelling(town.name), spelling(re.split(r" (?:upon|on|am) |-(?:up)?on-", town.name)[0])}
-    for name in alternates:
-        if len(name) > 1 and name[0] >= "\u3400" and HAN.fullmatch(name):
+    names = {spelling(name) for name in {town.name, _RIVER.split(town.name)[0]}}
+    for name in [name for name in alternates if "\u3400" <= name < "\ua000"]:
+        if len(name) > 1 and HAN.fullmatch(name):
             names.add(name.removesuffix("市") if len(name) > 2 else name)
-        elif town.population >= LARGE_CITY and len(name) > 3 and name.isascii() and name.istitle():
-            names.add(spelling(name))
+    if town.population >= LARGE_CITY:
+        names |= {spelling(n) for n in alternates if n.isascii() and len(n) > 3 and n.istitle()}
     return names

@@ -3,7 +3,9 @@
 import re
 from collections.abc import Iterator
 
-from .gazetteer import HAN, LARGE_CITY, Town, gazetteer, spelling
+from .gazetteer import LARGE_CITY, Town, gazetteer
+from .names import HAN, spelling
+from .namesakes import best_known
 
 LONGEST_ADDRESS = 500
 LONGEST_NAME = 7
@@ -12,7 +14,7 @@ STREET = (
     "crescent|boulevard|blvd|row|gardens|grove|hill|park|house|parade|highway|walk|mews|estate"
 )
 _STREET_WORDS = frozenset(STREET.split("|"))
-_HAN_STREET = re.compile(r"[东南西北中]?(?:路|街|大道|大街|大厦|省)")
+HAN_STREET = re.compile(r"[东南西北中]?(?:路|街|大道|大街|大厦|省)")
 _BRITISH_POSTCODE = re.compile(r"\b[A-Z]{1,2}\d[A-Z\d]? ?\d[A-Z]{2}\b", re.IGNORECASE)
 
 
@@ -39,10 +41,7 @@ def find_place(text: str) -> Town | None:
 
     for name in towns:
         if fitting := [town for town in known.towns[name] if fits(town)]:
-            # A town's own name outweighs another's former name, unless that one is far larger.
-            return max(
-                fitting, key=lambda t: t.population * (30 if spelling(t.name) == name else 1)
-            )
+            return best_known(fitting, name)
     return None
 
 
@@ -77,7 +76,7 @@ def _chinese_names(text: str) -> list[str]:
         (not run.startswith("市", end), name)
         for run in HAN.findall(text)
         for name, end in _longest_names(list(run), "")
-        if not _HAN_STREET.match(run, end)
+        if not HAN_STREET.match(run, end)
     ]
     return [name for _, name in sorted(found, key=lambda pair: pair[0])]
 

@@ -3,10 +3,12 @@
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 from datetime import date
+from functools import partial
 from typing import TypeVar
 
 from reach_agents import Context
-from reach_fulfillment.addresses import locate
+from reach_fulfillment.addresses import Unclear, locate, settle
+from reach_fulfillment.addresses.recipients import RECIPIENT
 from reach_fulfillment.agents.asking import ask
 from reach_fulfillment.orders import Address, Amendment, Destination, Line
 from reach_fulfillment.parsing import Catalog, Doubt, ParsedOrder, parse_order
@@ -53,13 +55,18 @@ class Interview:
         return await self._until(f"{problem} Answer with all the order's items{keep}.", read)
 
     async def destination(self, given: str | Address | None, doubts: list[Doubt]) -> Destination:
-        def read(answer: str | Address) -> Destination | None:
-            found = locate(answer, self.home)
-            return found if isinstance(found, Destination) else None
-
-        if given and not doubts and (found := read(given)):
-            return found
-        return await self._until("Where should it go? Answer with a town or address.", read)
+        found = locate(given or "", self.home)
+        if doubts or not given:
+            # Only the recipient is sure, so the answer must be the whole place.
+            known = found.address if isinstance(found, Unclear) else found
+            asked = Unclear("", Address(**known.model_dump(include=set(RECIPIENT))))
+            question = "Where should it go? Answer with a town or address."
+            if doubts:
+                question = f"{self._wording(doubts)} Answer with the address."
+            found = await self._until(question, partial(settle, asked, home=self.home))
+        while isinstance(found, Unclear):
+            found = await self._until(_about(found), partial(settle, found, home=self.home))
+        return found
 
     async def deadline(self, doubts: list[Doubt]) -> date | None:
         def read(answer: str) -> date | None:
@@ -128,3 +135,13 @@ def with_notes(line: Line, doubt: Doubt) -> Line:
     return line.model_copy(
         update={"note": "; ".join(filter(None, [line.note, *doubt.notes])) or None}
     )
+
+
+def _about(unclear: Unclear) -> str:
+    address, candidates = unclear.address.address, unclear.candidates
+    hints = [f"{n}) {each.label}" for n, each in enumerate(candidates, 1)]
+    if len(candidates) == 1:
+        hints = [f"ok) {candidates[0].label}"]
+    hints.append("with the town, region, postcode or country that is missing or wrong")
+    about = f'Where is "{address[:300]}"? {unclear.reason}' if address else "Where should it go?"
+    return f"{about} Answer {'; '.join(hints)}; or with the whole address."

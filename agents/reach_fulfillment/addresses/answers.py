@@ -1,0 +1,82 @@
+"""Put a person's answer together with the address that they were asked about."""
+
+from collections.abc import Collection
+
+from reach_fulfillment.orders import Address, Destination
+
+from .destinations import PLACE, Unclear, judge, locate, offer, one_line
+from .gazetteer import towns_named
+from .names import spelling
+from .readings import Reading, merit, readings
+from .recipients import RECIPIENT
+from .words import ends_as_street, is_prose, is_street
+
+
+def settle(asked: Unclear, answer: str, home: Collection[str] = ()) -> Destination | Unclear | None:
+    """The destination, or what to ask next; None if the answer says nothing of use."""
+    choices = {str(n): each.destination for n, each in enumerate(asked.candidates, 1)}
+    if len(choices) == 1:
+        choices["ok"] = choices["1"]
+    if chosen := choices.get(answer.strip().lower()):
+        return chosen
+    if not (found := readings(answer)):
+        return None
+    old, new = asked.address, max(found, key=merit)
+    if new.stray and not is_street(new.stray):
+        return None
+    if is_street(new.address.street or ""):
+        return _anew(answer, new.address, old, home) if new.address.town else None
+
+    # After "Forks", "Washington" is the state.
+    areas = [each for each in found if not (each.address.town or each.address.street)]
+    if areas and old.town and not (towns_named(answer) and _is_bare(old) and towns_named(old.town)):
+        merged = [_merged(old, each) for each in areas]
+        return judge(max(merged, key=merit), home, guess=False)
+    lone = not (new.address.region or new.address.postcode or new.address.country)
+    if not new.address.town or (lone and not towns_named(new.address.town)):
+        return None
+    if _is_bare(old) and (not old.town or towns_named(old.town)):
+        return _anew(answer, new.address, old, home)
+    result = judge(_merged(old, new), home, guess=False)
+    return _to_confirm(result, old) if _may_move(old, new.address) else result
+
+
+def _is_bare(address: Address) -> bool:
+    """Whether there is nothing to keep: a name at most, or words that are no address."""
+    if address.region or address.postcode or address.country:
+        return False
+    if address.town:
+        return not address.street
+    words = address.address or ""
+    return not is_street(words) or (is_prose(words) and not any(map(str.isdecimal, words)))
+
+
+def _may_move(old: Address, new: Address) -> bool:
+    """Another town than the customer's may lie anywhere, and words after a street may be a town."""
+    if old.town:
+        return spelling(old.town) != spelling(new.town or "")
+    return not (old.region or old.postcode or ends_as_street(old.street or old.address or ""))
+
+
+def _to_confirm(result: Destination | Unclear, old: Address) -> Unclear:
+    offered = result.candidates if isinstance(result, Unclear) else (offer(result),)
+    return Unclear("The answer names a town that the customer did not.", old, offered)
+
+
+def _anew(answer: str, new: Address, old: Address, home: Collection[str]) -> Destination | Unclear:
+    recipient = {part: getattr(new, part) or getattr(old, part) for part in RECIPIENT}
+    return locate(Address(address=answer, **recipient), home)
+
+
+def _merged(old: Address, answer: Reading) -> Reading:
+    """The answer's parts overrule the customer's, whose town stays as a line of the street."""
+    new = answer.address
+    given = {part: value for part, value in new if value and part != "address"}
+    merged = old.model_copy(update=given)
+    street = old.street if any(getattr(old, part) for part in PLACE) else old.address
+    locality = old.town if new.town and _may_move(old, new) else None
+    merged.street = "\n".join(filter(None, [street, locality, new.street])) or None
+    overruled = any(getattr(old, part) for part in given if part in PLACE)
+    added = ", ".join(filter(None, [old.address, new.address]))
+    merged.address = one_line(merged) if overruled else added
+    return answer._replace(address=merged, stray=street if is_prose(street or "") else None)
