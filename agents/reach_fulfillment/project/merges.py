@@ -76,7 +76,18 @@ def _with(text: str, keys: Keys, value: Any) -> str:
         return _with(text, keys[:-1], table.unwrap() | {keys[-1]: value})
     else:
         table[keys[-1]] = _inline(value)
-    return document.as_string()
+    return _above_comments(text, document.as_string()) if own is None else document.as_string()
+
+
+def _above_comments(before: str, after: str) -> str:
+    """tomlkit adds a key below the comments that lead to the next table. Move it above them."""
+    old, new = before.splitlines(keepends=True), after.splitlines(keepends=True)
+    at = next((n for n, (a, b) in enumerate(zip(old, new, strict=False)) if a != b), len(old))
+    added = [line for line in new[at : at + len(new) - len(old)] if line.strip()]
+    while at and old[at - 1].strip()[:1] in ("", "#"):
+        at -= 1
+    moved = "".join(old[:at] + added + old[at:])
+    return moved if _is_toml(moved) and tomllib.loads(moved) == tomllib.loads(after) else after
 
 
 def _inline(value: Any) -> Any:

@@ -67,9 +67,9 @@ def test_a_result_that_is_not_valid_is_not_written(file):
 
 def test_lists_are_united_and_other_values_overwritten():
     own = '[a]  # mine\nlist = ["x"]  # why\nn = 1\nenv = { k = "v" }\n\n# next\n[z]\n'
-    addition = '[a]\nlist = ["y", "x"]\nn = 2\nenv = { j = "w" }\n\n# new\n[b]\nn = 3\n'
+    addition = '[a]\nlist = ["y", "x"]\nn = 2\nenv = { j = "w" }\nm = 0\n\n# new\n[b]\nn = 3\n'
     assert merge(own, addition).text == (
-        '[a]  # mine\nlist = ["x", "y"]  # why\nn = 2\nenv = { k = "v", j = "w" }\n\n'
+        '[a]  # mine\nlist = ["x", "y"]  # why\nn = 2\nenv = { k = "v", j = "w" }\nm = 0\n\n'
         "# next\n[z]\n\n# new\n[b]\nn = 3\n"
     )
 

@@ -57,7 +57,7 @@ def send(to: str, subject: str, text: str, context: ToolContext) -> Sent:
 
 def _sender() -> Address:
     with suppress(ValueError, IndexError, MessageError):
-        [sender] = policy.SMTP.header_factory("From", os.environ.get("MAIL_FROM", "")).addresses  # type: ignore[attr-defined]
+        [sender] = policy.SMTP.header_factory("From", os.environ.get("MAIL_FROM", "")).addresses
         if sender.domain:
             return Address(sender.display_name, sender.username, sender.domain)
     raise _unset("MAIL_FROM", "Your Shop <orders@example.com>")
@@ -78,7 +78,8 @@ def _connect() -> smtplib.SMTP:
         host = None
     if not host or url.scheme not in _PORTS or url.username or url.query not in ("", "tls=off"):
         raise _unset("SMTP_URL", "smtp://mail.example.com:587, with the login in SMTP_USERNAME")
-    tls, server = ssl.create_default_context(), None
+    tls = ssl.create_default_context()
+    server: smtplib.SMTP | None = None
     try:
         if url.scheme == "smtps":
             server = smtplib.SMTP_SSL(host, port, timeout=_SILENCE_SECONDS, context=tls)
