@@ -18,6 +18,7 @@ class CatalogPage(BaseModel):
     version: str
     products: list[Listing] = []
     next: str | None = None
+    home: list[str] = []  # the countries of the warehouses, which settle a bare town name
 
 
 class StockLevels(BaseModel):

@@ -13,6 +13,7 @@ class CatalogCache:
 
     def __init__(self) -> None:
         self._catalog = Catalog([])
+        self.home: list[str] = []
         self._version: str | None = None
         self._checked_at = float("-inf")
         self._checking = asyncio.Lock()
@@ -28,6 +29,7 @@ class CatalogCache:
 
     async def _refresh(self, ctx: Context) -> None:
         pages = [await _page(ctx, known_version=self._version)]
+        self.home = pages[0].home
         if pages[0].version == self._version:
             return
         while after := pages[-1].next:

@@ -12,7 +12,7 @@ from reach_fulfillment.agents.clarifying import Interview, with_notes
 from reach_fulfillment.agents.consulting import Advice, consult
 from reach_fulfillment.orders import Amendment, Destination, Line, Order, Progress
 from reach_fulfillment.parsing import Catalog, Doubt, ParsedOrder
-from reach_fulfillment.submissions import Submission
+from reach_fulfillment.submissions import Submission, parts_of
 from reach_fulfillment.tickets import ticket_of
 from reach_fulfillment.wording import first_fault
 
@@ -55,8 +55,9 @@ async def read_order(event: Event, ctx: Context) -> None:
 
 async def _read(given: Entry, ctx: Context) -> None:
     in_words = not given.lines or (given.text and not given.destination)
-    catalog = await _catalog.current(ctx) if in_words else Catalog([])
-    interview = Interview(ctx, given.text or "", catalog, given.amendments)
+    located = "country" in parts_of(given.destination)
+    catalog = await _catalog.current(ctx) if in_words or not located else Catalog([])
+    interview = Interview(ctx, given.text or "", catalog, given.amendments, _catalog.home)
     parsed = interview.parse(interview.text) if in_words else ParsedOrder()
     places = [each for each in parsed.doubts if each.reason == "unclear_destination"]
     dates = [each for each in parsed.doubts if each.reason == "unclear_deadline"]

@@ -5,7 +5,8 @@ import re
 import unicodedata
 from collections.abc import Callable
 from dataclasses import replace
-from functools import lru_cache
+from datetime import date
+from functools import lru_cache, partial
 
 from .market import Market, Offer
 from .policy import Policy, ServiceRule
@@ -69,12 +70,22 @@ def honouring(name: str | None, market: Market, policy: Policy) -> list[Market]:
         return [market]
     for method, rule in policy.services.items():
         if _words(method) == _words(name):
-            return [only(lambda offer: _obeys(offer, rule))]  # noqa: B023 - called at once
+            allowed = [only(partial(_obeys, rule=rule))]
+            return allowed if rule.max_days is None else _earliest_first(allowed)
     named = only(lambda offer: _is_called(offer, name))
     markets = [named] if named.offers else []
     if (days := _promised_days(_words(name))) is not None:
         markets.append(only(lambda offer: offer.transit_days <= days or _is_called(offer, name)))
-    return markets
+    return markets if days in (None, math.inf) else _earliest_first(markets)
+
+
+def _earliest_first(markets: list[Market]) -> list[Market]:
+    """Speed was paid for, so a warehouse that can send it sooner beats a cheaper one."""
+    return [
+        replace(market, offers=[offer for offer in market.offers if offer.leaves <= day])
+        for market in markets
+        for day in sorted({offer.leaves for offer in market.offers}) or [date.max]
+    ]
 
 
 def why_not_understood(name: str) -> str:

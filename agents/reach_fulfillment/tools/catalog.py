@@ -16,7 +16,8 @@ _listings = TypeAdapter(list[Listing])
 async def list_products(known_version: str | None = None, after: str = "") -> CatalogPage:
     """List a page of products by SKU, or none if the catalog is still at `known_version`."""
     database = await pool()
-    [(version, page)] = await database.fetch(sql("catalog_page"), known_version, after, PAGE_SIZE)
+    [row] = await database.fetch(sql("catalog_page"), known_version, after, PAGE_SIZE)
+    version, page, home = row
     products = _listings.validate_json(page)
     last = products[-1].sku if len(products) == PAGE_SIZE else None
-    return CatalogPage(version=version, products=products, next=last)
+    return CatalogPage(version=version, products=products, next=last, home=home)

@@ -35,7 +35,8 @@ async def shop(services, tmp_path):
     archive = subprocess.run(["git", "archive", RELEASE], cwd=HERE.parents[2], capture_output=True)
     if archive.returncode:
         pytest.skip(f"this checkout lacks the released commit, {RELEASE}")
-    tarfile.open(fileobj=io.BytesIO(archive.stdout)).extractall(tmp_path / "old", filter="data")
+    with tarfile.open(fileobj=io.BytesIO(archive.stdout)) as tree:
+        tree.extractall(tmp_path / "old", filter="data")
     path = [str(tmp_path / "old" / part) for part in ("", "agents", "contracts", "coordinator")]
     folder, stored = tmp_path / "shop", f"stored_{secrets.token_hex(4)}"
     await asyncio.to_thread(

@@ -81,3 +81,11 @@ def test_what_is_done_unasked_keeps_the_service(units, deadline):
     unasked = [each for each in offered if each.within_policy]
     assert unasked
     assert all(each.order.service == "Overnight" and each.cost % 9 == 0 for each in unasked)
+
+
+@pytest.mark.parametrize(("name", "warehouse"), [("Next day", "A"), ("Standard", "B")])
+def test_a_paid_for_speed_goes_from_the_warehouse_that_can_send_it_first(name, warehouse):
+    after_the_weekend = offer("B", 4).model_copy(update={"leaves": day(3), "arrives": day(4)})
+    market = Market({"mug": product(A=1, B=1)}, [offer("A", 5), after_the_weekend])
+    plan = plan_order(progress({"mug": 1}, service=name), market, Policy())
+    assert plan.shipments[0].warehouse == warehouse

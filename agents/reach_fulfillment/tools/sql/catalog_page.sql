@@ -6,5 +6,5 @@ SELECT version::text, (
         WHERE sku > $2 AND version::text IS DISTINCT FROM $1
         ORDER BY sku LIMIT $3
     ) AS page
-) AS products
+) AS products, ARRAY(SELECT DISTINCT country FROM shop.warehouses ORDER BY 1) AS home
 FROM shop.catalog
