@@ -46,7 +46,7 @@ class Loopback:
         request_id, name, _, body = frames.read_request(
             frames.request_line(next(self._ids), request)
         )
-        reply = self._waiting[request_id] = self._loop.create_future()
+        reply = self._waiting.setdefault(request_id, self._loop.create_future())
         try:
             while not reply.done():
                 self._answer(name, body, Caller(agent, "agent", _QUEUE, request_id, self.send))

@@ -4,7 +4,6 @@ import asyncio
 from collections import Counter
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
-from datetime import datetime
 from typing import Any, TypeVar
 
 from pydantic import ValidationError
@@ -35,7 +34,7 @@ class ToolTasks:
     _test: bool = False
     _user: User | None = None
     _key: str = ""
-    _called_at: datetime = datetime.min
+    _called_at: float = 0  # in seconds since 1970
     _made: Counter[str] = field(default_factory=Counter)
     _written: bool = False
 
@@ -96,7 +95,7 @@ class ToolTasks:
         if self._owner is not None and user and (user.id != self._owner or user.admin):
             raise self._refusal("denied", f"this call can start tasks only for {self._owner!r}")
         # Tasks are listed by id, so it starts with a time, as `new_id` does.
-        moment = int(self._called_at.timestamp() * 1e6)
+        moment = int(self._called_at * 1e6)
         task_id = f"{moment:013x}{self._next_id('submit', workflow, key)[:19]}"
         fields = {"workflow": workflow, "data": data, "key": key, "priority": priority}
         return await self._write(operating.Submit, id=task_id, user=user, **fields)

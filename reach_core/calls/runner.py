@@ -126,7 +126,8 @@ class Runner:
         if tool.kind != "python" or not tool.workflows:
             return ToolContext(*facts)
         send, writes = partial(self._loopback.ask, call.agent), call.effect == "write"
-        tasks = ToolTasks(send, tool.workflows, writes, call.test, user, call.key, call.created_at)
+        called_at = call.created_at.timestamp()
+        tasks = ToolTasks(send, tool.workflows, writes, call.test, user, call.key, called_at)
         return ToolContext(*facts, tasks)
 
     async def _invoke(self, rules: Rules, call: OpenCall, tool: Tool, send_at: float) -> object:

@@ -5,7 +5,8 @@ from typing import Annotated
 from pydantic import BaseModel, Field
 
 from reach_agents import Task, ToolContext, ToolError, tool
-from reach_fulfillment.orders import Code, Order, Progress, Shipment
+from reach_fulfillment.orders import Code, Order, Shipment
+from reach_fulfillment.tickets import progress_of
 
 Number = Annotated[Code, Field(description="The order's number")]
 Address = Annotated[str, Field(min_length=2, max_length=500)]
@@ -80,7 +81,7 @@ async def expedite(order: Number, ctx: ToolContext) -> Heading:
     """Make an order that has not shipped urgent, so that it is handled first."""
     task = await _find(order, ctx)
     if task.final:
-        raise ToolError("too_late", f"order {order} is already {task.state}, and cannot change")
+        raise _too_late(task)
     return _heading(await ctx.tasks.prioritize(task.id, "urgent"))
 
 
@@ -94,17 +95,21 @@ async def expedite(order: Number, ctx: ToolContext) -> Heading:
 async def redirect(order: Number, address: Address, ctx: ToolContext) -> Standing:
     """Change the address of an order that has not shipped. The result shows where it now goes."""
     task = await _find(order, ctx)
-    await ctx.tasks.publish(task.id, "order.amended", {"destination": address})
-    return await _standing(await ctx.tasks.wait(task.id, timeout=_AMENDING_SECONDS), ctx)
+    sent = await ctx.tasks.publish(task.id, "order.amended", {"destination": address})
+    now = await ctx.tasks.wait(task.id, timeout=_AMENDING_SECONDS)
+    unchanged = (now.data.get("amendments") or []) == (task.data.get("amendments") or [])
+    # A dispatch that was sent just before is handled first.
+    if sent.status != "duplicate" and unchanged and (now.final or now.state == "part_shipped"):
+        raise _too_late(now)
+    return await _standing(now, ctx)
 
 
 @tool(idempotent=True, workflows=_ORDERS, note={"typical_queries": ["the same again", "reorder"]})
 async def repeat(order: Number, ctx: ToolContext) -> Placed:
     """Place a new order for the same items and address as an earlier one."""
     old = await _find(order, ctx)
-    if not old.data.get("order"):
+    if not (progress := progress_of(old)):
         raise ToolError("not_ready", "the shop has yet to confirm what is in that order")
-    progress = Progress.model_validate(old.data)
     # What was split off to follow after a restock is still part of what the customer ordered.
     whole = progress.order.model_copy(update={"lines": progress.order.lines + progress.later})
     data = whole.model_dump(mode="json", exclude={"deadline", "note"}, exclude_none=True)
@@ -135,8 +140,6 @@ async def _hold(order: Task, reason: str, ctx: ToolContext) -> bool:
     except ToolError as error:
         if error.code == "too_late":
             return False
-        if error.code == "wrong_state":  # it is on its way to a state that can be held
-            raise ToolError(error.code, error.message, retryable=True) from None
         raise
     return True
 
@@ -156,13 +159,12 @@ async def _find(number: str, ctx: ToolContext) -> Task:
 async def _standing(task: Task, ctx: ToolContext) -> Standing:
     left = await ctx.tasks.list("shipment", parent_id=task.id, limit=_MOST_CHILDREN)
     parcels = [each.data | {"status": each.state} for each in reversed(left)]
-    if not task.final:
-        booked = task.data.get("shipments", [])
-        parcels += [each | {"status": "planned"} for each in booked if not each.get("dispatched")]
+    if (progress := progress_of(task)) and not task.final:
+        parcels += [dict(each, status="planned") for each in progress.unsent]
     problem = task.data.get("reason") or task.data.get("problem")
     return Standing(
         **dict(_heading(task)),
-        contents=task.data.get("order"),
+        contents=progress.order if progress else None,
         parcels=[Parcel.model_validate(each) for each in parcels],
         holds=_holds(task, ctx),
         problem=problem if task.state in _TROUBLED else None,
@@ -175,6 +177,11 @@ def _holds(task: Task, ctx: ToolContext) -> dict[str, str]:
         return holds
     told = {kind: reason for kind, reason in holds.items() if kind in _HOLDS_TO_TELL}
     return told if told == holds else told | {"review": "the shop is looking at this order"}
+
+
+def _too_late(task: Task) -> ToolError:
+    number = task.key or task.id
+    return ToolError("too_late", f"order {number} is already {task.state}, and cannot change")
 
 
 def _heading(task: Task) -> Heading:

@@ -1,5 +1,6 @@
 """The exception handler and the after-sales assistant, with a scripted model."""
 
+import asyncio
 import json
 import re
 
@@ -12,6 +13,7 @@ from reach_fulfillment.agents.after_sales import loop
 from tests.integration.fulfillment.shops import Shop, edit, to_leeds
 from tests.loop_project import answers, calls, offered, results
 from tests.model_server import ModelServer, refuses
+from tests.stack import eventually
 
 
 @pytest.fixture(scope="module")
@@ -84,8 +86,8 @@ async def test_a_model_that_insists_on_breaking_the_policy_brings_a_person(shop,
 
     context = (await shop.question(task)).detail["context"]
     assert (context["model"]["reason"], len(context["trace"])) == ("errors", 3)
-    assert await shop.shipped("CUT") == 0
-    assert (await shop.answer(task, 1)).state == "shipped"
+    assert await shop.labelled("CUT") == 0
+    assert (await shop.answer(task, 1)).state == "planned"
     assert sum("one box" in request_in(body) for body in server.asked("orders")) == 3
 
 
@@ -125,11 +127,14 @@ async def test_the_assistant_follows_a_changed_order_number(shop, server):
 
 
 async def test_a_customer_reaches_only_their_own_orders(shop):
-    await shop.run("order", to_leeds(KETTLE=1), key="2001", user={"id": "a"})
+    order = await shop.run("order", to_leeds(KETTLE=1), key="2001", user={"id": "a"})
 
     async def call(user, tool, **args):
         return (await shop.reach.call(tool, args, agent="after-sales", user={"id": user})).data
 
+    [parcel] = (await call("a", "orders.get", order="2001"))["parcels"]
+    assert parcel["status"] == "planned"
+    await shop.dispatch(order)
     [parcel] = (await call("a", "orders.get", order="2001"))["parcels"]
     assert (parcel["status"], parcel["items"]) == ("awaiting_scan", {"KETTLE": 1})
     assert [each["order"] for each in await call("a", "orders.recent")] == ["2001"]
@@ -144,9 +149,41 @@ async def test_a_customer_reaches_only_their_own_orders(shop):
             await call(user, tool, order=number)
 
 
+async def test_a_customer_is_not_told_of_a_fraud_risk(shop):
+    sale = {"number": "2002", "holds": {"risk": "likely fraud", "payment": "only part is paid"}}
+    await shop.run("order", to_leeds(KETTLE=1) | {"sale": sale}, key="2002", user={"id": "c"})
+
+    async def look(user):
+        asked = shop.reach.call("orders.get", {"order": "2002"}, agent="after-sales", user=user)
+        return (await asked).data
+
+    for customer in ({"id": "c"}, None):
+        shown = await look(customer)
+        assert (shown["state"], shown["holds"]["payment"]) == ("held", "only part is paid")
+        assert not re.search("risk|fraud", json.dumps(shown))
+    assert (await look({"id": "boss", "admin": True}))["holds"] == sale["holds"]
+
+
+async def test_the_rest_of_an_order_is_held_when_its_storefront_cancels_it(shop, server):
+    await shop.add_product("REST", London=9)
+    server.script("orders", picks("ship the rest now"), picks("wait for a restock"))
+    data = to_leeds(REST=10) | {"sale": {"number": "2003"}}
+    order = await shop.run("order", data, key="2003")
+    await shop.dispatch(order)
+    rest = await shop.reaches(await shop.child(order, "order"), "backordered")
+
+    await shop.run(
+        "order", data | {"sale": {"number": "2003", "standing": "cancelled"}}, key="2003"
+    )
+    await shop.reaches(rest, "held")
+
+
 async def test_an_order_is_expedited_redirected_and_repeated(shop, server):
-    old = await waiting_order(shop, server, "3001")
-    await shop.run("order", to_leeds(WOK=1), key="3002")
+    leeds = to_leeds(WOK=1)
+    old = await shop.run(
+        "order", leeds | {"destination": {"name": "Ann", "town": "Leeds"}}, key="3001"
+    )
+    await shop.run("order", leeds | {"note": "for Mum", "sale": {"number": "3002"}}, key="3002")
     server.script(
         "your-model",
         calls(("orders.expedite", {"order": "3001"})),
@@ -159,12 +196,35 @@ async def test_an_order_is_expedited_redirected_and_repeated(shop, server):
         await approve(shop, chat)
 
     *_, redirected, repeated = results(server.asked("your-model")[-1])
-    [new] = await shop.reach.tasks(key=redirected["result"]["new_order"])
-    new = await shop.reaches(new, "backordered")
-    assert (new.data["order"]["destination"]["town"], new.priority) == ("York", "urgent")
-    assert (await shop.reach.task(old.id)).state == "cancelled"
+    assert (redirected["result"]["order"], redirected["result"]["state"]) == ("3001", "planned")
+    old = await shop.reach.task(old.id)
+    where = old.data["order"]["destination"]
+    assert (where["town"], where["name"], old.priority) == ("York", "Ann", "urgent")
     [again] = await shop.reach.tasks(key=repeated["result"]["new_order"])
-    assert (await shop.reaches(again, "shipped")).data["shipments"][0]["items"] == {"WOK": 1}
+    again = (await shop.reaches(again, "planned")).data
+    assert again["shipments"][0]["items"] == {"WOK": 1}
+    assert (again.get("sale"), again["order"].get("note")) == (None, None)
+
+
+async def test_a_redirect_that_loses_to_a_dispatch_fails(shop, server):
+    order = await shop.run("order", to_leeds(WOK=1), key="3003")
+    server.script(
+        "your-model", calls(("orders.redirect", {"order": "3003", "address": "York"})), answers()
+    )
+    chat = await shop.run("support", {"text": "Change the address of 3003"})
+
+    async def both_wait():
+        return len((await shop.reach.task(order.id)).steps) == 2
+
+    await shop.reach.pause("fulfillment")
+    await shop.reach.publish("order.dispatched", task_id=order.id)
+    approving = asyncio.create_task(approve(shop, chat))
+    await eventually(both_wait)
+    await shop.reach.resume("fulfillment")
+    await approving
+
+    [redirected] = results(server.asked("your-model")[-1])
+    assert "already shipped" in redirected["error"]
 
 
 async def test_repeating_an_order_that_was_split_orders_all_of_it(shop, server):
@@ -195,4 +255,4 @@ async def test_each_sample_case_can_be_passed_with_the_tools_and_results_it_is_s
     played = await Evaluation(shop.reach, await shop.reach.config(), suite, loop).run("both")
 
     assert [fault for each in played for fault in each.faults] == []
-    assert (summarize(played).cases, summarize(played).tool_choice) == (20, 1)
+    assert (summarize(played).cases, summarize(played).tool_choice) == (21, 1)
