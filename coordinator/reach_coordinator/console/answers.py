@@ -1,4 +1,4 @@
-"""The form for an inbox item's answer, made from its schema where that is simple."""
+"""The form for an answer or an action, made from its schema where that is simple."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -7,7 +7,7 @@ from typing import Any, Literal
 from reach_contracts.inbox import InboxItem
 from reach_contracts.payloads import Data
 from reach_coordinator.console.forms import read_json
-from reach_coordinator.console.wording import as_json
+from reach_coordinator.console.wording import as_json, label
 
 _WHOLE = "answer"
 
@@ -16,7 +16,7 @@ _WHOLE = "answer"
 class Field:
     name: str
     label: str
-    kind: Literal["choice", "text", "number", "json"]
+    kind: Literal["choice", "text", "date", "number", "json"]
     required: bool
     hint: str = ""
     key: str | None = None  # its place in the answer, if that is an object
@@ -37,23 +37,25 @@ def fields_of(item: InboxItem) -> list[Field]:
 def read_answer(fields: list[Field], form: Mapping[str, str]) -> Any:
     """The core checks it against the schema. What was left empty is left out."""
     values = {
-        each.key: text if each.kind == "text" else read_json(text, each.label)
+        each.key: text if each.kind in ("text", "date") else read_json(text, each.label)
         for each in fields
         if (text := form.get(each.name, "").strip())
     }
     return values if fields and fields[0].key is not None else values.get(None)
 
 
-def _fields(schema: object) -> list[Field]:
-    root = schema if isinstance(schema, dict) else {}
-    if not (properties := root.get("properties")):
-        return [_field(_WHOLE, "Answer", root, root, required=bool(root))]
-    fields = []
-    for number, (key, each) in enumerate(properties.items()):
-        label = key.replace("_", " ").capitalize()
-        fields.append(_field(f"field-{number}", label, each, root, key in root.get("required", [])))
+def property_fields(root: Data) -> list[Field]:
+    fields, required = [], root.get("required", [])
+    for number, (key, each) in enumerate(root.get("properties", {}).items()):
+        title = each.get("title") if isinstance(each, dict) else None
+        fields.append(_field(f"field-{number}", title or label(key), each, root, key in required))
         fields[-1].key = key
     return fields
+
+
+def _fields(schema: object) -> list[Field]:
+    root = schema if isinstance(schema, dict) else {}
+    return property_fields(root) or [_field(_WHOLE, "Answer", root, root, required=bool(root))]
 
 
 def _field(name: str, label: str, written: object, root: Data, required: bool) -> Field:
@@ -70,7 +72,7 @@ def _field(name: str, label: str, written: object, root: Data, required: bool) -
     elif types == {"boolean"}:
         made.kind, made.options = "choice", {"Yes": "true", "No": "false"}
     elif "string" in types or not schema:
-        made.kind = "text"
+        made.kind = "date" if schema.get("format") == "date" else "text"
     elif types and types <= {"integer", "number"}:
         made.kind = "number"
     else:

@@ -1,7 +1,8 @@
 """Lays a workflow out from left to right, in layers.
 
 States are ranked so that every line runs forwards; a move back is the same line with its arrow at
-the other end. A line that skips a layer keeps a lane there, so it never crosses a state.
+the other end. A line that skips a layer keeps a lane there, so it never crosses a state. A
+state that many others lead to gets only its first line, and names the rest.
 """
 
 from dataclasses import dataclass, field
@@ -13,6 +14,7 @@ from reach_contracts.tasks import CANCELLED
 
 HEIGHT = 54
 _LANE, _ROW_GAP, _COLUMN_GAP, _MARGIN, _PORT_GAP = 2, 22, 96, 22, 11
+_MOST_LINES_IN = 4
 
 
 @dataclass(eq=False)
@@ -24,6 +26,7 @@ class Node:
     x: float = 0
     y: float = 0  # of its middle
     width: float = 0
+    also_from: list[str] = field(default_factory=list)  # states whose moves here are not drawn
     before: list["Node"] = field(default_factory=list, repr=False)
     after: list["Node"] = field(default_factory=list, repr=False)
 
@@ -51,14 +54,19 @@ class Graph:
 
 def lay_out(workflow: Workflow) -> Graph:
     order = _reading_order(workflow)
-    moves = {(state, to) for state in order for to in workflow.moves_from(state)}
+    states = {name: Node(name, 0, also_from=_undrawn(workflow, order, name)) for name in order}
+    moves = {
+        (state, to)
+        for state in order
+        for to in workflow.moves_from(state)
+        if state not in states[to].also_from
+    }
     pairs = [
         (left, right)
         for index, right in enumerate(order)
         for left in order[:index]
         if (left, right) in moves or (right, left) in moves
     ]
-    states = {name: Node(name, 0) for name in order}
     for left, right in pairs:
         states[right].layer = max(states[right].layer, states[left].layer + 1)
     if not states[CANCELLED].layer:
@@ -83,6 +91,13 @@ def _reading_order(workflow: Workflow) -> list[str]:
         met += [to for to in dict.fromkeys(workflow.moves_from(state)) if to not in met]
     every = dict.fromkeys([*met, *workflow.states, CANCELLED])
     return sorted(every, key=lambda state: not workflow.moves_from(state))
+
+
+def _undrawn(workflow: Workflow, order: list[str], state: str) -> list[str]:
+    sources = [each for each in order if each != state and state in workflow.moves_from(each)]
+    if len(sources) <= _MOST_LINES_IN:
+        return []
+    return sources if state == workflow.start else sources[1:]
 
 
 def _route(left: Node, right: Node) -> list[Node]:

@@ -7,6 +7,7 @@ from fastapi import APIRouter, Response
 
 from reach_agents.history import task_if_any
 from reach_coordinator.api.access import Reach
+from reach_coordinator.console.actions import buttons_of
 from reach_coordinator.console.answers import fields_of
 from reach_coordinator.console.forms import Outcome
 from reach_coordinator.console.inbox import Card
@@ -72,6 +73,7 @@ async def task_page(page: Page, reach: Reach, task_id: str) -> Response:
         timeline=timeline_of(task, items, datetime.now(UTC)),
         uses=USES,
         cards=[Card(item, None, fields_of(item)) for item in items if not item.closed_at],
+        buttons=[each for each in buttons_of(config, task).values() if each.allowed],
         children=children[:_PAGE],
         more_children=len(children) > _PAGE,
         cancellable=workflow and not task.final and task.state not in workflow.too_late_to_cancel,

@@ -56,10 +56,24 @@ def state_tone(state: str, final: bool) -> str:
     return {CANCELLED: "idle", "failed": "bad"}.get(state, "good" if final else "busy")
 
 
+def label(key: str) -> str:
+    return key.replace("_", " ").capitalize()
+
+
 def link(path: str, **query: object) -> str:
     given = {key: value for key, value in query.items() if value}
     return f"{path}?{urlencode(given)}" if given else path
 
 
-_SHOWN: list[Callable[..., Any]] = [duration, ago, number, as_json, gist, name, tone, state_tone]
+_SHOWN: list[Callable[..., Any]] = [
+    duration,
+    ago,
+    number,
+    as_json,
+    gist,
+    name,
+    label,
+    tone,
+    state_tone,
+]
 FILTERS = {function.__name__: function for function in _SHOWN}

@@ -8,6 +8,8 @@ import pytest
 from playwright.async_api import expect
 
 from reach_coordinator.api.access import SESSION_COOKIE
+from reach_coordinator.console.wording import link
+from tests.integration.fulfillment.shops import to_leeds
 
 MARKUP = '<img src=x onerror="document.title=1"></textarea>{{ 7*7 }} & "quotes"'
 LISTS = ["/", "/tasks", "/inbox", "/agents", "/tools", "/tools/stock.reserve", "/limits", "/inject"]
@@ -66,6 +68,7 @@ async def test_the_graph_counts_live_and_leads_to_the_tasks(shop, visit):
 
 async def test_search_finds_an_id_a_key_and_an_alias(shop, visit):
     order = shop.orders["demo-01"]
+    await shop.dispatch(order)
     parcel = await shop.child(order, "shipment")
     page = await visit("/tasks")
     for text, task in [(order.id, order), ("demo-01 ", order), (parcel.data["tracking"], parcel)]:
@@ -88,18 +91,19 @@ async def test_pages_of_tasks_and_of_the_inbox_miss_and_repeat_none(shop, visit)
         ("/inbox?kind=stalled", "article", "Newer", items),
     ]:
         await page.goto(path)
-        seen, link = [], page.get_by_role("link", name=onwards)
+        seen, more = [], page.get_by_role("link", name=onwards)
         while True:
             seen += await page.locator(rows).evaluate_all("all => all.map(e => e.id.slice(-32))")
-            if not await link.count():
+            if not await more.count():
                 break
-            await page.goto(await link.get_attribute("href"))
+            await page.goto(await more.get_attribute("href"))
         assert seen == [each.id for each in expected]
         assert len(seen) >= 55
     await asyncio.gather(*(shop.reach.cancel(task.id) for task in made))
 
 
 async def test_a_task_shows_its_time_and_children_and_can_be_cancelled(shop, visit):
+    await shop.dispatch(shop.orders["demo-14"])
     page = await visit(f"/tasks/{shop.orders['demo-14'].id}")
     for text in ("stock.reserve", "shipments.create", "Tools running", "Agents and their queues"):
         await expect(page.locator("#timeline")).to_contain_text(text)
@@ -114,14 +118,64 @@ async def test_a_task_shows_its_time_and_children_and_can_be_cancelled(shop, vis
     await expect(page.locator("#heading")).to_contain_text("cancelled")
 
 
-async def test_an_order_ships_once_an_alternative_is_chosen(shop, visit):
+async def test_an_order_is_planned_once_an_alternative_is_chosen(shop, visit):
     page = await visit("/inbox")
     card = page.locator("article", has_text="4 green mugs to Sheffield")
     await expect(card.locator("table")).to_contain_text("Blue mug")
     await card.get_by_role("radio", name="1", exact=True).check()
     await button(card, "Answer").click()
     await expect(card).to_have_count(0)
-    await shop.reaches(shop.orders["demo-17"], "shipped")
+    await shop.reaches(shop.orders["demo-17"], "planned")
+
+
+async def test_an_order_is_held_released_amended_and_dispatched(shop, visit):
+    order = await shop.run("order", to_leeds(KETTLE=1))
+    page = await visit(f"/tasks/{order.id}")
+    page.on("dialog", lambda dialog: dialog.accept())
+    buttons, toast = page.locator("#actions button:visible"), page.locator("#toast")
+    await expect(buttons).to_have_text(["Dispatch", "Hold"])
+
+    await page.get_by_label("Reason").fill("the customer rang")
+    await button(page, "Hold").click()
+    await expect(toast).to_contain_text("the task is held")
+    await expect(buttons).to_have_text(["Hold", "Release"])
+    await expect(page.locator("#data")).to_contain_text("the customer rang")
+    await button(page, "Release").click()
+    await expect(buttons).to_have_text(["Dispatch", "Hold"])
+
+    await page.get_by_text("Amend…").click()
+    await page.get_by_label("Lines").fill("[]")
+    await button(page, "Amend").click()
+    await expect(page.locator("#action-amend .problem")).to_contain_text("breaks its schema")
+    await page.get_by_label("Lines").fill('[{"sku": "KETTLE", "quantity": 2}]')
+    await button(page, "Amend").click()
+    await expect(buttons).to_have_text(["Dispatch", "Hold"])
+    await expect(page.locator("#timeline")).to_contain_text("shipments.void")
+
+    await button(page, "Dispatch").click()
+    await expect(toast).to_contain_text("the task is shipped")
+    await expect(page.locator("#actions")).to_have_count(0)
+    parcel = await shop.child(order, "shipment")
+    assert (parcel.data["items"], parcel.data["destination"]["town"]) == ({"KETTLE": 2}, "Leeds")
+
+
+@pytest.mark.parametrize("test", [False, True])
+async def test_a_click_counts_once_and_only_for_the_task_as_it_was_shown(shop, visit, test):
+    order = await shop.run("order", to_leeds(WOK=1), test=test)
+    page = await visit(f"/tasks/{order.id}")
+    await page.route(page.url, lambda refresh: refresh.abort())
+    amend = await page.locator("#action-amend").get_attribute("action")
+    field = await page.get_by_label("Address").get_attribute("name")
+    click = {"form": {field: "York"}, "headers": {"Origin": shop.url}}
+    await asyncio.gather(*(page.request.post(amend, **click) for _ in range(2)))
+    await shop.reach.wait(order.id, timeout=60, settled=True)
+
+    page.once("dialog", lambda dialog: dialog.accept())
+    await button(page, "Dispatch").click()
+    await expect(page.locator("#action-dispatch .problem")).to_contain_text("since you saw it")
+    order = await shop.reach.task(order.id)
+    assert [each.type for each in order.events if each.kind == "event"] == ["order.amended"]
+    assert (order.state, order.data["order"]["destination"]["town"]) == ("planned", "York")
 
 
 async def test_a_half_typed_answer_outlasts_changes_around_it(shop, visit):
@@ -187,7 +241,7 @@ async def test_a_paused_agent_gathers_a_backlog_until_it_is_resumed(shop, visit)
     task = await shop.reach.submit("order", {"text": "1 kettle to Leeds"})
     await expect(parser).to_contain_text(f"{waiting + 1} waiting")
     await page.keyboard.press("Enter")
-    await shop.reaches(task, "shipped")
+    await shop.reaches(task, "planned")
 
 
 async def test_tools_are_found_and_limits_plotted_by_priority(visit):
@@ -207,6 +261,9 @@ async def test_an_injected_order_is_followed_and_takes_no_stock(shop, visit):
     await expect(page.get_by_role("alert")).to_contain_text("not valid JSON")
     await page.get_by_role("textbox", name="Data").fill("a teapot to Bristol")
     await button(page, "Inject and follow").click()
+    await expect(page.locator("#heading")).to_contain_text(re.compile(r"planned\s+test"))
+    page.once("dialog", lambda dialog: dialog.accept())
+    await button(page, "Dispatch").click()
     await expect(page.locator("#heading")).to_contain_text(re.compile(r"shipped\s+test"))
     await expect(page.locator("#timeline")).to_contain_text("simulated")
     assert stock and await shop.available("TEAPOT") == stock
@@ -220,7 +277,8 @@ async def test_a_viewer_on_a_phone_sees_every_page_whole_as_text_with_no_control
     }
     task = await shop.run("desk", {"do": "refund", "text": MARKUP} | odd, key=MARKUP)
     page = await visit("/", "viewer", viewport={"width": 360, "height": 700}, color_scheme="dark")
-    for path in [*LISTS, f"/tasks/{task.id}"]:
+    order = await shop.run("order", to_leeds(WOK=1))
+    for path in [*LISTS, f"/tasks/{order.id}", f"/tasks/{task.id}"]:
         assert (await page.goto(path)).status == 200
         assert await page.evaluate("document.documentElement.scrollWidth") <= 360, path
         assert await page.locator("img, main form[method=post]").count() == 0, path
@@ -233,6 +291,8 @@ async def test_a_viewer_on_a_phone_sees_every_page_whole_as_text_with_no_control
 async def test_changes_need_an_operator_on_this_site(shop):
     task, item = await desk_item(shop, do="refund")
     changes = [f"/inbox/{item.id}", f"/tasks/{task.id}/cancel", "/agents/clerk/pause", "/inject"]
+    order = await shop.run("order", to_leeds(WOK=1))
+    changes.append(link(f"/tasks/{order.id}/actions/hold", seen=order.updated_at.isoformat()))
     for role, origin, paths in [
         ("viewer", shop.url, changes),
         ("admin", "http://elsewhere.example", [*changes, "/login", "/logout"]),

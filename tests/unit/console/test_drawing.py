@@ -26,12 +26,19 @@ def test_any_workflow_is_drawn_with_all_its_moves_and_no_overlap():
 
         drawn = {(line.left, line.right) for line in graph.lines if line.forwards}
         drawn |= {(line.right, line.left) for line in graph.lines if line.backwards}
+        drawn |= {(source, node.name) for node in graph.states for source in node.also_from}
         assert drawn == {(name, to) for name in names for to in states[name] if to != name}
         for one, other in combinations(graph.states, 2):
             assert abs(one.x - other.x) > one.width or abs(one.y - other.y) > one.height
         for node in graph.states:
             assert 0 < node.x < graph.width - node.width
             assert node.height / 2 < node.y < graph.height - node.height / 2
+
+
+def test_a_state_that_many_lead_to_keeps_only_its_first_line():
+    steps = {f"s{number}": [f"s{number + 1}", "stopped"] for number in range(5)}
+    graph = lay_out(Workflow(start="s0", states=steps | {"s5": [], "stopped": []}))
+    assert [line.left for line in graph.lines if line.right == "stopped"] == ["s0"]
 
 
 def test_time_in_which_several_things_go_on_is_counted_once():

@@ -101,12 +101,18 @@ document.addEventListener("submit", async (event) => {
   if (problem) problem.textContent = error?.message ?? "";
   if (go) return location.assign(turnedAwayFrom() ?? go);
   if (said || !problem) announce(said ?? error.message);
-  if (!error) {
-    const next = form.closest("article")?.nextElementSibling;
-    await refresh();
-    if (!form.isConnected) (next?.isConnected ? next : byId("main")).focus({ preventScroll: true });
+  if (error) sending.delete(form);
+  else {
+    form.reset();
+    form.closest("details")?.removeAttribute("open");
   }
-  sending.delete(form);
+  const next = form.closest("article")?.nextElementSibling;
+  if (byId("live")) await refresh();
+  if (!form.isConnected) {
+    if (error) announce(error.message); // its place in the form has gone
+    (next?.isConnected ? next : byId("main")).focus({ preventScroll: true });
+  }
+  if (!error) sending.delete(form);
 });
 
 document.addEventListener("keydown", (event) => {
