@@ -24,7 +24,10 @@ def upgrade(project: Path) -> Upgrade:
         raise ReachError(
             "invalid_config", f"{project} has no [workflows.order], so it is no shop to upgrade"
         )
-    template = (files("reach_fulfillment.template") / "reach.toml").read_text("utf-8")
+    folder = files("reach_fulfillment.template")
+    template = (folder / "reach.toml").read_text("utf-8")
+    if "after-sales" in own.get("agents", {}):
+        template += (folder / "after-sales" / "setup.toml").read_text("utf-8")
     released = tomllib.loads((files(__package__) / "released.toml").read_text("utf-8"))
     merged = merge(text, template, released)
     if not merged.changes:
@@ -41,11 +44,11 @@ def _by_hand(own: Table, released: Table, template: Table) -> Iterator[str]:
         return [
             name
             for name, table in released[section].items()
-            if tables.get(name, {}).get("run") != table["run"]
+            if name in template[section] and tables.get(name, {}).get("run") != table["run"]
         ]
 
     for name in replaced("agents"):
-        if template["agents"].get(name) != released["agents"][name]:
+        if template["agents"][name] != released["agents"][name]:
             yield f"The agent {name} is not the built-in one. Compare yours with a new project's."
     for name in sorted(template["tools"].keys() - released["tools"] - own.get("tools", {}).keys()):
         family = name.partition(".")[0]

@@ -19,7 +19,9 @@ from tests.mocks import shopify
 
 PACKAGE = files("reach_fulfillment")
 TEMPLATE = (PACKAGE / "template/reach.toml").read_text()
-RELEASED = (PACKAGE / "project/released.toml").read_text()
+RELEASED, AFTER_SALES = (
+    (PACKAGE / "project/released.toml").read_text().split("# From the after-sales fragment.")
+)
 
 
 @pytest.fixture
@@ -85,10 +87,12 @@ def covers(upgraded, template):
 @pytest.mark.parametrize("after_sales", [False, True])
 def test_a_released_project_gains_all_of_the_template_once(file, after_sales):
     fragment = (PACKAGE / "template/after-sales/setup.toml").read_text() if after_sales else ""
-    file.write_text(RELEASED + fragment)
+    file.write_text(RELEASED + AFTER_SALES * after_sales)
     output = CliRunner().invoke(app, ["upgrade"]).output
     assert "workflows.order.states.planned" in output
     assert "reach up" in output
+    assert "built-in" not in output
+    assert ("after-sales" in load_config(file.parent).agents) == after_sales
     assert covers(tomllib.loads(text := file.read_text()), tomllib.loads(TEMPLATE + fragment))
     assert upgrade(file.parent).changes == []
     assert file.read_text() == text
