@@ -97,7 +97,8 @@ class _WooCommerce(Listings):
     def __init__(self, table: Table) -> None:
         super().__init__()
         parents = [row for row in table.rows() if "variable" in _types(row)]
-        self._parents = {key: row for row in parents for key in (row["sku"], f"id:{row['post']}")}
+        self._parents = {row["sku"]: row for row in parents}
+        self._parents |= {f"id:{row['post'].removesuffix('.0')}": row for row in parents}
         self._sharing: dict[int, str] = {}
 
     def why_not_shipped(self, row: Row) -> str | None:
@@ -108,8 +109,8 @@ class _WooCommerce(Listings):
         if "external" in types:
             return _UNSHIPPED
         # -1 is a draft and 2 awaits review. 0 is a private product, or a disabled variation.
-        published = [each["published"].lstrip("'") for each in (row, parent) if each]
-        if {"-1", "2"} & set(published) or ("variation" in types and is_no(published[0])):
+        published = [_published(each) for each in (row, parent) if each]
+        if {-1, 2} & set(published) or ("variation" in types and published[0] == 0):
             return _UNSOLD
         if parent and parent["available"] and row["available"] in ("", "parent"):
             self._sharing[parent.line] = parent.text("name")
@@ -146,6 +147,11 @@ def _types(row: Row) -> set[str]:
     """Shopify's Type is only a category."""
     cell = "" if row.table.has("handle") else row["product_type"].casefold()
     return set(re.split(r"\s*[,_-]\s*", cell))
+
+
+def _published(row: Row) -> int | None:
+    cell = row["published"]
+    return int(not is_no(cell)) if cell.isalpha() else row.count("published")
 
 
 def _options(row: Row) -> list[str]:

@@ -142,7 +142,7 @@ def test_a_woocommerce_variation_inherits_and_only_goods_that_ship_are_products(
         '7,"simple, downloadable",LP,Record,0,1,,0.4,,\n'
         "8,grouped,SET,Set,1,1,,,,\n"
         "9,external,,Poster,1,1,,,,\n"
-        "10,variable,,Cap,'-1,1,,,,\n"
+        "10,variable,,Cap,'-1.0,1,,,,\n"
         "11,variation,CAP-S,Cap - S,1,1,,,id:10,S\n"
     )
     assert [(sku, name, str(kg)) for sku, name, _, kg in products(shop)] == [
