@@ -45,7 +45,7 @@ class Copies(BaseModel):
 
     def take(self, copy: Submission, known: Sale | None, now: datetime) -> Change | None:
         """None if the copy is older than what is known."""
-        facts, at = _facts(copy), copy.sale and copy.sale.updated_at
+        facts, at = _facts(copy), copy.sale.updated_at if copy.sale else None
         if known and known.reduced and facts.get("hold:lines"):
             del facts["hold:lines"]  # another road has said which units are left
         older = self._is_older(facts, at)

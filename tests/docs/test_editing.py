@@ -16,6 +16,8 @@ from reach_contracts.config import Config
 from reach_contracts.config.editing import editor_schema
 from reach_coordinator.cli.commands import app
 from reach_coordinator.testing import Scenario
+from reach_fulfillment.connections.shipengine.settings import Settings as ShipEngineSettings
+from reach_fulfillment.planning import Policy
 from tests.docs.pages import ROOT, blocks_in
 
 PROJECTS = [
@@ -23,6 +25,7 @@ PROJECTS = [
     for folder in ("agents", "coordinator", "examples", "tests")
     for name in ("reach.toml", "setup.toml")
     for file in sorted((ROOT / folder).rglob(name))
+    if "connections" not in file.parts  # fragments, which are checked as they are merged
 ]
 
 
@@ -49,6 +52,10 @@ def test_toml_in_the_manual_is_valid(mistakes, block):
         Scenario.model_validate(written)
     elif "cases" in written:
         Suite.model_validate(written)
+    elif written.keys() <= Policy.model_fields.keys():
+        Policy.model_validate(written)
+    elif "customs" in written:
+        ShipEngineSettings.model_validate(written)
     else:
         assert not mistakes(written)
 

@@ -6,11 +6,10 @@ from decimal import Decimal
 
 import pytest
 
-from reach_agents import ToolError
 from reach_fulfillment import demo
 from reach_fulfillment.agents.fulfillment import PLANS_TRIED
 from reach_fulfillment.tools import catalog
-from tests.integration.fulfillment.shops import Shop, copy_template, to_leeds
+from tests.integration.fulfillment.shops import Shop, to_leeds
 
 
 @pytest.fixture(scope="module")
@@ -113,14 +112,3 @@ async def test_the_shop_outlives_the_loss_of_its_connections(shop):
         " WHERE datname = current_database() AND application_name = 'reach shop'"
     )
     assert (await shop.run("order", to_leeds(KETTLE=1))).state == "planned"
-
-
-async def test_a_bad_seed_file_loads_nothing_until_it_is_fixed(start, tmp_path):
-    stock_file = copy_template(tmp_path) / "shop/stock.csv"
-    good = stock_file.read_text()
-    stock_file.write_text(good + "Atlantis,KETTLE,1\n")
-    stack = await start(agents=False)
-    with pytest.raises(ToolError, match=r"stock\.csv.*Atlantis"):
-        await stack.reach.call("catalog.list", agent="parser")
-    stock_file.write_text(good)
-    assert (await stack.reach.call("catalog.list", agent="parser")).data["products"]

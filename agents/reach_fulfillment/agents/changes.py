@@ -80,7 +80,7 @@ async def revise(event: Event, ctx: Context) -> None:
     if news := _late_news(change, copy, task.state, progress_of(task)):
         await refuse(event, f"it is already {task.state}, but the storefront has {news}", ctx)
         if task.state == "shipped" and task.data.get("later"):
-            await ctx.call("orders.hold_rest", {"reason": f"the storefront has {news}"})
+            await ctx.call("backorders.hold", {"reason": f"the storefront has {news}"})
 
 
 async def refuse(event: Event[Any], reason: str, ctx: Context) -> None:

@@ -36,11 +36,12 @@ async def hand_over(
     sale = progress.sale and progress.sale.model_copy(update={"holds": {}})
     inherited: dict[str, Any] = {"destination": order.destination, "sale": sale}
     inherited["number"] = progress.number or ctx.task.key or ctx.task.id
+    inherited["replaces"] = progress.replaces
     contents = packed(order.lines, progress.shipments)
     for parcel, lines in zip(progress.shipments, contents, strict=True):
         if parcel in leaving:
             parcel.dispatched = True
-            sent = Parcel(**dict(parcel), **inherited, lines=lines, replaces=progress.replaces)
+            sent = Parcel(**dict(parcel), **inherited, lines=lines)
             ctx.spawn("shipment", sent)
     if progress.later and not progress.unsent:
         agreed = Amendment(changes=["backorder"], summary=f"the rest of order {ctx.task.id}")

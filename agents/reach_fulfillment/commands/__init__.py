@@ -6,14 +6,18 @@ from .exporting import export
 from .importing import import_files
 from .orders import amend, dispatch, hold, release
 from .parsing import parse
+from .printing import print_papers
+from .receipts import receive
 from .setup import connect, upgrade
 
 app = typer.Typer(help="Run a shop: its products and stock, and its orders until they leave.")
 app.command("import")(import_files)
+app.command("print")(print_papers)
 app.command()(dispatch)
 app.command()(hold)
 app.command()(release)
 app.command()(amend)
+app.command()(receive)
 app.command()(export)
 app.command()(parse)
 app.command()(connect)

@@ -84,7 +84,7 @@ async def _play(script: Script, as_json: bool) -> None:
 async def _run_orders(reach: Client, script: Script, as_json: bool) -> list[Task]:
     orders, position = script.orders(), await reach.position()
     tell(f"\nSubmitting {len(orders)} orders\n")
-    tasks = await asyncio.gather(
+    tasks: Sequence[Task] = await asyncio.gather(
         *(reach.submit(script.WORKFLOW, {"text": text}, key=key) for key, text in orders)
     )
     width = max(len(key) for key, _ in orders)

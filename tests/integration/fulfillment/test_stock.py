@@ -14,7 +14,8 @@ from reach_fulfillment.files.shop import read_shop
 from reach_fulfillment.importing.choices import Choices
 from reach_fulfillment.importing.loading import load
 from reach_fulfillment.messages import Leaving
-from reach_fulfillment.tools import database, stock
+from reach_fulfillment.orders import Destination, Shipment
+from reach_fulfillment.tools import database, shipping, stock
 from tests.stack import Stack
 
 FILES = {
@@ -287,3 +288,12 @@ async def test_a_bad_seed_file_loads_nothing_until_it_is_fixed(stack):
         await stock.check(["LAMP"])
     stack.write(FILES)
     assert await level() == (10, 0)
+
+
+async def test_a_label_that_is_asked_for_twice_is_made_once(stack):
+    terms = {"carrier": "Post", "service": "Parcel", "weight_kg": 1, "cost": 1}
+    days = dict.fromkeys(["leaves", "arrives"], "2030-01-01")
+    parcel = Shipment(warehouse="A", items={"LAMP": 1}, **terms, **days)
+    to = Destination(address="Leeds", town="Leeds", country="GB")
+    first, second = [await shipping.create_shipment("r", parcel, to, call("s")) for _ in range(2)]
+    assert first == second and len(await stack.sql("SELECT FROM shop.shipments")) == 1
