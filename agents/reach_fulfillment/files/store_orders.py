@@ -56,8 +56,8 @@ class StoreOrder(Part):
     @classmethod
     def read(cls, written: dict[str, Any], where: str) -> Basket:
         """Only an order with no number is refused. Any other fault holds it."""
-        numbers = (written.get(key) for key in cls.numbered_by)
-        number = next(filter(None, (figures(str(n)) for n in numbers if type(n) in (str, int))), "")
+        given = (n for n in map(written.get, cls.numbered_by) if type(n) in (str, int, float))
+        number = next(filter(None, (figures(str(n)) for n in given)), "")
         if not (0 < len(number) <= 200 and number.isprintable()):
             keys = " or ".join(cls.numbered_by)
             raise ReachError("invalid_input", f"{where} has no {keys} to know it by; give it one")
@@ -70,7 +70,7 @@ class StoreOrder(Part):
             order = cls.model_validate(_without(written, [e["loc"] for e in error.errors()]))
         if not written.get("line_items"):
             basket.hold("fault", f"order {number} has no line items")
-        basket.sale.id = order.id
+        basket.sale.id = figures(order.id) or None
         order.fill(basket)
         return basket
 

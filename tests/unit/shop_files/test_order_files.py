@@ -330,6 +330,10 @@ def test_json_reads_the_same_however_it_is_wrapped(order):
         assert read(content, "x.json")[0] == {record.key: record.data}
 
 
+def test_an_order_is_the_same_after_its_numbers_have_been_floats():
+    assert read_order(WOO | {"id": 9.0, "number": 801.0}) == read_order(WOO)
+
+
 def test_each_copy_in_a_file_is_submitted_and_what_will_not_ship_is_told():
     copies = [SHOPIFY | {"financial_status": status} for status in ("pending", "voided")]
     batch = read_batch(InputFile("x.json", json.dumps(copies).encode()))
