@@ -113,14 +113,14 @@ async def measure(services, folder, day, products, *, words=False, days=1, short
     wrong = sum(
         totals(task.data["order"]["lines"]) != totals(order["lines"])
         for task, order in zip(tasks, day * days, strict=True)
-        if task.state == "shipped" and not task.data.get("amendments")
+        if task.state == "planned" and not task.data.get("amendments")
     )
     amended = sum(bool(task.data.get("amendments")) for task in tasks)
     states = Counter(task.state for task in tasks)
     print(
         f"{'free text' if words else 'structured'}{', some stock short' * short}: "
         f"{len(tasks):,} orders, {len(tasks) / seconds:,.0f} a second; {dict(states)}; "
-        f"{amended} amended, {wrong} shipped wrong; {shipped:,} units shipped, stock balances"
+        f"{amended} amended, {wrong} planned wrong; {shipped:,} units planned, stock balances"
     )
     return len(tasks) / seconds
 
@@ -130,7 +130,7 @@ async def orders(bench, days=6):
     async with Stack(services, copy_template(folder / "sample")) as stack:
         await run_all(stack, SAMPLE_ORDERS)
         tasks, seconds = await run_all(stack, SAMPLE_ORDERS * 600)
-    assert {task.state for task in tasks} == {"shipped"}
+    assert {task.state for task in tasks} == {"planned"}
     yield Figure("Whole orders: short texts", [len(tasks) / seconds], "orders/s", aim=200)
     if not (bench.invoices / FILE).exists():
         print(f"No {FILE} in {bench.invoices}, so the day of invoices is not run.")
