@@ -3,13 +3,13 @@
 import hashlib
 import re
 import unicodedata
-from collections import Counter
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
 
 from pydantic import BaseModel
 
+from reach_fulfillment.orders import count
 from reach_fulfillment.sales import Hold, Sale, Standing
 from reach_fulfillment.submissions import CONTACT, Submission, parts_of
 
@@ -97,10 +97,11 @@ def _facts(copy: Submission) -> Facts:
     stated["place"] = place or parts.get("address")
     facts = {name: _digest(_plain(value)) for name, value in stated.items() if value is not None}
     if copy.has_sure_goods:
-        units = Counter[tuple[str, str]]()
-        for line in copy.lines or ():
-            units[line.sku, line.note or ""] += line.quantity
-        facts["goods"] = _digest(str(sorted(units.items()) or copy.text))
+        lines = copy.lines or []
+        facts["goods"] = _digest(str(sorted(count(lines).items()) or copy.text))
+        # An export has no line's notes, which is not to say that they are gone.
+        if notes := sorted({(line.sku, line.note) for line in lines if line.note}):
+            facts["line_notes"] = _digest(str(notes))
     if sale:
         facts["standing"] = "" if sale.standing == "open" else sale.standing
         facts |= {f"hold:{kind}": _digest(reason or "") for kind, reason in sale.holds.items()}
@@ -110,7 +111,7 @@ def _facts(copy: Submission) -> Facts:
 def _change(copy: Submission, changed: set[str]) -> Change:
     written = copy.model_dump(mode="json")
     details = {name: written[name] for name in changed & {"deadline", "service", "note"}}
-    if "goods" in changed:
+    if changed & {"goods", "line_notes"}:
         details |= {"lines": written["lines"], "text": written["text"]}
     if changed & {"place", *CONTACT}:
         parts = parts_of(copy.destination).items()

@@ -12,7 +12,7 @@ from reach_core.backlog import Backlog
 from reach_core.callers import Caller
 from reach_core.rules import RuleBook
 from reach_core.store.records import TaskRow
-from reach_core.store.unit import EVENT_ID, Change, Unit
+from reach_core.store.unit import ALIAS, EVENT_ID, Change, Unit
 from reach_core.tasks import early, history, moving, readers
 
 
@@ -29,9 +29,11 @@ def submit(backlog: Backlog, rules: RuleBook, request: Submit, caller: Caller) -
     # It is read before the transaction, which must know the key in order to lock it.
     name = request.workflow or rules.current.config.default_workflow or ""
     read_by = rules.current.workflow(name)
+    given_key = request.key
     if read_by.reader:
         request = readers.read(read_by.reader, request)
     key, test = request.key, request.test
+    alias = given_key if given_key != key and not test else None
     copy_id = fingerprint(name, key, request.data) if key and read_by.revised else ""
 
     def decide(unit: Unit) -> object:
@@ -41,7 +43,15 @@ def submit(backlog: Backlog, rules: RuleBook, request: Submit, caller: Caller) -
         if (workflow.reader, workflow.revised) != (read_by.reader, read_by.revised):
             return Pending(reason="the configuration has just changed", healthy=False)
         if known := unit.tasks.get(request.id) or (key and unit.named(key, name, test)):
-            return _Answer(known, _repeat(unit, known, name, request, copy_id, caller))
+            answer = _Answer(known, _repeat(unit, known, name, request, copy_id, caller))
+        else:
+            answer = _Answer(start(unit, name), "created")
+        if alias and not unit.named(alias, ALIAS, test=False):  # its sender knows it by this
+            unit.name(answer.task, alias, ALIAS)
+            early.collect(unit, answer.task, alias)
+        return answer
+
+    def start(unit: Unit, name: str) -> TaskRow:
         check_input(unit, name, request.data)
         if request.priority != "urgent":
             backlog.admit(unit.rules, workflow=name)
@@ -50,9 +60,9 @@ def submit(backlog: Backlog, rules: RuleBook, request: Submit, caller: Caller) -
         if key and test:
             unit.name(task, key, name)
         begin(unit, task, caller.label)
-        return _Answer(task, "created")
+        return task
 
-    return Change(decide, request.id, names=[*filter(None, [key, copy_id])], whole=True)
+    return Change(decide, request.id, names=[*filter(None, [key, alias, copy_id])], whole=True)
 
 
 def _repeat(

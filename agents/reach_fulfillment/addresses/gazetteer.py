@@ -35,7 +35,8 @@ class Town(NamedTuple):
     timezone: str
 
     def destination(self, address: str) -> Destination:
-        return Destination(address=address, town=self.name, **self._asdict())
+        where = {"latitude": self.latitude, "longitude": self.longitude}
+        return Destination(address=address, town=self.name, country=self.country, **where)
 
 
 @dataclass(frozen=True)

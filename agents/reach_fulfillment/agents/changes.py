@@ -10,7 +10,7 @@ from pydantic import BaseModel, ValidationError
 from reach_agents import Context, Event
 from reach_fulfillment.agents.survey import policy_of
 from reach_fulfillment.copies import Change, Copies, is_another_order
-from reach_fulfillment.orders import Amendment, Line, Progress, count
+from reach_fulfillment.orders import Amendment, Line, Progress, count, take
 from reach_fulfillment.sales import Standing
 from reach_fulfillment.submissions import Details, Submission
 from reach_fulfillment.tickets import Ticket, progress_of, sale_of, ticket_of
@@ -73,6 +73,9 @@ async def revise(event: Event, ctx: Context) -> None:
         data["sale"] = sale
         if alias := sale.alias(task.key):
             ctx.alias(alias)
+    if change.details.get("lines") and copy.lines:
+        lines = _with_known_notes(copy.lines, progress_of(task), first)
+        change.details["lines"] = [line.model_dump() for line in lines]
     if task.state in CHANGEABLE:
         await _apply(change, "the storefront", ticket, data, ctx)
         return
@@ -147,6 +150,15 @@ def _is_stale(progress: Progress, ctx: Context) -> bool:
     """Its day to leave has passed, and nothing says that it did leave."""
     gone = progress.sale and progress.sale.standing == "fulfilled"
     return not gone and any(parcel.leaves < ctx.now().date() for parcel in progress.shipments)
+
+
+def _with_known_notes(lines: list[Line], progress: Progress | None, last: Details) -> list[Line]:
+    """A copy with no notes at all, as an export is, keeps those of the units that it still has."""
+    if any(line.note for line in lines):
+        return lines
+    known = progress.order.lines + progress.later if progress else last.lines or []
+    noted, _ = take([line for line in known if line.note], count(lines))
+    return noted + take(lines, count(noted))[1]
 
 
 def _amendment(change: Change, by: str) -> Amendment:

@@ -206,7 +206,7 @@ def _destination(row: Row, store: str | None) -> Address | None:
     address = with_contact(shipping, buyer, billing)
     has_more = is_somewhere(address) or row.table.has("address", "city", "state", "postcode")
     if address.country and not has_more and (country := whole_country(row.text("country"))):
-        return Destination(**address.model_dump() | country.model_dump(exclude={"name", "region"}))
+        return Destination(**address.model_dump() | country.model_dump())
     return address
 
 

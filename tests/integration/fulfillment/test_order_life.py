@@ -134,6 +134,15 @@ async def test_a_copy_does_not_take_back_what_a_person_did(shop):
     assert await shop.levels("OURS") == (9, 3)
 
 
+async def test_an_export_keeps_the_notes_that_only_the_webhook_had(shop):
+    await shop.add_product("NAMED", London=9)
+    engraved = {"sku": "NAMED", "quantity": 1, "note": "engraved Sam"}
+    first = await send(shop, copy("NAMED", at=1) | {"lines": [engraved]})
+    assert (await send(shop, copy("NAMED"))).data["shipments"] == first.data["shipments"]
+    lines = (await send(shop, copy("NAMED", 3))).data["order"]["lines"]
+    assert lines == [engraved, {"sku": "NAMED", "quantity": 2, "note": None}]
+
+
 async def test_a_cancellation_that_comes_first_keeps_the_order_from_starting(shop):
     await shop.add_product("GONE", London=9)
     await send(shop, copy("GONE", standing="cancelled", at=2))

@@ -76,13 +76,14 @@ async def stack(services, tmp_path_factory):
 async def test_each_new_copy_reaches_its_task_once_whatever_its_form(stack):
     first = await stack.run("job", {"size": 1}, key="J1")
     copies = [{"Ref": "J1", "Size": 1}, {"Ref": "J1", "Size": 2}, {"size": 2}, {"size": 3}]
-    keys = ["ignored", None, "J1", "J1"]
+    keys = ["theirs", None, "J1", "J1"]
     answers = [await stack.reach.submit("job", c, key=k) for c, k in zip(copies, keys, strict=True)]
     assert [each.outcome for each in answers] == ["duplicate", "revised", "duplicate", "revised"]
     assert {each.id for each in answers} == {first.id}
     await stack.reach.wait(first.id, settled=True)
     task = await stack.reach.task(first.id)
     assert (task.data["sizes"], len(task.history)) == ([2, 3], 2)
+    assert [each.id for each in await stack.reach.tasks(key="theirs")] == [first.id]
 
 
 async def test_a_test_task_and_another_scope_keep_their_keys_apart(stack):
