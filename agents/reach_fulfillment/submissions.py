@@ -3,7 +3,7 @@
 from datetime import date
 from typing import Any
 
-from pydantic import BaseModel, Field
+from pydantic import AwareDatetime, BaseModel, Field
 
 from reach_fulfillment.orders import Address, Destination, Lines
 from reach_fulfillment.sales import Sale
@@ -22,10 +22,22 @@ class Details(BaseModel):
     note: str | None = None
 
 
+class Mail(BaseModel):
+    """The envelope of an order that came as mail. Anyone can write any of it."""
+
+    id: str  # its Message-ID
+    sender: str | None = None  # an address, in lower case
+    name: str | None = None
+    sent_at: AwareDatetime | None = None
+    replies_to: list[str] = []  # the Message-IDs of its thread
+    unread: list[str] = []  # what a person must look at first, such as an attachment, and why
+
+
 class Submission(Details):
     """A new task's data, or a later copy of it."""
 
     sale: Sale | None = None
+    mail: Mail | None = None
 
     @property
     def has_sure_goods(self) -> bool:

@@ -1,5 +1,6 @@
 """The parser from top to bottom."""
 
+from collections.abc import Collection
 from datetime import datetime
 
 from .catalog import Catalog
@@ -18,7 +19,9 @@ from .tokens import tokenize
 LONGEST_MESSAGE = 100_000
 
 
-def parse_order(text: str, catalog: Catalog, *, now: datetime) -> ParsedOrder:
+def parse_order(
+    text: str, catalog: Catalog, *, now: datetime, home: Collection[str] = ()
+) -> ParsedOrder:
     """Read a message as an order. `now` is the shop's local time, which dates count from."""
     if len(text) > LONGEST_MESSAGE:
         doubts = [Doubt(text=f"{LONGEST_MESSAGE:,}", reason="too_long")]

@@ -15,6 +15,8 @@ _WORDING: dict[Reason, tuple[str, str]] = {
     "unclear_change": ('What should "{}" change in the order?', "“{}”是要怎样修改订单？"),
     "unclear_destination": ('Which address should we use: "{}"?', "应该寄到哪个地址：“{}”？"),
     "unclear_deadline": ('By which date do you need it ("{}")?', "最晚哪天需要送到（“{}”）？"),
+    "unread": ('What should be done about "{}"?', "“{}”应如何处理？"),
+    "about_an_order": ('"{}" seems to be about an earlier order.', "“{}”似乎是关于之前的订单。"),
     "not_an_order": (
         '"{}" does not read as an order. Which products would you like, and how many?',
         "“{}”看起来不是订单。请问需要哪些商品，各要多少？",
