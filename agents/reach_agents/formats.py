@@ -46,6 +46,7 @@ class Record(NamedTuple):
     data: Data
     key: str | None = None
     test: bool = False
+    universal: bool = False  # its key is unique among all senders, so it takes no scope
 
 
 class Batch(NamedTuple):

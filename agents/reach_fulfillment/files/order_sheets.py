@@ -8,6 +8,7 @@ from reach_agents.formats import InputFile
 from reach_fulfillment.wording import listed
 
 from .headings import squeeze
+from .mailboxes import is_mail
 from .order_headings import PLACE, may_matter, order_columns, order_fields
 from .sheets import TOP_ROWS, best_separator, is_workbook, read_sheets, refusal
 from .tables import Row, Table
@@ -20,6 +21,8 @@ _MOST_UNUSED = 60
 
 
 def is_table(file: InputFile) -> bool:
+    if is_mail(file):
+        return False
     if is_workbook(file) or PurePath(file.name).suffix.lower() in _TABLE_SUFFIXES:
         return True
     text = file.text()
@@ -28,7 +31,7 @@ def is_table(file: InputFile) -> bool:
     return best_separator(text, lambda cells: len(order_columns(cells, file.columns)))[1] >= 2
 
 
-def order_tables(file: InputFile, notes: list[str]) -> Iterator[Table]:
+def order_tables(file: InputFile, notes: list[str], *, numbered: bool = True) -> Iterator[Table]:
     """A sheet of something else is noted. If every sheet is, the file is refused."""
     if unknown := [name for name in file.columns if name not in order_fields()]:
         raise refusal(f"--map: no field {unknown[0]!r}; the fields are {', '.join(order_fields())}")
@@ -40,11 +43,11 @@ def order_tables(file: InputFile, notes: list[str]) -> Iterator[Table]:
     sheets = read_sheets(file, lambda cells: len(columns_in(cells)))
     if not any(sheet.rows for sheet in sheets):
         raise refusal(f"{file.name} is empty")
-    problems = []
+    problems, needs = [], _NEEDS if numbered else _NEEDS[1:]
     for sheet in sheets:
         headings = max((row for _, row in sheet.rows[:TOP_ROWS]), key=lambda r: len(columns_in(r)))
         columns = columns_in(headings)
-        if missing := [need[0] for need in _NEEDS if not columns.keys() & need]:
+        if missing := [need[0] for need in needs if not columns.keys() & need]:
             problems.append(
                 f"{sheet.name} has no column for {' or '.join(missing)}, which orders need; its "
                 f"headings are {', '.join(headings)[:300]}; rename one, or add "

@@ -1,6 +1,7 @@
 """Tables of order lines, as a format for `reach submit --file`."""
 
 import re
+from collections.abc import Iterable
 from contextlib import suppress
 from datetime import datetime
 
@@ -53,6 +54,14 @@ def read(file: InputFile) -> Batch | None:
     return Batch(batch.records, [*notes, *batch.notes])
 
 
+def baskets_in(tables: Iterable[Table]) -> list[Basket]:
+    """A table with no order numbers is one order, whose number is empty."""
+    orders = _Orders()
+    for table in tables:
+        orders.read(table)
+    return list(orders.baskets.values())
+
+
 class _Orders:
     """What belongs to the whole order may be on every line of it, or on one alone: its head."""
 
@@ -79,12 +88,13 @@ class _Orders:
             self._heads[number] = row
 
     def _add_or_blame(self, row: Row) -> None:
-        row.require("order")
+        if row.table.has("order"):
+            row.require("order")
         number = row.get("order", lambda cell: values.code(figures(cell))) or ""
         try:
             self._add(number, row, self._heads[figures(row["order"])])
         except ReachError as fault:
-            raise refusal(f"order {number}, {fault.message}") from None
+            raise refusal(f"order {number}, " * bool(number) + fault.message) from None
 
     def _add(self, number: str, row: Row, head: Row) -> None:
         if not (basket := self.baskets.get(number)):

@@ -8,6 +8,7 @@ from typing import Any
 from reach_agents.formats import Batch, InputFile, Record
 
 from .baskets import batch_of
+from .mailboxes import is_mail
 from .sheets import is_workbook, refusal
 from .shopify_orders import ShopifyOrder
 from .store_orders import StoreOrder
@@ -27,7 +28,9 @@ def read_order(data: dict[str, Any]) -> Record | None:
 
 
 def read(file: InputFile) -> Batch | None:
-    if is_workbook(file) or not re.search(r'"line_items"|^\s*\{\s*"orders"', text := file.text()):
+    if is_workbook(file) or is_mail(file):
+        return None
+    if not re.search(r'"line_items"|^\s*\{\s*"orders"', text := file.text()):
         return None
     try:
         orders = [order for document in _documents(text) for order in _unwrapped(document)]

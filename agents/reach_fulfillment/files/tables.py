@@ -38,6 +38,7 @@ class Table:
         self.headings = sheet.rows[at][1] if found else []
         self.units = {field: unit_in(self.headings[n]) for field, n in self.columns.items()}
         self.currency = ""
+        self.above = [cells for _, cells in sheet.rows[:at]]
         self._rows = sheet.rows[at + 1 :]
 
     def __len__(self) -> int:

@@ -81,7 +81,7 @@ def stable_keys(records: Sequence[Record], batch: str | None) -> list[str]:
     keys = []
     for record in records:
         if record.key:
-            keys.append(f"{batch}:{record.key}" if batch else record.key)
+            keys.append(f"{batch}:{record.key}" if batch and not record.universal else record.key)
         else:
             digest = fingerprint(record.data)[:24]
             seen[digest] += 1

@@ -32,8 +32,8 @@ async def submit(
         typer.Option(
             "--file",
             "-f",
-            help="Lines of text or JSON, order lines in CSV or xlsx, or Shopify's or "
-            "WooCommerce's order JSON; - is standard input.",
+            help="Lines of text or JSON, order lines in CSV or xlsx, mail (.eml or mbox), or "
+            "Shopify's or WooCommerce's order JSON; - is standard input.",
         ),
     ] = None,
     columns: Annotated[

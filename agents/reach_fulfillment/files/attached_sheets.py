@@ -1,0 +1,116 @@
+"""A sheet that came by mail. Anyone can write one, so it gives goods and an address, and no more.
+
+Its order number is no key, and its statuses change no order.
+"""
+
+import re
+import resource
+import subprocess
+import sys
+from collections.abc import Iterator
+
+from pydantic import BaseModel
+
+from reach_agents import ReachError
+from reach_agents.formats import InputFile
+from reach_fulfillment.orders import Address, Destination
+from reach_fulfillment.submissions import Details
+from reach_fulfillment.wording import listed
+
+from .baskets import NO_SHIPPING, Basket
+from .mime import one_line
+from .order_sheets import order_tables
+from .order_tables import baskets_in
+from .sheets import is_workbook
+from .tables import Table
+
+MAX_SHEET_BYTES = 2**20
+_MOST_MEMORY = 2**30
+_MOST_SECONDS = 30
+_FIGURES = re.compile(r"[\d\s.,:/%$£€¥-]*")
+
+
+class SheetOrder(BaseModel):
+    details: Details = Details()
+    unread: list[str] = []
+
+
+def read_sheet(file: InputFile) -> SheetOrder:
+    if len(file.content) > MAX_SHEET_BYTES:
+        return _unread(file, f"it is over {MAX_SHEET_BYTES // 2**20} MiB")
+    if not is_workbook(file):
+        return _read(file)
+    # A tiny workbook can unpack to more than any memory, which aborts the process that opens it.
+    command = [sys.executable, "-P", "-m", __name__, file.name]
+    try:
+        done = subprocess.run(
+            command, input=file.content, capture_output=True, timeout=_MOST_SECONDS, check=True
+        )
+    except subprocess.SubprocessError:
+        return _unread(file, "it is damaged, or too large once unpacked")
+    return SheetOrder.model_validate_json(done.stdout)
+
+
+def _read(file: InputFile) -> SheetOrder:
+    left_out: list[str] = []
+    try:
+        tables = list(order_tables(file, left_out, numbered=False))
+        baskets = baskets_in(tables)
+    except ReachError as fault:
+        # The remedies, after each semicolon, are options of the command line.
+        return _unread(file, "; ".join(line.split("; ")[0] for line in fault.message.splitlines()))
+    if not baskets:
+        return _unread(file, "it has no rows")
+    if len(baskets) > 1:
+        numbers = listed([each.sale.number for each in baskets])
+        remedy = "if they are sound, give the file to `reach submit --file`"
+        return _unread(file, f"it holds {len(baskets):,} orders ({numbers}); {remedy}")
+    [basket] = baskets
+    details = Details.model_validate(basket.record().data)
+    doubts = [*_doubts(basket, details), *(d for table in tables for d in _passed_over(table))]
+    doubts += ["one of its sheets was left out" for note in left_out if note.startswith("Left out")]
+    if isinstance(details.destination, Destination):  # a country alone
+        details.destination = Address(address=details.destination.country)
+    if basket.sale.number:
+        details.note = f"Customer's order {basket.sale.number}. {details.note or ''}".strip()
+    return SheetOrder(details=details, unread=[f"{file.name}: {doubt}" for doubt in doubts])
+
+
+def _doubts(basket: Basket, details: Details) -> Iterator[str]:
+    sale = basket.sale
+    if sale.store:
+        yield f"it has the form of an export from {sale.store}, which anyone can copy"
+    if basket.test:
+        yield "it is marked as a test"
+    if not (details.lines or details.text):
+        yield "it lists nothing to ship"
+    yield from filter(None, sale.holds.values())
+    for reason in dict.fromkeys(basket.left_out):
+        if reason != NO_SHIPPING:
+            yield f"lines were left out: {reason}"
+    # A note may say "hold until we have paid".
+    for note in filter(None, dict.fromkeys([details.note, *(note for _, note in basket.units)])):
+        yield f'it has the note "{note}"'
+
+
+def _passed_over(table: Table) -> Iterator[str]:
+    if above := " ".join(cell for cells in table.above for cell in cells if cell):
+        yield f'above its headings it says "{above}"'
+    used = set(table.columns.values())
+    for position, heading in enumerate(table.headings):
+        cells = (row.cells[position] for row in table.rows() if position < len(row.cells))
+        if position not in used and (
+            said := next((cell for cell in cells if not _FIGURES.fullmatch(cell)), None)
+        ):
+            yield f'its column "{heading}" was not understood, and says "{said}"'
+
+
+def _unread(file: InputFile, why: str) -> SheetOrder:
+    return SheetOrder(unread=[f"the attachment {file.name} was not read: {one_line(why)}"])
+
+
+if __name__ == "__main__":
+    resource.setrlimit(resource.RLIMIT_DATA, (_MOST_MEMORY, _MOST_MEMORY))
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    order = _read(InputFile(sys.argv[1], sys.stdin.buffer.read()))
+    sys.stdout.buffer.write(order.model_dump_json().encode())
