@@ -7,7 +7,7 @@ from typing import Any
 
 from pydantic import BaseModel, ValidationError
 
-from reach_agents import Context, Event
+from reach_agents import Context, Event, ToolError
 from reach_fulfillment.agents.survey import policy_of
 from reach_fulfillment.copies import Change, Copies, is_another_order
 from reach_fulfillment.orders import Amendment, Line, Progress, count, take
@@ -90,6 +90,16 @@ async def refuse(event: Event[Any], reason: str, ctx: Context) -> None:
     """The event is for whoever waits for the outcome, and the alert for when nobody does."""
     ctx.emit("order.refused", {"event": event.id, "reason": reason})
     await ctx.alert(f"Order {ctx.task.key or ctx.task.id}: {reason}", {event.type: event.data})
+
+
+async def hold_unapproved(
+    error: ToolError, ticket: Ticket, data: dict[str, Any], ctx: Context
+) -> None:
+    """As a person's hold, which no amendment or news from the storefront clears."""
+    ticket.holds["person"] = error.message
+    if error.code == "expired":
+        await ctx.alert(f"Order {ctx.task.key or ctx.task.id} is held: {error.message}")
+    await move("held", data | {"ticket": ticket, "holds": {"person": error.message}}, ctx)
 
 
 def end_as_sold(standing: Standing, ctx: Context, **data: object) -> None:

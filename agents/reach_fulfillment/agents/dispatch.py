@@ -4,12 +4,12 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from reach_agents import Context, Event
-from reach_fulfillment.agents.booking import reservation_of
-from reach_fulfillment.agents.changes import refuse
+from reach_agents import Context, Event, ToolError
+from reach_fulfillment.agents.bookings import NOT_APPROVED, reservation_of
+from reach_fulfillment.agents.changes import hold_unapproved, refuse
 from reach_fulfillment.messages import Leaving
 from reach_fulfillment.orders import Amendment, Booked, Parcel, Progress, packed
-from reach_fulfillment.tickets import progress_of
+from reach_fulfillment.tickets import progress_of, ticket_of
 
 
 class Gone(BaseModel):
@@ -23,7 +23,14 @@ async def dispatch(event: Event[Gone], ctx: Context) -> None:
     elif unknown := set(slips or ()) - {parcel.slip for parcel in progress.shipments}:
         await refuse(event, f"slip {min(unknown)} is out of date; print the order again", ctx)
     elif leaving := [p for p in progress.unsent if not slips or p.slip in slips]:
-        await hand_over(leaving, progress, {}, ctx)
+        try:
+            await hand_over(leaving, progress, {}, ctx)
+        except ToolError as error:
+            if error.code not in NOT_APPROVED:
+                raise
+            await refuse(event, f"it must not leave: {error.message}", ctx)
+            if ctx.task.state == "planned":
+                await hold_unapproved(error, ticket_of(ctx.task), {}, ctx)
 
 
 async def hand_over(

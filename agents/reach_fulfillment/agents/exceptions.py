@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pydantic import BaseModel
 
 from reach_agents import Agent, Context, Event
-from reach_fulfillment.agents.asking import CANCEL, CalledOff, OptionT, choose
+from reach_fulfillment.agents.questions import CANCEL, CalledOff, OptionT, choose
 from reach_fulfillment.agents.survey import survey
 from reach_fulfillment.messages import Backorder, LowProduct, ReadyBackorder
 from reach_fulfillment.orders import Alternative, Amendment, Parcel, Progress
@@ -128,6 +128,6 @@ async def _decide(
     only_replans = isinstance(ranked[0], Alternative) and not ranked[0].changes
     if only_replans or not (model := os.environ.get("EXCEPTION_MODEL")):
         return ranked[0]
-    from reach_fulfillment.agents.advising import choose_with_model
+    from reach_fulfillment.agents.advice import choose_with_model
 
     return await choose_with_model(ctx, model, problem, ranked, words)

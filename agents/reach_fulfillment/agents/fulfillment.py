@@ -8,7 +8,7 @@ from typing import Any
 from pydantic import BaseModel
 
 from reach_agents import Agent, Context, Event, ToolError
-from reach_fulfillment.agents import booking, changes
+from reach_fulfillment.agents import bookings, changes
 from reach_fulfillment.agents.dispatch import dispatch, hand_over
 from reach_fulfillment.agents.survey import policy_of, survey
 from reach_fulfillment.orders import Progress, units_in
@@ -35,29 +35,13 @@ async def fulfil(_: Event, ctx: Context) -> None:
     if ctx.outdated:
         return
     progress, ticket = Progress.model_validate(ctx.task.data), ticket_of(ctx.task)
-    data: dict[str, Any] = {"ticket": ticket} if ticket.outdated else {}
-    await booking.void(ticket.outdated, ctx)
-    if holds := await changes.binding_holds(ticket, ctx):
-        if units_in(ticket.outdated) != progress.outstanding:
-            await _release_outdated(ticket, ctx)
-        await changes.move("held", data | {"holds": holds}, ctx)
-        return
     try:
-        policy = await (_book(progress, ticket, ctx) if progress.outstanding else policy_of(ctx))
+        await _fulfil(progress, ticket, ctx)
     except ToolError as error:
-        if error.code not in booking.OURS_TO_MEND:
+        if error.code not in bookings.NOT_APPROVED:
             raise
-        # A dead step would keep this agent from taking the amendment that mends it.
-        ticket.holds["carrier"] = error.message
-        held = {"ticket": ticket, "holds": {"carrier": error.message}}
-        await changes.move("held", held | {"shipments": progress.shipments}, ctx)
-        return
-    if policy:
-        await _finish(progress, policy, data, ctx)
-    else:
-        await _release_outdated(ticket, ctx)
-        changed = {"shipments", "problem", "refused_by", "planned_cost"}
-        ctx.transition("exception", data | progress.model_dump(include=changed))
+        await _give_back(progress, ticket, ctx)
+        await changes.hold_unapproved(error, ticket, {"shipments": [], "why": None}, ctx)
 
 
 @agent.on("shipment.awaiting_scan")
@@ -72,6 +56,43 @@ async def track(event: Event[Scan], ctx: Context) -> None:
         ctx.transition("delivered" if delivered else "in_transit", {"status": event.data.status})
 
 
+async def _fulfil(progress: Progress, ticket: Ticket, ctx: Context) -> None:
+    data: dict[str, Any] = {"ticket": ticket} if ticket.outdated else {}
+    await bookings.void(ticket.outdated, ctx)
+    if holds := await changes.binding_holds(ticket, ctx):
+        if units_in(ticket.outdated) != progress.outstanding:
+            await _release_outdated(ticket, ctx)
+        await changes.move("held", data | {"holds": holds}, ctx)
+        return
+    try:
+        policy = await (_book(progress, ticket, ctx) if progress.outstanding else policy_of(ctx))
+    except ToolError as error:
+        if error.code not in bookings.OURS_TO_MEND:
+            raise
+        # A dead step would keep this agent from taking the amendment that mends it.
+        ticket.holds["carrier"] = error.message
+        held = {"ticket": ticket, "holds": {"carrier": error.message}}
+        await changes.move("held", held | {"shipments": progress.shipments}, ctx)
+        return
+    if policy:
+        await _finish(progress, policy, data, ctx)
+    else:
+        await _release_outdated(ticket, ctx)
+        changed = {"shipments", "problem", "refused_by", "planned_cost"}
+        ctx.transition("exception", data | progress.model_dump(include=changed))
+
+
+async def _give_back(progress: Progress, ticket: Ticket, ctx: Context) -> None:
+    """Stock whose release is not approved either stays on the ticket, for the next plan."""
+    ticket.outdated += progress.shipments
+    await bookings.void(ticket.outdated, ctx)
+    try:
+        await _release_outdated(ticket, ctx)
+    except ToolError as error:
+        if error.code not in bookings.NOT_APPROVED:
+            raise
+
+
 async def _book(progress: Progress, ticket: Ticket, ctx: Context) -> Policy | None:
     """The policy that it was planned under. With none, `progress.problem` says what went wrong."""
     for _ in range(PLANS_TRIED):
@@ -80,15 +101,15 @@ async def _book(progress: Progress, ticket: Ticket, ctx: Context) -> Policy | No
         if isinstance(plan, str):
             progress.problem = plan
             return None
-        if reservation := await booking.reserve(plan, ticket.outdated, ctx):
+        if reservation := await bookings.reserve(plan, ticket.outdated, ctx):
             ticket.outdated, progress.why = [], plan.why
-            return policy if await booking.label(plan, reservation, progress, ctx) else None
+            return policy if await bookings.label(plan, reservation, progress, ctx) else None
     progress.problem = "another order took the stock first"
     return None
 
 
 async def _release_outdated(ticket: Ticket, ctx: Context) -> None:
-    await booking.release(ticket.outdated, ctx)
+    await bookings.release(ticket.outdated, ctx)
     ticket.outdated = []
 
 

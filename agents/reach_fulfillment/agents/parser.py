@@ -5,11 +5,11 @@ import os
 from pydantic import ValidationError
 
 from reach_agents import Agent, Context, Event
-from reach_fulfillment.agents.asking import CalledOff, OnHold
 from reach_fulfillment.agents.catalog_cache import CatalogCache
 from reach_fulfillment.agents.changes import end_as_sold, move
-from reach_fulfillment.agents.clarifying import Interview, with_notes
-from reach_fulfillment.agents.consulting import Advice, consult
+from reach_fulfillment.agents.interview import Interview, with_notes
+from reach_fulfillment.agents.questions import CalledOff, OnHold
+from reach_fulfillment.agents.second_reader import Advice, consult
 from reach_fulfillment.orders import Amendment, Destination, Line, Order, Progress
 from reach_fulfillment.parsing import Catalog, Doubt, ParsedOrder
 from reach_fulfillment.submissions import Submission, parts_of

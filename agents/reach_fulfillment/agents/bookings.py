@@ -13,6 +13,8 @@ OURS_TO_MEND = {
     *("unauthorized", "missing_secret", "invalid_shop"),
     *("incomplete_address", "customs_unknown", "no_rates"),
 }
+# A person said no to the call, or nobody said yes in time. No other carrier gets round that.
+NOT_APPROVED = {"rejected", "expired"}
 
 
 def reservation_of(parcel: Booked, ctx: Context) -> str:
@@ -36,17 +38,25 @@ async def release(parcels: Sequence[Booked], ctx: Context) -> None:
 
 
 async def label(plan: Plan, reservation: str, progress: Progress, ctx: Context) -> bool:
-    """Note each parcel in `progress`. At a refusal, only warehouses that are complete stand."""
+    """Note each parcel in `progress`. At a refusal, only warehouses that are complete stand.
+
+    If a call is not approved, all that the plan has taken is in `progress`, to be given back.
+    """
     common = {"reservation": reservation, "destination": progress.order.destination}
     booked: list[Booked] = []
     for shipment in plan.shipments:
         try:
             result = await ctx.call("shipments.create", {**common, "shipment": shipment})
         except ToolError as error:
-            warehouses = list(dict.fromkeys(s.warehouse for s in plan.shipments[len(booked) :]))
+            earlier, rest = progress.shipments, plan.shipments[len(booked) :]
+            unlabelled = [Booked(**dict(each), reservation=reservation) for each in rest]
+            progress.shipments = earlier + booked + unlabelled
+            if error.code in NOT_APPROVED:
+                raise
+            warehouses = list(dict.fromkeys(each.warehouse for each in rest))
             await void([each for each in booked if each.warehouse in warehouses], ctx)
             await ctx.call("stock.release", {"reservation": reservation, "warehouses": warehouses})
-            progress.shipments += [each for each in booked if each.warehouse not in warehouses]
+            progress.shipments = earlier + [b for b in booked if b.warehouse not in warehouses]
             if error.code in OURS_TO_MEND:
                 raise
             progress.problem = f"{shipment.carrier} did not take the shipment: {error.message}"

@@ -10,7 +10,7 @@ from collections.abc import Mapping, Sequence
 from pydantic import BaseModel
 
 from reach_agents import Context, Loop, Outcome, ToolError
-from reach_fulfillment.agents.asking import OptionT, choose
+from reach_fulfillment.agents.questions import OptionT, choose
 from reach_fulfillment.orders import Option
 
 _LONGEST_TEXT = 4_000

@@ -9,7 +9,7 @@ from typing import TypeVar
 from reach_agents import Context
 from reach_fulfillment.addresses import Unclear, locate, settle
 from reach_fulfillment.addresses.recipients import RECIPIENT
-from reach_fulfillment.agents.asking import ask
+from reach_fulfillment.agents.questions import ask
 from reach_fulfillment.orders import Address, Amendment, Destination, Line
 from reach_fulfillment.parsing import Catalog, Doubt, ParsedOrder, parse_order
 from reach_fulfillment.parsing.answers import lines_in, quantity_in
