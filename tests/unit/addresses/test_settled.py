@@ -2,7 +2,7 @@ from unittest.mock import patch
 
 import pytest
 
-from reach_fulfillment.agents.clarifying import Interview
+from reach_fulfillment.agents.interview import Interview
 from reach_fulfillment.orders import Address
 from reach_fulfillment.parsing import Catalog
 
@@ -23,7 +23,7 @@ async def interview(given, *answers, home=("GB", "US")):
             raise Unanswered(question)
         return left.pop(0)
 
-    with patch("reach_fulfillment.agents.clarifying.ask", person):
+    with patch("reach_fulfillment.agents.interview.ask", person):
         found = await Interview(None, "", Catalog([]), home=home).destination(given, [])
     assert not left
     return found, questions
@@ -43,8 +43,8 @@ async def interview(given, *answers, home=("GB", "US")):
         ("3 Elm Rd", ["Clun", "Clun, UK"], "3 Elm Rd, Clun, UK", "Clun", "GB"),
         ("3 Elm Rd", ["Woodstock", "VT"], "3 Elm Rd, Woodstock, VT", "Woodstock", "US"),
         ("3 Elm Rd, Clun", ["SY8 1AA"], "3 Elm Rd, Clun, SY8 1AA", "Clun", "GB"),
-        ("3 Elm Rd, Forks", ["Washington"], "3 Elm Rd, Forks, Washington", "Forks", "US"),
-        ("3 Elm Rd, Otley", ["Leeds", "ok"], "3 Elm Rd, Otley, Leeds", "Leeds", "GB"),
+        ("3 Elm Rd, Acme", ["Washington"], "3 Elm Rd, Acme, Washington", "Acme", "US"),
+        ("3 Elm Rd, Eccup", ["Leeds", "ok"], "3 Elm Rd, Eccup, Leeds", "Leeds", "GB"),
         ("9 Elm St, Stowe, VT 90210", ["OK"], "9 Elm St, Stowe, VT 90210", "Stowe", "US"),
         ("9 Elm St, Stowe, VT 90210", ["05672"], "9 Elm St, Stowe, VT, 05672", "Stowe", "US"),
         ("9 Elm St, Stowe", ["1 Bay Rd\0, Hull"], "1 Bay Rd, Hull", "Hull", "GB"),
