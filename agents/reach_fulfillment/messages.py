@@ -1,6 +1,6 @@
 """What the shop's tools return. Another system that takes a tool's place returns the same."""
 
-from pydantic import BaseModel
+from pydantic import AwareDatetime, BaseModel
 
 from reach_fulfillment.orders import Amount, Code, Items
 from reach_fulfillment.planning import Offer, Stocked
@@ -10,6 +10,7 @@ class Listing(BaseModel):
     sku: str
     name: str
     aliases: list[str] = []
+    learned: dict[str, AwareDatetime] = {}  # the aliases that people have kept, and when
 
 
 class CatalogPage(BaseModel):
@@ -19,6 +20,22 @@ class CatalogPage(BaseModel):
     products: list[Listing] = []
     next: str | None = None
     home: list[str] = []  # the countries of the warehouses, which settle a bare town name
+
+
+class Alias(BaseModel):
+    word: Code
+    sku: Code
+
+
+class EarlierOrder(BaseModel):
+    task_id: str
+    order: str  # its key, or else its id
+    state: str
+    found_by: str
+
+
+class EarlierOrders(BaseModel):
+    orders: list[EarlierOrder]
 
 
 class StockLevels(BaseModel):

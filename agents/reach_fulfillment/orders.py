@@ -113,6 +113,13 @@ class Amendment(BaseModel):
     summary: str
 
 
+class Correction(Amendment):
+    """`order` has the product that a person named for an unknown SKU."""
+
+    order: Order
+    later: list[Line] = []
+
+
 class Option(BaseModel):
     """A way out of trouble."""
 

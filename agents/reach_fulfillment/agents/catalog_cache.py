@@ -2,17 +2,25 @@
 
 import asyncio
 import time
+from bisect import bisect_right
+from datetime import datetime
 
 from reach_agents import Context
-from reach_fulfillment.messages import CatalogPage
+from reach_fulfillment.messages import CatalogPage, Listing
 from reach_fulfillment.parsing import Catalog, Product
 
 
 class CatalogCache:
-    """Never older than the order in hand. Orders that arrive together share one version check."""
+    """Never older than the order in hand. Orders that arrive together share one version check.
+
+    A step does not see the aliases kept since it began. They would take away the question that it
+    is parked on, and the answer, which may be "cancel", would never be read.
+    """
 
     def __init__(self) -> None:
-        self._catalog = Catalog([])
+        self._listings: list[Listing] = []
+        self._learned_at: list[datetime] = []
+        self._catalogs: dict[int, Catalog] = {}  # by the number of learned aliases in them
         self.home: list[str] = []
         self._version: str | None = None
         self._checked_at = float("-inf")
@@ -25,7 +33,12 @@ class CatalogCache:
                 began = time.monotonic()
                 await self._refresh(ctx)
                 self._checked_at = began
-        return self._catalog
+            known = bisect_right(self._learned_at, ctx.now())
+            if known not in self._catalogs:
+                newest = {n: c for n, c in self._catalogs.items() if n == len(self._learned_at)}
+                built = await asyncio.to_thread(_as_of, self._listings, ctx.now())
+                self._catalogs = newest | {known: built}
+            return self._catalogs[known]
 
     async def _refresh(self, ctx: Context) -> None:
         pages = [await _page(ctx, known_version=self._version)]
@@ -36,9 +49,16 @@ class CatalogCache:
             pages.append(await _page(ctx, after=after))
             if pages[-1].version != pages[0].version:
                 pages = [await _page(ctx)]
-        products = [Product(p.sku, p.name, p.aliases) for page in pages for p in page.products]
-        self._catalog = await asyncio.to_thread(Catalog, products)
-        self._version = pages[0].version
+        self._listings = [listing for page in pages for listing in page.products]
+        self._learned_at = sorted(at for each in self._listings for at in each.learned.values())
+        self._catalogs, self._version = {}, pages[0].version
+
+
+def _as_of(listings: list[Listing], moment: datetime) -> Catalog:
+    return Catalog(
+        Product(p.sku, p.name, p.aliases + [word for word, at in p.learned.items() if at <= moment])
+        for p in listings
+    )
 
 
 async def _page(ctx: Context, **args: str | None) -> CatalogPage:

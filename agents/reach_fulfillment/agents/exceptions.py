@@ -9,7 +9,7 @@ from reach_agents import Agent, Context, Event
 from reach_fulfillment.agents.questions import CANCEL, CalledOff, OptionT, choose
 from reach_fulfillment.agents.survey import survey
 from reach_fulfillment.messages import Backorder, LowProduct, ReadyBackorder
-from reach_fulfillment.orders import Alternative, Amendment, Parcel, Progress
+from reach_fulfillment.orders import Alternative, Amendment, Correction, Parcel, Progress
 from reach_fulfillment.planning import Market, rank_alternatives, rank_remedies
 
 agent = Agent("exceptions")
@@ -46,7 +46,12 @@ async def rescue_order(event: Event[Progress], ctx: Context) -> None:
     trusted = not progress.backorder and len(progress.amendments) < MAX_AMENDMENTS
     ranked = rank_alternatives(progress, market, policy)
     try:
-        chosen = await _decide(ctx, problem, ranked, words, trusted=trusted)
+        if unknown := [sku for sku in progress.outstanding if sku not in market.products]:
+            from reach_fulfillment.agents.corrections import correct
+
+            chosen = await correct(ctx, unknown[0], progress.order, ranked)
+        else:
+            chosen = await _decide(ctx, problem, ranked, words, trusted=trusted)
     except CalledOff as why:
         ctx.transition("failed", {"reason": str(why), "shipments": []})
         return
@@ -56,7 +61,9 @@ async def rescue_order(event: Event[Progress], ctx: Context) -> None:
         await _amend(chosen, progress, market, ctx)
 
 
-async def _amend(chosen: Alternative, progress: Progress, market: Market, ctx: Context) -> None:
+async def _amend(
+    chosen: Alternative | Correction, progress: Progress, market: Market, ctx: Context
+) -> None:
     amendment = Amendment(changes=chosen.changes, summary=chosen.summary)
     data = {
         "order": chosen.order,

@@ -1,6 +1,6 @@
 """Put what the parser doubts to a person, one point at a time, until the order is whole."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 from datetime import date
 from functools import partial
@@ -9,17 +9,28 @@ from typing import TypeVar
 from reach_agents import Context
 from reach_fulfillment.addresses import Unclear, locate, settle
 from reach_fulfillment.addresses.recipients import RECIPIENT
-from reach_fulfillment.agents.questions import ask
-from reach_fulfillment.orders import Address, Amendment, Destination, Line
+from reach_fulfillment.agents.drafts import ABOUT_ONE_LINE, Draft
+from reach_fulfillment.agents.questions import ask, spelled_out, unsettled_by
+from reach_fulfillment.orders import Address, Amendment, Destination, Line, Order
 from reach_fulfillment.parsing import Catalog, Doubt, ParsedOrder, parse_order
-from reach_fulfillment.parsing.answers import lines_in, quantity_in
+from reach_fulfillment.parsing.answers import (
+    choice_in,
+    counted,
+    date_in,
+    lines_in,
+    noted,
+    quantity_in,
+)
 from reach_fulfillment.parsing.questions import MOST_ASKED, question_for
+from reach_fulfillment.submissions import CONTACT, parts_of
 
 AnswerT = TypeVar("AnswerT")
 
-# The other reasons put the lines that were read in doubt too.
-_ABOUT_ONE_LINE = {"unknown_item", "ambiguous_item", "missing_quantity", "unclear_quantity"}
 _LONGEST_QUOTE = 2_000
+
+
+class NoOrder(Exception):
+    """A person has dealt with the message, and nothing is to be sent for it."""
 
 
 @dataclass
@@ -27,36 +38,32 @@ class Interview:
     ctx: Context
     text: str
     catalog: Catalog
-    amendments: list[Amendment] = field(default_factory=list)
     home: Collection[str] = ()  # the countries of the shop's warehouses
+    taught: dict[str, str] = field(default_factory=dict)  # unknown words, and their SKUs
 
     def parse(self, text: str) -> ParsedOrder:
-        return parse_order(text, self.catalog, now=self.ctx.now().astimezone())
+        return parse_order(text, self.catalog, now=self.ctx.now().astimezone(), home=self.home)
 
-    async def lines(self, clear: list[Line], doubts: list[Doubt]) -> list[Line]:
-        if len(doubts) > MOST_ASKED or any(each.reason not in _ABOUT_ONE_LINE for each in doubts):
-            return await self._all_lines(self._wording(doubts), clear)
-        lines = list(clear)
-        for doubt in doubts:
-            more = await self._line(doubt, lines)
-            if len(more) > 1 and {line.sku for line in more} & {line.sku for line in lines}:
-                return await self._all_lines("That answer repeats a part of the order.", lines)
-            lines += more
-        return lines or await self._all_lines("Nothing is left of the order.", [])
-
-    async def confirm(self, suggested: list[Line], doubts: list[Doubt]) -> list[Line]:
-        return await self._all_lines(f"{self._wording(doubts)} A model has read it too.", suggested)
-
-    async def _all_lines(self, problem: str, clear: list[Line]) -> list[Line]:
-        def read(answer: str) -> list[Line] | None:
-            return (clear if answer.lower() == "ok" else self._read(answer, None)) or None
-
-        keep = f", or ok for just {self._listed(clear)}" if clear else ""
-        return await self._until(f"{problem} Answer with all the order's items{keep}.", read)
+    async def complete(self, draft: Draft) -> Order | None:
+        """None if a person held it before it was whole. Leftovers come last, beside all the rest."""
+        await self._items(draft)
+        if draft.hold:
+            return None
+        while True:
+            places = draft.doubting("unclear_destination")
+            if not isinstance(draft.destination, Destination) or places:
+                draft.destination = await self.destination(draft.destination, places)
+            if dates := draft.doubting("unclear_deadline"):
+                draft.deadline = await self._deadline(dates)
+            draft.drop(places + dates)
+            if not draft.leftovers:
+                wishes = {"deadline": draft.deadline, "note": draft.note}
+                return Order(lines=draft.lines, destination=draft.destination, **wishes)
+            await self._review(draft, "")
 
     async def destination(self, given: str | Address | None, doubts: list[Doubt]) -> Destination:
         found = locate(given or "", self.home)
-        if doubts or not given:
+        if not given or (doubts and not isinstance(found, Unclear)):
             # Only the recipient is sure, so the answer must be the whole place.
             known = found.address if isinstance(found, Unclear) else found
             asked = Unclear("", Address(**known.model_dump(include=set(RECIPIENT))))
@@ -65,26 +72,84 @@ class Interview:
                 question = f"{self._wording(doubts)} Answer with the address."
             found = await self._until(question, partial(settle, asked, home=self.home))
         while isinstance(found, Unclear):
-            found = await self._until(_about(found), partial(settle, found, home=self.home))
+            read = partial(settle, found, home=self.home)
+            found = await self._until(_about(found), read, _places(found))
         return found
 
-    async def deadline(self, doubts: list[Doubt]) -> date | None:
+    async def _items(self, draft: Draft) -> None:
+        doubts = draft.item_doubts
+        draft.drop(doubts)
+        if len(doubts) > MOST_ASKED or any(each.reason not in ABOUT_ONE_LINE for each in doubts):
+            return await self._review(draft, self._wording(doubts))
+        for at, doubt in enumerate(doubts):
+            more = await self._line(doubt, draft)
+            if len(more) > 1 and {line.sku for line in more} & {line.sku for line in draft.lines}:
+                problem = f"That answer repeats a part of the order. {self._wording(doubts[at:])}"
+                return await self._review(draft, problem)
+            draft.lines = draft.lines + more
+        if not draft.lines:
+            await self._review(draft, "Nothing is left of the order." * bool(doubts))
+
+    async def _review(self, draft: Draft, problem: str) -> None:
+        """Show the whole draft beside all that it leaves out, for one click."""
+        leftovers, unread = draft.leftovers, draft.doubting("unread")
+        offers = {"ok": "send it as understood"} if draft.lines else {}
+        if draft.lines and unread:
+            offers["note"] = "send it, with those words as a note"
+        offers |= {
+            "hold": "hold it until it is released",
+            "handled": "it is no order, and is dealt with",
+        }
+
+        def read(answer: str) -> str | ParsedOrder | None:
+            if answer.lower() in offers:
+                return answer.lower()
+            parsed = self.parse(answer)
+            return parsed if parsed.lines and not parsed.doubts else None
+
+        said = " ".join(filter(None, [problem, *leftovers]))
+        found = await self._until(
+            f"{said} Understood: {draft.understood(self.catalog)}. "
+            f"Answer {spelled_out(offers)}; or with all the order's items.".strip(),
+            read,
+            offers,
+        )
+        if found == "handled":
+            raise NoOrder
+        if found == "hold":
+            draft.hold = f"held by a person who was asked: {said}"[:500]
+        elif found == "note":
+            draft.note = "; ".join(filter(None, [draft.note, *(each.text for each in unread)]))
+        elif isinstance(found, ParsedOrder):
+            _restate(draft, found)
+        draft.accept_leftovers()
+
+    async def _deadline(self, doubts: list[Doubt]) -> date | None:
         def read(answer: str) -> date | None:
-            return date.max if answer.lower() == "none" else self.parse(f"by {answer}").deadline
+            now = self.ctx.now().astimezone()
+            return date.max if answer.lower() == "none" else date_in(answer, now)
 
         day = await self._until(f"{self._wording(doubts)} Answer with a date, or none.", read)
         return None if day == date.max else day
 
-    async def _line(self, doubt: Doubt, clear: list[Line]) -> list[Line]:
+    async def _line(self, doubt: Doubt, draft: Draft) -> list[Line]:
         counting = doubt.reason.endswith("quantity") and len(doubt.candidates) == 1
         choices = {} if counting else {str(n): sku for n, sku in enumerate(doubt.candidates, 1)}
+        choose = partial(choice_in, doubt=doubt, catalog=self.catalog, parse=self.parse)
 
         def read(answer: str) -> list[Line] | str | None:
             if answer.lower() == "skip":
                 return []
             if counting and (quantity := quantity_in(answer)):
                 return [Line(sku=doubt.candidates[0], quantity=quantity)]
-            return choices.get(answer) or self._read(answer, doubt.quantity)
+            if answer in choices or answer in doubt.candidates:
+                return choices.get(answer, answer)
+            if sku := choose(answer):
+                return sku
+            quantity, rest = counted(answer)
+            if quantity and (sku := choose(rest)):
+                return [Line(sku=sku, quantity=quantity)]
+            return lines_in(answer, doubt.quantity, self.parse) or None
 
         hints = ["with a number"] if counting else []
         hints += [f"{n}) {self._name(sku, doubt.quantity)}" for n, sku in choices.items()]
@@ -94,31 +159,37 @@ class Interview:
             f"Answer {'; '.join(hints)}.",
             read,
             candidates=doubt.candidates,
-            understood=self._listed(clear),
+            understood=", ".join(self._name(line.sku, line.quantity) for line in draft.lines),
         )
         if isinstance(found, str):
             how_many = f"How many of {self._name(found)}? Answer with a number."
             quantity = doubt.quantity or await self._until(how_many, quantity_in)
-            found = [Line(sku=found, quantity=quantity, note=doubt.text)]
+            written = doubt.text if doubt.reason == "unknown_item" else None
+            found = [Line(sku=found, quantity=quantity, note=written)]
         if not found:
             summary = f'a person left out "{doubt.text}"'
-            self.amendments.append(Amendment(changes=["cut"], summary=summary))
-        return [with_notes(line, doubt) for line in found]
+            draft.amendments.append(Amendment(changes=["cut"], summary=summary))
+        # With another quantity the word is no name for one unit: "a set" may be four.
+        elif doubt.reason == "unknown_item" and len(found) == 1:
+            if doubt.quantity in (None, found[0].quantity):
+                self.taught[counted(doubt.text)[1]] = found[0].sku
+        return [noted(line, *doubt.notes) for line in found]
 
     async def _until(
-        self, question: str, read: Callable[[str], AnswerT | None], **context: object
+        self,
+        question: str,
+        read: Callable[[str], AnswerT | None],
+        offers: Mapping[str, str] | None = None,
+        **context: object,
     ) -> AnswerT:
-        complaint = ""
+        complaint, order = "", self.text[:_LONGEST_QUOTE]
         while True:
             answer = await ask(
-                self.ctx, complaint + question, order=self.text[:_LONGEST_QUOTE], **context
+                self.ctx, complaint + question, offers=offers, order=order, **context
             )
             if (found := read(answer)) is not None:
                 return found
-            complaint = f'"{answer[:100]}" did not settle it. '
-
-    def _read(self, answer: str, quantity: int | None) -> list[Line] | None:
-        return lines_in(answer, quantity, self.parse) or None
+            complaint = unsettled_by(answer)
 
     def _wording(self, doubts: list[Doubt]) -> str:
         return question_for(doubts, self.text, self.catalog) or ""
@@ -126,22 +197,31 @@ class Interview:
     def _name(self, sku: str, quantity: int | None = None) -> str:
         return f"{quantity} x " * bool(quantity) + f"{self.catalog.products[sku].name} ({sku})"
 
-    def _listed(self, lines: list[Line]) -> str:
-        return ", ".join(self._name(line.sku, line.quantity) for line in lines)
+
+def _restate(draft: Draft, answer: ParsedOrder) -> None:
+    """All that the answer says counts, not only its items."""
+    draft.lines = answer.lines
+    draft.urgent |= answer.urgent
+    draft.note = "; ".join(filter(None, [draft.note, answer.note])) or None
+    if answer.destination:
+        contact = {k: v for k, v in parts_of(draft.destination).items() if k in CONTACT}
+        draft.destination = Address(address=answer.destination, **contact)
+        draft.drop(draft.doubting("unclear_destination"))
+    if answer.deadline:
+        draft.deadline = answer.deadline
+        draft.drop(draft.doubting("unclear_deadline"))
+    draft.record("a person restated the order")
 
 
-def with_notes(line: Line, doubt: Doubt) -> Line:
-    """The line that settles a doubt, with what the customer wrote about it."""
-    return line.model_copy(
-        update={"note": "; ".join(filter(None, [line.note, *doubt.notes])) or None}
-    )
+def _places(unclear: Unclear) -> dict[str, str]:
+    if len(unclear.candidates) == 1:
+        return {"ok": unclear.candidates[0].label}
+    return {str(n): each.label for n, each in enumerate(unclear.candidates, 1)}
 
 
 def _about(unclear: Unclear) -> str:
-    address, candidates = unclear.address.address, unclear.candidates
-    hints = [f"{n}) {each.label}" for n, each in enumerate(candidates, 1)]
-    if len(candidates) == 1:
-        hints = [f"ok) {candidates[0].label}"]
-    hints.append("with the town, region, postcode or country that is missing or wrong")
+    address = unclear.address.address
+    missing = "with the town, region, postcode or country that is missing or wrong"
+    hints = "; ".join(filter(None, [spelled_out(_places(unclear)), missing]))
     about = f'Where is "{address[:300]}"? {unclear.reason}' if address else "Where should it go?"
-    return f"{about} Answer {'; '.join(hints)}; or with the whole address."
+    return f"{about} Answer {hints}; or with the whole address."

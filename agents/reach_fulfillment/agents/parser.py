@@ -1,22 +1,27 @@
 """The order parser: rules first, then a model if there is one, then a person."""
 
 import os
+from typing import Any
 
 from pydantic import ValidationError
 
 from reach_agents import Agent, Context, Event
+from reach_fulfillment.agents import aliases
 from reach_fulfillment.agents.catalog_cache import CatalogCache
 from reach_fulfillment.agents.changes import end_as_sold, move
-from reach_fulfillment.agents.interview import Interview, with_notes
+from reach_fulfillment.agents.drafts import Draft, draft_of, needs_reading
+from reach_fulfillment.agents.inquiries import screen
+from reach_fulfillment.agents.interview import Interview, NoOrder
 from reach_fulfillment.agents.questions import CalledOff, OnHold
-from reach_fulfillment.agents.second_reader import Advice, consult
-from reach_fulfillment.orders import Amendment, Destination, Line, Order, Progress
-from reach_fulfillment.parsing import Catalog, Doubt, ParsedOrder
+from reach_fulfillment.agents.second_reader import consult
+from reach_fulfillment.orders import Amendment, Line, Order, Progress
+from reach_fulfillment.parsing import Catalog
 from reach_fulfillment.submissions import Submission, parts_of
 from reach_fulfillment.tickets import ticket_of
 from reach_fulfillment.wording import first_fault
 
 agent = Agent("parser")
+agent.on("alias.offered")(aliases.keep)
 _catalog = CatalogCache()
 
 
@@ -45,60 +50,52 @@ async def read_order(event: Event, ctx: Context) -> None:
     if given.sale and given.sale.standing != "open":
         end_as_sold(given.sale.standing, ctx)
         return
+    if ticket.settled:  # its words have been accounted for, and a person is not asked twice
+        given.text = given.mail = None
     try:
         await _read(given, ctx)
     except CalledOff as why:
         ctx.transition("failed", {"reason": str(why)})
+    except NoOrder:
+        ctx.transition("closed", {"reason": "it is no order, and a person has dealt with it"})
     except OnHold:
         await move("held", {"holds": ticket.holds, "order": None, "shipments": []}, ctx)
 
 
 async def _read(given: Entry, ctx: Context) -> None:
-    in_words = not given.lines or (given.text and not given.destination)
-    located = "country" in parts_of(given.destination)
-    catalog = await _catalog.current(ctx) if in_words or not located else Catalog([])
-    interview = Interview(ctx, given.text or "", catalog, given.amendments, _catalog.home)
-    parsed = interview.parse(interview.text) if in_words else ParsedOrder()
-    places = [each for each in parsed.doubts if each.reason == "unclear_destination"]
-    dates = [each for each in parsed.doubts if each.reason == "unclear_deadline"]
-    items = [each for each in parsed.doubts if each not in places + dates]
+    whole = "country" in parts_of(given.destination) and not (needs_reading(given) or given.mail)
+    catalog = Catalog([]) if whole else await _catalog.current(ctx)
+    interview = Interview(ctx, given.text or "", catalog, _catalog.home)
+    draft = draft_of(given, catalog, ctx.now().astimezone(), _catalog.home)
+    await screen(draft, given.mail, interview)
+    if not given.lines and (model := os.environ.get("ORDER_MODEL")):
+        await consult(model, draft, interview)
+    order = await interview.complete(draft)
 
-    lines = given.lines or await _lines(parsed, items, interview)
-    destination = given.destination
-    if not isinstance(destination, Destination):
-        doubts = [] if destination else places
-        destination = await interview.destination(destination or parsed.destination, doubts)
-    deadline = given.deadline or (await interview.deadline(dates) if dates else parsed.deadline)
-
-    if urgent := given.urgent or parsed.urgent:
+    data = _read_as(order, draft, given, ctx) if order else {"order": None, "shipments": []}
+    if data.get("urgent"):
         ctx.raise_priority("urgent")
-    wishes = {"service": given.service or None, "note": given.note or None}
+    aliases.offer(interview.taught, catalog, ctx)
+    if draft.hold:
+        # The ticket is the fulfillment agent's to write.
+        ctx.emit("order.paused", {"reason": draft.hold})
+        ctx.transition("held", data | {"holds": {"person": draft.hold}})
+    else:
+        ctx.transition("parsed", data)
+
+
+def _read_as(order: Order, draft: Draft, given: Entry, ctx: Context) -> dict[str, Any]:
+    order.service = given.service or None
+    if given.mail and not order.destination.email:
+        order.destination.email = given.mail.sender
     fresh = Progress(
-        order=Order(lines=lines, destination=destination, deadline=deadline, **wishes),
+        order=order,
         number=given.number if ctx.task.parent_id else ctx.task.key,
         sale=given.sale,
-        amendments=interview.amendments,
+        amendments=given.amendments + draft.amendments,
         later=given.later,
         replaces=given.replaces,
     )
     # Submitted `shipments`, as in a copy of another order's data, must not count as sent.
     keys = {"order", "number", "amendments", *ctx.task.data} - {"sale"}
-    ctx.transition("parsed", {"urgent": urgent} | {k: v for k, v in fresh if k in keys})
-
-
-async def _lines(parsed: ParsedOrder, doubts: list[Doubt], interview: Interview) -> list[Line]:
-    lines = list(parsed.lines)
-    advice = Advice()
-    if model := os.environ.get("ORDER_MODEL"):
-        advice = await consult(
-            interview.ctx, model, interview.text, lines, doubts, interview.catalog
-        )
-    for at, sku in advice.skus.items():
-        doubt = doubts[at]
-        lines.append(with_notes(Line(sku=sku, quantity=doubt.quantity, note=doubt.text), doubt))
-        summary = f'the model read "{doubt.text}" as {sku}'
-        interview.amendments.append(Amendment(changes=[], summary=summary))
-    left = [doubt for at, doubt in enumerate(doubts) if at not in advice.skus]
-    if left and advice.order:
-        return await interview.confirm(advice.order, left)
-    return await interview.lines(lines, left)
+    return {"urgent": given.urgent or draft.urgent} | {k: v for k, v in fresh if k in keys}

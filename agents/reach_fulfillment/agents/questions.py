@@ -1,4 +1,8 @@
-"""Questions whose answers are quick to type: `reach inbox resolve ID 1`."""
+"""Questions whose answers are quick to click, or to type: `reach inbox resolve ID 1`.
+
+A stored answer is found by its question's words, schema and context. If any of them changes while
+a step is parked, the person is asked again.
+"""
 
 from collections.abc import Mapping, Sequence
 from typing import Any, TypeVar
@@ -20,11 +24,22 @@ class OnHold(Exception):
     """The order may never ship, so nobody is troubled with it until it is released."""
 
 
-async def ask(ctx: Context, question: str, **context: object) -> str:
-    if ticket_of(ctx.task).holds.keys() - {"cash_on_delivery"}:
-        raise OnHold
-    schema = {"type": ["string", "integer"], "pattern": r"\S"}
+async def ask(
+    ctx: Context, question: str, *, offers: Mapping[str, str] | None = None, **context: object
+) -> str:
+    """Any words may answer it. `offers` are answers with their labels, for one click."""
+    _unless_held(ctx)
+    schema: dict[str, Any] = {"type": ["string", "integer"], "pattern": r"\S"}
+    if offers:
+        schema["anyOf"] = [*_titled({**offers, CANCEL: "Cancel the order"}), {}]
     return await _answer(ctx, f"{question} Or answer {CANCEL}.", schema, context)
+
+
+async def pick(ctx: Context, question: str, offers: Mapping[str, str], **context: object) -> str:
+    """One of `offers`, and nothing else."""
+    _unless_held(ctx)
+    schema = {"enum": list(offers), "anyOf": _titled(offers)}
+    return await _answer(ctx, f"{question} Answer {spelled_out(offers)}.", schema, context)
 
 
 async def choose(
@@ -46,6 +61,23 @@ async def choose(
         | context,
     )
     return answer if answer in words else options[int(answer) - 1]
+
+
+def spelled_out(offers: Mapping[str, str]) -> str:
+    return "; ".join(f"{answer}) {label}" for answer, label in offers.items())
+
+
+def unsettled_by(answer: str) -> str:
+    return f'"{answer[:100]}" did not settle it. '
+
+
+def _titled(offers: Mapping[str, str]) -> list[dict[str, str]]:
+    return [{"const": k, "title": label[:1].upper() + label[1:]} for k, label in offers.items()]
+
+
+def _unless_held(ctx: Context) -> None:
+    if ctx.task.state == "received" and ticket_of(ctx.task).holds.keys() - {"cash_on_delivery"}:
+        raise OnHold
 
 
 async def _answer(

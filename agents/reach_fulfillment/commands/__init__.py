@@ -2,6 +2,7 @@
 
 import typer
 
+from .aliases import aliases
 from .exporting import export
 from .importing import import_files
 from .orders import amend, dispatch, hold, release
@@ -20,5 +21,6 @@ app.command()(amend)
 app.command()(receive)
 app.command()(export)
 app.command()(parse)
+app.command()(aliases)
 app.command()(connect)
 app.command()(upgrade)

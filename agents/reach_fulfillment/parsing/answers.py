@@ -1,31 +1,139 @@
-"""Read a person's short answer to a question about an order."""
+"""Read a person's short answer as strictly as an order: all of it counts, or none."""
 
 import re
 from collections.abc import Callable
+from datetime import date, datetime
+from functools import cache
+
+from rapidfuzz import fuzz, process, utils
 
 from reach_fulfillment.orders import Line
 
+from .catalog import Catalog, Product
 from .counts import read_count
-from .results import ParsedOrder
-from .tokens import clean, fold, tokenize
+from .orders import parse_order
+from .results import Doubt, ParsedOrder
+from .tokens import Token, clean, fold, tokenize
+
+Parse = Callable[[str], ParsedOrder]
 
 _SAYS_ONE = re.compile(r"(?<![\w-])(1|1x|x1|one|an?)(?![\w-])|[一1][个只件把]", re.IGNORECASE)
+_AROUND_A_CHOICE = {"the", "one", "ones", "in", "size", "please", "thanks", "的", "要"}
+_BEFORE_A_DATE = re.compile(r"(by|before|on|no later than)\b", re.IGNORECASE)
+_SUBJECT = re.compile(r"\A(Subject:.*\n\n)?")
+_STAND_IN = Line(sku="WIDGET", quantity=2)
+_MOST_NEAR = 5
+_NEAR_ENOUGH = 75  # of 100: about two slips in a code of eight characters
+
+
+def words_in(text: str) -> list[Token]:
+    return [token for token in tokenize(fold(clean(text))) if not token.is_mark]
 
 
 def quantity_in(answer: str) -> int | None:
     """The number that the whole answer is: "12", "a dozen", 十二个."""
-    tokens = tokenize(fold(clean(answer)))
+    quantity, rest = counted(answer)
+    return None if rest else quantity
+
+
+def counted(phrase: str) -> tuple[int | None, str]:
+    """The number of single items that a phrase starts with, and what follows it."""
+    text = clean(phrase)
+    tokens = tokenize(fold(text))
     count, end = read_count(tokens, 0) if tokens else (None, 0)
-    whole = count and end == len(tokens) and not (count.pack or count.pairs)
-    return count.value if count and whole else None
+    if not count or not count.value or count.pack or count.pairs:
+        return None, text.strip()
+    return count.value, re.sub(r"^\s*(?:[x×*]|of)\s", "", text[tokens[end - 1].end :]).strip()
 
 
-def lines_in(answer: str, quantity: int | None, parse: Callable[[str], ParsedOrder]) -> list[Line]:
-    """Nothing, if it is in doubt too. A product named with no number gets `quantity`."""
+def lines_in(answer: str, quantity: int | None, parse: Parse) -> list[Line]:
+    """Nothing, unless items are all that it says. One named with no number gets `quantity`."""
     parsed = parse(answer)
     reasons = [doubt.reason for doubt in parsed.doubts]
     found = (reasons, [line.quantity for line in parsed.lines])
     uncounted = found in [(["missing_quantity"], []), ([], [1])] and not _SAYS_ONE.search(answer)
     if quantity and uncounted:
         parsed = parse(f"{quantity} x {answer}")
-    return [] if parsed.doubts else parsed.lines
+    if parsed.doubts or parsed.destination or parsed.deadline or parsed.urgent:
+        return []
+    return [noted(line, parsed.note) for line in parsed.lines]
+
+
+def noted(line: Line, *notes: str | None) -> Line:
+    return line.model_copy(update={"note": "; ".join(filter(None, [line.note, *notes])) or None})
+
+
+def choice_in(answer: str, doubt: Doubt, catalog: Catalog, parse: Parse) -> str | None:
+    """The SKU that "blue" or "the large one" picks out of those that the doubt could mean."""
+    if not (words := [word for word in words_in(answer) if word.word not in _AROUND_A_CHOICE]):
+        return None
+    if "?" in fold(answer):
+        return None
+    keys = {word.key for word in words}
+    fitting = [
+        sku
+        for sku in doubt.candidates
+        if any(keys <= {w.key for w in words_in(name)} for name in catalog.products[sku].names)
+    ]
+    if len(fitting) == 1:
+        return fitting[0]
+    if doubt.reason != "ambiguous_item":
+        return None
+    # The rules know that "large" is "L", and of more products than a question lists.
+    text, phrase = clean(answer), counted(doubt.text)[1]
+    option = text[words[0].start : words[-1].end]
+    for wording in (f"{option} {phrase}", f"{phrase} size {option}"):
+        match lines_in(f"2 x {wording}", None, parse):
+            case [Line(sku=sku, quantity=2, note=None)]:
+                return sku
+    return None
+
+
+def date_in(answer: str, now: datetime) -> date | None:
+    """The day that the whole answer names."""
+    wording = answer if _BEFORE_A_DATE.match(answer) else f"by {answer}"
+    parsed = parse_order(f"2 widgets {wording}", _stand_in_catalog(), now=now)
+    alone = parsed.lines == [_STAND_IN] and not (parsed.doubts or parsed.destination or parsed.note)
+    return parsed.deadline if alone else None
+
+
+def beside_an_order(text: str, now: datetime, home: list[str]) -> ParsedOrder:
+    """How a text with no items reads when they are given apart, as in an attachment."""
+    whole = _SUBJECT.sub(r"\g<0>2 widgets\n\n", text)
+    parsed = parse_order(whole, _stand_in_catalog(), now=now, home=home)
+    if parsed.lines != [_STAND_IN] and not parsed.doubts:
+        parsed.doubts = [Doubt(text=text, reason="unread")]
+    return parsed.model_copy(update={"lines": []})
+
+
+def product_named(answer: str, catalog: Catalog) -> str | None:
+    """The one product whose SKU, name or alias the answer is."""
+    if answer in catalog.products:
+        return answer
+    wanted = fold(clean(answer)).strip()
+    skus = [
+        product.sku
+        for product in catalog.products.values()
+        if wanted in map(fold, [product.sku, *product.names])
+    ]
+    return skus[0] if len(skus) == 1 else None
+
+
+def near_products(code: str, catalog: Catalog) -> list[str]:
+    """The SKUs that an unknown one may have been meant for, likeliest first."""
+    others = [product for product in catalog.products.values() if product.sku != code]
+    skus = [product.sku for product in others for _ in [product.sku, *product.names]]
+    found = process.extract(
+        code,
+        [name for product in others for name in [product.sku, *product.names]],
+        scorer=fuzz.WRatio,
+        processor=utils.default_process,
+        score_cutoff=_NEAR_ENOUGH,
+        limit=_MOST_NEAR * 4,
+    )
+    return list(dict.fromkeys(skus[at] for _, _, at in found))[:_MOST_NEAR]
+
+
+@cache
+def _stand_in_catalog() -> Catalog:
+    return Catalog([Product(_STAND_IN.sku, "Widget")])

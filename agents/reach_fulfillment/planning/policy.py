@@ -1,6 +1,7 @@
 """The shop's rules: what may be done without asking, and what its shipping methods mean."""
 
 from decimal import Decimal
+from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -14,6 +15,19 @@ class ServiceRule(BaseModel):
 
     use: list[Code] = []  # each a carrier, a service, or "carrier service"
     max_days: int | None = Field(default=None, ge=0)  # in transit
+
+
+Claim = Literal["products", "items", "address", "deadline", "harmless"]
+
+
+class ModelRule(BaseModel):
+    """What the parser's model may let through alone, once its quotes have been checked."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    may_settle: list[Claim] = ["products", "address", "deadline"]
+    max_value: Amount = Decimal(100)  # of the whole order's goods
+    max_units: int = Field(default=20, ge=0)
 
 
 class Policy(BaseModel):
@@ -30,4 +44,5 @@ class Policy(BaseModel):
     wait_for_restock: bool = False
     restock_days: int = Field(default=7, ge=0, le=365)
     resend_below: Amount = Decimal(0)
+    model: ModelRule = ModelRule()
     services: dict[str, ServiceRule] = {}

@@ -3,7 +3,8 @@
 from pydantic import TypeAdapter
 
 from reach_agents import tool
-from reach_fulfillment.messages import CatalogPage, Listing
+from reach_fulfillment.messages import Alias, CatalogPage, Listing
+from reach_fulfillment.orders import Code
 from reach_fulfillment.tools.database import pool, sql
 
 # Leaves 4 kB for each product within the 8 MiB that a result may take.
@@ -21,3 +22,10 @@ async def list_products(known_version: str | None = None, after: str = "") -> Ca
     products = _listings.validate_json(page)
     last = products[-1].sku if len(products) == PAGE_SIZE else None
     return CatalogPage(version=version, products=products, next=last, home=home)
+
+
+@tool(idempotent=True, retries=5, simulate={"word": "simulated", "sku": "simulated"})
+async def learn(word: Code, sku: Code) -> Alias:
+    """Keep a word as an alias of a product, in place of what it was kept for before."""
+    await (await pool()).execute(sql("learn_alias"), word.lower(), sku)
+    return Alias(word=word.lower(), sku=sku)

@@ -26,12 +26,32 @@ class Field:
 def fields_of(item: InboxItem) -> list[Field]:
     match item.kind:
         case "question":
-            return _fields(item.detail.get("schema"))
+            fields = _fields(item.detail.get("schema"))
+            return [] if _is_one_choice(fields) else fields
         case "stalled":
             return [_field(_WHOLE, "Move it to", {"enum": item.detail["moves"]}, {}, True)]
         case "unknown_outcome" | "conflict":
             return [Field(_WHOLE, "The call's result, if you resolve it", "json", False)]
     return []
+
+
+def offers_of(item: InboxItem) -> list[tuple[str, str]]:
+    """The answers that take one click, each as its label and its JSON."""
+    schema, context = item.detail.get("schema"), item.detail.get("context")
+    if item.kind != "question":
+        return []
+    if _is_one_choice(fields := _fields(schema)):
+        offered = list(fields[0].options.items())
+    else:
+        named = [*_list_in(schema, "examples"), *_list_in(context, "candidates")]
+        offered = [(each, as_json(each)) for each in named if isinstance(each, str)]
+    titles = {
+        as_json(each["const"]): str(each["title"])
+        for each in _list_in(schema, "anyOf")
+        if isinstance(each, dict) and each.keys() >= {"const", "title"}
+    }
+    labels = {answer: text for text, answer in offered} | titles
+    return [(text, answer) for answer, text in labels.items()]
 
 
 def read_answer(fields: list[Field], form: Mapping[str, str]) -> Any:
@@ -51,6 +71,15 @@ def property_fields(root: Data) -> list[Field]:
         fields.append(_field(f"field-{number}", title or label(key), each, root, key in required))
         fields[-1].key = key
     return fields
+
+
+def _is_one_choice(fields: list[Field]) -> bool:
+    return fields[0].key is None and fields[0].kind == "choice"
+
+
+def _list_in(holder: object, key: str) -> list[Any]:
+    found = holder.get(key) if isinstance(holder, dict) else None
+    return found if isinstance(found, list) else []
 
 
 def _fields(schema: object) -> list[Field]:

@@ -9,8 +9,8 @@ from reach_agents import Client, Task
 from reach_agents.history import task_if_any
 from reach_contracts.inbox import CHOICES, InboxItem
 from reach_coordinator.api.access import Reach
-from reach_coordinator.console.answers import Field, fields_of, read_answer
-from reach_coordinator.console.forms import Form, Outcome
+from reach_coordinator.console.answers import Field, fields_of, offers_of, read_answer
+from reach_coordinator.console.forms import Form, Outcome, read_json
 from reach_coordinator.console.pages import Page, PageRoute
 
 router = APIRouter(prefix="/inbox", route_class=PageRoute)
@@ -21,6 +21,7 @@ class Card(NamedTuple):
     item: InboxItem
     task: Task | None
     fields: list[Field]
+    offers: list[tuple[str, str]]
 
 
 @router.get("")
@@ -41,7 +42,9 @@ async def item_page(page: Page, reach: Reach, item_id: str) -> Response:
 async def decide(form: Form, reach: Reach, item_id: str) -> Outcome:
     decision: Any = form.get("decision")
     answer = None
-    if decision == "resolve":
+    if "offer" in form:
+        decision, answer = "resolve", read_json(form["offer"], "The answer")
+    elif decision == "resolve":
         answer = read_answer(fields_of(await reach.item(item_id)), form)
     item = await reach.decide(item_id, decision, answer, note=form.get("note", ""))
     return {"said": f"Decided: {item.choices[decision]}"}
@@ -49,4 +52,5 @@ async def decide(form: Form, reach: Reach, item_id: str) -> Outcome:
 
 async def _card(reach: Client, item: InboxItem) -> Card:
     # Retention may take the task between the two requests.
-    return Card(item, await task_if_any(reach, item.task_id or ""), fields_of(item))
+    task = await task_if_any(reach, item.task_id or "")
+    return Card(item, task, fields_of(item), offers_of(item))

@@ -122,10 +122,26 @@ async def test_an_order_is_planned_once_an_alternative_is_chosen(shop, visit):
     page = await visit("/inbox")
     card = page.locator("article", has_text="4 green mugs to Sheffield")
     await expect(card.locator("table")).to_contain_text("Blue mug")
-    await card.get_by_role("radio", name="1", exact=True).check()
-    await button(card, "Answer").click()
+    await button(card, "1").click()
     await expect(card).to_have_count(0)
     await shop.reaches(shop.orders["demo-17"], "planned")
+
+
+async def test_a_question_links_its_order_and_takes_one_click_or_typed_words(shop, visit):
+    earlier = await shop.run("order", to_leeds(WOK=1), key="mail:first@example.com")
+    mail = {"id": "reply@example.com", "replies_to": ["first@example.com"], "unread": [MARKUP]}
+    task = await shop.run("order", {"text": "2 mugs to Leeds", "mail": mail})
+    page = await visit(f"/tasks/{task.id}")
+    card = page.locator("article.item")
+    await expect(card.locator(f'a[href="/tasks/{earlier.id}"]')).to_be_visible()
+    await card.get_by_label("Note").press("Enter")  # picks nothing
+    await button(card, "It is a new order").click()
+    await expect(button(card, "MUG-BLUE")).to_be_visible()
+    await card.get_by_role("textbox", name="Answer").fill("red")
+    await page.keyboard.press("Enter")
+    await expect(card).to_contain_text(MARKUP)
+    await button(card, "Send it as understood").click()
+    assert (await shop.reaches(task, "planned")).data["shipments"][0]["items"] == {"MUG-RED": 2}
 
 
 async def test_an_order_is_held_released_amended_and_dispatched(shop, visit):

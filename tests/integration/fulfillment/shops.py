@@ -23,6 +23,11 @@ def to_leeds(**units):
     return {"lines": lines, "destination": "Leeds"}
 
 
+def ordered(task):
+    assert task.state == "planned", task.waiting_for
+    return {line["sku"]: line["quantity"] for line in task.data["order"]["lines"]}
+
+
 def edit(path, changes):
     """Replace pieces of a file, each of which must be there. Returns what it held."""
     text = original = path.read_text()

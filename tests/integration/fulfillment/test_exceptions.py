@@ -4,7 +4,7 @@ import pytest
 
 from reach_agents import ReachError
 from tests.http_server import HttpServer, reply
-from tests.integration.fulfillment.shops import to_leeds
+from tests.integration.fulfillment.shops import ordered, to_leeds
 from tests.stack import eventually
 
 BUILT_IN_CARRIER = 'kind = "python"\nrun = "reach_fulfillment.tools.shipping:create_shipment"'
@@ -52,6 +52,13 @@ async def test_what_the_policy_forbids_is_asked(shop, data, choice):
     task = await shop.run("order", data)
     assert choice in task.waiting_for[0].detail
     assert (await shop.answer(task, 1)).data["shipments"][0]["items"] == {"KETTLE": 1}
+
+
+@pytest.mark.parametrize("answers", [["1"], ["gnome", "mug-blue"], ["Blue mug"]])
+async def test_an_unknown_sku_is_corrected(shop, answers):
+    task = await shop.run("order", to_leeds(WOK=1, **{"MUG-BLEU": 2}))
+    assert "1) send 2 x Blue mug (MUG-BLUE)" in (await shop.question(task)).summary
+    assert ordered(await shop.answer(task, *answers)) == {"WOK": 1, "MUG-BLUE": 2}
 
 
 async def test_the_rest_of_a_partial_shipment_follows_a_restock(shop):
@@ -147,6 +154,47 @@ async def test_cancelling_undoes_the_built_in_label_and_reservation(shop):
         await shop.reach.cancel(task.id)
         await shop.reach.wait(task.id, timeout=60, settled=True)
     assert (await shop.labelled("UNDO"), await shop.available("UNDO")) == (0, 5)
+
+
+@pytest.mark.parametrize(
+    ("sku", "tool", "when"),
+    [
+        ("FRAUD1", "shipping:create_shipment", "\"args.shipment.warehouse == 'London'\""),
+        ("FRAUD2", "shipping:create_shipment", "\"args.shipment.warehouse == 'Manchester'\""),
+        ("FRAUD3", "stock:reserve", "true"),
+    ],
+)
+async def test_a_rejected_booking_is_held_with_nothing_taken_until_released(shop, sku, tool, when):
+    await shop.add_product(sku, Manchester=7, London=6)
+    async with shop.changed({f'{tool}"': f'{tool}"\napproval = {when}'}):
+        task = await shop.run("order", to_leeds(**{sku: 9}))
+        [approval] = await shop.reach.inbox(task_id=task.id)
+        await shop.reach.decide(approval.id, "reject", note="fraud, do not ship")
+        task = await shop.act(await shop.reaches(task, "held"), "order.amended", {"service": ""})
+        assert (task.state, await shop.reach.inbox(task_id=task.id)) == ("held", [])
+        assert "fraud, do not ship" in task.data["holds"]["person"]
+        assert (await shop.labelled(sku), await shop.available(sku)) == (0, 13)
+    task = await shop.act(task, "order.released")
+    assert {parcel["carrier"] for parcel in task.data["shipments"]} == {"Penny Post"}
+    assert (await shop.labelled(sku), await shop.available(sku)) == (9, 4)
+
+
+async def test_an_approval_that_expires_holds_the_order_and_says_so(shop):
+    await shop.add_product("LAPSE", London=9)
+    hasty = f'{BUILT_IN_CARRIER}\napproval = true\napproval_expires = "0.3s"'
+    async with shop.changed({BUILT_IN_CARRIER: hasty}):
+        task = await shop.reaches(await shop.run("order", to_leeds(LAPSE=2)), "held")
+    [alert] = await shop.reach.inbox(task_id=task.id)
+    assert ("nobody answered" in alert.summary, await shop.available("LAPSE")) == (True, 9)
+
+
+async def test_a_rejected_dispatch_holds_the_order(shop):
+    async with shop.changed({'stock:dispatch"': 'stock:dispatch"\napproval = true'}):
+        task = await shop.run("order", to_leeds(WOK=1))
+        await shop.reach.publish("order.dispatched", task_id=task.id)
+        [approval] = await eventually(lambda: shop.reach.inbox(task_id=task.id))
+        await shop.reach.decide(approval.id, "reject", note="stolen card")
+        assert "stolen card" in (await shop.reaches(task, "held")).data["holds"]["person"]
 
 
 async def test_scans_find_a_parcel_by_its_tracking_number(shop):

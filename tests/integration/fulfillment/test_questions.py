@@ -1,16 +1,8 @@
-"""What the parser cannot settle goes to a model, if there is one, and then to a person."""
-
-import json
+"""What the parser cannot settle goes to a person."""
 
 import pytest
 
-from tests.integration.fulfillment.shops import Shop, to_leeds
-from tests.model_server import ModelServer, refuses, says
-
-
-def ordered(task):
-    assert task.state == "planned", task.waiting_for
-    return {line["sku"]: line["quantity"] for line in task.data["order"]["lines"]}
+from tests.integration.fulfillment.shops import ordered, to_leeds
 
 
 async def test_a_question_lists_its_candidates_and_a_number_picks_one(shop):
@@ -26,6 +18,14 @@ async def test_a_question_lists_its_candidates_and_a_number_picks_one(shop):
     [
         ("2 mugs to Leeds", ["red mug"], {"MUG-RED": 2}),
         ("2 mugs to Leeds", ["99", "gnome", "MUG-RED"], {"MUG-RED": 2}),
+        ("2 mugs to Leeds", ["blue"], {"MUG-BLUE": 2}),
+        (
+            "2 mugs to Leeds",
+            ["not blue", "2 blue mugs but hold them", "the red one"],
+            {"MUG-RED": 2},
+        ),
+        ("2 mugs to Leeds", ["2 blue mugs to York", "3 red"], {"MUG-RED": 3}),
+        ("a wok", ["same as last time", "to be confirmed", "not Leeds", "York"], {"WOK": 1}),
         ("send blue mugs to Leeds", [4], {"MUG-BLUE": 4}),
         ("send mugs to Leeds", ["1", "a dozen"], {"MUG-BLUE": 12}),
         ("a red kettle to Leeds", ["kettle"], {"KETTLE": 1}),
@@ -89,50 +89,121 @@ async def test_urgency_sets_the_priority_of_the_order_and_its_parcel(shop, prefi
     assert (task.priority, (await shop.child(task, "shipment")).priority) == (priority, priority)
 
 
-@pytest.fixture(scope="module")
-async def advised(services, tmp_path_factory):
-    async with ModelServer() as server:
-        changes = {
-            '"Europe/London" }': '"Europe/London", ORDER_MODEL = "orders" }',
-            "[limits.carriers]": server.table("orders") + "[limits.carriers]",
-        }
-        async with Shop(services, tmp_path_factory.mktemp("advised"), changes) as shop:
-            shop.model = server
-            yield shop
+async def test_a_size_is_picked_by_any_of_its_names(shop):
+    for size in "SL":
+        await shop.add_product(f"HOOD-{size}", f"Hoodie - Grey / {size}", London=50)
+    task = await shop.run("order", {"text": "2 grey hoodies to Leeds"})
+    assert ordered(await shop.answer(task, "large")) == {"HOOD-L": 2}
 
 
-def reads(sku=None, point=0, **order):
-    matches = [{"point": point, "sku": sku}]
-    return says(json.dumps({"matches": matches, "order": to_leeds(**order)["lines"]}))
+async def test_a_date_answer_with_more_to_it_is_asked_for_again(shop):
+    task = await shop.run("order", {"text": "a wok to Leeds by 31 February"})
+    vague = ["not Friday", "Friday if the payment clears", "to be confirmed"]
+    task = await shop.answer(task, *vague, "by 1 March 2040")
+    assert task.data["order"]["deadline"] == "2040-03-01"
 
 
-async def test_the_model_hears_only_of_what_the_rules_cannot_settle(advised):
-    advised.model.script("orders", reads("KETTLE", KETTLE=500))
-    assert ordered(await advised.run("order", {"text": "a wok to Leeds"})) == {"WOK": 1}
-    assert not advised.model.asked("orders")
-
-    text = "a wok and 2 water boilers to Leeds"
-    assert ordered(await advised.run("order", {"text": text})) == {"WOK": 1, "KETTLE": 2}
-    [system, user] = advised.model.asked("orders")[0]["messages"]
-    assert "boilers" not in system["content"]
-    assert json.loads(user["content"])["message"] == text
+LEFT_OVER = "2 blue mugs to Leeds by 1 March 2040. The vicar has the other key."
 
 
 @pytest.mark.parametrize(
-    "answer",
-    [reads(), reads("NOPE", NOPE=2), reads("KETTLE", point=5), says("Sure!"), refuses(401, "no")],
-    ids=["unsure", "invented", "other point", "prose", "broken"],
+    ("answer", "lines", "town", "note"),
+    [
+        ("ok", {"MUG-BLUE": 2}, "Leeds", None),
+        ("note", {"MUG-BLUE": 2}, "Leeds", "vicar"),
+        ("3 woks", {"WOK": 3}, "Leeds", None),
+        ("3 woks to York", {"WOK": 3}, "York", None),
+    ],
 )
-async def test_an_answer_that_fails_the_checks_leaves_it_to_a_person(advised, answer):
-    advised.model.script("orders", answer)
-    task = await advised.run("order", {"text": "2 water boilers to Leeds"})
-    asked = len(advised.model.asked("orders"))
-    assert ordered(await advised.answer(task, "kettle")) == {"KETTLE": 2}
-    assert len(advised.model.asked("orders")) == asked > 0
+async def test_leftovers_are_quoted_beside_what_was_understood(shop, answer, lines, town, note):
+    task = await shop.run("order", {"text": LEFT_OVER})
+    question = (await shop.question(task)).detail["question"]
+    for part in ("vicar has the other key", "2 x Blue mug", "to Leeds", "01 Mar 2040"):
+        assert part in question
+    task = await shop.answer(task, answer)
+    order = task.data["order"]
+    assert (ordered(task), order["destination"]["town"]) == (lines, town)
+    assert note in order["note"] if note else not order["note"]
 
 
-async def test_the_models_reading_of_a_whole_message_waits_for_a_person(advised):
-    advised.model.script("orders", reads("KETTLE", KETTLE=3))
-    task = await advised.run("order", {"text": "how much is a kettle?", "destination": "Leeds"})
-    assert "3 x Kettle" in (await advised.question(task)).summary
-    assert ordered(await advised.answer(task, "ok")) == {"KETTLE": 3}
+async def test_an_order_held_by_an_answer_stays_so_until_it_is_released(shop):
+    task = await shop.run("order", {"text": "2 woks to Leeds. Hold until payment clears"})
+    task = await shop.answer(task, "hold")
+    task = await shop.act(task, "order.amended", {"destination": "York"})
+    assert (task.state, task.data["shipments"]) == ("held", [])
+    assert "payment clears" in task.data["holds"]["person"]
+    assert ordered(await shop.act(task, "order.released")) == {"WOK": 2}
+
+
+def mailed(text, **mail):
+    return {"text": f"Subject: Order\n\n{text}", "mail": {"id": "m@example.com"} | mail}
+
+
+@pytest.mark.parametrize(
+    ("data", "quoted"),
+    [
+        (mailed("Do not send before the shop reopens"), "shop reopens"),
+        (mailed("Please also send 2 kettles"), "2 x Kettle"),
+        (mailed("Thanks", unread=["the attachment terms.pdf"]), "terms.pdf"),
+    ],
+)
+async def test_what_comes_with_attached_lines_is_accounted_for(shop, data, quoted):
+    task = await shop.run("order", data | to_leeds(PLATE=1))
+    assert quoted in (await shop.question(task)).detail["question"]
+    assert ordered(await shop.answer(task, "ok")) == {"PLATE": 1}
+
+
+async def test_a_mere_greeting_beside_attached_lines_is_no_question(shop):
+    data = mailed("Hello,\n\nThanks,\nAnn", sender="ann@example.com") | to_leeds(PLATE=1)
+    task = await shop.run("order", data)
+    assert ordered(task) == {"PLATE": 1}
+    assert task.data["order"]["destination"]["email"] == "ann@example.com"
+
+
+async def test_a_delivery_note_reaches_the_order(shop):
+    task = await shop.run("order", {"text": "A plate to Leeds. Please leave it with a neighbour."})
+    assert "neighbour" in task.data["order"]["note"]
+
+
+async def test_a_message_about_an_order_links_it_and_changes_nothing(shop):
+    order = await shop.ship(to_leeds(PLATE=2), key="#70415")
+    tracking = order.data["shipments"][0]["tracking"]
+    thread = await shop.run(
+        "order", mailed("a plate to York", sender="bo@example.com"), key="mail:t"
+    )
+    for data, about, decision in [
+        ({"text": "Please cancel order 70415"}, order, ("resolve", "handled")),
+        ({"text": f"Where is my parcel {tracking}?"}, order, ("reject",)),
+        (mailed("Make that 3 plates to York", replies_to=["t"]), thread, ("resolve", "handled")),
+        (mailed("Cancel my order", sender="bo@example.com"), thread, ("resolve", "handled")),
+    ]:
+        message = await shop.run("order", data)
+        item = await shop.question(message)
+        assert f"{about.key} ({about.state}, id {about.id})" in item.detail["question"]
+        assert [each["task_id"] for each in item.detail["context"]["orders"]] == [about.id]
+        await shop.reach.decide(item.id, *decision)
+        assert (await shop.reaches(message, "closed")).data["about"] == [about.id]
+        assert (await shop.reach.task(about.id)).data == about.data
+
+
+async def test_a_new_order_in_an_old_thread_takes_one_click(shop):
+    await shop.run("order", to_leeds(PLATE=1), key="mail:old")
+    task = await shop.run("order", mailed("2 bowls to York", replies_to=["old"]))
+    assert "2 x Rice bowl (BOWL); to York" in (await shop.question(task)).detail["question"]
+    assert ordered(await shop.answer(task, "new")) == {"BOWL": 2}
+
+
+async def test_a_settled_word_is_kept_as_an_alias_and_outlasts_an_import(shop):
+    text = {"text": "2 pinnies to Leeds"}
+    first, parked = await shop.run("order", text), await shop.run("order", text)
+    assert ordered(await shop.answer(first, "apron")) == {"APRON": 2}
+    assert (await shop.dispatch(first)).state == "shipped"
+    offer = await shop.child(first, "alias")
+    assert '"pinnies" mean Linen apron' in (await shop.question(offer)).summary
+    assert (await shop.answer(offer, "keep")).state == "kept"
+    assert (await shop.answer(parked, "cancel")).state == "failed"
+
+    await shop.command("shop", "import", products="sku,name,aliases\nAPRON,Linen apron,apron")
+    assert ordered(await shop.run("order", {"text": "3 pinnies to York"})) == {"APRON": 3}
+    assert "pinnies" not in (await shop.command("shop", "aliases", "--forget", "Pinnies")).out
+    assert "pinnies" in (await shop.question(await shop.run("order", text))).summary

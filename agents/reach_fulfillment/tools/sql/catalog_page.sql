@@ -2,7 +2,11 @@
 SELECT version::text, (
     SELECT coalesce(json_agg(page ORDER BY sku), '[]')
     FROM (
-        SELECT sku, name, aliases FROM shop.products
+        SELECT sku, name, aliases, (
+            SELECT coalesce(json_object_agg(word, kept_at ORDER BY word), '{}')
+            FROM shop.learned_aliases WHERE learned_aliases.sku = products.sku
+        ) AS learned
+        FROM shop.products
         WHERE sku > $2 AND version::text IS DISTINCT FROM $1
         ORDER BY sku LIMIT $3
     ) AS page

@@ -1,0 +1,1 @@
+SELECT word, sku FROM shop.learned_aliases ORDER BY word

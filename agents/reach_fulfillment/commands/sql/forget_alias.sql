@@ -1,0 +1,1 @@
+DELETE FROM shop.learned_aliases WHERE word = $1 RETURNING word

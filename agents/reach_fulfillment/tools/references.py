@@ -1,0 +1,53 @@
+"""The earlier orders that a message may be about."""
+
+import asyncio
+from typing import Annotated
+
+from pydantic import Field
+
+from reach_agents import Task, ToolContext, tool
+from reach_fulfillment.messages import EarlierOrder, EarlierOrders
+from reach_fulfillment.tickets import progress_of
+
+MOST_NAMES = 40
+_MOST_FOUND = 5
+_RECENT = 200
+
+
+@tool(effect="read", workflows=["order", "shipment"], timeout="30s")
+async def find(
+    names: Annotated[list[str], Field(max_length=MOST_NAMES)],
+    ctx: ToolContext,
+    sender: str | None = None,
+) -> EarlierOrders:
+    """Find orders by key, alias or tracking number; failing that, the sender's recent ones."""
+    found: dict[str, EarlierOrder] = {}
+
+    def add(tasks: list[Task], found_by: str) -> None:
+        for task in tasks:
+            if task.id != ctx.task_id:
+                shown = {"task_id": task.id, "order": task.key or task.id, "state": task.state}
+                found.setdefault(task.id, EarlierOrder(**shown, found_by=found_by))
+
+    named = await asyncio.gather(*(_named(name, ctx) for name in names))
+    for name, tasks in zip(names, named, strict=True):
+        add(tasks, name)
+    if sender and not found:
+        recent = await ctx.tasks.list("order", limit=_RECENT)
+        add([task for task in recent if _email_of(task) == sender], "the same sender")
+    return EarlierOrders(orders=list(found.values())[:_MOST_FOUND])
+
+
+async def _named(name: str, ctx: ToolContext) -> list[Task]:
+    bare = name.removeprefix("#")
+    keys = [name] if name.startswith("mail:") else [bare, bare.upper(), f"#{bare}"]
+    for key in filter(None, dict.fromkeys(keys)):
+        if orders := await ctx.tasks.list("order", key=key, limit=_MOST_FOUND):
+            return orders
+    parcels = await ctx.tasks.list("shipment", key=bare.upper(), limit=1) if bare else []
+    return [await ctx.tasks.get(parcel.parent_id) for parcel in parcels if parcel.parent_id]
+
+
+def _email_of(task: Task) -> str | None:
+    progress = progress_of(task)
+    return (progress.order.destination.email or "").lower() if progress else None

@@ -1,0 +1,48 @@
+from datetime import UTC, datetime
+
+import pytest
+
+from reach_fulfillment.agents.claims import Reading, check
+from reach_fulfillment.agents.drafts import Draft
+from reach_fulfillment.parsing import Catalog, Doubt, Product
+
+MONDAY = datetime(2030, 1, 7, 9, tzinfo=UTC)
+CATALOG = Catalog([Product("KETTLE", "Kettle")])
+STREET = "4 Mill Lane, Leeds LS1 4AB"
+
+
+def passes(text, claims, reason="unread", **known):
+    draft = Draft(doubts=[Doubt(text=text, reason=reason)], **known)
+    findings = check(Reading(**claims), draft, CATALOG, MONDAY, ["GB"])
+    return any(found.checks_out for found in findings)
+
+
+def kettles(quote, quantity):
+    return {"quote": quote, "sku": "KETTLE", "quantity": quantity}
+
+
+@pytest.mark.parametrize(
+    ("text", "claims", "expected"),
+    [
+        (STREET, {"address": STREET}, True),
+        (f"never to {STREET}", {"address": STREET}, False),
+        ("the usual place", {"address": "the usual place"}, False),
+        ("Leeds", {"address": STREET}, False),
+        ("Friday", {"deadline": {"quote": "Friday", "day": "2030-01-11"}}, True),
+        ("Friday", {"deadline": {"quote": "Friday", "day": "2030-01-08"}}, False),
+        ("shut on Friday", {"deadline": {"quote": "shut on Friday", "day": "2030-01-11"}}, False),
+        ("a dozen urns", {"items": [kettles("a dozen urns", 12)]}, True),
+        ("urns", {"items": [kettles("urns", 1)]}, False),
+        ("4 boxes of urns", {"items": [kettles("4 boxes of urns", 4)]}, False),
+        ("2 urns", {"items": [kettles("2 urns", 2)] * 2}, False),
+        ("12 urns", {"items": [kettles("2 urns", 2)]}, False),
+        ("lovely weather…", {"harmless": ["lovely weather"]}, False),
+    ],
+)
+def test_a_claim_must_match_and_cover_the_words_that_it_quotes(text, claims, expected):
+    assert passes(text, claims) == expected
+
+
+def test_a_model_neither_replaces_an_address_nor_picks_between_rivals():
+    assert not passes(STREET, {"address": STREET}, destination="York")
+    assert not passes(STREET, {"address": STREET}, "unclear_destination")
