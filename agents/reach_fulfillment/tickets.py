@@ -6,6 +6,7 @@ from typing import Any
 from pydantic import BaseModel, ValidationError
 
 from reach_agents import Task
+from reach_fulfillment.addresses.readings import recipient_in
 from reach_fulfillment.copies import Copies
 from reach_fulfillment.orders import Booked, Progress
 from reach_fulfillment.sales import Hold, Sale
@@ -63,7 +64,9 @@ def _readdressed(present: Any, given: Any) -> dict[str, Any]:
     """A new town or a whole address replaces the place. Anything less corrects a part of it."""
     old, new = parts_of(present), parts_of(given)
     if new.keys() & {"address", "town"}:
-        return {k: v for k, v in old.items() if k in CONTACT and k != "company"} | new
+        written = recipient_in(str(new.get("address", "")))
+        kept = set(CONTACT) - {"company"} - written
+        return {k: v for k, v in old.items() if k in kept} | new
     if new.keys() - set(CONTACT) and "town" in old:
         return {k: v for k, v in old.items() if k not in _DERIVED} | new
     return old | new

@@ -1,15 +1,23 @@
 """Put a person's answer together with the address that they were asked about."""
 
+import re
 from collections.abc import Collection
 
 from reach_fulfillment.orders import Address, Destination
 
 from .destinations import PLACE, Unclear, judge, locate, offer, one_line
-from .gazetteer import towns_named
+from .gazetteer import towns_named, villages_named
 from .names import spelling
 from .readings import Reading, merit, readings
 from .recipients import RECIPIENT
 from .words import ends_as_street, is_prose, is_street
+
+# What stands round a place in a reply, and adds nothing to it.
+_FRAME = re.compile(
+    r"^(?:please |pls )?(?:(?:send|ship|deliver|post) (?:it |them )?to|to|(?:the one|it['’]?s) in) "
+    r"|[ ,]{1,2}(?:please|pls|thanks|thank you)[.!]?$",
+    re.IGNORECASE,
+)
 
 
 def settle(asked: Unclear, answer: str, home: Collection[str] = ()) -> Destination | Unclear | None:
@@ -19,9 +27,10 @@ def settle(asked: Unclear, answer: str, home: Collection[str] = ()) -> Destinati
         choices["ok"] = choices["1"]
     if chosen := choices.get(answer.strip().lower()):
         return chosen
+    answer = _FRAME.sub("", answer.strip())
     if not (found := readings(answer)):
         return None
-    old, new = asked.address, max(found, key=merit)
+    old, new = asked.address, max(found, key=lambda each: merit(each, home))
     if new.stray and not is_street(new.stray):
         return None
     if is_street(new.address.street or ""):
@@ -31,9 +40,10 @@ def settle(asked: Unclear, answer: str, home: Collection[str] = ()) -> Destinati
     areas = [each for each in found if not (each.address.town or each.address.street)]
     if areas and old.town and not (towns_named(answer) and _is_bare(old) and towns_named(old.town)):
         merged = [_merged(old, each) for each in areas]
-        return judge(max(merged, key=merit), home, guess=False)
+        return judge(max(merged, key=lambda each: merit(each, home)), home, guess=False)
     lone = not (new.address.region or new.address.postcode or new.address.country)
-    if not new.address.town or (lone and not towns_named(new.address.town)):
+    known = towns_named(new.address.town) or villages_named(new.address.town, home)
+    if not new.address.town or (lone and not known):
         return None
     if _is_bare(old) and (not old.town or towns_named(old.town)):
         return _anew(answer, new.address, old, home)

@@ -9,11 +9,12 @@ from .countries import country_code, country_name, post, tidy_postcode
 from .evidence import Evidence, weigh
 from .gazetteer import LARGE_CITY, Town, towns_named
 from .names import spelling
-from .namesakes import best_known, foremost, obvious
+from .namesakes import best_known, foremost, obvious, with_villages
+from .postcodes import district_of
 from .readings import Reading, lines_of, merit, readings
 from .recipients import RECIPIENT
 from .regions import region_of
-from .words import is_name, is_street
+from .words import STREET_WORDS, is_name, is_street
 
 PLACE = ("street", "town", "region", "postcode", "country")
 MOST_CANDIDATES = 6
@@ -50,7 +51,7 @@ def locate(given: str | Address, home: Collection[str] = ()) -> Destination | Un
     address.address = line
     if not country:
         return judge(Reading(address), home, guess=False)
-    found = _placed(address, country, weigh(address).town_in(country, address.region))
+    found = _placed(address, country, weigh(address).town_in(country, address.postcode))
     postcode = address.postcode
     if postcode and post(country).needs_postcode and not tidy_postcode(postcode, country):
         reason = f'"{postcode}" is not a postcode of {country_name(country)}.'
@@ -70,20 +71,22 @@ def judge(reading: Reading, home: Collection[str], *, guess: bool = True) -> Des
         return Unclear("It names no town.", address)
     if address.country and not country_code(address.country):
         return Unclear(f'"{address.country}" is not a country.', address)
-    facts = weigh(address, postcode_first=reading.postcode_first)
+    facts = weigh(address, home, postcode_first=reading.postcode_first)
     if reason := _objection(reading, facts, home):
         return Unclear(reason, address, _candidates(reading, facts, home))
-    places = {town.country for town in facts.towns} or facts.countries
+    places = {town.country for town in facts.towns} or _by_postcode(reading, facts, home)
     if facts.countries and len(places) == 1:
         [country] = places
-        if address.street or address.postcode or not facts.towns:
-            return _placed(address, country, facts.town_in(country, address.region))
-        if town := foremost(facts.towns):
-            return _placed(address, country, town, named=True)
-    elif facts.towns and not address.postcode:
-        guessing = guess and not (home or address.street or facts.countries)
+        town = facts.town_in(country, address.postcode)
+        bare = not (address.street or address.postcode)
+        if town or not bare or any(each.is_county or facts.has_state for each in facts.regions):
+            return _placed(address, country, town, named=bare)
+    elif not address.postcode:
+        if not facts.countries:
+            facts = replace(facts, towns=with_villages(facts.towns, address.town, home))
+        guessing = guess and facts.towns and not (home or address.street or facts.countries)
         town = best_known(facts.towns, spelling(address.town)) if guessing else None
-        if town := town or obvious(facts.towns, home):
+        if town := town or obvious(facts.towns, home, has_street=bool(address.street)):
             return _placed(address, town.country, town, named=guess and not address.street)
     if len(facts.towns) > 1:
         reason = f"There is more than one {address.town}."
@@ -92,20 +95,34 @@ def judge(reading: Reading, home: Collection[str], *, guess: bool = True) -> Des
     return Unclear(reason, address, _candidates(reading, facts, home))
 
 
+def _by_postcode(reading: Reading, facts: Evidence, home: Collection[str]) -> Collection[str]:
+    """Where an unknown town may be. The mere form of a postcode does not send a parcel abroad."""
+    address = reading.address
+    if facts.regions or facts.country:
+        return facts.countries
+    if len(facts.countries) == 1:
+        return [c for c in facts.countries if c in home or district_of(address.postcode, c)]
+    # Many countries have such numbers, so all of it must be written as it is at home.
+    if reading.postcode_first or STREET_WORDS.isdisjoint(spelling(address.street or "").split()):
+        return []
+    likely = (each for each in facts.countries if each in home and not post(each).postcode_first)
+    return [each for each in likely if district_of(address.postcode, each)]
+
+
 def _written(text: str, given: Address, home: Collection[str]) -> Destination | Unclear:
     if not (found := readings(text)):
         line = ", ".join(lines_of(text)) or None
         return Unclear(
             "It does not read as an address.", given.model_copy(update={"address": line})
         )
-    best, *others = sorted(found, key=merit, reverse=True)
+    best, *others = sorted(found, key=lambda each: merit(each, home), reverse=True)
     outcome = judge(_beside(best, given), home)
     # "Lenham, Kent" is a village in England, or a part of a town in America.
     rivals = (
         judge(_beside(each, given), home)
         for each in others
         if each.address.town not in (None, best.address.town)
-        and merit(each)[1] > merit(best)[1] - 1
+        and merit(each, home)[1] > merit(best, home)[1] - 1
     )
     rival = next((each for each in rivals if isinstance(each, Destination)), None)
     if not rival or (isinstance(outcome, Destination) and outcome.country == rival.country):
@@ -153,13 +170,11 @@ def _objection(reading: Reading, facts: Evidence, home: Collection[str]) -> str 
 
     famous = any(each.population >= LARGE_CITY for each in towns_named(town))
     area = facts.regions or facts.country
-    if postcode and not area and (famous or (facts.named and len(facts.countries) > 1)):
+    if postcode and (facts.named or (famous and not area)):
         return f'"{postcode}" does not seem to be a postcode of {town}.'
-    # America has a small Portland in many a state, but a Chinese city's name is its own.
-    complete = postcode or (address.street and facts.has_state)
-    if area and famous and (not complete or town.endswith("市")):
+    if area and famous:
         return f"{town} does not seem to be in {region or address.country}."
-    if area and not (address.street or postcode) and not _is_village(town, region):
+    if area and not (address.street or postcode):
         return f'"{town}" is not a known town.'
     twofold = not (postcode or facts.country) and country_code(region) not in {
         None,
@@ -192,14 +207,6 @@ def _doubt_of_known(reading: Reading, facts: Evidence, home: Collection[str]) ->
     return None
 
 
-def _is_village(name: str, region: str | None) -> bool:
-    """With nothing to bear it out, it must be written as a name, and not be "Outside Leeds"."""
-    if any(town.population >= LARGE_CITY for town in towns_named(region)):
-        return False  # "Sam Reed, New York"
-    words = name.split()
-    return is_name(name) and not (len(words) > 1 and any(map(towns_named, words)))
-
-
 def _candidates(reading: Reading, facts: Evidence, home: Collection[str]) -> tuple[Candidate, ...]:
     address = reading.address
     if reading.stray and not (address.street and is_street(address.street)):
@@ -209,7 +216,7 @@ def _candidates(reading: Reading, facts: Evidence, home: Collection[str]) -> tup
         offer(_placed(address, town.country, town, named=not address.street), region_of(town))
         for town in towns[:MOST_CANDIDATES]
     ]
-    # It may be a village that the gazetteer lacks.
+    # It may be a hamlet that the gazetteer lacks.
     likely: Iterable[str] = facts.countries
     if len(facts.countries) != 1:
         unplaced = not facts.countries and is_name(address.town or "?")
@@ -227,6 +234,8 @@ def _placed(
     if town:
         parts |= {"latitude": town.latitude, "longitude": town.longitude}
         parts |= {"town": town.name} if named else {}
+    elif district := district_of(address.postcode, country):
+        parts |= {"latitude": district.latitude, "longitude": district.longitude}
     return Destination(**parts)
 
 

@@ -2,35 +2,55 @@
 
 from collections.abc import Collection, Sequence
 
-from .countries import language_of
-from .gazetteer import LARGE_CITY, Town
+from .countries import language_of, post
+from .gazetteer import LARGE_CITY, Town, villages_named
 from .names import spelling
 
 FAR_LARGER = 3
 SIZEABLE = 40_000  # Perth in Scotland is; Paris in Texas is not
 WORLD_CITY = 1_000_000
+# A smaller place may be a word or a first name that only happens to be on the map: Home, Keith.
+LEAST_ALONE = 10_000
+LEAST_WITH_STREET = 2_500
 
 
-def obvious(towns: Sequence[Town], home: Collection[str]) -> Town | None:
+def with_villages(towns: Sequence[Town], name: str, home: Collection[str]) -> list[Town]:
+    """Villages at home count, unless a sizeable town there overshadows them."""
+    if any(town.country in home and town.population >= SIZEABLE for town in towns):
+        return list(towns)
+    return [*towns, *villages_named(name, home)]
+
+
+def obvious(towns: Sequence[Town], home: Collection[str], *, has_street: bool) -> Town | None:
     near = [town for town in towns if town.country in home]
     far = foremost([town for town in towns if town.country not in home])
-    if not near:
+    largest = max((town.population for town in near), default=0)
+    if largest < LEAST_WITH_STREET:
         return far if far and (far.population >= LARGE_CITY or not home) else None
-    largest = max(town.population for town in near)
     if far and far.population >= WORLD_CITY and largest < SIZEABLE:
-        return far
-    # The gazetteer lacks villages: its small Ludlow is American, but England has one too.
-    if largest < SIZEABLE and len(set(map(language_of, home))) < len(set(home)):
+        return None if has_street else far
+    # At home in two countries of one language, a clerk knows the small towns of neither.
+    twofold = len(set(map(language_of, home))) < len(set(home))
+    if not has_street and largest < (SIZEABLE if twofold else LEAST_ALONE):
         return None
-    abroad = max((town.population for town in towns if town not in near), default=0)
-    return None if abroad >= max(LARGE_CITY, FAR_LARGER * largest) else foremost(near)
+    if largest < SIZEABLE and len({town.country for town in near}) > 1:
+        return None
+    abroad = (town for town in towns if town not in near and town.population >= LARGE_CITY)
+    if any(_weight(town) >= FAR_LARGER * max(map(_weight, near)) for town in abroad):
+        return None
+    return foremost(near)
 
 
 def foremost(towns: Sequence[Town]) -> Town | None:
     """The only one, or one far larger than the rest together."""
-    ranked = sorted(towns, key=lambda town: -town.population)
-    rest = sum(town.population for town in ranked[1:])
-    return ranked[0] if ranked and ranked[0].population >= FAR_LARGER * rest else None
+    ranked = sorted(towns, key=_weight, reverse=True)
+    rest = sum(map(_weight, ranked[1:]))
+    return ranked[0] if ranked and _weight(ranked[0]) >= FAR_LARGER * rest else None
+
+
+def _weight(town: Town) -> float:
+    """Where every address carries a state, people seldom name a town without it."""
+    return town.population / (2 if post(town.country).needs_region else 1)
 
 
 def best_known(towns: Sequence[Town], name: str) -> Town:

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
 from reach_fulfillment.orders import Address
@@ -13,7 +13,7 @@ from .evidence import weigh
 from .gazetteer import LARGE_CITY, towns_named
 from .names import HAN, spelling
 from .places import LONGEST_ADDRESS, LONGEST_NAME
-from .recipients import take_leading, take_marked
+from .recipients import RECIPIENT, take_leading, take_marked
 from .regions import regions_named
 from .words import LEADING_WORDS, ROAD, STREET_WORDS, is_name, is_prose, is_street
 
@@ -43,10 +43,10 @@ def readings(text: str) -> list[Reading]:
     return [each for each in found if each]
 
 
-def merit(reading: Reading) -> tuple[bool, float]:
+def merit(reading: Reading, home: Collection[str] = ()) -> tuple[bool, float]:
     """How much is recognised. Parts that disagree still count, so that they are asked about."""
     address = reading.address
-    facts = weigh(address, postcode_first=reading.postcode_first)
+    facts = weigh(address, home, postcode_first=reading.postcode_first)
     # A state outweighs a town: "Forks, Washington" is not in the capital.
     points: float = 2 * bool(facts.named) + bool(facts.country)
     points += (2.5 if facts.has_state else 1.1) * bool(address.region and facts.regions)
@@ -55,6 +55,12 @@ def merit(reading: Reading) -> tuple[bool, float]:
         points += 2 if agrees else -0.5 if reading.postcode_first else 0
         points += 0.2 * (len(countries_with(address.postcode)) == 1)
     return bool(address.town), points
+
+
+def recipient_in(text: str) -> set[str]:
+    """Which parts of a recipient a written address gives."""
+    best = max(readings(text), key=merit, default=Reading(Address()))
+    return {part for part in RECIPIENT if getattr(best.address, part)}
 
 
 def lines_of(text: str) -> list[str]:

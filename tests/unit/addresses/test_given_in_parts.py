@@ -68,11 +68,12 @@ def test_a_sloppy_but_deliverable_address_needs_no_question(given, country):
         (parts("Portland", None, "97201", "US"), 46),
         (parts("Denver", "CO", "03301", "US"), 40),
         (parts("London", "ON", "N6A 1A1", "CA"), 43),
-        (parts("Perth", "Tasmania", "7300", "AU"), None),
-        (parts("Portland", "TN", "37148", "US"), None),
-        (parts("Hoboken", None, "31542", "US"), None),
-        (parts("Newport", "Shropshire", "TF10 7AA", "GB"), None),
-        (parts("Paris", "ON", "N3L 1A1", "CA"), None),
+        (parts("Perth", "Tasmania", "7300", "AU"), -42),
+        (parts("Portland", "TN", "37148", "US"), 37),
+        (parts("Hoboken", None, "31542", "US"), 31),
+        (parts("Newport", "Shropshire", "TF10 7AA", "GB"), 53),
+        (parts("Newport", "Shropshire", None, "GB"), None),
+        (parts("Paris", "ON", "N3L 1A1", "CA"), 43),
     ],
 )
 def test_coordinates_are_never_a_namesakes(given, latitude):

@@ -38,7 +38,7 @@ PARTS = ("street", "town", "region", "postcode", "country")
         ("上海市北京西路20号", "北京西路20号|上海市|||CN"),
         ("浙江省安吉县递铺镇1号", "递铺镇1号|安吉县|浙江省||CN"),
         ("3 Elm Rd, Islington, London", "3 Elm Rd\nIslington|London|||GB"),
-        ("1 Bay Road, Central, Hong Kong", "1 Bay Road\nCentral|Hong Kong|||HK"),
+        ("1 Bay Road, Central, Hong Kong", "1 Bay Road|Central|||HK"),
         ("Ludlow, UK", "|Ludlow|||GB"),
         ("Tbilisi, Georgia", "|Tbilisi|||GE"),
         ("Athens, Georgia", "|Athens|Georgia||US"),
@@ -77,7 +77,7 @@ def test_a_plain_recipient_is_set_apart(text, recipient):
         "9 Elm St, Paris 75460",
         "9 King St, Toronto, ON, USA",
         "Am Bach 2, Ramsau, DE SY8 1AA",
-        "3 Elm Rd, Lenham, Norfolk",
+        "3 Elm Rd, Eccup, Norfolk",
         "3 Elm Rd, Paris LS1 4AB",
         "广东省苏州市人民路8号",
         "Leeds, France",
@@ -103,7 +103,7 @@ def test_parts_that_disagree_or_do_not_decide_are_asked(text):
 @pytest.mark.parametrize(
     ("name", "countries"),
     [
-        ("Hull", "CA GB GB GB"),
+        ("Hull", "CA GB ? GB"),
         ("Newcastle", "AU GB ? GB"),
         ("Perth", "AU ? AU ?"),
         ("Boston", "US ? US US"),
