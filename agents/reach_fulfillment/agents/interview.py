@@ -45,7 +45,7 @@ class Interview:
         return parse_order(text, self.catalog, now=self.ctx.now().astimezone(), home=self.home)
 
     async def complete(self, draft: Draft) -> Order | None:
-        """None if a person held it before it was whole. Leftovers come last, beside all the rest."""
+        """None if a person held it before it was whole. Leftovers come last, beside the rest."""
         await self._items(draft)
         if draft.hold:
             return None
@@ -80,12 +80,14 @@ class Interview:
         doubts = draft.item_doubts
         draft.drop(doubts)
         if len(doubts) > MOST_ASKED or any(each.reason not in ABOUT_ONE_LINE for each in doubts):
-            return await self._review(draft, self._wording(doubts))
+            await self._review(draft, self._wording(doubts))
+            return
         for at, doubt in enumerate(doubts):
             more = await self._line(doubt, draft)
             if len(more) > 1 and {line.sku for line in more} & {line.sku for line in draft.lines}:
                 problem = f"That answer repeats a part of the order. {self._wording(doubts[at:])}"
-                return await self._review(draft, problem)
+                await self._review(draft, problem)
+                return
             draft.lines = draft.lines + more
         if not draft.lines:
             await self._review(draft, "Nothing is left of the order." * bool(doubts))
@@ -170,9 +172,9 @@ class Interview:
             summary = f'a person left out "{doubt.text}"'
             draft.amendments.append(Amendment(changes=["cut"], summary=summary))
         # With another quantity the word is no name for one unit: "a set" may be four.
-        elif doubt.reason == "unknown_item" and len(found) == 1:
-            if doubt.quantity in (None, found[0].quantity):
-                self.taught[counted(doubt.text)[1]] = found[0].sku
+        one_for_one = len(found) == 1 and doubt.quantity in (None, found[0].quantity)
+        if doubt.reason == "unknown_item" and one_for_one:
+            self.taught[counted(doubt.text)[1]] = found[0].sku
         return [noted(line, *doubt.notes) for line in found]
 
     async def _until(

@@ -31,7 +31,7 @@ parts, and no word may be quoted twice.
   out if several could be meant, or if the shop has only something similar, such as another colour.
 - `address`: a quote of the delivery address alone. `deadline`: the day by which it must arrive.
 - `harmless`: quotes of words that cannot bear on what is sent, where, when or whether.
-Leave out whatever you are not sure of. A person is then asked, which is far better than a mistake."""
+Leave out whatever you are not sure of. A person is then asked, which is better than a mistake."""
 
 
 async def consult(model: str, draft: Draft, interview: Interview) -> None:
