@@ -20,44 +20,37 @@ from reach_bus.unread import cap_queues
 from reach_bus.users import BrokerUsers
 from reach_contracts.config import Config
 from reach_contracts.errors import ReachError
-from reach_contracts.logs import configure_logging
-from reach_contracts.process import collect_garbage_rarely, report_health, stop_signal
 from reach_contracts.requests import operating, working
-from reach_contracts.status import Identity, Process
-from reach_contracts.tracing import configure_tracing
-from reach_core.audit.chain import AuditTrail
-from reach_core.backfill import backfill
-from reach_core.backlog import Backlog
-from reach_core.calls import pipeline
-from reach_core.calls.runner import Runner
-from reach_core.calls.withdrawing import withdraw
-from reach_core.configuring.applying import Configuring
+from reach_contracts.status import Process
+from reach_core.admin.audit_chain import AuditChain
+from reach_core.admin.backfill import backfill
+from reach_core.admin.configuration import Configuration
+from reach_core.admin.retention import Retention
 from reach_core.connectors import Connectors
-from reach_core.connectors.builtin import BuiltinConnector
 from reach_core.db.migrate import migrate
+from reach_core.db.notices import listen
 from reach_core.db.pool import AD_HOC, INDEX_LOOKUPS, OUTAGES, Pool, open_pool, outage_message
-from reach_core.forgetting import forget
-from reach_core.housekeeping import Housekeeping, every
-from reach_core.inbox.queries import Inbox
-from reach_core.leases import Leases
-from reach_core.limits.overview import Overview
-from reach_core.log.notices import listen
-from reach_core.log.public import publish_log
-from reach_core.log.watching import Watching
-from reach_core.logins import Logins
-from reach_core.loopback import Loopback
-from reach_core.metrics import Tally
-from reach_core.requests import Handlers, Router
-from reach_core.retention import Retention
-from reach_core.rules import RuleBook
-from reach_core.secrets import scrub
+from reach_core.domain.tasks.backlog import Backlog
+from reach_core.jobs.housekeeping import Housekeeping, every
+from reach_core.jobs.leases import Leases
+from reach_core.jobs.loopback import Loopback
+from reach_core.jobs.public_topics import publish_log
+from reach_core.jobs.runner import Runner
+from reach_core.queries.builtin import BuiltinConnector
+from reach_core.queries.waiters import Waiters
+from reach_core.queries.watchers import Watchers
+from reach_core.server.handlers import handlers
+from reach_core.server.logins import Logins
+from reach_core.server.router import Router
 from reach_core.settings import Settings, read_settings
-from reach_core.status import read_status
+from reach_core.store import census
+from reach_core.store.rulebook import RuleBook
 from reach_core.store.writer import Writer
-from reach_core.tasks import cancel, census, commit, outside, priority, pulling, replay, submit
-from reach_core.tasks.queries import TaskQueries
-from reach_core.tasks.waiting import Waiters
-from reach_core.tokens import Tokens
+from reach_core.telemetry.metrics import Tally
+from reach_runtime.logs import configure_logging
+from reach_runtime.process import collect_garbage_rarely, report_health, stop_signal
+from reach_runtime.redaction import scrub
+from reach_runtime.tracing import configure_tracing
 
 log = structlog.get_logger()
 _DRAIN_SECONDS = 20
@@ -73,7 +66,8 @@ class Core:
         self._rules = rules
         self._rpc = Rpc(settings.amqp_url, quiet=True)
         self._api = Management(broker, settings.management_url)
-        self._server = Server(self._api, lambda f: self._router.handle(f), self._reconnected)
+        self._logins = Logins(pool, rules, broker, BrokerUsers(self._api))
+        self._server = Server(self._api, lambda f: self._router.handle(f), self._logins.mark_stale)
         self._topics = PublicTopics(broker)
         self._connectors = Connectors(BuiltinConnector(pool, rules))
 
@@ -87,62 +81,28 @@ class Core:
             core, hot_pool, rules, send, self._runner.start, describe_outage, self._tally
         )
         self._leases = Leases(core, pool, rules, self._writer)
-        self._logins = Logins(pool, rules, broker, BrokerUsers(self._api))
-        self._configuring = Configuring(pool, rules, self._connectors, self._logins)
+        self._configuration = Configuration(pool, rules, self._connectors, self._logins.mark_stale)
         self._waiters = Waiters(hot_pool)
-        self._limits = Overview(pool, rules)
-        self._backlog = Backlog(pool, rules)
-        self._retention = Retention(pool, rules)
-        self._audit = AuditTrail(pool)
-        self._watching = Watching(pool, rules)
-        self._router: Router = Router(self._handlers(), rules, self._writer, send, describe_outage)
-
-    def _handlers(self) -> Handlers:
-        tasks, inbox = TaskQueries(self._pool), Inbox(self._pool)
-        tokens = Tokens(self._pool, self._rules)
-        return {
-            working.Hello: self._configuring.hello,
-            working.Heartbeat: self._leases.beat,
-            working.Claim: partial(pulling.claim, self._pool, self._leases, self._watching),
-            working.Commit: commit.commit,
-            working.Call: lambda *asked: pipeline.call(self._rules.current, *asked),
-            working.Withdraw: lambda *asked: withdraw(self._rules.current, *asked),
-            operating.Submit: partial(submit.submit, self._backlog, self._rules),
-            operating.Publish: partial(outside.publish, self._backlog),
-            operating.Inject: outside.inject,
-            operating.Elapse: replay.elapse,
-            operating.GetRecording: partial(replay.recording, self._pool),
-            operating.Forget: partial(forget, self._pool),
-            operating.Pause: self._configuring.pause,
-            operating.Cancel: cancel.cancel,
-            operating.Prioritize: priority.prioritize,
-            operating.GetLimits: self._limits.limits,
-            operating.GetUsage: self._limits.usage,
-            operating.AwaitTask: self._waiters.add,
-            operating.GetTask: tasks.show,
-            operating.ListTasks: tasks.list,
-            operating.CountTasks: tasks.count,
-            operating.ReadTransitions: self._watching.read,
-            operating.ListInbox: inbox.list,
-            operating.Decide: inbox.decide,
-            operating.ListAudit: self._audit.list,
-            operating.VerifyAudit: self._audit.verify,
-            operating.Apply: self._configuring.apply,
-            operating.GetConfig: self._configuring.show,
-            operating.GetMetrics: self._tally.read,
-            operating.GetStatus: lambda *_: read_status(self._pool, self._rules),
-            operating.Credentials: self._logins.credentials,
-            operating.CreateToken: tokens.create,
-            operating.RevokeToken: tokens.revoke,
-            operating.ListTokens: tokens.list,
-            operating.WhoAmI: lambda _, caller: Identity(name=caller.name, role=caller.role),
-        }
+        self._watchers = Watchers(pool, rules)
+        self._backlog = Backlog()
+        table = handlers(
+            pool,
+            rules,
+            backlog=self._backlog,
+            configuration=self._configuration,
+            leases=self._leases,
+            logins=self._logins,
+            tally=self._tally,
+            waiters=self._waiters,
+            watchers=self._watchers,
+        )
+        self._router: Router = Router(table, rules, self._writer, loopback.reply, describe_outage)
 
     async def run(self, stop: asyncio.Event, first_config: Config | None) -> None:
         if first_config and self._rules.current.config == Config():
             first = operating.Apply(config=first_config.as_written())
-            await self._configuring.make_live(first, "reach:core")
-        housekeeping = Housekeeping(self._pool, self._writer, self._limits, self._rules)
+            await self._configuration.make_live(first, "reach:core")
+        housekeeping = Housekeeping(self._pool, self._writer, self._backlog, self._rules)
         notices = {"reach_log": self._log_advanced}
         loops = [
             every(0, self._beat),
@@ -156,14 +116,14 @@ class Core:
             every(0.5, housekeeping.arm_triggers),
             every(0.5, partial(backfill, self._pool, self._rules, self._writer)),
             every(2, partial(census.catch_up, self._pool)),
-            every(1, self._backlog.count),
-            every(1, self._retention.prune),
+            every(1, housekeeping.count_backlog),
+            every(1, Retention(self._pool, self._rules).prune),
             every(2, lambda: self._connectors.tidy(self._rules.current.config)),
-            every(1, self._audit.seal),
+            every(1, AuditChain(self._pool).seal),
             every(1, self._tally.report),
             every(2, housekeeping.vacuum_queues),
             every(5, self._cap_queues),
-            every(300, self._limits.prune),
+            every(300, housekeeping.prune_limits),
             every(15, self._waiters.forget_the_departed),
         ]
         jobs = [asyncio.create_task(loop) for loop in loops]
@@ -200,11 +160,8 @@ class Core:
             report_health()
 
     def _log_advanced(self, notice: str) -> None:
-        self._watching.log_advanced()
+        self._watchers.log_advanced()
         self._waiters.came_to_rest(notice.split())
-
-    def _reconnected(self) -> None:
-        self._logins.stale = True
 
     async def _cap_queues(self) -> None:
         await cap_queues(self._api, self._rules.current.config.core.max_unread_bytes)

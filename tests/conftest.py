@@ -1,7 +1,10 @@
 import os
+import secrets
 import signal
 from functools import partial
+from urllib.parse import urlsplit
 
+import asyncpg
 import pytest
 
 from reach_coordinator.testing.plugin import SERVER_SETTINGS
@@ -26,3 +29,23 @@ def services(reach_servers):
 def start(reach_start, services):
     """`stack = await start(files, cores=2)`: a project for one test."""
     return partial(reach_start, services=services)
+
+
+@pytest.fixture
+async def own_database(services):
+    """`url = await own_database(options, **defaults)`, whose login only owns it."""
+    name, url = f"t{secrets.token_hex(5)}", urlsplit(services.database_url)
+    password = secrets.token_hex(8)
+    admin = await asyncpg.connect(services.database_url)
+    await admin.execute(f"CREATE ROLE {name} LOGIN PASSWORD '{password}' ROLE CURRENT_USER")
+
+    async def create(options="", **defaults):
+        await admin.execute(f"CREATE DATABASE {name} OWNER {name} {options}")
+        for setting, value in defaults.items():
+            await admin.execute(f"ALTER DATABASE {name} SET {setting} = '{value}'")
+        return f"postgresql://{name}:{password}@{url.hostname}:{url.port}/{name}"
+
+    yield create
+    await admin.execute(f"DROP DATABASE {name} (FORCE)")
+    await admin.execute(f"DROP ROLE {name}")
+    await admin.close()

@@ -4,7 +4,7 @@ import json
 
 from reach_agents.views import view
 from reach_contracts.paths import below
-from reach_core.tools.paging import page_of
+from reach_core.queries.result_pages import page_of
 
 
 class Reader:

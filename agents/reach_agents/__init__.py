@@ -12,7 +12,7 @@ from reach_contracts.errors import ReachError, ToolError
 from reach_contracts.events import Event, Published
 from reach_contracts.inbox import InboxItem
 from reach_contracts.tasks import Priority, Submitted, Task, TaskDetail, Transition, User
-from reach_contracts.tools import ToolContext, tool
+from reach_runtime.tools import ToolContext, tool
 
 if TYPE_CHECKING:
     from reach_agents.loop import Loop, Outcome

@@ -1,6 +1,6 @@
 import sys
 
-from reach_agents.running import main
+from reach_agents.runtime.process import main
 from reach_contracts.errors import ReachError
 
 try:

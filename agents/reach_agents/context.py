@@ -11,8 +11,8 @@ from typing import Any, TypeVar, overload
 
 from pydantic import BaseModel, TypeAdapter
 
-from reach_agents.calling import StepCalls
 from reach_agents.chat import OutputT, Prompt, Reply, Tools, chat
+from reach_agents.step_calls import StepCalls
 from reach_contracts.calls import ALERT, ASK, HOLD_LIMIT, CallResult
 from reach_contracts.errors import ReachError
 from reach_contracts.events import Delivery

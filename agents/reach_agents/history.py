@@ -3,14 +3,14 @@
 import re
 from collections.abc import Iterator
 
-from reach_agents.client import Client
+from reach_agents.requests import Requests
 from reach_contracts.errors import ReachError
 from reach_contracts.names import ID_PATTERN
 from reach_contracts.payloads import Data
 from reach_contracts.tasks import LogEntry, TaskDetail
 
 
-async def task_if_any(reach: Client, task_id: str) -> TaskDetail | None:
+async def task_if_any(reach: Requests, task_id: str) -> TaskDetail | None:
     try:
         return await reach.task(task_id) if re.fullmatch(ID_PATTERN, task_id) else None
     except ReachError as error:

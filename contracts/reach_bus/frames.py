@@ -9,15 +9,14 @@ that a batch waits as bytes, and not as thousands of objects that would crowd th
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import orjson
-from pydantic import BaseModel
 from pydantic_core import to_json
 
-from reach_bus.batching import MAX_BATCH_BYTES
-from reach_contracts.errors import Failure
+from reach_bus.coalescer import MAX_BATCH_BYTES
+from reach_contracts.errors import Failure, Pending
 from reach_contracts.events import StepRef
 from reach_contracts.payloads import MAX_DEPTH, MAX_RESULT_BYTES, decode, encode
 from reach_contracts.requests import Request
@@ -33,16 +32,7 @@ _REQUEST_HEAD = re.compile(rb'([0-9]{1,15})\t(\w{1,64})\t("[^\t]{0,510}")?\t')
 
 # An id, the request's name, the token of whoever it is sent for, and the body.
 RawRequest = tuple[int, str, str | None, bytes]
-
-
-class Pending(BaseModel):
-    """An interim reply: the core has the request, and the answer will take a while."""
-
-    reason: str
-    healthy: bool = True  # if not, the sender's patience keeps running out
-    call_id: str | None = None
-    item_id: str | None = None
-    park_after: float | None = None  # seconds until a step should give up its slot
+Send = Callable[[str, bytes], None]  # a line, to a private queue
 
 
 def pack(lines: list[bytes]) -> bytes:

@@ -13,15 +13,14 @@ from aio_pika.abc import AbstractChannel
 from aiormq.abc import DeliveredMessage
 
 from reach_bus import frames
-from reach_bus.batching import Coalescer
-from reach_bus.frames import Pending
+from reach_bus.coalescer import Coalescer
 from reach_bus.link import ALARM, Link
-from reach_bus.topology import LANES, REQUESTS_EXCHANGE, Broker, private_queue
-from reach_contracts.errors import ReachError
+from reach_bus.topology import REQUESTS_EXCHANGE, TRACKS, Broker, private_queue
+from reach_contracts.errors import Pending, ReachError
 from reach_contracts.events import StepRef
 from reach_contracts.names import new_id
 from reach_contracts.payloads import decode
-from reach_contracts.requests import Lane, Request
+from reach_contracts.requests import Request, Track
 from reach_contracts.requests.base import reply_reader
 
 ReplyT = TypeVar("ReplyT")
@@ -36,7 +35,7 @@ _BULK_WINDOW = 1024
 
 @dataclass(slots=True)
 class _Asked:
-    lane: Lane
+    track: Track
     line: bytes
     read_reply: Callable[[bytes], Any]
     reply: asyncio.Future[Any]
@@ -61,7 +60,7 @@ class Rpc:
         self._asked: dict[int, _Asked] = {}
         self._bulk_in_flight = 0
         self._bulk_waiting: deque[_Asked] = deque()
-        self._outgoing = {lane: Coalescer[bytes](partial(self._send, lane)) for lane in LANES}
+        self._outgoing = {track: Coalescer[bytes](partial(self._send, track)) for track in TRACKS}
         self._link = Link(Broker(url), self._listen, quiet=quiet)
         self._sweeper = asyncio.create_task(self._sweep())
 
@@ -80,9 +79,11 @@ class Rpc:
         request_id = next(self._ids)
         line = frames.request_line(request_id, request, token)
         reply = asyncio.get_running_loop().create_future()
-        asked = _Asked(request.lane, line, reply_reader(type(request)), reply, patience, on_pending)
+        asked = _Asked(
+            request.track, line, reply_reader(type(request)), reply, patience, on_pending
+        )
         self._asked[request_id] = asked
-        if asked.lane == "bulk":
+        if asked.track == "bulk":
             self._bulk_waiting.append(asked)
             self._admit_bulk()
         else:
@@ -121,12 +122,12 @@ class Rpc:
 
     def _enqueue(self, asked: _Asked, now: float) -> None:
         asked.resend_at = now + _RESEND_SECONDS
-        self._outgoing[asked.lane].add(asked.line, len(asked.line))
+        self._outgoing[asked.track].add(asked.line, len(asked.line))
 
-    async def _send(self, lane: Lane, lines: list[bytes]) -> None:
+    async def _send(self, track: Track, lines: list[bytes]) -> None:
         await self._link.publish(
             REQUESTS_EXCHANGE,
-            lane,
+            track,
             frames.pack(lines),
             content_type=frames.CONTENT_TYPE,
             user_id=self._link.broker.username,
@@ -167,7 +168,7 @@ class Rpc:
                     self._hold_on(asked, Pending.model_validate_json(body))
                 else:
                     del self._asked[request_id]
-                    _settle(asked, kind, body)
+                    _resolve(asked, kind, body)
 
     def _hold_on(self, asked: _Asked, pending: Pending) -> None:
         asked.trouble = None if pending.healthy else pending.reason
@@ -182,13 +183,13 @@ class Rpc:
             await asyncio.sleep(_SWEEP_SECONDS)
             now = time.monotonic()
             # A blocked broker stalls the last send; resending would only pile up behind it.
-            open_lanes = {lane for lane in LANES if self._outgoing[lane].idle}
+            open_tracks = {track for track in TRACKS if self._outgoing[track].idle}
             for request_id, asked in list(self._asked.items()):
                 if asked.reply.done():
                     del self._asked[request_id]
                 elif now >= asked.give_up_at:
                     self._give_up(asked)
-                elif now >= asked.resend_at and asked.lane in open_lanes:
+                elif now >= asked.resend_at and asked.track in open_tracks:
                     self._enqueue(asked, now)
 
     def _give_up(self, asked: _Asked) -> None:
@@ -203,15 +204,15 @@ class Rpc:
                 else f"cannot reach RabbitMQ at {address} ({trouble}); "
                 "start it with `reach up`, or check REACH_AMQP_URL"
             )
-        doomed = [asked, *self._bulk_waiting] if asked.lane == "bulk" else [asked]
-        if asked.lane == "bulk":
+        doomed = [asked, *self._bulk_waiting] if asked.track == "bulk" else [asked]
+        if asked.track == "bulk":
             self._bulk_waiting.clear()
         for each in doomed:
             if not each.reply.done():
                 each.reply.set_exception(ReachError("unavailable", cause, retryable=True))
 
 
-def _settle(asked: _Asked, kind: bytes, body: bytes) -> None:
+def _resolve(asked: _Asked, kind: bytes, body: bytes) -> None:
     try:
         if kind == b"ok":
             asked.reply.set_result(asked.read_reply(body))

@@ -1,4 +1,4 @@
-"""The answering side: a core takes frames from the lanes and sends to private queues."""
+"""The answering side: a core takes frames from the tracks and sends to private queues."""
 
 import asyncio
 import contextlib
@@ -15,17 +15,17 @@ from aiormq.abc import DeliveredMessage
 from pamqp.common import FieldTable
 
 from reach_bus import frames
-from reach_bus.batching import Coalescer
+from reach_bus.coalescer import Coalescer
 from reach_bus.link import BROKER_ERRORS, Link
 from reach_bus.management import Management
 from reach_bus.topology import (
-    LANES,
     REQUESTS_EXCHANGE,
     SET_ASIDE_QUEUE,
-    lane_queue,
+    TRACKS,
     private_queue,
+    track_queue,
 )
-from reach_contracts.requests import Lane
+from reach_contracts.requests import Track
 
 log = structlog.get_logger()
 
@@ -34,11 +34,11 @@ _SESSION = re.compile("[0-9a-f]{32}")
 _PREFETCH = 8
 # Senders have resent long before. A message whose properties cannot be decoded breaks the
 # connection of each core that gets it, and only its expiry ends that.
-_LANE_LIMITS = {"x-max-length-bytes": 256 << 20, "x-message-ttl": 5000}
+_TRACK_LIMITS = {"x-max-length-bytes": 256 << 20, "x-message-ttl": 5000}
 
 
 class Frame(NamedTuple):
-    lane: Lane
+    track: Track
     username: str  # validated by the broker
     queue: str
     requests: list[frames.RawRequest]
@@ -97,11 +97,11 @@ class Server:
         await self._declare(SET_ASIDE_QUEUE, {"x-max-length": 1000}, replicated)
         underlay = await channel.get_underlay_channel()
         self._consumers = []
-        for lane in LANES:
-            await self._declare(queue := lane_queue(lane), _LANE_LIMITS, replicated)
-            await underlay.queue_bind(queue, REQUESTS_EXCHANGE, lane)
-            await underlay.basic_consume(queue, partial(self._receive, lane), consumer_tag=lane)
-            self._consumers.append(partial(underlay.basic_cancel, lane))
+        for track in TRACKS:
+            await self._declare(queue := track_queue(track), _TRACK_LIMITS, replicated)
+            await underlay.queue_bind(queue, REQUESTS_EXCHANGE, track)
+            await underlay.basic_consume(queue, partial(self._receive, track), consumer_tag=track)
+            self._consumers.append(partial(underlay.basic_cancel, track))
         self._on_connect()
 
     async def _declare(self, queue: str, limits: dict[str, int], replicated: bool) -> None:
@@ -119,16 +119,16 @@ class Server:
                     await channel.queue_delete(queue)
                     await channel.declare_queue(queue, durable=True, arguments=arguments)
 
-    async def _receive(self, lane: Lane, message: DeliveredMessage) -> None:
+    async def _receive(self, track: Track, message: DeliveredMessage) -> None:
         try:
-            if frame := await self._read(lane, message):
+            if frame := await self._read(track, message):
                 await self._handle(frame)
         except Exception as error:  # aiormq would tell only its own logger
             log.error("a frame could not be handled", exc_info=error)
         with contextlib.suppress(Exception):  # if the channel has closed, it is delivered again
             await message.channel.basic_ack(message.delivery_tag or 0, wait=False)
 
-    async def _read(self, lane: Lane, message: DeliveredMessage) -> Frame | None:
+    async def _read(self, track: Track, message: DeliveredMessage) -> Frame | None:
         properties = message.header.properties
         username, session = properties.user_id, properties.correlation_id
         # The broker checks `user_id` only when it is there.
@@ -149,7 +149,7 @@ class Server:
         if unreadable:
             await self._set_aside(frames.pack(unreadable), username, reason)
         # Derived from the identity, because `reply_to` could name anyone's queue.
-        return Frame(lane, username, private_queue(username, session), requests)
+        return Frame(track, username, private_queue(username, session), requests)
 
     async def _set_aside(self, body: bytes, sender: str | None, reason: str) -> None:
         log.warning("message set aside", queue=SET_ASIDE_QUEUE, sender=sender, reason=reason)

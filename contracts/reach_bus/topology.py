@@ -7,18 +7,18 @@ from typing import get_args
 from urllib.parse import SplitResult, parse_qsl, unquote, urlsplit
 
 from reach_contracts.errors import ReachError
-from reach_contracts.requests import Lane
+from reach_contracts.requests import Track
 
 REQUESTS_EXCHANGE = "reach.core"
 EVENTS_EXCHANGE = "reach.events"
 TEST_EVENTS_EXCHANGE = "reach.events.test"
 SET_ASIDE_QUEUE = "reach.set-aside"
 PRIVATE_PREFIX = "reach.to."
-LANES: tuple[Lane, ...] = get_args(Lane)
+TRACKS: tuple[Track, ...] = get_args(Track)
 
 
-def lane_queue(lane: Lane) -> str:
-    return f"reach.core.{lane}"
+def track_queue(track: Track) -> str:
+    return f"reach.core.{track}"
 
 
 def private_queue(username: str, session: str) -> str:

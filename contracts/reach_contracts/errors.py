@@ -16,6 +16,16 @@ class Failure(BaseModel):
     retryable: bool = False
 
 
+class Pending(BaseModel):
+    """An interim reply: the core has the request, and the answer will take a while."""
+
+    reason: str
+    healthy: bool = True  # if not, the sender's patience keeps running out
+    call_id: str | None = None
+    item_id: str | None = None
+    park_after: float | None = None  # seconds until a step should give up its slot
+
+
 class ReachError(Exception):
     """Something was refused or could not be done. `retryable` says whether to try again."""
 

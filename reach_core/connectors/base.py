@@ -6,7 +6,7 @@ from typing import Generic, TypeVar
 
 from reach_contracts.config import Config, Tool
 from reach_contracts.payloads import Data
-from reach_contracts.tools import ToolContext
+from reach_runtime.tools import ToolContext
 
 ToolT = TypeVar("ToolT")
 

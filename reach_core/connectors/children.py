@@ -6,7 +6,7 @@ from pathlib import Path
 
 from reach_contracts.config.programs import Program
 from reach_contracts.errors import ToolError
-from reach_core.secrets import reveal
+from reach_runtime.secrets import reveal
 
 _BASICS = {"PATH": "/usr/local/bin:/usr/bin:/bin", "LANG": "C.UTF-8"}
 

@@ -19,7 +19,7 @@ from reach_contracts.errors import ToolError, printable
 from reach_contracts.names import new_id
 from reach_contracts.payloads import Data
 from reach_core.connectors.base import Connector, Invocation
-from reach_core.connectors.declaring import arguments_schema, filled_in
+from reach_core.connectors.declarations import arguments_schema, filled_in
 
 _FOLDER = os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW
 _CODES = {

@@ -16,9 +16,9 @@ from reach_contracts.errors import ReachError, ToolError, explain, suggest
 from reach_contracts.names import matches_tool
 from reach_contracts.payloads import Data, decode
 from reach_core.connectors.base import Connector, Invocation
-from reach_core.connectors.declaring import written
+from reach_core.connectors.declarations import written
 from reach_core.connectors.mcp_servers import Server
-from reach_core.secrets import scrub
+from reach_runtime.redaction import scrub
 
 _MOST_PAGES = 200
 _SERVER_KEYS = {"command", "url", "cwd", "env", "pass_env", "start_timeout"}

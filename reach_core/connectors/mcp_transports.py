@@ -13,11 +13,11 @@ from reach_contracts.config.http import Connection, HttpTool
 from reach_contracts.config.programs import McpTool
 from reach_contracts.errors import ToolError
 from reach_contracts.payloads import MAX_RESULT_BYTES
-from reach_contracts.tools import ToolContext
 from reach_core.connectors.children import environment, executable
 from reach_core.connectors.http.credentials import Credentials, base_url_of
-from reach_core.connectors.http.mapping import Draft, join_url
+from reach_core.connectors.http.drafts import Draft, join_url
 from reach_core.connectors.http.wire import Wire, proxy_for
+from reach_runtime.tools import ToolContext
 
 # All callers share one session, so it acts for no user.
 _NOBODY = ToolContext("", "", None, "", False, None)

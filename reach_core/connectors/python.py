@@ -14,9 +14,9 @@ from pydantic import ConfigDict, Field, TypeAdapter, ValidationError, create_mod
 from reach_contracts.config import Config, PythonTool, Tool
 from reach_contracts.errors import ReachError, ToolError, explain, suggest
 from reach_contracts.payloads import Data
-from reach_contracts.tools import ToolContext
 from reach_core.connectors.base import Connector, Invocation
-from reach_core.connectors.declaring import filled_in
+from reach_core.connectors.declarations import filled_in
+from reach_runtime.tools import ToolContext
 
 _THREADS = 64
 

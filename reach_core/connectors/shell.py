@@ -16,8 +16,8 @@ from reach_contracts.errors import ToolError
 from reach_contracts.payloads import Data, decode
 from reach_core.connectors.base import Connector, Invocation
 from reach_core.connectors.children import environment, executable
-from reach_core.connectors.declaring import arguments_schema, filled_in
-from reach_core.secrets import scrub
+from reach_core.connectors.declarations import arguments_schema, filled_in
+from reach_runtime.redaction import scrub
 
 # Output is scrubbed before it is cut, because half a secret is no longer recognised.
 _LONGEST_SECRET = 1 << 16

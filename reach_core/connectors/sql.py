@@ -13,14 +13,15 @@ from reach_contracts.config.sql import SqlTool
 from reach_contracts.errors import ToolError
 from reach_contracts.payloads import MAX_RESULT_BYTES, Data, encode
 from reach_core.connectors.base import Connector, Invocation
-from reach_core.connectors.declaring import arguments_schema, filled_in
+from reach_core.connectors.declarations import arguments_schema, filled_in
 from reach_core.connectors.sql_text import numbered, why_not_a_read
 from reach_core.connectors.sql_values import as_json, bound, speak_json
 from reach_core.db.pool import Connection, Pool
-from reach_core.db.queries import queries_beside
-from reach_core.secrets import guard, reveal
+from reach_runtime.redaction import guard
+from reach_runtime.secrets import reveal
+from reach_runtime.statements import statements_beside
 
-SQL = queries_beside(__file__)
+SQL = statements_beside(__file__)
 
 _CONNECTIONS = 10
 _LONGEST_QUERY = 20_000

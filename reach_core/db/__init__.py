@@ -1,1 +1,1 @@
-"""PostgreSQL: connections, named queries and migrations."""
+"""PostgreSQL: connections, notifications and migrations."""

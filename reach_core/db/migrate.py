@@ -1,10 +1,12 @@
+"""Brings the schema up to date."""
+
 from pathlib import Path
 
 from reach_contracts.errors import ReachError
 from reach_core.db.pool import Pool
-from reach_core.db.queries import queries_beside
+from reach_runtime.statements import statements_beside
 
-SQL = queries_beside(__file__)
+SQL = statements_beside(__file__)
 MIGRATIONS = sorted((Path(__file__).parent / "migrations").glob("*.sql"))
 
 

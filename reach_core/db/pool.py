@@ -1,6 +1,5 @@
 """Connections, and which of their errors mean only that the server is away."""
 
-from collections.abc import Iterable, Sized
 from functools import partial
 from typing import TYPE_CHECKING, TypeAlias
 from urllib.parse import urlsplit
@@ -8,9 +7,8 @@ from weakref import WeakSet
 
 import asyncpg
 from asyncpg.pool import PoolConnectionProxy
-from asyncpg.protocol import protocol
 
-from reach_core.db.queries import queries_beside
+from reach_runtime.statements import statements_beside
 
 if TYPE_CHECKING:
     Connection: TypeAlias = PoolConnectionProxy[asyncpg.Record]
@@ -18,7 +16,7 @@ if TYPE_CHECKING:
 else:
     Connection, Pool = PoolConnectionProxy, asyncpg.Pool
 
-SQL = queries_beside(__file__)
+SQL = statements_beside(__file__)
 OUTAGES = (
     OSError,
     asyncpg.InterfaceError,
@@ -57,10 +55,6 @@ INDEX_LOOKUPS = {
 }
 # Optional filters need a plan for the values in hand.
 AD_HOC = {"plan_cache_mode": "force_custom_plan"}
-
-# asyncpg asks of every element of an array whether it is Iterable and Sized, which is slow for an
-# abstract class. Naming the usual types first gives the same answers, and spares a core 5%.
-vars(protocol).update(IterableABC=(tuple, str, Iterable), SizedABC=(tuple, str, Sized))
 
 _pooled: "WeakSet[asyncpg.Connection[asyncpg.Record]]" = WeakSet()
 

@@ -1,1 +1,1 @@
-"""Changes to tasks and calls, gathered into transactions: lock, load, decide, save."""
+"""The writer's transaction: lock, load, decide, save, hand out."""

@@ -6,15 +6,12 @@ then `head`.
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import fields
 from functools import cache
 from itertools import accumulate
-from operator import attrgetter
 from typing import Any, TypeVar
 
 from reach_core.db.pool import Connection
-from reach_core.db.queries import queries_beside
-from reach_core.store.records import (
+from reach_core.domain.rows import (
     FinishedCall,
     Item,
     Name,
@@ -25,9 +22,20 @@ from reach_core.store.records import (
     TaskRow,
     Timer,
 )
-from reach_core.store.unit import Change, Unit
+from reach_core.domain.unit import Change, Unit
+from reach_core.store.columns import columns_of
+from reach_runtime.statements import statements_beside
 
-SQL = queries_beside(__file__)
+SQL = statements_beside(__file__)
+SQL["lock_tasks"] = SQL["lock_tasks"].format(
+    columns=columns_of(TaskRow).listed(input="CASE WHEN id = ANY($2::text[]) THEN input END")
+)
+# These are loaded to be counted and undone, not replayed.
+SQL["writes_by_task"] = SQL["writes_by_task"].format(
+    columns=columns_of(FinishedCall).listed(
+        args="CASE WHEN task_id = ANY($2::text[]) THEN args END", result="NULL::json"
+    )
+)
 RowT = TypeVar("RowT", bound=Row)
 
 
@@ -51,17 +59,17 @@ class Storage:
     async def save(self) -> None:
         unit = self._unit
         tasks = unit.tasks.values()
-        await self._upsert("tasks", tasks)
+        await self._upsert(TaskRow, tasks)
         await self._run("insert_names", unit.new_names)
-        await self._replace("steps", self._steps, [s for task in tasks for s in task.steps])
-        await self._replace("timers", self._timers, [t for task in tasks for t in task.timers])
-        await self._run("insert_timers", [_values(timer) for timer in unit.mail])
-        await self._run("post_to_children", [_values(timer) for timer in unit.mail_to_children])
-        await self._replace("open_calls", self._open_calls, unit.open_calls.values())
-        await self._upsert("calls", unit.finished_calls.values())
-        await self._upsert("items", unit.items.values())
-        await self._upsert("spending", unit.spending.values())
-        await self._run("lapse_calls", [_values(step) for step in unit.lapsed])
+        await self._replace(Step, self._steps, [s for task in tasks for s in task.steps])
+        await self._replace(Timer, self._timers, [t for task in tasks for t in task.timers])
+        await self._upsert(Timer, unit.mail)
+        await self._run("post_to_children", _whole(Timer, unit.mail_to_children))
+        await self._replace(OpenCall, self._open_calls, unit.open_calls.values())
+        await self._upsert(FinishedCall, unit.finished_calls.values())
+        await self._upsert(Item, unit.items.values())
+        await self._upsert(Spending, unit.spending.values())
+        await self._run("lapse_calls", _whole(Step, unit.lapsed))
 
     async def _load_tasks(self, changes: list[Change]) -> None:
         unit = self._unit
@@ -75,6 +83,7 @@ class Storage:
                 ids.append(name.task_id)
                 whole.append(name.task_id)
         unit.tasks = {row.id: row for row in await self._fetch(TaskRow, "lock_tasks", ids, whole)}
+        _drop_unloaded(unit.tasks.values(), "input")
         # A statement of its own: the one that waited for the locks sees older steps.
         self._steps = await self._fetch(Step, "lock_steps", list(unit.tasks))
         for step in self._steps:
@@ -97,14 +106,16 @@ class Storage:
         self._open_calls = list(unit.open_calls.values())
         for call in self._open_calls:
             if call.task_id:
-                unit.tasks[call.task_id].calls.append(call)
+                unit.tasks[call.task_id].calls_in_hand.append(call)
 
         ids = [call_id for call_id in ids if call_id not in unit.open_calls]
-        writes = await self._fetch(FinishedCall, "writes_by_task", journals)
-        whole = await self._fetch(FinishedCall, "finished_calls_by_id", ids)
-        unit.finished_calls = {call.id: call for call in writes + whole}
+        whole = [change.task_id for change in changes if change.task_id and change.whole]
+        writes = await self._fetch(FinishedCall, "writes_by_task", journals, whole)
+        _drop_unloaded(writes, "args", "result")
+        named = await self._fetch(FinishedCall, "finished_calls_by_id", ids)
+        unit.finished_calls = {call.id: call for call in writes + named}
         for write in writes:
-            unit.tasks[write.task_id or ""].writes.append(unit.finished_calls[write.id])
+            unit.tasks[write.task_id or ""].writes_in_hand.append(unit.finished_calls[write.id])
         memos = list({change.memo for change in changes if change.memo})
         unit.memos = {c.memo or "": c for c in await self._fetch(FinishedCall, "memos", memos)}
 
@@ -140,45 +151,61 @@ class Storage:
         if not keys[0]:
             return []
         records = await self._connection.fetch(SQL[query], *keys)
-        return [kind(*record[:-1], loaded=record) for record in records]
-
-    async def _upsert(self, table: str, rows: Iterable[Row]) -> None:
-        new, changed, addresses = [], [], []
+        rows = [kind(*record[:-1], address=record[-1]) for record in records]
+        to_update = columns_of(kind).to_update
         for row in rows:
-            values = _values(row)
-            if row.loaded is None:
-                new.append(values)
-            elif values != row.loaded[:-1]:
-                changed.append(values)
-                addresses.append(row.loaded[-1])
-        await self._run(f"update_{table}", changed, addresses)  # first: it may free an id
-        await self._run(f"insert_{table}", new)
+            row.loaded = to_update(row)
+        return rows
 
-    async def _replace(self, table: str, before: Iterable[Row], after: Iterable[Row]) -> None:
+    async def _upsert(self, kind: type[RowT], rows: Iterable[RowT]) -> None:
+        new, changed, addresses, to_update = [], [], [], columns_of(kind).to_update
+        for row in rows:
+            if row.loaded is None:
+                new.append(row)
+            elif (values := to_update(row)) != row.loaded:
+                changed.append(values)
+                addresses.append(row.address)
+        await self._write("update", kind, changed, addresses)  # first: it may free an id
+        await self._write("insert", kind, _whole(kind, new))
+
+    async def _replace(self, kind: type[RowT], before: list[RowT], after: Iterable[RowT]) -> None:
         """For queue tables: a changed row is deleted and inserted, as PostgreSQL would anyway."""
-        stale, fresh = set(before), []
+        stale, fresh, to_update = set(before), [], columns_of(kind).to_update
         for row in after:
-            values = _values(row)
-            if row.loaded is not None and values == row.loaded[:-1]:
+            if row.loaded is not None and to_update(row) == row.loaded:
                 stale.remove(row)
             else:
-                fresh.append(values)
-        await self._run(f"delete_{table}", [row.loaded[-1] for row in stale])
-        await self._run(f"insert_{table}", fresh)
+                fresh.append(row)
+        await self._write("delete", kind, [row.address for row in stale])
+        await self._write("insert", kind, _whole(kind, fresh))
+
+    async def _write(self, verb: str, kind: Any, *arrays: Sequence[object]) -> None:
+        if arrays[0]:
+            await self._connection.execute(_statement(verb, kind), *arrays)
 
     async def _run(self, query: str, *arrays: Sequence[object]) -> None:
         if arrays[0]:
             await self._connection.execute(SQL[query], *arrays)
 
 
+@cache
+def _statement(verb: str, kind: Any) -> str:
+    names = columns_of(kind).changeable
+    values = ", ".join(f"u.{name}" for name in names)
+    return SQL[verb].format(table=kind.table, columns=", ".join(names), values=values)
+
+
+def _whole(kind: Any, rows: Iterable[Row]) -> list[object]:
+    return list(map(columns_of(kind).to_insert, rows))
+
+
+def _drop_unloaded(rows: Iterable[Row], *columns: str) -> None:
+    """So that reading one raises, where None would pass for its value."""
+    for row in rows:
+        for column in columns:
+            if getattr(row, column) is None:
+                delattr(row, column)
+
+
 def _lineage(call_id: str) -> list[str]:
     return list(accumulate(call_id.split("~"), "{}~{}".format))
-
-
-def _values(row: Any) -> Any:
-    return _columns(row.__class__)(row)
-
-
-@cache
-def _columns(kind: Any) -> "attrgetter[Any]":
-    return attrgetter(*(column.name for column in fields(kind) if not column.kw_only))

@@ -8,28 +8,28 @@ import asyncpg
 import structlog
 
 from reach_bus import frames
-from reach_bus.batching import Coalescer
-from reach_contracts.errors import Failure
-from reach_contracts.requests import Lane
-from reach_core.callers import Send
-from reach_core.calls.reporting import report_waits
+from reach_bus.coalescer import Coalescer
+from reach_bus.frames import Send
+from reach_contracts.errors import Failure, Pending
+from reach_contracts.requests import Track
 from reach_core.db.pool import OUTAGES, Connection, Pool
-from reach_core.db.queries import queries_beside
-from reach_core.limits.admission import admit_calls
-from reach_core.metrics import Tally
-from reach_core.rules import RuleBook
-from reach_core.spans import trace_moves
-from reach_core.store.deciding import decide
-from reach_core.store.records import OpenCall
+from reach_core.domain.batch import decide
+from reach_core.domain.calls import replies
+from reach_core.domain.rows import OpenCall
+from reach_core.domain.tasks.timers import fire_due_timers
+from reach_core.domain.unit import Change, Unit
+from reach_core.store.admission import admit_calls
+from reach_core.store.dispatch import claim_steps, with_ready_steps
+from reach_core.store.rulebook import RuleBook
 from reach_core.store.storage import Storage
-from reach_core.store.unit import Change, Unit
-from reach_core.tasks.dispatch import claim_steps
-from reach_core.tasks.timers import fire_due_timers
+from reach_core.telemetry.metrics import Tally
+from reach_core.telemetry.spans import trace_moves
+from reach_runtime.statements import statements_beside
 
 log = structlog.get_logger()
-SQL = queries_beside(__file__)
+SQL = statements_beside(__file__)
 
-_RANKS: dict[Lane, int] = {"urgent": 0, "control": 0, "work": 1, "bulk": 2}
+_RANKS: dict[Track, int] = {"urgent": 0, "control": 0, "work": 1, "bulk": 2}
 # Bounds a transaction to a few tens of milliseconds, which is what urgent work waits for one.
 _SHARES = (256, 512, 512)
 _IDS_IN_A_NOTICE = 200  # a NOTIFY holds under 8,000 bytes
@@ -67,8 +67,8 @@ class Writer:
         self.admitting = True
         self.written = 0
 
-    def add(self, change: Change, lane: Lane = "work", size: int = 0) -> None:
-        self._changes.add(change, size, _RANKS[lane])
+    def add(self, change: Change, track: Track = "work", size: int = 0) -> None:
+        self._changes.add(change, size, _RANKS[track])
 
     async def do(self, changes: list[Change]) -> None:
         """Add changes and wait until they are stored."""
@@ -78,8 +78,8 @@ class Writer:
                 self.add(change)
             await reached.wait()
 
-    async def room(self, lane: Lane) -> None:
-        await self._changes.room(_RANKS[lane])
+    async def room(self, track: Track) -> None:
+        await self._changes.room(_RANKS[track])
 
     @property
     def idle(self) -> bool:
@@ -119,7 +119,7 @@ class Writer:
         self._outage = True
         for change in changes:
             if change.caller:
-                change.caller.reply(frames.Pending(reason=reason, healthy=False))
+                change.caller.reply(Pending(reason=reason, healthy=False))
             else:
                 self.add(change)
         await asyncio.sleep(0.2)
@@ -137,7 +137,7 @@ class Writer:
             deliveries = await claim_steps(connection, unit)
             if unit.limits_to_serve:
                 self._serve_limits_in(await admit_calls(connection, unit, granting=self.admitting))
-            await report_waits(connection, unit)
+            await _report_waits(connection, unit)
         self.written += len(changes)
         for change in changes:
             if change.then:
@@ -159,6 +159,12 @@ class Writer:
             self._limit_timer.cancel()
         if seconds is not None:
             self._limit_timer = asyncio.get_running_loop().call_later(seconds, self.serve_limits)
+
+
+async def _report_waits(connection: Connection, unit: Unit) -> None:
+    calls = replies.still_open(unit)
+    waiting = {call.agent for call in calls if call.step and call.status != "running"}
+    replies.report_waits(unit, calls, await with_ready_steps(connection, waiting))
 
 
 async def _append(connection: Connection, unit: Unit) -> None:

@@ -6,9 +6,9 @@ from datetime import UTC, datetime
 
 import httpx2
 
-from reach_core.metrics import Tally
-from reach_core.store.records import Entry
-from reach_core.store.unit import Unit
+from reach_core.domain.rows import Entry
+from reach_core.domain.unit import Unit
+from reach_core.telemetry.metrics import Tally
 from tests.benchmarks import relay
 from tests.benchmarks.figures import Figure
 from tests.stack import Stack

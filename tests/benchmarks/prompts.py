@@ -31,7 +31,7 @@ from reach_agents.project import IMPORTED_FOLDER, load_config
 from reach_contracts.chat import estimate_prompt
 from reach_contracts.config import Config
 from reach_coordinator.local.services import Services
-from reach_core.tools.openapi import import_document
+from reach_coordinator.openapi import import_document
 from tests.http_server import HttpServer, reply
 from tests.loop_project import answers, calls
 from tests.model_server import ModelServer

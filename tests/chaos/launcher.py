@@ -40,7 +40,7 @@ def run_core():
 
     committing = set()
 
-    @around(writer, "report_waits")
+    @around(writer, "_report_waits")
     async def end_of_transaction(original, connection, unit):
         await original(connection, unit)
         if unit.entries:
@@ -67,8 +67,8 @@ def run_core():
 
 
 def run_agent(target):
-    from reach_agents import running
-    from reach_agents.stepping import StepRun
+    from reach_agents.runtime import process
+    from reach_agents.runtime.step_run import StepRun
     from reach_bus import rpc
     from reach_contracts.requests import working
     from reach_contracts.requests.base import reply_reader
@@ -85,12 +85,12 @@ def run_agent(target):
         reach("after_handler")
         return effects
 
-    @around(rpc, "_settle")
-    def settle(original, asked, kind, body):
+    @around(rpc, "_resolve")
+    def resolve(original, asked, kind, body):
         reach(kind == b"ok" and points.get(asked.read_reply))
         original(asked, kind, body)
 
-    running.main(target)
+    process.main(target)
 
 
 if __name__ == "__main__":

@@ -145,7 +145,7 @@ class World:
         state.create()
         on_disk.create()
         on_disk.logs = state.logs  # a full disk must not swallow the complaints about it
-        self.access = Access.claim(state)
+        self.access = Access.of(state)
         self.postgres = Postgres(on_disk, self._programs, self.access)
         self.rabbitmq = RabbitMQ(state, self._programs, self.access)
         self._database = None

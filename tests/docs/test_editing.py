@@ -13,7 +13,7 @@ from typer.testing import CliRunner
 from reach_agents.evaluation.cases import Suite
 from reach_agents.project import load_config
 from reach_contracts.config import Config
-from reach_contracts.config.editing import editor_schema
+from reach_contracts.config.editor_schema import editor_schema
 from reach_coordinator.cli.commands import app
 from reach_coordinator.testing import Scenario
 from reach_fulfillment.connections.shipengine.settings import Settings as ShipEngineSettings

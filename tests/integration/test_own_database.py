@@ -1,10 +1,7 @@
 """A database that someone else has set up."""
 
 import asyncio
-import secrets
-from urllib.parse import urlsplit
 
-import asyncpg
 import pytest
 
 from reach_agents import ReachError
@@ -15,31 +12,13 @@ from tests.integration.test_faults import FILES, Workload
 from tests.silent_wire import Wire
 
 
-@pytest.fixture
-async def database(services):
-    """`url = await database(options, **defaults)`, whose login only owns it."""
-    name, url = f"t{secrets.token_hex(5)}", urlsplit(services.database_url)
-    password = secrets.token_hex(8)
-    admin = await asyncpg.connect(services.database_url)
-    await admin.execute(f"CREATE ROLE {name} LOGIN PASSWORD '{password}' ROLE CURRENT_USER")
-
-    async def create(options="", **defaults):
-        await admin.execute(f"CREATE DATABASE {name} OWNER {name} {options}")
-        for setting, value in defaults.items():
-            await admin.execute(f"ALTER DATABASE {name} SET {setting} = '{value}'")
-        return f"postgresql://{name}:{password}@{url.hostname}:{url.port}/{name}"
-
-    yield create
-    await admin.execute(f"DROP DATABASE {name} (FORCE)")
-    await admin.execute(f"DROP ROLE {name}")
-    await admin.close()
-
-
 @pytest.mark.parametrize(("default", "ours"), [("off", "on"), ("remote_apply", "remote_apply")])
 async def test_the_core_and_the_shop_commit_to_disk_and_read_what_is_committed(
-    database, monkeypatch, tmp_path, default, ours
+    own_database, monkeypatch, tmp_path, default, ours
 ):
-    url = await database(synchronous_commit=default, default_transaction_isolation="serializable")
+    url = await own_database(
+        synchronous_commit=default, default_transaction_isolation="serializable"
+    )
     monkeypatch.setenv("REACH_DATABASE_URL", url)
     monkeypatch.chdir(tmp_path)
     try:
@@ -52,8 +31,8 @@ async def test_the_core_and_the_shop_commit_to_disk_and_read_what_is_committed(
         await shop.close()
 
 
-async def test_a_database_that_cannot_hold_all_text_is_refused(database):
-    url = await database("ENCODING LATIN1 LOCALE_PROVIDER libc LOCALE 'C' TEMPLATE template0")
+async def test_a_database_that_cannot_hold_all_text_is_refused(own_database):
+    url = await own_database("ENCODING LATIN1 LOCALE_PROVIDER libc LOCALE 'C' TEMPLATE template0")
     async with await open_pool(url, 1, AD_HOC) as pool:
         with pytest.raises(ReachError, match="encoding is LATIN1"):
             await migrate(pool)

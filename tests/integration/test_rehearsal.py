@@ -3,7 +3,7 @@
 import pytest
 
 from reach_agents import ReachError
-from reach_agents.rehearsal.playing import play
+from reach_agents.rehearsal.player import play
 from reach_coordinator.testing import Scenario, Stack
 from tests.integration.test_cli import reach as cli
 

@@ -14,7 +14,7 @@ from reach_coordinator.local.state import StateFolder, write_private
 def claim(folder):
     state = StateFolder(folder)
     state.create()
-    return state, Access.claim(state)
+    return state, Access.of(state)
 
 
 class Node(RabbitMQ):

@@ -1,5 +1,5 @@
 from reach_contracts.errors import ToolError
-from reach_core.calls.breaker import Breaker
+from reach_core.jobs.breaker import Breaker
 
 DOWN = ToolError("unavailable", "down", retryable=True)
 

@@ -2,7 +2,7 @@
 
 from pydantic import BaseModel, ValidationError
 
-from reach_agents.loop.offering import DESCRIBING, PAGING, SEARCHING, Caller, Candidate
+from reach_agents.loop.router import DESCRIBING, PAGING, SEARCHING, Caller, Candidate
 from reach_agents.toolbox import ToolDefinition, legal_name
 from reach_agents.views import view
 from reach_contracts.calls import DESCRIBE_TOOL, LIST_TOOLS, READ_RESULT, SEARCH_TOOLS

@@ -2,6 +2,6 @@
 
 from reach_agents.evaluation.cases import Suite
 from reach_agents.evaluation.runner import VARIANTS, Evaluation
-from reach_agents.evaluation.scoring import CaseResult, Summary, summarize
+from reach_agents.evaluation.scores import CaseResult, Summary, summarize
 
 __all__ = ["VARIANTS", "CaseResult", "Evaluation", "Suite", "Summary", "summarize"]

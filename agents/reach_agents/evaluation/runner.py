@@ -8,7 +8,7 @@ from typing import Any
 from reach_agents.client import Client
 from reach_agents.evaluation.cases import Case, Suite
 from reach_agents.evaluation.sandbox import Sandbox
-from reach_agents.evaluation.scoring import CaseResult, judge
+from reach_agents.evaluation.scores import CaseResult, judge
 from reach_agents.loop import Loop
 from reach_agents.loop.memory import Memory, clip
 from reach_contracts.config import Config

@@ -7,11 +7,11 @@ from typing import Any, Generic, Self, cast
 from pydantic import TypeAdapter, ValidationError
 
 from reach_agents.context import Context
-from reach_agents.loop.answering import AnswerForm, Check
+from reach_agents.loop.answer_form import AnswerForm, Check
 from reach_agents.loop.memory import Exchange, Memory, clip
-from reach_agents.loop.offering import Caller
 from reach_agents.loop.outcome import Action, AnswerT, Outcome
 from reach_agents.loop.prompt import Transcript
+from reach_agents.loop.router import Caller
 from reach_agents.loop.settings import Settings
 from reach_agents.loop.turn import Stopped, Turn
 from reach_contracts.calls import ASK

@@ -37,11 +37,11 @@ def alike(one: object, other: object) -> bool:
     return fewer <= more and len(fewer) >= _SHARED_WORDS * len(more)
 
 
-def unmade(claimed: Sequence[str], trace: Sequence[Action]) -> list[str]:
-    """The claimed writes that the journal does not hold. Each claim needs a write of its own."""
+def unmade(reported: Sequence[str], trace: Sequence[Action]) -> list[str]:
+    """The reported writes that the journal does not hold. Each needs a write of its own."""
     made = Counter(legal_name(action.tool) for action in trace if action.wrote)
     missing = []
-    for name in claimed:
+    for name in reported:
         known = name if name in made else legal_name(name)
         made[known] -= 1
         if made[known] < 0:

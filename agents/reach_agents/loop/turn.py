@@ -5,10 +5,12 @@ from typing import Any, Generic
 
 from reach_agents.chat import Reply, chat
 from reach_agents.loop import observer
-from reach_agents.loop.acting import Actor
-from reach_agents.loop.answering import AnswerForm, Check
+from reach_agents.loop.actor import Actor
+from reach_agents.loop.answer_form import AnswerForm, Check
 from reach_agents.loop.memory import clip
-from reach_agents.loop.offering import (
+from reach_agents.loop.outcome import Action, AnswerT, Reason, Stop
+from reach_agents.loop.prompt import Observation, Prompt, Round, Transcript
+from reach_agents.loop.router import (
     ANSWER,
     DESCRIBING,
     ESCALATE,
@@ -18,8 +20,6 @@ from reach_agents.loop.offering import (
     Caller,
     Router,
 )
-from reach_agents.loop.outcome import Action, AnswerT, Reason, Stop
-from reach_agents.loop.prompt import Observation, Prompt, Round, Transcript
 from reach_agents.loop.settings import Settings
 from reach_agents.toolbox import ToolCall
 from reach_contracts.calls import ALERT, DESCRIBE_TOOL

@@ -6,7 +6,7 @@ import asyncio
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from reach_agents.client import Client
+from reach_agents.requests import Requests
 from reach_contracts.calls import HOLD_LIMIT, CallSummary
 from reach_contracts.inbox import InboxItem
 from reach_contracts.tasks import LogEntry, TaskDetail
@@ -19,7 +19,7 @@ class Family:
     children: list[Family]
 
     @classmethod
-    async def read(cls, reach: Client, task_id: str) -> Family:
+    async def read(cls, reach: Requests, task_id: str) -> Family:
         task, inbox = await asyncio.gather(reach.task(task_id), reach.inbox(task_id=task_id))
         spawned = [e.data["task_id"] for e in task.events if (e.kind, e.type) == _SPAWNED]
         return cls(task, inbox, await asyncio.gather(*(cls.read(reach, id) for id in spawned)))

@@ -3,15 +3,15 @@
 import asyncio
 import contextlib
 
-from reach_agents.client import Client
 from reach_agents.rehearsal.family import Family
+from reach_agents.requests import Requests
 from reach_contracts.errors import ReachError
 
 
 class Stage:
     """`timeout` bounds each wait for the agents."""
 
-    def __init__(self, reach: Client, task_id: str, timeout: float) -> None:
+    def __init__(self, reach: Requests, task_id: str, timeout: float) -> None:
         self._reach = reach
         self._task_id = task_id
         self._timeout = timeout

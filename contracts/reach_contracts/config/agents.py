@@ -39,7 +39,7 @@ class AgentConfig(Section):
     may_call: list[CallGrant] = []
     may_spawn: list[Word] = []
     may_use: list[Word] = []  # limits that its own code draws on
-    max_priority: Priority = "normal"  # the highest that it may claim; it inherits any
+    max_priority: Priority = "normal"  # the highest that it may ask for; it inherits any
     weight: float = Field(default=1, gt=0, le=1e6)
     budget: RenewedBudget | None = None
 

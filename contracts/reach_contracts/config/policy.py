@@ -71,7 +71,7 @@ class ToolPolicy(Section):
     limits: list[str] = []
     cost: NonNegativeInt | Expression | None = None  # in the `tokens` of its limits
     cache: Seconds = 0
-    stale: Seconds = 0  # the oldest result that may stand in when a read fails
+    stale: Seconds = 0  # the oldest result that may be used when a read fails
     fallback: ToolName | None = None
 
     # Whether it reaches a service that could be flooded, and so is limited even by omission.

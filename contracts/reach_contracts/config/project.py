@@ -179,7 +179,7 @@ class Config(Section):
                 yield f"{key}: {other!r} is a {linked_tool.effect}, but must be a {effect}"
         if tool.verify and (lookup := self.tools.get(tool.verify.tool)) and lookup.row_filter:
             yield "verify: a tool with a row_filter could hide the write that it looks for"
-        if (stand_in := self.tools.get(tool.fallback or "")) and not stand_in.guards_like(tool):
+        if (fallback := self.tools.get(tool.fallback or "")) and not fallback.guards_like(tool):
             yield "fallback: give both tools the same visibility, rows, row_filter and mask"
         if tool.fallback and self._lacks_tool(tool.fallback):
             yield f"fallback: unknown tool {tool.fallback!r}; {suggest(tool.fallback, self.tools)}"

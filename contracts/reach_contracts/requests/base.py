@@ -8,8 +8,8 @@ from reach_contracts.status import Role
 
 ReplyT = TypeVar("ReplyT")
 
-# Each lane is its own queue, so a burst of submits delays neither commits nor urgent work.
-Lane = Literal["urgent", "work", "control", "bulk"]
+# Each track is its own queue, so a burst of submits delays neither commits nor urgent work.
+Track = Literal["urgent", "work", "control", "bulk"]
 
 ADMINS: frozenset[Role] = frozenset({"admin", "core"})
 OPERATORS: frozenset[Role] = ADMINS | {"operator"}
@@ -32,7 +32,7 @@ class Request(BaseModel, Generic[ReplyT]):
             REQUESTS[cls.__name__] = cls
 
     @property
-    def lane(self) -> Lane:
+    def track(self) -> Track:
         return "control"
 
     def to_json(self) -> bytes:

@@ -14,7 +14,7 @@ from reach_contracts.metrics import Metrics
 from reach_contracts.names import EventType, Id, Key, LoginName, Word
 from reach_contracts.payloads import Data
 from reach_contracts.replays import Recording
-from reach_contracts.requests.base import ADMINS, AGENTS, OPERATORS, VIEWERS, Lane, Request
+from reach_contracts.requests.base import ADMINS, AGENTS, OPERATORS, VIEWERS, Request, Track
 from reach_contracts.status import Applied, Identity, Login, Status, Token
 from reach_contracts.tasks import (
     Priority,
@@ -43,7 +43,7 @@ class Submit(Request[Submitted]):
     scope: Key | None = None  # goes before a key that the workflow's reader gives
 
     @property
-    def lane(self) -> Lane:
+    def track(self) -> Track:
         return "urgent" if self.priority == "urgent" else "bulk"
 
 
@@ -60,7 +60,7 @@ class Publish(Request[Published]):
     seen: AwareDatetime | None = None  # refuse it if the task was updated after this
 
     @property
-    def lane(self) -> Lane:
+    def track(self) -> Track:
         return "bulk"
 
 

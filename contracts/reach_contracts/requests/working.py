@@ -9,7 +9,7 @@ from reach_contracts.errors import printable
 from reach_contracts.events import Delivery, StepRef
 from reach_contracts.names import EventType, Id, Key, LoginName, ToolName, Topic, Word
 from reach_contracts.payloads import Data
-from reach_contracts.requests.base import AGENTS, OPERATORS, Lane, Request
+from reach_contracts.requests.base import AGENTS, OPERATORS, Request, Track
 from reach_contracts.status import Process
 from reach_contracts.tasks import Priority, User
 from reach_contracts.units import Seconds
@@ -42,7 +42,7 @@ class Heartbeat(Request[list[StepRef]]):
     calls: list[str] = Field(default_factory=list, fail_fast=True)
 
     @property
-    def lane(self) -> Lane:
+    def track(self) -> Track:
         return "work"
 
 
@@ -56,7 +56,7 @@ class Claim(Request[list[Delivery]]):
     wait: bool = True
 
     @property
-    def lane(self) -> Lane:
+    def track(self) -> Track:
         return "work"
 
 
@@ -96,7 +96,7 @@ class Commit(Request[Literal["stored", "superseded", "refused", "late"]]):
     parked_on: list[Id] = Field(default_factory=list, fail_fast=True)
 
     @property
-    def lane(self) -> Lane:
+    def track(self) -> Track:
         return "urgent" if self.urgent else "work"
 
 
@@ -120,7 +120,7 @@ class Call(Request[CallResult]):
     user: User | None = None
 
     @property
-    def lane(self) -> Lane:
+    def track(self) -> Track:
         return "urgent" if self.priority == "urgent" else "work"
 
 
@@ -131,5 +131,5 @@ class Withdraw(Request[None]):
     call: Call
 
     @property
-    def lane(self) -> Lane:
-        return self.call.lane
+    def track(self) -> Track:
+        return self.call.track

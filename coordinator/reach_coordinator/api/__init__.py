@@ -1,1 +1,1 @@
-"""`reach serve`: the HTTP API, console and gateways. All of it only wraps `Client`."""
+"""The HTTP API, and what the console and gateways share with it."""

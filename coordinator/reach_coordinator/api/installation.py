@@ -10,7 +10,7 @@ from reach_contracts.payloads import Data
 from reach_contracts.requests import operating
 from reach_contracts.status import Applied, Identity, Login, Status, Token
 from reach_coordinator.api.access import Caller, Reach
-from reach_coordinator.api.reading import Body, JsonRoute
+from reach_coordinator.api.bodies import Body, JsonRoute
 
 router = APIRouter(tags=["installation"], route_class=JsonRoute)
 

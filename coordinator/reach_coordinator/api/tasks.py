@@ -15,7 +15,7 @@ from reach_contracts.requests import operating
 from reach_contracts.tasks import Priority, StateCount, Submitted, Task, TaskDetail, User
 from reach_contracts.units import Seconds
 from reach_coordinator.api.access import Reach
-from reach_coordinator.api.reading import Body, JsonRoute
+from reach_coordinator.api.bodies import Body, JsonRoute
 
 router = APIRouter(tags=["tasks"], route_class=JsonRoute)
 

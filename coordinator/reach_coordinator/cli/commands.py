@@ -19,16 +19,16 @@ class Listing(NamedTuple):
 BUILT_IN = {
     "Start": {
         "demo": ("demo:demo", "Run the fulfillment pipeline on sample orders"),
-        "init": ("scaffolding:init", "Make a project to edit"),
+        "init": ("scaffold:init", "Make a project to edit"),
         "agent": ("agents:app", "Write an agent, run one, or get its login"),
-        "schema": ("scaffolding:schema", "Print the JSON Schema of reach.toml"),
+        "schema": ("scaffold:schema", "Print the JSON Schema of reach.toml"),
     },
     "Run": {
         "up": ("stack.lifecycle:up", "Start the local stack"),
         "down": ("stack.lifecycle:down", "Stop the local stack; tasks are kept"),
         "apply": ("stack.lifecycle:apply", "Check reach.toml and make it live"),
-        "pause": ("pausing:pause", "Stop handing steps to one agent, or to all"),
-        "resume": ("pausing:resume", "Hand out steps again"),
+        "pause": ("pauses:pause", "Stop handing steps to one agent, or to all"),
+        "resume": ("pauses:resume", "Hand out steps again"),
         "restart": ("stack.lifecycle:restart", "Restart processes of the local stack"),
         "status": ("stack.overview:status", "Show processes and backlogs"),
         "logs": ("stack.log_lines:logs", "Print the local stack's logs"),

@@ -16,11 +16,11 @@ import typer
 
 from reach_agents import Client, ReachError, Task, Transition
 from reach_coordinator.cli.options import AsJson, blocking
-from reach_coordinator.cli.scaffolding import copy_template
+from reach_coordinator.cli.rest import at_rest
+from reach_coordinator.cli.scaffold import copy_template
 from reach_coordinator.cli.tables import show_table
 from reach_coordinator.cli.terminal import paint, shorten, show, show_json, tell
 from reach_coordinator.cli.views import clock, move_text, state_colour
-from reach_coordinator.cli.waiting import at_rest
 from reach_coordinator.local.environment import SERVER_SETTINGS
 from reach_coordinator.local.running import supervise
 

@@ -8,7 +8,7 @@ import typer
 from reach_agents import Client
 from reach_agents.evaluation import VARIANTS, Evaluation, Suite, Summary, summarize
 from reach_agents.loop import Loop
-from reach_agents.running import find
+from reach_agents.runtime.process import find
 from reach_contracts.errors import suggest
 from reach_coordinator.cli.options import AsJson, blocking, misuse
 from reach_coordinator.cli.tables import show_table

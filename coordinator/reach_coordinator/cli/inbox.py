@@ -108,7 +108,7 @@ async def resolve(
     note: Note = "",
     as_json: AsJson = False,
 ) -> None:
-    """Settle an item, with an answer if it needs one."""
+    """Close an item, with an answer if it needs one."""
     if answer is not None and data is not None:
         raise misuse("give the answer as text or as --data, not both")
     if answer and answer.lstrip().startswith("{"):

@@ -9,9 +9,9 @@ from reach_agents import ReachError
 from reach_agents.project import database_url
 from reach_coordinator.cli.options import AsJson, blocking
 from reach_coordinator.cli.terminal import show, show_json
+from reach_core.admin.restoration import pause_restored
 from reach_core.db import migrate as migrations
 from reach_core.db.pool import AD_HOC, OUTAGES, open_pool, outage_message
-from reach_core.restoring import pause_restored
 
 _PAUSE = "For a restored database: pause all agents, and doubt the writes that were queued."
 

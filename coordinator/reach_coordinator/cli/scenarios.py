@@ -5,7 +5,7 @@ from pathlib import Path
 import typer
 
 from reach_agents import Client
-from reach_agents.rehearsal.playing import play
+from reach_agents.rehearsal.player import play
 from reach_agents.rehearsal.scenario import Scenario
 from reach_coordinator.cli.options import misuse
 from reach_coordinator.cli.terminal import paint, shorten, show, show_json, tell

@@ -8,8 +8,8 @@ import typer
 
 from reach_agents import ReachError
 from reach_agents.project import broker_url, find_project
-from reach_coordinator.api.serving import serve as run_server
 from reach_coordinator.local.environment import user_environment
+from reach_coordinator.server.listener import serve as run_server
 
 
 def serve(

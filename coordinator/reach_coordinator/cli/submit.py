@@ -13,9 +13,9 @@ from reach_contracts.schemas import Schema
 from reach_coordinator.cli import options
 from reach_coordinator.cli.options import blocking, json_object, misuse
 from reach_coordinator.cli.records import check, differs, read_batch, stable_keys
+from reach_coordinator.cli.rest import at_rest
 from reach_coordinator.cli.terminal import plain, tell
 from reach_coordinator.cli.views import show_task, show_tasks
-from reach_coordinator.cli.waiting import at_rest
 
 _MOST_NAMED = 5
 

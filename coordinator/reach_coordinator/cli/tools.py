@@ -10,11 +10,11 @@ from reach_contracts.config import Config
 from reach_contracts.errors import suggest
 from reach_contracts.payloads import Data
 from reach_coordinator.cli import options
-from reach_coordinator.cli.checking import check
 from reach_coordinator.cli.options import AsJson, blocking
 from reach_coordinator.cli.permissions import access_to
 from reach_coordinator.cli.tables import show_table
 from reach_coordinator.cli.terminal import paint, show, show_fields, show_json, tell
+from reach_coordinator.cli.tools_check import check
 from reach_coordinator.cli.tools_import import import_tools
 from reach_coordinator.cli.tools_search import search
 

@@ -30,7 +30,7 @@ def import_tools(
     as_json: AsJson = False,
 ) -> None:
     """Add an API's operations to the project as tools. Nothing is granted."""
-    from reach_core.tools.openapi import import_document
+    from reach_coordinator.openapi import import_document
 
     project = find_project()
     imported = import_document(

@@ -108,8 +108,8 @@ def with_embedder(config: Config, embedder: str) -> Config:
 
 async def rank(config: Config, asked: Sequence[str], top: int | None) -> AsyncIterator[list[Data]]:
     """With the core's own router, in this process, and waiting for the embedder to be ready."""
-    from reach_contracts.logs import configure_logging
-    from reach_core.tools.search.router import Router
+    from reach_core.search.router import Router
+    from reach_runtime.logs import configure_logging
 
     configure_logging()
     router = Router(patience=None)

@@ -1,7 +1,7 @@
 """Lays a workflow out from left to right, in layers.
 
 States are ranked so that every line runs forwards; a move back is the same line with its arrow at
-the other end. A line that skips a layer keeps a lane there, so it never crosses a state. A
+the other end. A line that skips a layer keeps a gap there, so it never crosses a state. A
 state that many others lead to gets only its first line, and names the rest.
 """
 
@@ -19,7 +19,7 @@ _MOST_LINES_IN = 4
 
 @dataclass(eq=False)
 class Node:
-    """A state, or with no name a lane for a passing line."""
+    """A state, or with no name a gap for a passing line."""
 
     name: str
     layer: int
@@ -74,7 +74,7 @@ def lay_out(workflow: Workflow) -> Graph:
 
     routes = [_route(states[left], states[right]) for left, right in pairs]
     layers: list[list[Node]] = [[] for _ in range(max(n.layer for n in states.values()) + 1)]
-    for node in [*states.values(), *(lane for route in routes for lane in route[1:-1])]:
+    for node in [*states.values(), *(gap for route in routes for gap in route[1:-1])]:
         layers[node.layer].append(node)
     width, height = _place(layers)
     lines = [

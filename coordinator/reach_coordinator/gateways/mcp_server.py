@@ -12,7 +12,7 @@ from starlette.types import Receive, Scope, Send
 
 from reach_agents import CallResult, ToolError
 from reach_agents.adapters.toolset import CALL_TOOL, Toolset, refusal
-from reach_agents.loop.offering import Candidate
+from reach_agents.loop.router import Candidate
 from reach_agents.toolbox import legal_name
 from reach_contracts.calls import DESCRIBE_TOOL, READ_RESULT, SEARCH_TOOLS
 from reach_contracts.names import new_id

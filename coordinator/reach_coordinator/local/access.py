@@ -36,7 +36,7 @@ class Access(BaseModel):
             ) from None
 
     @classmethod
-    def claim(cls, state: StateFolder) -> Self:
+    def of(cls, state: StateFolder) -> Self:
         """The stored ones, with a new port for each that is now taken."""
         access = cls.read(state) or cls()
         candidates = random.SystemRandom().sample(_PORTS, 200)

@@ -85,7 +85,7 @@ async def supervise(
 async def _choose_servers(state: StateFolder) -> tuple[dict[str, str], list[Child], Access]:
     if settings := outside_servers(state):
         await check_reachable(settings)
-        return settings, [], Access.claim(state)
+        return settings, [], Access.of(state)
     own = Services(state.project)
     await own.prepare()
     urls = (own.database_url, own.amqp_url, own.management_url)

@@ -38,7 +38,7 @@ class Services:
         programs = await installed_servers()
         self._state.create()
         await end_leftovers(self._state)
-        access = self.access = Access.claim(self._state)
+        access = self.access = Access.of(self._state)
         self.postgres = Postgres(self._state, programs, access)
         self.rabbitmq = RabbitMQ(self._state, programs, access)
         self._servers = [self.rabbitmq, self.postgres]

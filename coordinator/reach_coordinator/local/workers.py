@@ -15,7 +15,7 @@ from reach_coordinator.local.environment import (
 )
 from reach_coordinator.local.state import StateFolder
 
-_SETTLING_SECONDS = 1
+_TRIAL_SECONDS = 1
 
 
 class Core(Child):
@@ -57,13 +57,13 @@ class Command(Child):
         agent, project = self._agent, self.state.project
         env = without_secrets(user_environment(project), agent.pass_env) | agent.env | self._login
         await self._spawn(agent.command or (), env, project)
-        settled = time.monotonic() + _SETTLING_SECONDS
+        trial_ends = time.monotonic() + _TRIAL_SECONDS
 
         # It may never claim a step, so all that can be asked is that it does not end at once.
-        async def has_settled() -> bool:
-            return time.monotonic() > settled
+        async def has_lasted() -> bool:
+            return time.monotonic() > trial_ends
 
-        await self._until(has_settled)
+        await self._until(has_lasted)
 
 
 class HttpServer(Child):
@@ -77,7 +77,7 @@ class HttpServer(Child):
 
     async def start(self) -> None:
         env = without_secrets(user_environment(self.state.project), self._secrets)
-        command = program("reach_coordinator.api", HOST, self._access.ports["http"])
+        command = program("reach_coordinator.server", HOST, self._access.ports["http"])
         await self._spawn(command, env | {"REACH_AMQP_URL": self._url}, self.state.project)
         async with httpx2.AsyncClient(trust_env=False, timeout=1) as http:
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from reach_agents.rehearsal.scenario import Scenario
-    from reach_coordinator.testing.blocking import BlockingStack
+    from reach_coordinator.testing.blocking_stack import BlockingStack
     from reach_coordinator.testing.stack import Servers, Stack, eventually
 
 __all__ = ["BlockingStack", "Scenario", "Servers", "Stack", "eventually"]

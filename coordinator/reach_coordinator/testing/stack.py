@@ -19,7 +19,7 @@ import psutil
 
 from reach_agents import Client, TaskDetail
 from reach_agents.project import load_config
-from reach_agents.rehearsal.playing import Verdict, play
+from reach_agents.rehearsal.player import Verdict, play
 from reach_agents.rehearsal.scenario import Scenario
 from reach_bus.management import Management
 from reach_bus.topology import Broker
@@ -171,7 +171,7 @@ class Stack:
         """Start `reach serve` on loopback, as the process "http". Returns its URL."""
         env = _without_settings(user_environment(self.folder) | self.env)
         env["REACH_AMQP_URL"] = await self.url_of("server", "operator")
-        process = await self._spawn("http", program("reach_coordinator.api", HOST, port), env)
+        process = await self._spawn("http", program("reach_coordinator.server", HOST, port), env)
 
         def listening() -> list[int]:
             self._check_alive("http", process)

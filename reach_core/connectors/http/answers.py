@@ -13,7 +13,7 @@ from reach_contracts.config.http import HttpTool
 from reach_contracts.errors import ReachError, ToolError
 from reach_contracts.expressions import evaluate, holds
 from reach_contracts.payloads import decode
-from reach_core.secrets import scrub
+from reach_runtime.redaction import scrub
 
 _GIST_CHARACTERS = 600
 

@@ -8,7 +8,7 @@ from reach_contracts.errors import ToolError
 from reach_core.connectors.base import Connector, Invocation
 from reach_core.connectors.http.answers import Answer, result_of
 from reach_core.connectors.http.credentials import Credentials, base_url_of
-from reach_core.connectors.http.mapping import Draft, draft_request
+from reach_core.connectors.http.drafts import Draft, draft_request
 from reach_core.connectors.http.pages import gather_pages
 from reach_core.connectors.http.wire import Wire
 

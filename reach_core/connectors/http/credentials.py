@@ -31,11 +31,12 @@ from reach_contracts.config.http import (
 from reach_contracts.config.secrets import Secret
 from reach_contracts.errors import ToolError
 from reach_contracts.tasks import User
-from reach_contracts.tools import ToolContext
 from reach_core.connectors.http.answers import failure_of
-from reach_core.connectors.http.mapping import Draft, join_url
+from reach_core.connectors.http.drafts import Draft, join_url
 from reach_core.connectors.http.wire import Wire
-from reach_core.secrets import guard, reveal
+from reach_runtime.redaction import guard
+from reach_runtime.secrets import reveal
+from reach_runtime.tools import ToolContext
 
 _USUAL_HEADERS = {
     "user-agent": "agent-reach",

@@ -12,7 +12,7 @@ from reach_contracts.errors import ToolError
 from reach_contracts.payloads import Data
 from reach_core.connectors.base import Invocation
 from reach_core.connectors.http.answers import Answer, result_of
-from reach_core.connectors.http.mapping import Draft
+from reach_core.connectors.http.drafts import Draft
 
 
 async def gather_pages(

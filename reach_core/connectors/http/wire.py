@@ -13,8 +13,8 @@ from typing import Any
 import httpx2
 
 from reach_contracts.errors import ToolError
-from reach_contracts.tracing import propagate
 from reach_core.connectors.http.answers import Answer
+from reach_runtime.tracing import propagate
 
 # A write sent just as the server closes an idle connection has an unknown outcome. Common servers
 # wait two seconds or more, so we let go first.

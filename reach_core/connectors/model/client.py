@@ -10,9 +10,9 @@ from reach_contracts.errors import ToolError
 from reach_contracts.payloads import MAX_RESULT_BYTES, Data
 from reach_core.connectors.base import Invocation
 from reach_core.connectors.http.answers import Answer
-from reach_core.connectors.http.mapping import join_url
+from reach_core.connectors.http.drafts import join_url
 from reach_core.connectors.http.wire import Wire
-from reach_core.secrets import reveal
+from reach_runtime.secrets import reveal
 
 
 class _OverTheWire(httpx2.AsyncBaseTransport):

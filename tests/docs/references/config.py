@@ -2,7 +2,7 @@
 
 import json
 
-from reach_contracts.config.editing import editor_schema
+from reach_contracts.config.editor_schema import editor_schema
 from tests.docs.references.markdown import table
 
 # By model: where it is written, and the page that explains it.

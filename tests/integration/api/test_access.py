@@ -8,7 +8,7 @@ import pytest
 from fastapi.routing import iter_route_contexts
 
 from reach_coordinator.api.access import SESSION_COOKIE
-from reach_coordinator.api.app import create_app
+from reach_coordinator.server.app import create_app
 
 NO_SUCH_ID = "0" * 32
 STEP = {"task_id": NO_SUCH_ID, "seq": 1, "lease": 1}

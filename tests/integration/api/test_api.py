@@ -5,7 +5,7 @@ import json
 
 import pytest
 
-from reach_coordinator.api.gate import MAX_BODY_BYTES
+from reach_coordinator.server.gate import MAX_BODY_BYTES
 
 JSON = {"Content-Type": "application/json"}
 

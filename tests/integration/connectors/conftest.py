@@ -5,9 +5,9 @@ import pytest
 
 from reach_contracts.config import Config
 from reach_contracts.errors import ToolError
-from reach_contracts.tools import ToolContext
 from reach_core.connectors import Connectors
 from reach_core.connectors.base import Invocation
+from reach_runtime.tools import ToolContext
 
 
 class Bench:

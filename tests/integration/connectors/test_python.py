@@ -4,7 +4,7 @@ import pytest
 from pydantic import Field
 
 from reach_contracts.errors import ReachError
-from reach_contracts.tools import ToolContext
+from reach_runtime.tools import ToolContext
 
 
 def python(function):

@@ -127,5 +127,5 @@ async def test_it_takes_only_an_agents_token(url, tokens):
 
 
 def test_the_server_starts_without_loading_either_sdk():
-    code = "import sys, reach_coordinator.api.app; print({'mcp', 'openai'} & set(sys.modules))"
+    code = "import sys, reach_coordinator.server.app; print({'mcp', 'openai'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"

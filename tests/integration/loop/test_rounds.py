@@ -163,6 +163,6 @@ async def test_odd_arguments_run_and_broken_ones_go_back(desk):
 
 
 def test_an_agent_that_uses_no_loop_does_not_import_it():
-    code = "import sys, reach_agents.running; sys.exit('reach_agents.loop' in sys.modules)"
+    code = "import sys, reach_agents.runtime.process; sys.exit('reach_agents.loop' in sys.modules)"
 
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0

@@ -113,7 +113,7 @@ async def test_until_it_is_configured_nothing_is_imported_or_sent(start, outside
     await stack.run("job")
     assert outside.traceparents == [None]
     for name in ("core", "worker"):
-        assert "reach_contracts.tracing" in stack.log(name)
+        assert "reach_runtime.tracing" in stack.log(name)
         assert "opentelemetry" not in stack.log(name)
 
 

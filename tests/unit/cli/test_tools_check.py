@@ -4,7 +4,7 @@ import tomllib
 import pytest
 
 from reach_contracts.config import Config
-from reach_core.tools.check import check_project
+from reach_coordinator.linter import check_project
 
 SOUND = """
 [agents.clerk]

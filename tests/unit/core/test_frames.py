@@ -7,8 +7,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from pydantic import BaseModel
 
-from reach_bus import batching, frames
-from reach_bus.batching import MAX_BATCH_BYTES, Coalescer
+from reach_bus import frames
+from reach_bus.coalescer import MAX_BATCH_BYTES, Coalescer
 from reach_contracts.names import new_id
 from reach_contracts.payloads import MAX_RESULT_BYTES, decode
 from reach_contracts.requests import REQUESTS
@@ -104,7 +104,7 @@ def test_a_senders_batches_keep_their_order_and_always_fit_in_a_frame(runs):
 
 async def test_batches_stay_short_for_a_moment_after_an_urgent_item(monkeypatch):
     batches, clock = [], SimpleNamespace(now=100.0)
-    monkeypatch.setattr(batching, "time", SimpleNamespace(monotonic=lambda: clock.now))
+    monkeypatch.setattr("reach_bus.coalescer.time", SimpleNamespace(monotonic=lambda: clock.now))
 
     async def flush(batch):
         batches.append(batch)

@@ -5,9 +5,9 @@ import pytest
 from reach_bus.topology import Broker
 from reach_contracts.config import Config
 from reach_contracts.errors import ReachError
-from reach_core.backlog import downstream
-from reach_core.pacing import MOST_OPEN_QUERIES, Pace
-from reach_core.rules import Rules
+from reach_core.domain.rules import Rules
+from reach_core.domain.tasks.backlog import downstream
+from reach_core.server.pace import MOST_OPEN_QUERIES, Pace
 
 
 def test_work_reaches_the_agents_of_its_later_states_emits_and_children_and_no_others():

@@ -1,5 +1,6 @@
 from reach_contracts.config.secrets import Secret
-from reach_core.secrets import guard, reveal, scrub
+from reach_runtime.redaction import guard, scrub
+from reach_runtime.secrets import reveal
 
 
 def test_a_secret_that_holds_another_is_blanked_whole():

@@ -11,12 +11,12 @@ from reach_contracts.events import StepRef
 from reach_contracts.names import new_id
 from reach_contracts.requests.operating import Cancel
 from reach_contracts.requests.working import Commit, Emit, Move
-from reach_core.callers import Caller
-from reach_core.rules import Rules
-from reach_core.store.deciding import decide
-from reach_core.store.unit import Change, Unit
-from reach_core.tasks import cancel, commit, submit
-from reach_core.tasks.timers import fire_due_timers
+from reach_core.domain.batch import decide
+from reach_core.domain.callers import Caller
+from reach_core.domain.rules import Rules
+from reach_core.domain.tasks import cancel, commit, submit
+from reach_core.domain.tasks.timers import fire_due_timers
+from reach_core.domain.unit import Change, Unit
 
 STATES = ["s0", "s1", "s2", "s3", "s4"]
 AGENTS = ["a", "b", "c"]
@@ -69,6 +69,7 @@ class Run:
         for step in self.task.steps:
             if step.status == "ready" and self.rng.random() < 0.7:
                 step.status, step.holder, step.lease = "running", "replica", len(self.claims)
+                step.runs += 1
                 self.claims.append((step.agent, step.seq, self.task.entered))
 
     def random_change(self):

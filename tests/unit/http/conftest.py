@@ -5,9 +5,9 @@ import pytest
 
 from reach_contracts.config import Config
 from reach_contracts.tasks import User
-from reach_contracts.tools import ToolContext
 from reach_core.connectors.base import Invocation
 from reach_core.connectors.http import HttpConnector
+from reach_runtime.tools import ToolContext
 from tests.http_server import HttpServer
 
 

@@ -6,7 +6,7 @@ from base64 import b64encode
 import pytest
 
 from reach_contracts.errors import ToolError
-from reach_core.secrets import scrub
+from reach_runtime.redaction import scrub
 from tests.http_server import HttpServer, reply
 
 SECRET = {"env": "SHOP_SECRET"}

@@ -5,7 +5,7 @@ import pytest
 from reach_agents.project import load_config
 from reach_contracts.errors import ReachError
 from reach_contracts.schemas import Schema
-from reach_core.tools.openapi import import_document
+from reach_coordinator.openapi import import_document
 from tests.openapi_documents import TEXT, carrying, document, ref
 
 NUMBER = {"type": "integer"}

@@ -3,8 +3,8 @@ import random
 import pytest
 
 from reach_contracts.config import LimitConfig
-from reach_core.limits.buckets import Bucket, State
-from reach_core.limits.punctuality import Punctuality
+from reach_core.domain.limits.buckets import Bucket, State
+from reach_core.domain.limits.punctuality import Punctuality
 
 FAST = [LimitConfig(rate=200)]
 
@@ -38,7 +38,7 @@ def test_pleas_far_apart_do_not_slow_a_limit():
 def test_real_usage_replaces_an_estimate(used, opens_after):
     bucket = Bucket("x", LimitConfig(tokens=100), State(), 0, 1000)
     bucket.take(100, 1000)
-    bucket.settle(used - 100, 1000)
+    bucket.correct(used - 100, 1000)
     assert max(bucket.ready_at(50) - 1000, 0) == pytest.approx(opens_after, abs=0.1)
 
 

@@ -9,9 +9,9 @@ import orjson
 import pytest
 
 from reach_contracts.config import LimitConfig
-from reach_core.limits.buckets import Bucket, State
-from reach_core.limits.lines import Line, Waiter
-from reach_core.limits.planner import LOOKAHEAD_SECONDS, plan
+from reach_core.domain.limits.buckets import Bucket, State
+from reach_core.domain.limits.lines import Line, Waiter
+from reach_core.domain.limits.planner import LOOKAHEAD_SECONDS, plan
 
 URGENT, HIGH, NORMAL, LOW = range(4)
 seeded = pytest.mark.parametrize("seed", range(25))

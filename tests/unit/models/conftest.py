@@ -7,9 +7,9 @@ from reach_agents import CallResult
 from reach_agents.chat import chat
 from reach_contracts.config import Config
 from reach_contracts.schemas import Schema
-from reach_contracts.tools import ToolContext
 from reach_core.connectors.base import Invocation
 from reach_core.connectors.model import ModelConnector
+from reach_runtime.tools import ToolContext
 from tests.model_server import ModelServer
 
 

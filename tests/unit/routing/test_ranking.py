@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from reach_contracts.config.tools import BuiltinTool
-from reach_core.tools.search.ranking import Index
-from reach_core.tools.search.requests import Request
+from reach_core.search.ranks import Index
+from reach_core.search.requests import Request
 
 
 def tool(description, **more):

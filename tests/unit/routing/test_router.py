@@ -9,9 +9,9 @@ from structlog.testing import capture_logs
 
 from reach_contracts.config import Config
 from reach_core.connectors import Connectors
-from reach_core.tools.search import local
-from reach_core.tools.search.embedders import open_embedder
-from reach_core.tools.search.router import Router
+from reach_core.search import local
+from reach_core.search.embedders import open_embedder
+from reach_core.search.router import Router
 from tests.model_server import ModelServer, embeds, refuses
 from tests.stack import eventually
 
@@ -35,7 +35,7 @@ async def first(router, settings, query=QUERY):
 
 @pytest.fixture
 async def router(monkeypatch, tmp_path):
-    monkeypatch.setattr("reach_core.tools.search.vectors.user_cache_path", lambda _: tmp_path)
+    monkeypatch.setattr("reach_core.search.vectors.user_cache_path", lambda _: tmp_path)
     router = Router()
     yield router
     await router.close()
@@ -100,7 +100,7 @@ async def test_an_english_model_is_never_shown_chinese(router, model):
 
 
 async def test_a_model_that_cannot_be_had_is_reported_once(router, tmp_path, monkeypatch):
-    monkeypatch.setattr("reach_core.tools.search.router._RETRY_AFTER", 0)
+    monkeypatch.setattr("reach_core.search.router._RETRY_AFTER", 0)
     settings = config(embedder=str(tmp_path))
     with capture_logs() as logs:
         assert [await first(router, settings, "weather") for _ in range(3)] == ["sky.look"] * 3

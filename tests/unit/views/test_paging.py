@@ -6,7 +6,7 @@ import pytest
 from reach_contracts.chat import estimate_tokens
 from reach_contracts.errors import ToolError
 from reach_contracts.paths import at_path, below
-from reach_core.tools.paging import page_of
+from reach_core.queries.result_pages import page_of
 
 ROWS = [{"id": n, "name": f"mug {n}"} for n in range(500)]
 

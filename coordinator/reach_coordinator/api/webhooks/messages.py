@@ -11,7 +11,7 @@ from pydantic import BaseModel, ConfigDict, Field, TypeAdapter
 from starlette.exceptions import HTTPException
 
 from reach_contracts.payloads import Data, fingerprint
-from reach_coordinator.api.reading import read_json
+from reach_coordinator.api.bodies import read_json
 
 BATCH = "application/cloudevents-batch+json"
 MAX_BATCH = 1000

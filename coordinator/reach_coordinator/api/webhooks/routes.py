@@ -9,10 +9,10 @@ from reach_contracts.config.secrets import Secret
 from reach_contracts.config.webhooks import Webhook
 from reach_contracts.requests.base import OPERATORS
 from reach_coordinator.api.access import Reach, caller_of, own_client
-from reach_coordinator.api.reading import media_type
+from reach_coordinator.api.bodies import media_type
 from reach_coordinator.api.webhooks import messages, signatures
-from reach_coordinator.api.webhooks.storing import Receipt, request_for, store
-from reach_core.secrets import reveal
+from reach_coordinator.api.webhooks.receipts import Receipt, request_for, store
+from reach_runtime.secrets import reveal
 
 router = APIRouter(tags=["webhooks"])
 log = structlog.get_logger()

@@ -8,8 +8,9 @@ from typing import Annotated
 import typer
 import uvloop
 
-from reach_agents import Client, ReachError, running
+from reach_agents import Client, ReachError
 from reach_agents.project import CONFIG_FILE, broker_url, find_project, given_url, load_config
+from reach_agents.runtime import process
 from reach_contracts.status import Identity
 from reach_coordinator.cli.options import AsJson, blocking
 from reach_coordinator.cli.terminal import show, show_json
@@ -46,12 +47,12 @@ def agent_run(
     target: Annotated[str, typer.Argument(help="MODULE:NAME, such as notifier:agent.")],
 ) -> None:
     """Run one agent. Unless REACH_AMQP_URL is that agent's own login, the login is fetched."""
-    name, url = running.load(target).name, broker_url()
+    name, url = process.load(target).name, broker_url()
     if environment := uvloop.run(_environment_for(name, url)):
         # A new program, so that the operator's login and other secrets are not in its memory.
         command = program("reach_agents", target)
         os.execve(command[0], command, environment)
-    running.main(target, url)
+    process.main(target, url)
 
 
 @blocking

@@ -1,0 +1,1 @@
+"""An agent's process: the replica, and one run of a step."""

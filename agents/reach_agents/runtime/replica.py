@@ -1,0 +1,124 @@
+"""One process of an agent: takes steps, and tells the core which it holds."""
+
+import asyncio
+import contextlib
+import math
+import os
+import socket
+import sys
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+import structlog
+import uvloop
+
+from reach_agents.agent import Agent
+from reach_agents.runtime.step_run import StepRun
+from reach_bus.rpc import Rpc
+from reach_contracts.errors import ReachError
+from reach_contracts.events import StepRef
+from reach_contracts.requests.working import Heartbeat, Hello
+from reach_contracts.status import Process
+from reach_runtime.process import report_health
+
+log = structlog.get_logger()
+
+DRAIN_SECONDS = 25  # within the 30 that container runtimes allow before they kill
+_BEAT_SECONDS = 1
+
+
+class Replica:
+    def __init__(self, agent: Agent, url: str) -> None:
+        self._agent = agent
+        self._url = url
+        self._loop = asyncio.get_running_loop()
+        self._process = Process(host=socket.gethostname(), pid=os.getpid())
+        self._runs: dict[tuple[str, int], StepRun] = {}
+        # The core bounds how many steps we hold; threads start only as they are needed.
+        self._threads = ThreadPoolExecutor(sys.maxsize, "handler")
+        self._accepting = True
+        self._stopped = threading.Event()
+        self._rpc = Rpc(url, self._take)
+
+    async def run(self, stop: asyncio.Event) -> bool:
+        """Work until `stop` is set, then drain. Returns whether every handler ended in time."""
+        stopping = asyncio.create_task(stop.wait())
+        hello = self._rpc.ask(
+            Hello(agent=self._agent.name, patterns=self._agent.patterns), math.inf
+        )
+        try:
+            either: list[asyncio.Future[Any]] = [hello, stopping]
+            await asyncio.wait(either, return_when=asyncio.FIRST_COMPLETED)
+            if hello.done():
+                for pattern in hello.result().ungranted:
+                    key = f"agents.{self._agent.name}.may_subscribe"
+                    log.error(f"no event will match {pattern!r}; add it to {key} in reach.toml")
+                return await self._work_until(stopping)
+            return True
+        finally:
+            self._stopped.set()
+            stopping.cancel()
+            await self._rpc.close()
+
+    async def _work_until(self, stopping: asyncio.Task[bool]) -> bool:
+        log.info("agent started", agent=self._agent.name, patterns=self._agent.patterns)
+        # In a thread of its own, so that a handler which blocks the loop keeps its lease.
+        beats = asyncio.create_task(asyncio.to_thread(lambda: uvloop.run(self._beat())))
+        await stopping
+        self._accepting = False
+        if self._runs:
+            log.info("draining", steps=len(self._runs))
+        until = time.monotonic() + DRAIN_SECONDS
+        while self._runs and time.monotonic() < until:
+            await asyncio.sleep(0.02)
+        drained = not self._runs
+        for run in self._runs.values():
+            run.interrupt()
+        self._stopped.set()
+        await beats
+        with contextlib.suppress(ReachError):
+            await self._rpc.ask(self._heartbeat(leaving=True), 1)
+        return drained
+
+    def _take(self, step: StepRef, delivery: bytes) -> None:
+        if not self._accepting:
+            return  # never named in a heartbeat, so the core takes it back
+        key = (step.task_id, step.seq)
+        if earlier := self._runs.get(key):
+            if earlier.step.lease >= step.lease:
+                return
+            earlier.interrupt()
+        self._runs[key] = StepRun(self._agent, step, delivery, self._rpc, self._threads, self._end)
+
+    def _end(self, run: StepRun) -> None:
+        if self._runs.get(key := (run.step.task_id, run.step.seq)) is run:
+            del self._runs[key]
+
+    def _drop(self, lost: list[StepRef]) -> None:
+        for step in lost:
+            if (run := self._runs.get((step.task_id, step.seq))) and run.step == step:
+                run.interrupt()
+
+    def _heartbeat(self, *, leaving: bool = False) -> Heartbeat:
+        return Heartbeat(
+            session=self._rpc.session,
+            mailbox=self._rpc.mailbox,
+            process=self._process,
+            accepting=self._accepting and self._rpc.connected,
+            leaving=leaving,
+            steps=[] if leaving else [run.step for run in list(self._runs.values())],
+        )
+
+    async def _beat(self) -> None:
+        rpc = Rpc(self._url, quiet=True)
+        while not self._stopped.is_set():
+            began = time.monotonic()
+            # A beat that is not answered in time is stale: send a fresh one, never a resend.
+            with contextlib.suppress(ReachError, TimeoutError):
+                lost = await asyncio.wait_for(rpc.ask(self._heartbeat(), math.inf), _BEAT_SECONDS)
+                self._loop.call_soon_threadsafe(self._drop, lost)
+                report_health()
+            await asyncio.to_thread(self._stopped.wait, _BEAT_SECONDS - time.monotonic() + began)
+        await rpc.close()

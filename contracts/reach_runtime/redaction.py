@@ -1,0 +1,34 @@
+"""Keeps each secret that has been read out of results, errors and logs."""
+
+import json
+from urllib.parse import quote, quote_plus
+
+# Anything shorter would blank out ordinary words, and protects nothing anyway.
+_SHORTEST = 6
+_MOST_REMEMBERED = 4096
+_spellings: dict[str, None] = {}
+
+
+def guard(value: str) -> str:
+    """Treat a value as secret from now on, such as a token got with one."""
+    if len(value) >= _SHORTEST:
+        in_json = [_escaped(value), _escaped(value).replace("/", r"\/")]
+        # Twice, for JSON that a result holds as text, as a model's answer does.
+        in_json += [_escaped(each) for each in in_json]
+        for spelling in (value, *in_json, quote(value, safe=""), quote_plus(value)):
+            _spellings.pop(spelling, None)
+            _spellings[spelling] = None
+        while len(_spellings) > _MOST_REMEMBERED:
+            del _spellings[next(iter(_spellings))]
+    return value
+
+
+def _escaped(text: str) -> str:
+    return json.dumps(text)[1:-1]
+
+
+def scrub(text: str) -> str:
+    # Longest first: blanking a secret that is part of another would leave the rest of that one.
+    for spelling in sorted([each for each in list(_spellings) if each in text], key=len)[::-1]:
+        text = text.replace(spelling, "[secret]")
+    return text

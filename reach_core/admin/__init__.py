@@ -1,0 +1,1 @@
+"""Changes to the installation as a whole: its config, and what it keeps."""

@@ -1,2 +1,0 @@
--- name: owed
-SELECT ARRAY(SELECT (agent, count(*)) FROM steps GROUP BY agent)

@@ -1,1 +1,0 @@
-"""Changing the rules while everything runs."""

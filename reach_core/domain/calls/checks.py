@@ -1,0 +1,141 @@
+"""What may refuse a call. Each check raises, or returns what it has established."""
+
+from datetime import timedelta
+from typing import NamedTuple
+
+from reach_contracts.calls import HOLD_LIMIT
+from reach_contracts.config import Tool
+from reach_contracts.errors import Failure, ReachError, suggest
+from reach_contracts.payloads import Data, encode, fingerprint
+from reach_contracts.requests.working import Call
+from reach_contracts.usage import Usage
+from reach_core.domain import audit
+from reach_core.domain.callers import Caller
+from reach_core.domain.calls import arguments
+from reach_core.domain.items import open_item
+from reach_core.domain.permissions import condition_variables
+from reach_core.domain.rows import Step, TaskRow
+from reach_core.domain.rules import Rules
+from reach_core.domain.unit import Unit
+
+
+class Asked(NamedTuple):
+    request: Call
+    caller: Caller
+    agent: str  # whose grants apply
+    tool: str  # by its own name, and not an alias
+    id: str  # the same on every rerun and resend
+
+
+class Checked(NamedTuple):
+    """A call that its agent may make, with all its arguments."""
+
+    asked: Asked
+    tool: Tool
+    task: TaskRow | None
+    step: Step | None
+    user: str | None
+    variables: Data  # what expressions about it can see
+    args: str
+    estimate: Usage
+    memo: str | None
+
+    @property
+    def may_differ_from_earlier_runs(self) -> bool:
+        return bool(self.step and self.step.runs > 1 and self.tool.effect == "write")
+
+    @property
+    def is_test(self) -> bool:
+        return bool(self.task and self.step and (self.task.test or self.step.simulated))
+
+    @property
+    def run(self) -> int | None:
+        return self.step.lease if self.step else self.asked.request.occurrence
+
+
+def identify(rules: Rules, request: Call, caller: Caller) -> Asked:
+    agent, step = request.agent or caller.name, request.step
+    tool = rules.config.aliases.get(request.tool, request.tool)
+    if request.key:
+        id = fingerprint(step.task_id if step else [agent], tool, request.key)
+    elif step:
+        id = fingerprint(step.task_id, step.seq, agent, tool, request.args, request.occurrence)
+    else:
+        raise ReachError("invalid_request", "a call outside a step needs a key")
+    return Asked(request, caller, agent, tool, id)
+
+
+def fence(unit: Unit, asked: Asked) -> tuple[TaskRow, Step] | tuple[None, None]:
+    if not (claim := asked.request.step):
+        return None, None
+    task = unit.tasks.get(claim.task_id) if asked.caller.role == "agent" else None
+    if not task or not (step := task.running_step(asked.caller.name, claim)):
+        raise ReachError("late_attempt", "this run no longer holds its step")
+    return task, step
+
+
+def authorize(rules: Rules, asked: Asked, task: TaskRow | None) -> Tool:
+    request, caller, agent, name, _ = asked
+    permissions = rules.permissions
+    if caller.role == "agent" and (agent != caller.name or request.user):
+        raise ReachError("denied", f"agent {caller.name!r} can call only as itself")
+    if caller.role != "agent" and not request.agent:
+        raise ReachError("invalid_request", "name the agent whose grants apply: --as AGENT")
+    if name not in rules.tools:
+        hint = suggest(name, permissions.tools_of(agent))
+        raise ReachError("unknown_tool", f"no tool is named {name!r}; {hint}")
+    permissions.conditions(agent, name)
+    if not task:
+        permissions.check_priority(caller.role, caller.name, request.priority)
+    if name == HOLD_LIMIT:
+        permissions.check_use(agent, request.args.get("name"), in_step=bool(task))
+    if request.announce:
+        permissions.check_emit(agent, request.announce)
+    return rules.tools[name]
+
+
+def complete(
+    unit: Unit, asked: Asked, tool: Tool, task: TaskRow | None, step: Step | None
+) -> Checked:
+    request, user, memo = asked.request, task.acts_for if task else None, None
+    if request.user and not task:
+        user = encode(request.user, "the user", 16_384)
+    variables = condition_variables(asked.agent, request.args, user, task)
+    args = variables["args"] = arguments.complete(unit.rules, unit.now, asked.tool, variables)
+    text = encode(args, "the call's arguments")
+    if tool.cache or tool.stale:
+        viewer = [asked.agent, tool.row_filter, tool.mask] if tool.screened else []
+        memo = fingerprint(asked.tool, args, user, viewer)
+    return Checked(asked, tool, task, step, user, variables, text, tool.estimate(variables), memo)
+
+
+def lockout(unit: Unit, call: Checked) -> None:
+    task, policy = call.task, unit.rules.config.core
+    if not task or call.tool.effect == "read":
+        return
+    period = timedelta(seconds=policy.lockout)
+    if call.tool.destructive and not (task.locked_until and task.locked_until > unit.now):
+        recent = [at for at in task.destroyed_at or () if at > unit.now - period]
+        task.destroyed_at = [*recent, unit.now]
+        if len(recent) >= policy.destructive_calls:
+            task.destroyed_at, task.locked_until = None, unit.now + period
+            summary = f"{call.asked.agent} made {len(recent) + 1} destructive calls; task locked"
+            open_item(unit, "alert", summary, {"tool": call.asked.tool}, task=task)
+    if task.locked_until and task.locked_until > unit.now:
+        raise ReachError(
+            "locked",
+            f"after repeated destructive calls this task takes no write until "
+            f"{task.locked_until:%H:%M:%S} UTC, or until its alert is resolved",
+        )
+
+
+def refuse(unit: Unit, asked: Asked, refusal: ReachError) -> Failure:
+    request, caller, agent, name, _ = asked
+    # A row with no task is beyond `forget`, so a run that lost its step leaves no data.
+    task_id, args = None, None
+    if refusal.code != "late_attempt":
+        tool, text = unit.rules.tools.get(name), encode(request.args, "the arguments", 1 << 30, 128)
+        args = audit.redacted(text, tool.redact if tool else ())
+        task_id = request.step.task_id if request.step else None
+    audit.record(unit, caller.label, "denial", name, refusal.code, task_id, agent=agent, args=args)
+    return refusal.failure

@@ -1,0 +1,64 @@
+"""Undoing writes: newest first, one at a time. Each move is stored, so a crash only pauses it."""
+
+from operator import attrgetter
+
+from reach_contracts.errors import Failure
+from reach_contracts.payloads import decode
+from reach_contracts.tasks import CANCELLED
+from reach_core.domain.calls import gates, outcomes, states
+from reach_core.domain.calls.links import link
+from reach_core.domain.rows import FinishedCall, OpenCall, Step, TaskRow
+from reach_core.domain.unit import Unit
+
+
+def undo_task(unit: Unit, task: TaskRow) -> None:
+    """After a failure, other agents' writes that have no undo, such as a log's, still go ahead."""
+    undoable = {name for name, tool in unit.rules.tools.items() if tool.undo} if task.calls else ()
+    stopped = [call for call in task.calls if task.state == CANCELLED or call.tool in undoable]
+    _mark(unit, task.writes, stopped)
+
+
+def undo_step(unit: Unit, task: TaskRow, step: Step) -> None:
+    _mark(unit, list(filter(step.made, task.writes)), list(filter(step.made, task.calls)))
+
+
+def _mark(unit: Unit, done: list[FinishedCall], under_way: list[OpenCall]) -> None:
+    for write in done:
+        if write.undo:
+            write.undo_state = write.undo_state or "due"
+    for call in under_way:
+        if call.effect == "write" and call.role != "undo":
+            call.undo_due = True
+            states.withdraw(unit, call)
+
+
+def undo_next(unit: Unit, task: TaskRow) -> None:
+    # A write still in flight may turn out to be the newest.
+    if any(call.role == "undo" or (call.undo_due and not call.item_id) for call in task.calls):
+        return
+    if due := [write for write in task.writes if write.undo_state == "due"]:
+        write = max(reversed(due), key=attrgetter("finished_at"))
+        write.undo_state = "started"
+        plan = decode(write.undo or "")
+        undo = link(unit, write, "undo", plan["tool"], plan["args"])
+        tool = unit.rules.tools.get(undo.tool)
+        problem = plan.get("problem") or (
+            tool and unit.rules.problems(tool.input_schema, plan["args"])
+        )
+        if problem:
+            outcomes.give_up(unit, undo, Failure(code="invalid_arguments", message=problem))
+        else:
+            gates.send(unit, undo)
+
+
+def undone(unit: Unit, undo: OpenCall) -> None:
+    task = unit.tasks[undo.task_id or ""]
+    for write in task.writes:
+        # It may have been given a new id since, to make way for a repeat.
+        if write.undo_state == "started":
+            write.undo_state = "done"
+            # The call that fell back on it must not be replayed as if its effect still stood.
+            for other in task.writes:
+                if write.id.startswith(f"{other.id}~fallback"):
+                    other.undo_state = "done"
+    gates.release_held(unit, task)

@@ -1,0 +1,97 @@
+"""A call that was asked before gets what is stored; a new one is stored before it is sent."""
+
+from reach_contracts.errors import ReachError
+from reach_contracts.names import new_id
+from reach_contracts.payloads import Data, decode, fingerprint
+from reach_contracts.tasks import PRIORITIES
+from reach_core.domain.calls import gates, states
+from reach_core.domain.calls.checks import Checked
+from reach_core.domain.calls.replies import acknowledgement_of, outcome_of
+from reach_core.domain.rows import FinishedCall, OpenCall
+from reach_core.domain.unit import LATER, Unit
+
+
+def replay(unit: Unit, call: Checked) -> object:
+    """The stored outcome of this call, or LATER if it is under way; None if it is new."""
+    request, caller, *_, id = call.asked
+    earlier = unit.open_calls.get(id) or unit.finished_calls.get(id)
+    if not earlier or (isinstance(earlier, FinishedCall) and _may_redo(call, earlier)):
+        return None
+    _match(unit, call, earlier)
+    if request.announce:
+        return acknowledgement_of(earlier)
+    if isinstance(earlier, FinishedCall):
+        return outcome_of(unit, earlier, replayed=True)
+    if earlier.status == "holding":
+        return acknowledgement_of(earlier)
+    earlier.asker, earlier.request_id = caller.queue, caller.request_id
+    unit.calls_to_report.append(earlier)
+    return LATER
+
+
+def record(unit: Unit, call: Checked) -> OpenCall:
+    request, caller, agent, name, id = call.asked
+    task, step, key = call.task, call.step, id
+    if earlier := unit.finished_calls.pop(id, None):
+        earlier.id = f"{id}/{new_id()[-8:]}"
+        unit.finished_calls[earlier.id] = earlier
+        if earlier.undo_state:
+            key = fingerprint(earlier.id)  # or the receiver would take it for the undone one
+    intent = OpenCall(
+        id=id,
+        task_id=task.id if task else None,
+        agent=agent,
+        step=step.seq if step else None,
+        lease=call.run,
+        tool=name,
+        effect=call.tool.effect,
+        test=call.is_test,
+        trace_id=task.trace_id if task else id,
+        created_at=unit.now,
+        args=call.args,
+        memo=call.memo,
+        tokens=call.estimate.tokens,
+        money=call.estimate.money,
+        key=key,
+        acts_for=call.user,
+        priority=task.priority if task else PRIORITIES.index(request.priority),
+        announce=request.announce if task else None,
+    )
+    if not intent.announce:
+        intent.asker, intent.request_id = caller.queue, caller.request_id
+    # The task has failed since this step began, so whatever would need undoing is not done.
+    if task and step and call.tool.undo and unit.rules.has_failed(task.workflow, task.state):
+        intent.undo_due = step.seq < task.entered
+    states.register(unit, intent)
+    return intent
+
+
+def _may_redo(call: Checked, earlier: FinishedCall) -> bool:
+    """It was undone; or it failed with no effect, and this is someone's next try at its key."""
+    # A run that gave up waiting does not bind the next one.
+    withdrawn = earlier.error and decode(earlier.error)["code"] == "withdrawn"
+    same_asker = earlier.lease == call.run or (
+        call.step and call.step.made(earlier) and not withdrawn
+    )
+    if earlier.test and not call.is_test:
+        return True  # a backfill only pretended to use this key
+    return bool(earlier.undo_state or not (earlier.source or earlier.binding or same_asker))
+
+
+def _match(unit: Unit, call: Checked, earlier: OpenCall | FinishedCall) -> None:
+    """Note that this run has asked for it too."""
+    request, _, agent, name, _ = call.asked
+    if not (call.step and call.task):
+        stored: Data = decode(earlier.args)
+        if stored | request.args != stored:
+            raise ReachError("conflict", f"key {request.key!r} was used with other arguments")
+        earlier.lease = call.run
+    elif not call.step.made(earlier):
+        if earlier.agent != agent:
+            as_made = call.variables | {"args": decode(earlier.args)}
+            unit.rules.permissions.check_sharing(agent, name, earlier.agent, as_made)
+        earlier.step = earlier.lease = None  # shared through its key, it is now the task's
+    else:
+        earlier.lease = call.step.lease
+        if call.task.journal:
+            gates.release_held(unit, call.task)

@@ -1,0 +1,57 @@
+"""Calls that the core makes on behalf of another: its verify, its fallback and its undo."""
+
+import contextlib
+
+from reach_contracts.errors import ReachError
+from reach_contracts.names import new_id
+from reach_contracts.payloads import decode, encode, fingerprint
+from reach_contracts.usage import Usage
+from reach_core.domain.calls import states
+from reach_core.domain.limits import budgets
+from reach_core.domain.permissions import condition_variables
+from reach_core.domain.rows import CallRole, FinishedCall, OpenCall
+from reach_core.domain.unit import Unit
+
+
+def link(
+    unit: Unit, parent: OpenCall | FinishedCall, role: CallRole, tool: str, args: object
+) -> OpenCall:
+    """It needs no grant: whoever configured the parent's tool has named it."""
+    task = unit.tasks.get(parent.task_id or "")
+    origin = parent if isinstance(parent, OpenCall) else task
+    assert origin
+    call_id = f"{parent.id}~{role}.{new_id()[-12:]}"
+    declared = unit.rules.tools.get(tool)
+    text, estimate = encode(args, f"the arguments of {tool!r}"), Usage()
+    if declared:
+        with contextlib.suppress(ReachError):
+            variables = condition_variables(parent.agent, decode(text), origin.acts_for, task)
+            estimate = declared.estimate(variables)
+    if role == "fallback":
+        extra = Usage(estimate.tokens - parent.tokens, estimate.money - parent.money)
+        budgets.check(unit, parent.agent, task, extra)
+    child = OpenCall(
+        id=call_id,
+        task_id=parent.task_id,
+        agent=parent.agent,
+        step=None if role == "undo" else parent.step,
+        lease=None,
+        tool=tool,
+        effect=declared.effect if declared else "write",
+        test=parent.test,
+        trace_id=parent.trace_id,
+        created_at=unit.now,
+        args=text,
+        memo=None,
+        tokens=estimate.tokens,
+        money=estimate.money,
+        key=fingerprint(call_id),
+        acts_for=origin.acts_for,
+        priority=origin.priority,
+        role=role,
+    )
+    states.register(unit, child)
+    if isinstance(parent, OpenCall):
+        states.pause(unit, parent, "linked")
+        child.undo_due, child.announce = parent.undo_due and role == "fallback", parent.announce
+    return child

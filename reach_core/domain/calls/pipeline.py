@@ -1,0 +1,53 @@
+"""The way in for every call. `gates` lets it go, `jobs.runner` sends it, `outcomes` ends it."""
+
+from reach_contracts.errors import ReachError
+from reach_contracts.requests.working import Call
+from reach_core.domain.callers import Caller
+from reach_core.domain.calls import checks, gates, journal
+from reach_core.domain.calls.checks import Asked, Checked
+from reach_core.domain.calls.replies import acknowledgement_of
+from reach_core.domain.limits import budgets
+from reach_core.domain.rules import Rules
+from reach_core.domain.unit import LATER, Change, Unit
+
+
+def _check(unit: Unit, asked: Asked) -> Checked:
+    """The stages that need only the task."""
+    task, step = checks.fence(unit, asked)
+    tool = checks.authorize(unit.rules, asked, task)
+    call = checks.complete(unit, asked, tool, task, step)
+    unit.rules.permissions.check_call(asked.agent, asked.tool, call.variables)
+    return call
+
+
+def _admit(unit: Unit, call: Checked) -> object:
+    """The stages that need its earlier calls too."""
+    try:
+        checks.fence(unit, call.asked)  # a change before this one may have ended its run
+        if (reply := journal.replay(unit, call)) is not None:
+            return reply
+        budgets.check(unit, call.asked.agent, call.task, call.estimate)
+        checks.lockout(unit, call)
+    except ReachError as refusal:
+        return checks.refuse(unit, call.asked, refusal)
+    intent = journal.record(unit, call)
+    gates.advance(unit, intent)
+    return acknowledgement_of(intent) if intent.announce else LATER
+
+
+def call(rules: Rules, request: Call, caller: Caller) -> Change:
+    asked = checks.identify(rules, request, caller)
+
+    def prepare(unit: Unit, change: Change) -> None:
+        try:
+            call = _check(unit, asked)
+        except ReachError as error:
+            refusal = error
+            change.decide = lambda unit: checks.refuse(unit, asked, refusal)
+            return
+        change.decide = lambda unit: _admit(unit, call)
+        change.journal, change.memo = call.may_differ_from_earlier_runs, call.memo
+        change.spender = asked.agent if any(call.estimate) else None
+
+    task_id = request.step.task_id if request.step else None
+    return Change(lambda _: LATER, task_id, call_ids=[asked.id], prepare=prepare)

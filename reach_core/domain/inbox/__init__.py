@@ -1,0 +1,1 @@
+"""What people's decisions do, and telling subscribers that one is needed."""

@@ -1,0 +1,344 @@
+"""Rows, as the core decides over them.
+
+A row's positional fields are its table's columns, in order, and the statements that load and save
+it are made from them. A `Final` column is large and never rewritten. Unless a change asks for it,
+it is not loaded, and reading it raises.
+"""
+
+from __future__ import annotations
+
+from dataclasses import KW_ONLY, dataclass, field
+from datetime import datetime
+from decimal import Decimal
+from typing import Any, ClassVar, Final, Literal, NamedTuple
+
+from orjson import Fragment
+
+from reach_contracts.calls import Effect
+from reach_contracts.events import StepRef
+from reach_contracts.inbox import CHOICES, ItemKind
+from reach_contracts.payloads import MAX_DEPTH, MAX_RESULT_BYTES, decode, encode, merge
+from reach_contracts.tasks import PRIORITIES
+
+
+@dataclass(slots=True, eq=False)
+class Row:
+    table: ClassVar[str]
+    unsent: ClassVar[None] = None  # what an update carries in place of a `Final` column
+    _: KW_ONLY
+    loaded: Any = None  # its columns as they were read; None in a new row
+    address: Any = None  # its ctid
+
+
+@dataclass(slots=True, eq=False)
+class ShownTask(Row):
+    """The first columns of a task: those that users see."""
+
+    id: str
+    workflow: str
+    key: str | None
+    test: bool
+    parent_id: str | None
+    trace_id: str
+    acts_for: str | None
+    priority: int
+    created_at: datetime
+    updated_at: datetime
+    input: Final[str]
+    changes: str = "{}"
+    state: str = ""
+    final: bool = True
+    waits: str | None = None
+
+    def to_wire(self) -> dict[str, object]:
+        return {
+            "id": self.id,
+            "key": self.key,
+            "workflow": self.workflow,
+            "state": self.state,
+            "priority": PRIORITIES[self.priority],
+            "test": self.test,
+            "data": Fragment(merge(self.input, self.changes)),
+            "final": self.final,
+            "waiting_for": Fragment(self.waits or "[]"),
+            "user": self.acts_for and Fragment(self.acts_for),
+            "parent_id": self.parent_id,
+            "trace_id": self.trace_id,
+            "created_at": self.created_at,
+            "updated_at": self.updated_at,
+        }
+
+
+@dataclass(slots=True, eq=False)
+class TaskRow(ShownTask):
+    table = "tasks"
+
+    entered: int = 0
+    mover: str = ""
+    last_seq: int = 0
+    has_calls: bool = False
+    has_extras: bool = False
+    background: bool = False
+    destroyed_at: list[datetime] | None = None
+    locked_until: datetime | None = None
+    tokens: int = 0
+    money: Decimal | None = None
+    events: int = 0
+    children: int = 0
+    children_since: datetime | None = None
+    stubs: str | None = None
+    _: KW_ONLY
+    steps: list[Step] = field(default_factory=list)
+    timers: list[Timer] = field(default_factory=list)
+    items: list[Item] = field(default_factory=list)
+    journal: bool = False  # whether these two hold all there is, or only what a change has named
+    calls_in_hand: list[OpenCall] = field(default_factory=list)
+    writes_in_hand: list[FinishedCall] = field(default_factory=list)
+    ended_children: list[TaskRow] = field(default_factory=list)  # when the last has ended
+
+    @property
+    def calls(self) -> list[OpenCall]:
+        """All that are open."""
+        self._need_journal()
+        return self.calls_in_hand
+
+    @property
+    def writes(self) -> list[FinishedCall]:
+        """All that took effect."""
+        self._need_journal()
+        return self.writes_in_hand
+
+    def _need_journal(self) -> None:
+        if not self.journal:
+            raise LookupError(f"the calls of task {self.id} were not loaded; ask for its journal")
+
+    def running_step(self, agent: str, claim: StepRef) -> Step | None:
+        """The step, if this claim on it is still good."""
+        for step in self.steps:
+            if step.seq == claim.seq and step.agent == agent:
+                return step if step.status == "running" and step.lease == claim.lease else None
+        return None
+
+    def set_timer(self, due_at: datetime, kind: TimerKind, **data: object) -> None:
+        self.timers.append(Timer(self.id, due_at, kind, timer_data(data)))
+
+    def drop_timers(self, kind: TimerKind) -> list[Timer]:
+        dropped = [timer for timer in self.timers if timer.kind == kind]
+        self.timers[:] = [timer for timer in self.timers if timer.kind != kind]
+        return dropped
+
+    def calls_in_the_inbox(self) -> set[str]:
+        """The calls that wait for a person, themselves or through a linked call."""
+        return {item.call_id.partition("~")[0] for item in self.items if item.call_id}
+
+
+class Name(NamedTuple):
+    name: str
+    space: str
+    test: bool
+    task_id: str
+
+
+class Entry(NamedTuple):
+    """A line for the event log."""
+
+    task_id: str
+    seq: int
+    kind: Literal["move", "event", "note"]
+    type: str
+    agent: str
+    cause: int | None
+    previous: str | None
+    test: bool
+    data: str
+    event_id: str | None
+
+
+class AuditEntry(NamedTuple):
+    actor: str
+    action: str
+    subject: str
+    outcome: str
+    task_id: str | None
+    detail: str
+
+
+@dataclass(slots=True, eq=False)
+class Step(Row):
+    table = "steps"
+
+    task_id: str
+    agent: str
+    seq: int
+    type: str
+    priority: int
+    status: Literal["held", "ready", "running", "delayed", "parked", "dead"] = "held"
+    failures: int = 0
+    crashes: int = 0
+    runs: int = 0
+    holder: str | None = None
+    lease: int | None = None
+    started_at: datetime | None = None
+    parked_on: list[str] | None = None
+    depth: int = 0
+    simulated: bool = False  # a backfill that changes nothing real
+
+    def made(self, call: _Call) -> bool:
+        return call.step == self.seq and call.agent == self.agent
+
+
+TimerKind = Literal[
+    "retry",
+    "timeout",
+    "emit",
+    "early",
+    "trigger",
+    # Due at once: how one task, or a change of config, acts on a task that it has not locked.
+    "child_ended",
+    "parent_failed",
+    "priority",
+    "polled",
+    "review",
+    "leave_state",
+    "reassign",
+]
+
+
+def timer_data(data: dict[str, object]) -> str:
+    return encode(data, "a timer's data", 2 * MAX_RESULT_BYTES, 2 * MAX_DEPTH)
+
+
+@dataclass(slots=True, eq=False)
+class Timer(Row):
+    table = "timers"
+
+    task_id: str
+    due_at: datetime
+    kind: TimerKind
+    data: str
+
+
+@dataclass(slots=True, eq=False)
+class Item(Row):
+    table = "inbox"
+
+    id: str
+    task_id: str | None
+    kind: ItemKind
+    about: str  # JSON: its summary and detail
+    agent: str | None
+    step: int | None
+    call_id: str | None
+    test: bool
+    opened_at: datetime
+    closed_at: datetime | None = None
+    decision: str | None = None
+    decided_by: str | None = None
+    decision_id: str | None = None
+
+    def to_wire(self) -> dict[str, object]:
+        return {
+            "id": self.id,
+            "task_id": self.task_id,
+            "kind": self.kind,
+            **decode(self.about),
+            "choices": CHOICES[self.kind],
+            "agent": self.agent,
+            "call_id": self.call_id,
+            "test": self.test,
+            "opened_at": self.opened_at,
+            "closed_at": self.closed_at,
+            "decision": self.decision,
+            "decided_by": self.decided_by,
+        }
+
+
+@dataclass(slots=True, eq=False)
+class _Call(Row):
+    id: str
+    task_id: str | None
+    agent: str
+    step: int | None
+    lease: int | None  # of the run that last asked for it
+    tool: str
+    effect: Effect
+    test: bool
+    trace_id: str
+    created_at: datetime
+    args: Final[str]
+    memo: str | None
+    tokens: int
+    money: Decimal
+
+    @property
+    def parent_id(self) -> str:
+        """A linked call's id is its parent's, then `~` and its own part."""
+        return self.id.rpartition("~")[0]
+
+    @property
+    def root_id(self) -> str:
+        return self.id.partition("~")[0]
+
+
+CallRole = Literal["call", "verify", "fallback", "undo", "watch"]
+CallStatus = Literal[
+    "held",  # until an earlier run's write is matched or undone
+    "approval",
+    "question",
+    "waiting",  # for its limits
+    "running",
+    "holding",  # a limit, for the agent's own code
+    "delayed",  # until its next try
+    "linked",  # until its verify or fallback ends
+    "unknown",
+    "stuck",  # an undo that failed
+]
+
+
+@dataclass(slots=True, eq=False)
+class OpenCall(_Call):
+    table = "open_calls"
+
+    key: str
+    acts_for: str | None
+    priority: int
+    role: CallRole = "call"
+    announce: str | None = None
+    status: CallStatus = "waiting"
+    tries: int = 0
+    doubt: bool = False
+    undo_due: bool = False
+    queued_at: datetime | None = None
+    started_at: datetime | None = None
+    lane: str | None = None
+    holder: str | None = None
+    due_at: datetime | None = None
+    item_id: str | None = None
+    asker: str | None = None
+    request_id: int | None = None
+
+
+@dataclass(slots=True, eq=False)
+class FinishedCall(_Call):
+    table = "calls"
+
+    tries: int
+    started_at: datetime | None
+    finished_at: datetime
+    fetched_at: datetime
+    source: str | None
+    binding: bool
+    undo: str | None
+    undo_state: Literal["due", "started", "done"] | None
+    error: str | None
+    result: Final[str | None]
+
+
+@dataclass(slots=True, eq=False)
+class Spending(Row):
+    table = "spending"
+
+    agent: str
+    since: datetime
+    tokens: int
+    money: Decimal | None

@@ -1,0 +1,49 @@
+"""Turning new work away while an agent that it would reach is owed too many steps."""
+
+from collections.abc import Collection
+from functools import lru_cache
+
+from reach_contracts.errors import ReachError
+from reach_contracts.names import matches_topic
+from reach_core.domain.rules import Rules
+
+
+class Backlog:
+    def __init__(self) -> None:
+        self._full: dict[str, int] = {}
+
+    def update(self, rules: Rules, owed: dict[str, int]) -> None:
+        most = rules.config.core.max_backlog
+        self._full = {agent: steps for agent, steps in owed.items() if steps >= most}
+
+    def admit(self, rules: Rules, *, workflow: str = "", event_type: str = "") -> None:
+        """Refuse a new task of this workflow, or an event for no task, if there is no room."""
+        for agent, steps in self._full.items():
+            most = rules.config.core.max_backlog
+            if steps >= most and agent in downstream(rules, workflow, event_type):
+                raise ReachError(
+                    "busy",
+                    f"try later: agent {agent!r} is owed {steps:,} steps, and core.max_backlog "
+                    f"is {most:,}; start or resume it, add replicas, or raise that limit",
+                    retryable=True,
+                )
+
+
+@lru_cache(64)
+def downstream(rules: Rules, workflow: str, event_type: str) -> set[str]:
+    """The agents that would hear of it, or of whatever those may emit or spawn in turn."""
+    agents: set[str] = set()
+    topics = [event_type] if event_type else _states(rules, [workflow])
+    while topics:
+        topic = topics.pop()
+        for name, agent in rules.config.agents.items():
+            handled = rules.subscriptions.get(name, ["#"])
+            hears = matches_topic(agent.may_subscribe, topic) and matches_topic(handled, topic)
+            if hears and name not in agents:
+                agents.add(name)
+                topics += [*agent.may_emit, *_states(rules, agent.may_spawn)]
+    return agents
+
+
+def _states(rules: Rules, workflows: Collection[str]) -> list[str]:
+    return [type for type, (name, _) in rules.config.state_events.items() if name in workflows]

@@ -1,0 +1,150 @@
+"""The end of a run of a step. Its effects are stored once, together, or not at all."""
+
+from datetime import timedelta
+
+from reach_contracts.errors import ReachError
+from reach_contracts.names import matches_topic
+from reach_contracts.requests.working import Commit, Move
+from reach_contracts.tasks import PRIORITIES
+from reach_core.domain import audit
+from reach_core.domain.callers import Caller
+from reach_core.domain.calls import compensation
+from reach_core.domain.rows import Step, TaskRow
+from reach_core.domain.rules import Rules
+from reach_core.domain.tasks import children, early, history, steps, transitions
+from reach_core.domain.tasks.priority import set_priority
+from reach_core.domain.unit import ALIAS, Change, Unit
+
+
+def commit(request: Commit, caller: Caller) -> Change:
+    def decide(unit: Unit) -> str:
+        task = unit.tasks.get(request.step.task_id)
+        step = task and task.running_step(caller.name, request.step)
+        if not task or not step:
+            return "late"
+        if request.error is not None:
+            steps.fail(unit, task, step, request.error, request.retryable)
+        elif request.parked_on:
+            steps.park(unit, task, step, request.parked_on)
+        elif request.unhandled and _some_replica_handles(unit.rules, step):
+            steps.offer_again(unit, task, step)
+        elif step.simulated:
+            to, emits = (
+                request.move.to if request.move else None,
+                [emit.type for emit in request.emits],
+            )
+            history.note(unit, task, step, "simulated", to=to, emits=emits)
+            steps.finish(unit, task, step)
+        elif request.move and _superseded(unit.rules, task, step, request.move):
+            reason = f"{task.mover} had already moved the task to {task.state!r}"
+            history.note(unit, task, step, "superseded", to=request.move.to, reason=reason)
+            if step.type in unit.rules.workflow(task.workflow).direct_events:
+                steps.take_back(unit, task, step, crashed=False)
+            else:
+                steps.finish(unit, task, step, abandoned=True)
+            compensation.undo_step(unit, task, step)
+            return "superseded"
+        elif excess := _runs_away(unit.rules, task, step, request):
+            steps.stop_runaway(unit, task, step, excess)
+            return "refused"
+        else:
+            try:
+                _store_effects(unit, task, step, request)
+            except ReachError as refusal:
+                audit.record(
+                    unit,
+                    step.agent,
+                    "denial",
+                    step.type,
+                    refusal.code,
+                    task.id,
+                    reason=refusal.message if refusal.code != "invalid_data" else None,
+                )
+                steps.fail(unit, task, step, refusal.message, retryable=False)
+                return "refused"
+        return "stored"
+
+    names = request.aliases
+    if request.spawns:
+        names = names + [spawn.key for spawn in request.spawns if spawn.key]
+    return Change(decide, request.step.task_id, names, journal=True)
+
+
+def _some_replica_handles(rules: Rules, step: Step) -> bool:
+    """During a rolling deploy, an old replica can get an event that only the new code takes."""
+    return matches_topic(rules.subscriptions.get(step.agent, ()), step.type)
+
+
+def _superseded(rules: Rules, task: TaskRow, step: Step, move: Move) -> bool:
+    """The task moved while the handler ran, or another agent ended the state that it answers."""
+    answers_a_state = step.type in rules.config.state_events
+    return task.entered != move.entered or (
+        answers_a_state and task.entered > step.seq and task.mover != step.agent
+    )
+
+
+def _runs_away(rules: Rules, task: TaskRow, step: Step, request: Commit) -> str | None:
+    caps, adding = (
+        rules.config.core,
+        len(request.emits) + len(request.spawns) + bool(request.move),
+    )
+    if adding and step.depth >= caps.max_depth:
+        return f"{caps.max_depth} events in a row have each caused the next (core.max_depth)"
+    if adding and task.events >= caps.max_events:
+        return f"the task has had {caps.max_events} events (core.max_events)"
+    return None
+
+
+def _store_effects(unit: Unit, task: TaskRow, step: Step, request: Commit) -> None:
+    permissions, agent, move = unit.rules.permissions, step.agent, request.move
+    events = []
+    for emit in request.emits:
+        permissions.check_emit(agent, emit.type)
+        events.append((emit, history.checked_event(unit.rules, emit.type, emit.data)))
+    if move:
+        transitions.check_move(unit.rules, task, move.to)
+        permissions.check_enter(agent, f"{task.workflow}.{move.to}")
+        changes = history.merged_changes(task, (request.update or {}) | move.data)
+    elif request.update:
+        permissions.check_enter(agent, f"{task.workflow}.{task.state}")
+        changes = history.merged_changes(task, request.update)
+    if request.priority:
+        permissions.check_priority("agent", agent, request.priority)
+    spawns = children.check_spawns(unit, task, step, request.spawns) if request.spawns else ()
+    aliases = _new_aliases(unit, task, request.aliases) if request.aliases else ()
+
+    # All is checked: nothing below refuses.
+    steps.finish(unit, task, step)
+    logged = task.last_seq
+    if request.priority:
+        set_priority(unit, task, min(task.priority, PRIORITIES.index(request.priority)))
+    for emit, data in events:
+        if emit.after:
+            due_at = unit.now + timedelta(seconds=emit.after)
+            task.set_timer(due_at, "emit", type=emit.type, data=data, by=agent)
+        else:
+            history.emit(unit, task, emit.type, data, agent, step)
+    for spawn in spawns:
+        children.spawn_child(unit, task, step, spawn)
+    if move:
+        transitions.enter(unit, task, move.to, agent, changes, step)
+    elif request.update:
+        task.changes = changes
+        history.note(unit, task, step, "updated", keys=list(request.update)[:100])
+    elif task.last_seq == logged:
+        history.note(unit, task, step, "handled")
+    for alias in aliases:
+        unit.name(task, alias, ALIAS)
+        early.collect(unit, task, alias)
+
+
+def _new_aliases(unit: Unit, task: TaskRow, aliases: list[str]) -> list[str]:
+    if not task.workflow:
+        raise ReachError("invalid_request", "this event belongs to no task that could be named")
+    if task.test:
+        return []
+    owners = {alias: unit.named(alias, ALIAS, test=False) for alias in aliases}
+    for alias, owner in owners.items():
+        if owner and owner is not task:
+            raise ReachError("conflict", f"the alias {alias!r} already names task {owner.id}")
+    return [alias for alias, owner in owners.items() if not owner]

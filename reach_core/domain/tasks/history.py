@@ -1,0 +1,84 @@
+"""Adding to a task's history. Moves and events are owed to their subscribers as steps."""
+
+from typing import Literal
+
+from reach_contracts.errors import ReachError
+from reach_contracts.payloads import MAX_DATA_BYTES, Data, decode, encode
+from reach_core.domain.rows import Entry, Step, TaskRow
+from reach_core.domain.rules import Rules
+from reach_core.domain.unit import Unit
+
+CORE = "reach:core"  # the author of what the core does by itself
+
+
+def merged_changes(task: TaskRow, data: Data) -> str:
+    """The task's `changes` with `data` on top, or a refusal if they have grown too large."""
+    if not data:
+        return task.changes
+    return encode(decode(task.changes) | data, "the data added to the task", MAX_DATA_BYTES)
+
+
+def checked_event(rules: Rules, event_type: str, data: Data) -> str:
+    declared = rules.config.events.get(event_type)
+    if declared and (problems := rules.problems(declared.data_schema, data)):
+        raise ReachError("invalid_data", f"event {event_type!r} breaks its schema: {problems}")
+    return encode(data, "the event's data")
+
+
+def move(
+    unit: Unit, task: TaskRow, state: str, changes: str, by: str, cause: Step | None, depth: int
+) -> None:
+    """Only the record of it; `transitions.enter` does the rest."""
+    previous = task.state or None
+    task.state, task.changes, task.mover = state, changes, by
+    task.final = not unit.rules.workflow(task.workflow).moves_from(state)
+    event_type = f"{task.workflow}.{state}"
+    _log(unit, task, "move", event_type, changes, by, cause, previous)
+    _owe(unit.rules, task, event_type, cause.depth + 1 if cause else depth)
+    task.entered = task.last_seq
+
+
+def emit(
+    unit: Unit,
+    task: TaskRow,
+    event_type: str,
+    data: str,
+    by: str,
+    cause: Step | None = None,
+    event_id: str | None = None,
+) -> None:
+    _log(unit, task, "event", event_type, data, by, cause, event_id=event_id)
+    _owe(unit.rules, task, event_type, cause.depth + 1 if cause else 0)
+
+
+def note(unit: Unit, task: TaskRow, step: Step, what: str, **detail: object) -> None:
+    """Record how a run of a step ended. Notes go to no agent."""
+    text = encode(detail, "a note") if detail else "{}"
+    _log(unit, task, "note", what, text, step.agent, step)
+
+
+def _log(
+    unit: Unit,
+    task: TaskRow,
+    kind: Literal["move", "event", "note"],
+    type: str,
+    data: str,
+    by: str,
+    cause: Step | None,
+    previous: str | None = None,
+    event_id: str | None = None,
+) -> None:
+    task.last_seq = seq = task.last_seq + 1
+    task.updated_at = unit.now
+    because = cause.seq if cause else None
+    unit.entries.append(
+        Entry(task.id, seq, kind, type, by, because, previous, task.test, data, event_id)
+    )
+
+
+def _owe(rules: Rules, task: TaskRow, event_type: str, depth: int) -> None:
+    task.events += 1
+    for agent in rules.subscribers(event_type):
+        task.steps.append(
+            Step(task.id, agent, task.last_seq, event_type, task.priority, depth=depth)
+        )

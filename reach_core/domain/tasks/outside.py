@@ -1,0 +1,140 @@
+"""Events from outside: published for real, or injected as tests."""
+
+from difflib import get_close_matches
+
+from reach_contracts.errors import ReachError
+from reach_contracts.events import Published
+from reach_contracts.payloads import Data, encode
+from reach_contracts.replays import MAX_STUB_BYTES
+from reach_contracts.requests.operating import Inject, Publish
+from reach_core.domain.callers import Caller
+from reach_core.domain.rows import TaskRow
+from reach_core.domain.rules import Rules
+from reach_core.domain.tasks import actions, early, history, transitions
+from reach_core.domain.tasks.backlog import Backlog
+from reach_core.domain.tasks.submit import check_input, create, stand_in, workflow_name
+from reach_core.domain.unit import EARLY, EVENT_ID, Change, Unit
+
+
+def publish(backlog: Backlog, request: Publish, caller: Caller) -> Change:
+    def decide(unit: Unit) -> Published:
+        if earlier := unit.named(request.id, EVENT_ID, test=False):
+            task_id = earlier.id if earlier.workflow else None
+            return Published(id=request.id, task_id=task_id, status="duplicate")
+        event = _checked(unit.rules, request, caller)
+        task = _addressee(unit, request)
+        if task:
+            actions.check_state(unit.rules, task, request.type)
+            if request.seen and task.updated_at > request.seen:
+                name = task.key or task.id
+                raise ReachError("conflict", f"{name} has changed since you saw it; look again")
+        elif not request.key:
+            backlog.admit(unit.rules, event_type=request.type)
+        if request.key and not task:
+            task, delivered = _mailbox(unit, request.key), False
+            early.hold(unit, task, event | {"workflow": request.workflow})
+        else:
+            task = task or stand_in(unit)
+            delivered = early.deliver(unit, task, event)
+        unit.name(task, request.id, EVENT_ID)
+        task_id = task.id if task.workflow else None
+        return Published(
+            id=request.id, task_id=task_id, status="delivered" if delivered else "held"
+        )
+
+    names = [request.id, request.key] if request.key else [request.id]
+    return Change(decide, request.task_id, names=names, whole=True)
+
+
+def inject(request: Inject, caller: Caller) -> Change:
+    def start_test_task(unit: Unit) -> TaskRow:
+        if known := unit.tasks.get(request.id):
+            return known
+        stubs = encode(request.stubs, "the stubs", MAX_STUB_BYTES, 80) if request.stubs else None
+        if request.type in unit.rules.config.state_events:
+            name, state = unit.rules.config.state_events[request.type]
+            if request.live:
+                raise ReachError("denied", "a state starts only test tasks; use `reach submit`")
+            unit.rules.permissions.check_priority(caller.role, caller.name, request.priority)
+            if state == unit.rules.config.workflows[name].start:
+                check_input(unit.rules, name, request.data)
+            task = create(
+                unit,
+                request.id,
+                name,
+                request.data,
+                request.priority,
+                request.user,
+                key=request.key,
+                test=True,
+            )
+            transitions.enter(unit, task, state, caller.label)
+        else:
+            event = _checked(unit.rules, request, caller)
+            task = create(unit, request.id, "", {}, user=request.user, test=not request.live)
+            early.deliver(unit, task, event)
+        task.stubs = stubs if task.test else None
+        return task
+
+    def add_to_task(unit: Unit) -> TaskRow:
+        task, event = unit.task(request.task_id or ""), _checked(unit.rules, request, caller)
+        if not task.test and not request.live:
+            raise ReachError(
+                "denied", f"task {task.id} is real, so its agents would really act; add --live"
+            )
+        if not unit.named(request.id, EVENT_ID, task.test):
+            actions.check_state(unit.rules, task, request.type)
+            unit.name(task, request.id, EVENT_ID)
+            early.deliver(unit, task, event)
+        return task
+
+    if request.task_id:
+        return Change(add_to_task, request.task_id, names=[request.id], whole=True)
+    return Change(start_test_task, request.id, whole=True)
+
+
+def _checked(rules: Rules, request: Publish | Inject, caller: Caller) -> Data:
+    if request.type in rules.config.state_events:
+        raise ReachError(
+            "denied",
+            f"{request.type!r} is a state, which only a transition announces; "
+            "`reach inject` it without a task to start a test task there",
+        )
+    real = isinstance(request, Publish) or request.live
+    if real and request.type in rules.config.core_events:
+        raise ReachError("denied", f"only the core announces {request.type!r}")
+    states = rules.config.state_events
+    unheard = isinstance(request, Inject) and not rules.subscribers(request.type)
+    if unheard and (near := get_close_matches(request.type, states, 1, 0.9)):
+        raise ReachError("not_found", f"nobody takes {request.type!r}; did you mean {near[0]!r}?")
+    data = history.checked_event(rules, request.type, request.data)
+    return {"id": request.id, "type": request.type, "data": data, "by": caller.label}
+
+
+def _addressee(unit: Unit, request: Publish) -> TaskRow | None:
+    if request.workflow:
+        workflow_name(unit.rules, request.workflow)
+    if request.task_id:
+        if unit.task(request.task_id).test:
+            raise ReachError("denied", "that task is a test; use `reach inject --task`")
+        return unit.task(request.task_id)
+    found = {
+        task.id: task
+        for name in unit.names.get(request.key or "", ())
+        if not name.test and name.space not in (EARLY, EVENT_ID)
+        if (task := unit.tasks.get(name.task_id)) and request.workflow in (None, task.workflow)
+    }
+    if len(found) > 1:
+        choices = ", ".join(f"{task.id} ({task.workflow})" for task in found.values())
+        raise ReachError(
+            "ambiguous",
+            f"{request.key!r} names several tasks: {choices}; give --workflow or --task",
+        )
+    return next(iter(found.values()), None)
+
+
+def _mailbox(unit: Unit, key: str) -> TaskRow:
+    if not (mailbox := unit.named(key, EARLY, test=False)):
+        mailbox = stand_in(unit, key)
+        unit.name(mailbox, key, EARLY)
+    return mailbox

@@ -1,0 +1,133 @@
+"""What can happen to a step."""
+
+import random
+from datetime import timedelta
+
+from reach_contracts.calls import HOLD_LIMIT
+from reach_contracts.payloads import Data, decode
+from reach_core.domain.calls import states
+from reach_core.domain.items import close_item, open_item
+from reach_core.domain.rows import Step, TaskRow
+from reach_core.domain.tasks import history
+from reach_core.domain.unit import Unit
+
+_MAX_BACKOFF_SECONDS = 300
+# A crash takes a replica's innocent steps with it, so it takes many to blame one.
+_MAX_CRASHES = 10
+
+
+def finish(unit: Unit, task: TaskRow, step: Step, *, abandoned: bool = False) -> None:
+    """The event is no longer owed. Calls left unsent never go, but for those that it started."""
+    task.steps.remove(step)
+    if step.status == "delayed":
+        task.timers[:] = [
+            timer
+            for timer in task.timers
+            if timer.kind != "retry" or decode(timer.data)["agent"] != step.agent
+        ]
+    for call in list(task.calls) if step.runs else ():
+        if step.made(call) and (abandoned or not call.announce):
+            states.withdraw(unit, call)
+    for item in list(task.items):
+        if item.kind in ("dead_step", "runaway") and (item.agent, item.step) == (
+            step.agent,
+            step.seq,
+        ):
+            close_item(unit, item)
+
+
+def dismiss_actors(unit: Unit, task: TaskRow, reason: str, since: int = 0) -> bool:
+    """Agents that can act lose their steps; those that only listen still hear every event."""
+    grants = unit.rules.config.agents
+    acting = [
+        step
+        for step in task.steps
+        if step.seq >= since and (step.agent not in grants or grants[step.agent].can_act)
+    ]
+    for step in acting:
+        skip(unit, task, step, reason)
+    return bool(acting)
+
+
+def skip(unit: Unit, task: TaskRow, step: Step, reason: str) -> None:
+    history.note(unit, task, step, "skipped", reason=reason)
+    finish(unit, task, step, abandoned=True)
+
+
+def fail(unit: Unit, task: TaskRow, step: Step, error: str, retryable: bool) -> None:
+    policy = unit.rules.permissions.grants(step.agent)
+    step.failures += 1
+    _end_run(unit, task, step)
+    unit.lapsed.append(step)
+    if not retryable or step.failures >= policy.attempts:
+        _bury(unit, task, step, error)
+        return
+    delay = min(policy.backoff * 2 ** min(step.failures - 1, 30), _MAX_BACKOFF_SECONDS)
+    due_at = unit.now + timedelta(seconds=delay * random.uniform(0.8, 1.2))
+    step.status = "delayed"
+    task.set_timer(due_at, "retry", agent=step.agent)
+    history.note(unit, task, step, "failed", error=error, attempt=step.failures)
+
+
+def offer_again(unit: Unit, task: TaskRow, step: Step) -> None:
+    _end_run(unit, task, step)
+    step.status = "delayed"
+    task.set_timer(unit.now + timedelta(seconds=random.random() / 2), "retry", agent=step.agent)
+
+
+def retry_when_due(unit: Unit, task: TaskRow, timer: Data) -> None:
+    for step in task.steps:
+        if step.agent == timer["agent"] and step.status == "delayed":
+            step.status = "ready"
+
+
+def park(unit: Unit, task: TaskRow, step: Step, call_ids: list[str]) -> None:
+    """Free the slot until one of these calls ends. One may have ended already."""
+    _end_run(unit, task, step)
+    if {call.id for call in task.calls}.issuperset(call_ids):
+        step.status, step.parked_on = "parked", call_ids
+    else:
+        step.status = "ready"
+
+
+def wake_askers(task: TaskRow) -> None:
+    """The task has moved. Only a rerun can tell whether a step still needs its person."""
+    asked = task.calls_in_the_inbox()
+    for step in task.steps:
+        if step.status == "parked" and not asked.isdisjoint(step.parked_on or ()):
+            step.status = "ready"
+
+
+def take_back(unit: Unit, task: TaskRow, step: Step, *, crashed: bool) -> None:
+    _end_run(unit, task, step)
+    step.status = "ready"
+    if crashed:
+        step.crashes += 1
+        if step.crashes < _MAX_CRASHES:
+            history.note(unit, task, step, "lost")
+        else:
+            _bury(unit, task, step, f"its process died {step.crashes} times while it ran")
+
+
+def stop_runaway(unit: Unit, task: TaskRow, step: Step, reason: str) -> None:
+    _end_run(unit, task, step)
+    step.status = "dead"
+    history.note(unit, task, step, "dead", error=reason)
+    summary = f"{step.agent} was stopped at {step.type}: {reason}"
+    open_item(unit, "runaway", summary, {"event": step.type}, task=task, step=step)
+
+
+def _end_run(unit: Unit, task: TaskRow, step: Step) -> None:
+    step.holder = None
+    for call in list(task.calls):
+        if call.tool == HOLD_LIMIT and step.made(call):
+            states.withdraw(unit, call)
+
+
+def _bury(unit: Unit, task: TaskRow, step: Step, error: str) -> None:
+    step.status = "dead"
+    history.note(unit, task, step, "dead", error=error)
+    last_line = error.strip().rpartition("\n")[2]
+    summary = f"{step.agent} could not handle {step.type}: {last_line}"
+    detail = {"event": step.type, "attempts": step.failures + step.crashes, "error": error}
+    open_item(unit, "dead_step", summary, detail, task=task, step=step)

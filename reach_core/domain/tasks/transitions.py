@@ -1,0 +1,87 @@
+"""All that follows from a task entering a state, whoever moves it."""
+
+from datetime import datetime, timedelta
+
+from reach_contracts.errors import ReachError
+from reach_contracts.payloads import Data
+from reach_contracts.tasks import CANCELLED
+from reach_core.domain.calls import compensation, states
+from reach_core.domain.items import open_item
+from reach_core.domain.rows import Step, TaskRow
+from reach_core.domain.rules import Rules
+from reach_core.domain.tasks import actions, early, history, steps
+from reach_core.domain.unit import Unit
+
+
+def check_move(rules: Rules, task: TaskRow, state: str) -> None:
+    if not task.workflow:
+        raise ReachError("forbidden_move", "this event belongs to no task that could be moved")
+    workflow = rules.workflow(task.workflow)
+    if state == CANCELLED and (task.final or task.state in workflow.too_late_to_cancel):
+        raise ReachError(
+            "too_late", f"it is too late to cancel task {task.id}: it is {task.state!r}"
+        )
+    allowed = [] if task.final else workflow.moves_from(task.state)
+    if state not in (*allowed, CANCELLED):
+        choices = f"it may go to {', '.join(allowed)}" if allowed else "that state is final"
+        raise ReachError(
+            "forbidden_move",
+            f"workflow {task.workflow!r} has no move from {task.state!r} to {state!r}; {choices}",
+        )
+
+
+def enter(
+    unit: Unit,
+    task: TaskRow,
+    state: str,
+    by: str,
+    changes: str | None = None,
+    cause: Step | None = None,
+    depth: int = 0,
+) -> None:
+    if state == CANCELLED:
+        fence(unit, task, "the task was cancelled")
+    history.move(unit, task, state, changes or task.changes, by, cause, depth)
+    if task.timers:
+        task.drop_timers("timeout")
+        early.release_awaited(unit, task)
+    if task.items:
+        steps.wake_askers(task)
+    arm_timeout(unit.rules, task, unit.now)
+    if unit.rules.has_failed(task.workflow, state):
+        take_back_everything(unit, task)
+    if task.final and task.parent_id:
+        unit.post(task.parent_id, "child_ended")
+
+
+def arm_timeout(rules: Rules, task: TaskRow, since: datetime) -> None:
+    if timeout := rules.workflow(task.workflow).timeouts.get(task.state):
+        due_at = since + timedelta(seconds=timeout.after)
+        task.set_timer(due_at, "timeout", to=timeout.to, since=since)
+
+
+def time_out(unit: Unit, task: TaskRow, _: Data) -> None:
+    """By today's config, which may have changed since the timer was set."""
+    if timeout := unit.rules.workflow(task.workflow).timeouts.get(task.state):
+        enter(unit, task, timeout.to, history.CORE)
+
+
+def take_back_everything(unit: Unit, task: TaskRow) -> None:
+    compensation.undo_task(unit, task)
+    if task.children_since:
+        unit.post_to_children(task, "parent_failed")
+
+
+def fence(unit: Unit, task: TaskRow, reason: str) -> None:
+    """Stop all that the task has under way, and all that would wake its agents later."""
+    for call in [call for call in task.calls if call.announce]:
+        call.announce = None
+        states.withdraw(unit, call)
+    # Those that ended earlier in this transaction have not been announced yet either.
+    for call, _ in unit.ended_calls:
+        if call.task_id == task.id:
+            call.announce = None
+    for event_type in {step.type for step in actions.irreversible_steps(unit.rules, task)}:
+        open_item(unit, "alert", f"{event_type!r} was not handled: {reason}", {}, task=task)
+    steps.dismiss_actors(unit, task, reason)
+    task.drop_timers("emit")

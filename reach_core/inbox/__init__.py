@@ -1,1 +1,0 @@
-"""Whatever waits for a person, and what their decisions do."""

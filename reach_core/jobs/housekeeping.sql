@@ -1,0 +1,28 @@
+-- name: due
+SELECT ARRAY(SELECT task_id FROM timers WHERE due_at <= now() ORDER BY due_at LIMIT $1),
+       ARRAY(SELECT (id, task_id, memo, status = 'held') FROM open_calls
+             WHERE due_at <= now() ORDER BY due_at LIMIT $1),
+       (SELECT true FROM open_calls WHERE status = 'waiting' ORDER BY lane LIMIT 1)
+
+-- name: vacuum
+VACUUM (SKIP_LOCKED, TRUNCATE false, INDEX_CLEANUP on) steps, open_calls, timers, head, buckets
+
+-- name: owed
+SELECT ARRAY(SELECT (agent, count(*)) FROM steps GROUP BY agent)
+
+-- name: queues
+SELECT lane, count(*) FROM open_calls WHERE status = 'waiting' GROUP BY lane
+
+-- name: shed
+UPDATE open_calls SET due_at = now() WHERE id IN (
+    SELECT id FROM open_calls WHERE status = 'waiting' AND id IN (
+        SELECT id FROM open_calls WHERE status = 'waiting' AND lane = ANY($1::text[]) AND due_at > now()
+        ORDER BY priority, queued_at OFFSET $2
+    ) FOR UPDATE SKIP LOCKED
+)
+
+-- name: prune_limits
+-- Under `head`, like every other write to these tables. A bucket at rest is the same as a new one.
+SELECT FROM head FOR UPDATE;
+DELETE FROM buckets WHERE rests_at < extract(epoch FROM now()) - 600;
+DELETE FROM limit_samples WHERE at < now() - interval '1 day';

@@ -1,0 +1,97 @@
+"""Heartbeats, and taking back what a process has dropped or died with."""
+
+from collections.abc import Iterable
+
+from asyncpg import Record
+
+from reach_contracts.events import StepRef
+from reach_contracts.requests.working import Heartbeat
+from reach_contracts.status import Process
+from reach_core.db.pool import Pool
+from reach_core.domain.callers import Caller
+from reach_core.domain.calls import recovery
+from reach_core.domain.tasks import steps
+from reach_core.domain.unit import Change, Unit
+from reach_core.store.dispatch import with_ready_steps
+from reach_core.store.rulebook import RuleBook
+from reach_core.store.writer import Writer
+from reach_runtime.statements import statements_beside
+
+SQL = statements_beside(__file__)
+# A delivery and a heartbeat can cross. Each lives for two seconds at most in the broker.
+_CROSSING_SECONDS = 4
+
+
+class Leases:
+    def __init__(self, core: str, pool: Pool, rules: RuleBook, writer: Writer) -> None:
+        self._core = core
+        self._pool = pool
+        self._rules = rules
+        self._writer = writer
+
+    async def beat(self, request: Heartbeat, caller: Caller) -> list[StepRef]:
+        agent = caller.name if caller.role == "agent" else None
+        accepting = request.accepting and not request.leaving
+        alive = (request.session, agent, request.process, request.mailbox)
+        if not await self.register(*alive, accepting=accepting):
+            return []
+        grace = 0 if request.leaving else _CROSSING_SECONDS
+        lost = []
+        if agent:
+            lost = await self._reconcile_steps(request, agent, grace)
+        else:
+            held = await self._pool.fetch(SQL["calls_held_by"], [request.session], grace)
+            named = set(request.calls)
+            self._take_back_calls(row for row in held if row["id"] not in named)
+        if request.leaving:
+            await self.forget(request.session)
+        return lost
+
+    async def register(
+        self,
+        session: str,
+        agent: str | None,
+        process: Process,
+        mailbox: str | None = None,
+        *,
+        accepting: bool,
+    ) -> bool:
+        """Note that a process is alive. False if the session is someone else's."""
+        alive = (session, agent, process.host, process.pid, accepting, mailbox)
+        return bool(await self._pool.fetchval(SQL["beat"], *alive))
+
+    async def forget(self, session: str) -> None:
+        await self._pool.execute(SQL["leave"], session)
+
+    async def expire(self) -> None:
+        """Take back all that silent processes hold."""
+        lease = self._rules.current.config.core.lease
+        if gone := await self._pool.fetchval(SQL["silent_holders"], self._core, lease):
+            self._take_back_calls(await self._pool.fetch(SQL["calls_held_by"], gone, 0))
+            held = await self._pool.fetch(SQL["steps_held_by"], gone, 0)
+            await self._writer.do([_take_back_step(row, crashed=True) for row in held])
+
+    async def _reconcile_steps(self, request: Heartbeat, agent: str, grace: int) -> list[StepRef]:
+        named = {(step.task_id, step.seq, step.lease): step for step in request.steps}
+        for row in await self._pool.fetch(SQL["steps_held_by"], [request.session], grace):
+            unnamed = not named.pop((row["task_id"], row["seq"], row["lease"]), None)
+            if unnamed and row["overdue"] and row["agent"] == agent:
+                self._writer.add(_take_back_step(row, crashed=False))
+        if request.accepting and await with_ready_steps(self._pool, {agent}):
+            self._writer.add(Change(lambda unit: unit.agents_to_serve.add(agent)))
+        return list(named.values())
+
+    def _take_back_calls(self, rows: Iterable[Record]) -> None:
+        for row in rows:
+            self._writer.add(recovery.take_back(*row))
+
+
+def _take_back_step(row: Record, *, crashed: bool) -> Change:
+    claim = StepRef(task_id=row["task_id"], seq=row["seq"], lease=row["lease"])
+
+    def decide(unit: Unit) -> None:
+        task = unit.tasks.get(claim.task_id)
+        if task and (step := task.running_step(row["agent"], claim)):
+            steps.take_back(unit, task, step, crashed=crashed)
+
+    return Change(decide, claim.task_id, journal=True)

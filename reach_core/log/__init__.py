@@ -1,1 +1,0 @@
-"""Readers of the event log."""

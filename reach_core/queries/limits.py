@@ -1,0 +1,89 @@
+"""What limits are doing, and what has been used."""
+
+import json
+
+from asyncpg import Record
+
+from reach_contracts.config import LimitConfig
+from reach_contracts.requests.operating import GetLimits, GetUsage
+from reach_contracts.tasks import PRIORITIES
+from reach_contracts.usage import LimitSample, LimitStatus, Waiting
+from reach_core.db.pool import Pool
+from reach_core.domain.callers import Caller
+from reach_core.domain.limits.buckets import State
+from reach_core.domain.limits.lanes import limit_name, limit_of, read_lane
+from reach_core.store.rulebook import RuleBook
+from reach_runtime.statements import statements_beside
+
+SQL = statements_beside(__file__)
+
+
+class LimitQueries:
+    def __init__(self, pool: Pool, rules: RuleBook) -> None:
+        self._pool = pool
+        self._rules = rules
+
+    async def usage(self, request: GetUsage, _: Caller) -> object:
+        rows = await self._pool.fetch(SQL["usage"], request.by, request.since, request.limit)
+        return [dict(row) for row in rows]
+
+    async def limits(self, request: GetLimits, _: Caller) -> list[LimitStatus]:
+        rules = await self._rules.fresh()
+        statuses = {name: _idle(name, limit) for name, limit in rules.config.limits.items()}
+
+        def status_of(bucket: str) -> LimitStatus | None:
+            """A tool's default limit is listed only while it is in use."""
+            name = limit_name(bucket)
+            if name not in statuses and (limit := limit_of(rules, name)):
+                statuses[name] = _idle(name, limit)
+            return statuses.get(name)
+
+        for row in await self._pool.fetch(SQL["lines"]):
+            for status in filter(None, map(status_of, read_lane(row["lane"])[1])):
+                _add_line(status, row)
+        for row in await self._pool.fetch(SQL["last_minute"]):
+            if found := status_of(row["name"]):
+                _add_last_minute(found, row)
+        for bucket, state, now in await self._pool.fetch(SQL["throttled"]):
+            if found := status_of(bucket):
+                _add_throttling(found, State(**json.loads(state)), now)
+        for name, at, rank, granted, wait in await self._pool.fetch(
+            SQL["history"], request.history
+        ):
+            if found := status_of(name):
+                sample = LimitSample(
+                    at=at, priority=PRIORITIES[rank], granted=granted, mean_wait=wait
+                )
+                found.history.append(sample)
+        return [statuses[name] for name in sorted(statuses)]
+
+
+def _idle(name: str, limit: LimitConfig) -> LimitStatus:
+    return LimitStatus(
+        name=name,
+        rate=limit.rate,
+        tokens=limit.tokens,
+        concurrency=limit.concurrency,
+        per=limit.per,
+        priorities=[Waiting(priority=priority) for priority in PRIORITIES],
+    )
+
+
+def _add_line(status: LimitStatus, row: Record) -> None:
+    status.running += row["running"]
+    each = status.priorities[row["priority"]]
+    each.waiting += row["waiting"]
+    each.oldest = max(each.oldest, row["oldest"] or 0)
+
+
+def _add_last_minute(status: LimitStatus, row: Record) -> None:
+    status.calls_per_second += row["calls_per_second"]
+    status.tokens_per_second += row["tokens_per_second"]
+    each = status.priorities[row["priority"]]
+    each.granted, each.mean_wait, each.max_wait = row["granted"], row["mean_wait"], row["max_wait"]
+
+
+def _add_throttling(status: LimitStatus, state: State, now: float) -> None:
+    """A split limit shows its worst part."""
+    status.paused_for = max(status.paused_for, state.paused_until - now)
+    status.allowed_share = min(status.allowed_share, state.share_at(now))

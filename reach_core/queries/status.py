@@ -1,0 +1,33 @@
+"""Which processes are alive, and what each agent is owed."""
+
+from collections import Counter
+
+from reach_contracts.status import AgentStatus, Process, Status
+from reach_core.db.pool import Pool
+from reach_core.store.rulebook import RuleBook
+from reach_runtime.statements import statements_beside
+
+SQL = statements_beside(__file__)
+
+
+async def read_status(pool: Pool, book: RuleBook) -> Status:
+    rules = await book.fresh()
+    live = await pool.fetch(SQL["live_processes"])
+    steps = Counter({(agent, kind): count for agent, kind, count in await pool.fetch(SQL["steps"])})
+
+    def processes(name: str | None) -> list[Process]:
+        return [Process(host=host, pid=pid) for agent, host, pid in live if agent == name]
+
+    agents = [
+        AgentStatus(
+            name=name,
+            replicas=processes(name),
+            subscriptions=rules.subscriptions.get(name, agent.may_subscribe),
+            paused=name in rules.paused,
+            backlog=steps[name, "backlog"],
+            running=steps[name, "running"],
+            dead=steps[name, "dead"],
+        )
+        for name, agent in rules.config.agents.items()
+    ]
+    return Status(cores=processes(None), agents=agents, inbox=await pool.fetchval(SQL["inbox"]))

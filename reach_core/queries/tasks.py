@@ -1,0 +1,55 @@
+"""Looking at tasks."""
+
+from reach_contracts.requests.operating import CountTasks, GetTask, ListTasks
+from reach_core.db.pool import Pool
+from reach_core.domain.callers import Caller
+from reach_core.domain.rows import TaskRow
+from reach_core.domain.unit import no_such_task
+from reach_core.queries import watchers
+from reach_core.queries.pages import page_of, with_json
+from reach_core.store import census
+from reach_runtime.statements import statements_beside
+
+SQL = statements_beside(__file__)
+_SHOWN_ROWS = 5000
+
+
+class TaskQueries:
+    def __init__(self, pool: Pool) -> None:
+        self._pool = pool
+
+    async def list(self, request: ListTasks, _: Caller) -> object:
+        place = (request.workflow, request.state)
+        filters = (*place, request.before, request.since, request.until, request.limit)
+        if request.key or request.parent_id:
+            relation = (request.key, request.parent_id)
+            rows = await self._pool.fetch(SQL["list_related"], *filters, *relation)
+        else:
+            await census.catch_up(self._pool)
+            rows = await self._pool.fetch(SQL["list"], *filters)
+        return page_of(TaskRow(*row) for row in rows)
+
+    async def count(self, _request: CountTasks, _: Caller) -> object:
+        await census.catch_up(self._pool)
+        return [dict(row) for row in await self._pool.fetch(SQL["counts"])]
+
+    async def show(self, request: GetTask, _: Caller) -> object:
+        task_id = request.task_id
+        async with (
+            self._pool.acquire() as connection,
+            connection.transaction(isolation="repeatable_read", readonly=True),
+        ):
+            if not (row := await connection.fetchrow(SQL["task"], task_id)):
+                raise no_such_task(task_id)
+            moves = await connection.fetch(
+                watchers.SQL["transitions"], 0, 1 << 62, task_id, None, _SHOWN_ROWS
+            )
+            events = await connection.fetch(SQL["events"], task_id, _SHOWN_ROWS)
+            calls = await connection.fetch(SQL["calls"], task_id, _SHOWN_ROWS)
+            steps = await connection.fetch(SQL["steps"], task_id, _SHOWN_ROWS)
+        return TaskRow(*row).to_wire() | {
+            "history": [dict(move) for move in moves],
+            "events": with_json(events, "data"),
+            "calls": with_json(calls, "args", "error"),
+            "steps": [dict(step) for step in steps],
+        }

@@ -1,0 +1,79 @@
+"""Which function answers each request."""
+
+from functools import partial
+
+from reach_contracts.requests import operating, working
+from reach_contracts.status import Identity
+from reach_core.admin import erasure, readers
+from reach_core.admin.audit_chain import AuditChain
+from reach_core.admin.configuration import Configuration
+from reach_core.db.pool import Pool
+from reach_core.domain.calls import pipeline, withdrawals
+from reach_core.domain.tasks import cancel, commit, outside, priority, submit, timers
+from reach_core.domain.tasks.backlog import Backlog
+from reach_core.jobs.leases import Leases
+from reach_core.queries import audit, recordings, status
+from reach_core.queries.inbox import Inbox
+from reach_core.queries.limits import LimitQueries
+from reach_core.queries.tasks import TaskQueries
+from reach_core.queries.waiters import Waiters
+from reach_core.queries.watchers import Watchers
+from reach_core.server import replicas
+from reach_core.server.logins import Logins
+from reach_core.server.router import Handlers
+from reach_core.server.tokens import Tokens
+from reach_core.store.rulebook import RuleBook
+from reach_core.telemetry.metrics import Tally
+
+
+def handlers(
+    pool: Pool,
+    rules: RuleBook,
+    *,
+    backlog: Backlog,
+    configuration: Configuration,
+    leases: Leases,
+    logins: Logins,
+    tally: Tally,
+    waiters: Waiters,
+    watchers: Watchers,
+) -> Handlers:
+    tasks, inbox = TaskQueries(pool), Inbox(pool)
+    limits, tokens = LimitQueries(pool, rules), Tokens(pool, rules)
+    return {
+        working.Hello: partial(replicas.hello, pool, rules),
+        working.Heartbeat: leases.beat,
+        working.Claim: partial(replicas.claim, pool, leases, watchers),
+        working.Commit: commit.commit,
+        working.Call: lambda *ask: pipeline.call(rules.current, *ask),
+        working.Withdraw: lambda *ask: withdrawals.withdraw(rules.current, *ask),
+        operating.Submit: lambda *ask: submit.submit(backlog, readers.read, rules.current, *ask),
+        operating.Publish: partial(outside.publish, backlog),
+        operating.Inject: outside.inject,
+        operating.Elapse: timers.elapse,
+        operating.GetRecording: partial(recordings.recording, pool),
+        operating.Forget: partial(erasure.forget, pool),
+        operating.Pause: configuration.pause,
+        operating.Cancel: cancel.cancel,
+        operating.Prioritize: priority.prioritize,
+        operating.GetLimits: limits.limits,
+        operating.GetUsage: limits.usage,
+        operating.AwaitTask: waiters.add,
+        operating.GetTask: tasks.show,
+        operating.ListTasks: tasks.list,
+        operating.CountTasks: tasks.count,
+        operating.ReadTransitions: watchers.read,
+        operating.ListInbox: inbox.list,
+        operating.Decide: inbox.decide,
+        operating.ListAudit: partial(audit.list_audit, pool),
+        operating.VerifyAudit: AuditChain(pool).verify,
+        operating.Apply: configuration.apply,
+        operating.GetConfig: configuration.show,
+        operating.GetMetrics: tally.read,
+        operating.GetStatus: lambda *_: status.read_status(pool, rules),
+        operating.Credentials: logins.credentials,
+        operating.CreateToken: tokens.create,
+        operating.RevokeToken: tokens.revoke,
+        operating.ListTokens: tokens.list,
+        operating.WhoAmI: lambda _, caller: Identity(name=caller.name, role=caller.role),
+    }

@@ -1,0 +1,1 @@
+"""Metrics and spans, made from what a transaction has committed."""

@@ -1,5 +1,0 @@
-"""Turns OpenAPI 3.x and Swagger 2.0 documents into HTTP tools. Nothing is ever fetched."""
-
-from reach_core.tools.openapi.importing import Imported, import_document
-
-__all__ = ["Imported", "import_document"]
