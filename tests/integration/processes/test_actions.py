@@ -3,6 +3,7 @@
 import pytest
 
 from reach_agents import ReachError
+from reach_contracts.config import Config
 from tests.stack import Stack, eventually
 
 FILES = {
@@ -139,7 +140,7 @@ async def test_an_action_is_handled_again_if_the_task_moves_under_it(stack):
 
 
 async def test_a_reader_that_cannot_be_loaded_is_refused_on_apply(stack):
-    config = stack.config.model_copy(deep=True)
-    config.workflows["job"].reader = "forms:missing"
+    written = stack.config.as_written()
+    written["workflows"]["job"]["reader"] = "forms:missing"
     with pytest.raises(ReachError, match=r"workflows\.job\.reader: cannot load"):
-        await stack.reach.apply(config)
+        await stack.reach.apply(Config.model_validate(written))
