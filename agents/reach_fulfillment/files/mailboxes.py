@@ -6,7 +6,7 @@ from pathlib import PurePath
 
 from reach_agents.formats import Batch, InputFile, Record
 
-from .mime import parse_headers
+from .mime import key_of, parse_headers
 from .sheets import refusal
 
 _SUFFIXES = (".eml", ".mbox", ".mbx")
@@ -31,7 +31,7 @@ def is_mail(file: InputFile) -> bool:
 def read(file: InputFile) -> Batch | None:
     if not is_mail(file):
         return None
-    from .mails import Notice, data_of, key_of, read_mail
+    from .mails import Notice, data_of, read_mail
 
     if file.columns or file.ignored or file.encoding:
         raise refusal(f"{file.name} is mail, which takes no --map, --ignore or --encoding")

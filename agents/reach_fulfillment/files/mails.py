@@ -15,7 +15,7 @@ from reach_fulfillment.submissions import Mail, Submission
 from .attached_sheets import read_sheet
 from .mail_kinds import OWN_ID_PREFIX, Kind, doubts_about, is_forged, kind_of
 from .mail_parts import MAX_TEXT, Contents
-from .mime import MAX_MAIL_BYTES, content_of, header, ids_in, one_line, parse, parse_headers
+from .mime import MAX_MAIL_BYTES, content_of, header, ids_in, key_of, one_line, parse, parse_headers
 
 _LONGEST_ID = 300
 _MOST_IN_THREAD = 20
@@ -39,26 +39,13 @@ class Notice(BaseModel):
         return f'{self.kind} from {self.sender or "nobody"}, "{self.subject}"'
 
 
-def key_of(message_id: str) -> str:
-    return f"mail:{message_id.strip('<>')}"
-
-
 def data_of(order: Submission) -> dict[str, Any]:
     return order.model_dump(mode="json", exclude_defaults=True)
 
 
-def read_mail(raw: bytes, size: int = 0) -> Submission | Notice:
-    """What cannot be read is an order for a person. Give `size` if `raw` is only the headers."""
-    contents = Contents()
-    if max(size, len(raw)) > MAX_MAIL_BYTES:
-        mail = parse_headers(raw)
-        contents.unread.append(f"the mail was not read: it is over {MAX_MAIL_BYTES // 2**20} MiB")
-    else:
-        try:
-            contents.add(mail := parse(raw))
-        except (ReachError, ValueError, LookupError, TypeError) as error:
-            why = error.message if isinstance(error, ReachError) else "it is malformed"
-            mail, contents = parse_headers(raw), Contents(unread=[f"the mail was not read: {why}"])
+def read_mail(raw: bytes) -> Submission | Notice:
+    """What cannot be read is an order for a person."""
+    mail, contents = _opened(raw)
     id, subject = _id_of(mail), header(mail, "Subject")
     if kind := kind_of(mail):
         ours = _OWN_ID.search(raw)
@@ -77,6 +64,33 @@ def read_mail(raw: bytes, size: int = 0) -> Submission | Notice:
         unread=[one_line(each[:_LONGEST_REASON]) for each in reasons][:_MOST_UNREAD],
     )
     return order
+
+
+def mark_of(raw: bytes, *, whole: bool) -> bytes | None:
+    """What copies of a mail share, and another that reuses its Message-ID does not.
+
+    None if that takes the `whole` mail, and `raw` is only headers.
+    """
+    mail = parse_headers(raw)
+    if not (ids := ids_in(mail, "Message-ID")) and not whole:
+        return None
+    id = ids[0] if ids else _id_of(_opened(raw)[0])
+    facts = [id, *(header(mail, name) for name in ("From", "Date", "Subject"))]
+    return hashlib.sha256("\n".join(facts).encode()).digest()[:16]
+
+
+def _opened(raw: bytes) -> tuple[EmailMessage, Contents]:
+    why = f"it is over {MAX_MAIL_BYTES // 2**20} MiB"
+    if len(raw) <= MAX_MAIL_BYTES:
+        try:
+            mail, contents = parse(raw), Contents()
+            contents.add(mail)
+            return mail, contents
+        except ReachError as error:
+            why = error.message
+        except (ValueError, LookupError, TypeError):
+            why = "it is malformed"
+    return parse_headers(raw), Contents(unread=[f"the mail was not read: {why}"])
 
 
 def _order(subject: str, contents: Contents) -> Submission:

@@ -11,6 +11,7 @@ from reach_agents.formats import InputFile
 
 from .sheets import refusal
 
+KEY_PREFIX = "mail:"
 MAX_MAIL_BYTES = 10 * 2**20
 MAX_HEADER_BYTES = 2**17
 _MOST_PARTS = 100
@@ -68,6 +69,10 @@ def ids_in(part: EmailMessage, name: str) -> list[str]:
     written = " ".join(value for key, value in part.raw_items() if key.lower() == name.lower())
     ids = re.findall(r"<([^<>]+)>", written) or re.findall(r"^\s*(\S+@\S+)\s*$", written[:1000])
     return [id for each in ids if (id := one_line(each).replace(" ", ""))]
+
+
+def key_of(message_id: str) -> str:
+    return KEY_PREFIX + message_id.strip("<>")
 
 
 def one_line(text: str) -> str:

@@ -1,1 +1,1 @@
-"""Mail to the customer, over SMTP."""
+"""Orders from an IMAP folder, and mail to the customer over SMTP."""

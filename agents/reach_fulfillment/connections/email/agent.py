@@ -1,9 +1,22 @@
-"""Mails the customer when their order ships."""
+"""Collects orders from the mail folder, and mails the customer when their order ships."""
 
 from reach_agents import Agent, Context, Event
+from reach_fulfillment.files.mime import KEY_PREFIX, key_of
 from reach_fulfillment.orders import Progress
 
 agent = Agent("email")
+
+
+@agent.on("folder.changed")
+async def collect(event: Event, ctx: Context) -> None:
+    while (await ctx.call("imap.collect")).data["more"]:
+        pass
+
+
+@agent.on("mail.set_aside")
+async def report(event: Event, ctx: Context) -> None:
+    if event.data.get("alert"):
+        await ctx.alert(event.data["summary"], event.data)
 
 
 @agent.on("order.shipped")
@@ -13,12 +26,17 @@ async def tell(event: Event, ctx: Context) -> None:
     progress = Progress.model_validate(event.data)
     if to := progress.order.destination.email:
         subject = f"{_what(progress)} is on its way"
-        await ctx.call("smtp.send", {"to": to, "subject": subject, "text": _letter(progress)})
+        letter = {"to": to, "subject": subject, "text": _letter(progress)}
+        # A person who vouches for an unconfirmed mail may give no result.
+        if id := ((await ctx.call("smtp.send", letter)).data or {}).get("message_id"):
+            ctx.alias(key_of(id))  # so that a reply or a bounce finds the order
 
 
 def _what(progress: Progress) -> str:
     what = "A replacement for your order" if progress.replaces else "Your order"
-    return f"{what} {progress.number}" if progress.number else what
+    # A Message-ID means nothing to whoever wrote the mail.
+    has_number = progress.number and not progress.number.startswith(KEY_PREFIX)
+    return f"{what} {progress.number}" if has_number else what
 
 
 def _letter(progress: Progress) -> str:

@@ -15,6 +15,7 @@ from urllib.parse import urlsplit
 from pydantic import BaseModel
 
 from reach_agents import ToolContext, ToolError, tool
+from reach_fulfillment.files.mail_kinds import OWN_ID_PREFIX
 
 _LOOPBACK = ("localhost", "127.0.0.1", "::1")
 _PORTS = {"smtp": 587, "smtps": 465}
@@ -35,7 +36,7 @@ def send(to: str, subject: str, text: str, context: ToolContext) -> Sent:
     # "=?" would start an encoded word, in which a line break can hide.
     message["Subject"] = " ".join(subject.replace("=?", "= ?").split())
     message["Date"] = formatdate(usegmt=True)
-    message["Message-ID"] = id = f"<{digest}@{sender.domain}>"
+    message["Message-ID"] = id = f"<{OWN_ID_PREFIX}{digest}@{sender.domain}>"
     message["Auto-Submitted"] = "auto-generated"
     message.set_content(text)
     with closing(_connect()) as server:

@@ -1,0 +1,1 @@
+SELECT mark FROM shop.known_mails WHERE mark = ANY($1::bytea[]);
