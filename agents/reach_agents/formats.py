@@ -46,7 +46,7 @@ class Record(NamedTuple):
     data: Data
     key: str | None = None
     test: bool = False
-    universal: bool = False  # its key is unique among all senders, so it takes no scope
+    universal: bool = False  # in a file: its key takes no scope, and a later copy changes nothing
 
 
 class Batch(NamedTuple):

@@ -9,13 +9,13 @@ import subprocess
 import sys
 from collections.abc import Iterator
 
-from pydantic import BaseModel
+from pydantic import BaseModel, ValidationError
 
 from reach_agents import ReachError
 from reach_agents.formats import InputFile
 from reach_fulfillment.orders import Address, Destination
 from reach_fulfillment.submissions import Details
-from reach_fulfillment.wording import listed
+from reach_fulfillment.wording import first_fault, listed
 
 from .baskets import NO_SHIPPING, Basket
 from .mime import one_line
@@ -40,7 +40,7 @@ def read_sheet(file: InputFile) -> SheetOrder:
         return _unread(file, f"it is over {MAX_SHEET_BYTES // 2**20} MiB")
     if not is_workbook(file):
         return _read(file)
-    # A tiny workbook can unpack to more than any memory, which aborts the process that opens it.
+    # A tiny workbook can unpack to gigabytes, so a process with limits opens it.
     command = [sys.executable, "-P", "-m", __name__, file.name]
     try:
         done = subprocess.run(
@@ -56,6 +56,9 @@ def _read(file: InputFile) -> SheetOrder:
     try:
         tables = list(order_tables(file, left_out, numbered=False))
         baskets = baskets_in(tables)
+        orders = [Details.model_validate(each.record().data) for each in baskets[:1]]
+    except ValidationError as error:
+        return _unread(file, first_fault(error))
     except ReachError as fault:
         # The remedies, after each semicolon, are options of the command line.
         return _unread(file, "; ".join(line.split("; ")[0] for line in fault.message.splitlines()))
@@ -65,8 +68,7 @@ def _read(file: InputFile) -> SheetOrder:
         numbers = listed([each.sale.number for each in baskets])
         remedy = "if they are sound, give the file to `reach submit --file`"
         return _unread(file, f"it holds {len(baskets):,} orders ({numbers}); {remedy}")
-    [basket] = baskets
-    details = Details.model_validate(basket.record().data)
+    [basket], [details] = baskets, orders
     doubts = [*_doubts(basket, details), *(d for table in tables for d in _passed_over(table))]
     doubts += ["one of its sheets was left out" for note in left_out if note.startswith("Left out")]
     if isinstance(details.destination, Destination):  # a country alone

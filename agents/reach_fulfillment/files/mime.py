@@ -27,7 +27,7 @@ _SUPERSETS = {
 }
 
 
-class _Policy(policy.EmailPolicy):  # type: ignore[type-arg]
+class _Policy(policy.EmailPolicy):
     def header_fetch_parse(self, name: str, value: str) -> Any:
         try:
             return super().header_fetch_parse(name, value[:_LONGEST_HEADER])
@@ -77,6 +77,7 @@ def key_of(message_id: str) -> str:
 
 def one_line(text: str) -> str:
     """Safe to store and to print. Raw bytes in a header are taken for UTF-8."""
+    text = re.sub(r"[\ud800-\udc7f\udd00-\udfff]", "\ufffd", text)
     text = text.encode(errors="surrogateescape").decode(errors="replace")
     return " ".join(re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", text).split())
 

@@ -89,8 +89,13 @@ async def submit(
         for record in records:
             check(record, schema)
 
-        def send(position: int) -> Awaitable[Submitted]:
-            return reach.submit(
+        async def send(position: int) -> Submitted:
+            if config and records[position].universal:
+                name = workflow or config.default_workflow
+                for known in await reach.tasks(workflow=name, key=keys[position]):
+                    if not known.test:
+                        return Submitted(**dict(known), outcome="duplicate")
+            return await reach.submit(
                 workflow,
                 records[position].data,
                 key=keys[position],

@@ -111,7 +111,8 @@ async def test_a_file_and_the_folder_give_one_order_which_a_reused_id_cannot_cha
     forged = letter("both@example.org", "Please send 9 kettles to York", From="x@example.net")
     shop.imap.deliver(bytes(mail), bytes(forged))
     assert "x@example.net" in (await alert(shop, "has the Message-ID of order")).summary
-    again = await shop.command("submit", "--file", "saved.EML", "--key", "batch")
+    (shop.folder / "forged.eml").write_bytes(bytes(forged))
+    again = await shop.command("submit", "--file", "forged.eml", "--key", "batch")
     assert "Submitted 0; 1 had been submitted before." in again.err
     task = await shop.reach.task((await order(shop, "both@example.org")).id)
     assert "order.revised" not in [event.type for event in task.events]
@@ -130,3 +131,13 @@ async def test_a_bounce_of_the_tracking_mail_names_its_order_and_an_auto_reply_i
     for kind in ("auto-reply", "our own mail"):
         assert not await shop.reach.inbox(task_id=aside[kind].id)
     assert await keys(shop) == before
+
+
+async def test_a_plain_order_ships_to_its_sender_and_one_with_a_pdf_waits(shop):
+    sender, pdf = "ann@example.org", ("terms.pdf", "application/pdf", b"%PDF")
+    shop.imap.deliver(bytes(letter("plain@example.org", From=sender)))
+    shop.imap.deliver(bytes(letter("pdf@example.org", files=[pdf])))
+    await shop.dispatch(await shop.reaches(await order(shop, "plain@example.org"), "planned"))
+    [sent] = await eventually(lambda: [each for each in shop.smtp.mails if each["To"] == sender])
+    assert sent["Subject"] == "Your order is on its way"
+    assert "terms.pdf" in (await shop.question(await order(shop, "pdf@example.org"))).summary

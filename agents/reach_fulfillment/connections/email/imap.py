@@ -15,7 +15,7 @@ from typing import NamedTuple
 from pydantic import BaseModel
 
 from reach_agents import ToolContext, ToolError, tool
-from reach_fulfillment.files.mails import mark_of, read_mail
+from reach_fulfillment.files.mails import mark_of
 from reach_fulfillment.tools.database import pool, sql
 
 from .folders import Folder, Unfetchable
@@ -120,8 +120,9 @@ async def _collect_one(
             "it arrived before the folder was connected": letter.arrived < place.since,
             "it is a draft, or someone has deleted it": letter.discarded,
         }
-        mail = await asyncio.to_thread(read_mail, letter.raw)
-        await take(mail, [doubt for doubt, seen in signs.items() if seen], mark.hex(), context)
+        await take(
+            letter.raw, [doubt for doubt, seen in signs.items() if seen], mark.hex(), context
+        )
     return [mark] if mark else []
 
 

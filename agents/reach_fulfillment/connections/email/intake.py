@@ -1,7 +1,9 @@
 """Each mail from the folder becomes a task: an `order`, or else a `mail` that says why not."""
 
+import asyncio
+
 from reach_agents import Task, ToolContext, ToolError
-from reach_fulfillment.files.mails import Notice, data_of
+from reach_fulfillment.files.mails import Notice, data_of, read_mail
 from reach_fulfillment.files.mime import key_of, one_line
 from reach_fulfillment.submissions import Submission
 
@@ -9,9 +11,13 @@ WORKFLOWS = ["order", "mail"]
 _REFUSALS = ("invalid_data", "too_large", "conflict")  # of this mail, and not of every mail
 
 
-async def take(
-    mail: Submission | Notice, doubts: list[str], mark: str, context: ToolContext
-) -> None:
+async def take(raw: bytes, doubts: list[str], mark: str, context: ToolContext) -> None:
+    try:
+        mail = await asyncio.to_thread(read_mail, raw)
+    except Exception as error:  # or this one mail would hold up the folder for good
+        start = one_line(raw[:4_000].decode(errors="replace"))
+        await set_aside(mark, f"A mail could not be read: {error!r}", context, text=start)
+        return
     if isinstance(mail, Notice):
         await _note(mail, mark, context)
     elif problem := await _submit(mail, doubts, context):
