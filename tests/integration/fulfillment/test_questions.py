@@ -135,6 +135,13 @@ async def test_an_order_held_by_an_answer_stays_so_until_it_is_released(shop):
     assert ordered(await shop.act(task, "order.released")) == {"WOK": 2}
 
 
+async def test_an_order_held_before_its_items_are_known_is_asked_about_on_release(shop):
+    task = await shop.answer(await shop.run("order", {"text": "how much is a wok?"}), "hold")
+    assert (task.state, await shop.reach.inbox(task_id=task.id)) == ("held", [])
+    task = await shop.act(task, "order.released")
+    assert (await shop.answer(task, "handled")).state == "closed"
+
+
 def mailed(text, **mail):
     return {"text": f"Subject: Order\n\n{text}", "mail": {"id": "m@example.com"} | mail}
 
