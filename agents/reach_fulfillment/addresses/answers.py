@@ -6,6 +6,7 @@ from collections.abc import Collection
 from reach_fulfillment.orders import Address, Destination
 
 from .destinations import PLACE, Unclear, judge, locate, offer, one_line
+from .evidence import weigh
 from .gazetteer import towns_named, villages_named
 from .names import spelling
 from .readings import Reading, merit, readings
@@ -42,9 +43,12 @@ def settle(asked: Unclear, answer: str, home: Collection[str] = ()) -> Destinati
         merged = [_merged(old, each) for each in areas]
         return judge(max(merged, key=lambda each: merit(each, home)), home, guess=False)
     lone = not (new.address.region or new.address.postcode or new.address.country)
-    known = towns_named(new.address.town) or villages_named(new.address.town, home)
+    known = weigh(new.address, home).named or villages_named(new.address.town, home)
     if not new.address.town or (lone and not known):
         return None
+    if not (new.address.postcode or known):
+        guessed = judge(_merged(old, new), home, guess=False)
+        return _to_confirm(guessed, old) if old.address else guessed
     if _is_bare(old) and (not old.town or towns_named(old.town)):
         return _anew(answer, new.address, old, home)
     result = judge(_merged(old, new), home, guess=False)

@@ -10,7 +10,7 @@ from .evidence import Evidence, weigh
 from .gazetteer import LARGE_CITY, Town, towns_named
 from .names import spelling
 from .namesakes import best_known, foremost, obvious, with_villages
-from .postcodes import district_of
+from .postcodes import district_of, is_zip_of
 from .readings import Reading, lines_of, merit, readings
 from .recipients import RECIPIENT
 from .regions import region_of
@@ -72,9 +72,14 @@ def judge(reading: Reading, home: Collection[str], *, guess: bool = True) -> Des
     if address.country and not country_code(address.country):
         return Unclear(f'"{address.country}" is not a country.', address)
     facts = weigh(address, home, postcode_first=reading.postcode_first)
+    if _is_us_hamlet(reading, facts):
+        return _placed(address, "US", None)
     if reason := _objection(reading, facts, home):
         return Unclear(reason, address, _candidates(reading, facts, home))
     places = {town.country for town in facts.towns} or _by_postcode(reading, facts, home)
+    if len(places) > 1 and not reading.postcode_first:
+        # A town at home that is known to have the postcode outweighs one that only might.
+        places = [c for c in places if c in home and district_of(address.postcode, c)] or places
     if facts.countries and len(places) == 1:
         [country] = places
         town = facts.town_in(country, address.postcode)
@@ -93,6 +98,16 @@ def judge(reading: Reading, home: Collection[str], *, guess: bool = True) -> Des
     else:
         reason = f"It does not say which country {address.town} is in."
     return Unclear(reason, address, _candidates(reading, facts, home))
+
+
+def _is_us_hamlet(reading: Reading, facts: Evidence) -> bool:
+    town, postcode = reading.address.town, reading.address.postcode
+    if reading.stray or reading.postcode_first or any(t.country == "US" for t in facts.towns):
+        return False
+    if reading.address.region and not facts.regions:
+        return False
+    fits = facts.postcode_fits and "US" in facts.countries
+    return bool(fits and town and postcode and is_zip_of(postcode, town))
 
 
 def _by_postcode(reading: Reading, facts: Evidence, home: Collection[str]) -> Collection[str]:
@@ -170,7 +185,9 @@ def _objection(reading: Reading, facts: Evidence, home: Collection[str]) -> str 
 
     famous = any(each.population >= LARGE_CITY for each in towns_named(town))
     area = facts.regions or facts.country
-    if postcode and (facts.named or (famous and not area)):
+    elsewhere = any(each.country in facts.countries for each in facts.named)
+    vague = famous or (facts.named and len(facts.countries) > 1)
+    if postcode and (elsewhere or (vague and not area)):
         return f'"{postcode}" does not seem to be a postcode of {town}.'
     if area and famous:
         return f"{town} does not seem to be in {region or address.country}."
@@ -193,8 +210,11 @@ def _doubt_of_known(reading: Reading, facts: Evidence, home: Collection[str]) ->
         return f'"{address.region}" is not a known region.'
     if address.postcode:
         # "Berlin 05602" is written as in Vermont, not as in Germany.
-        odd = post(town.country).postcode_first and not reading.postcode_first
-        if odd and town.country not in home and facts.countries & set(home):
+        odd = not reading.postcode_first and any(
+            post(town.country).postcode_first or district_of(address.postcode, each)
+            for each in facts.countries.intersection(home)
+        )
+        if odd and town.country not in home:
             return f"It does not say which country {address.town} is in."
     elif not address.street:
         area = weigh(Address(town=address.town, region=address.town))

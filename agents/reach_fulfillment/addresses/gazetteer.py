@@ -114,7 +114,9 @@ def _by_name(rows: Iterable[dict[str, Any]]) -> dict[str, tuple[Town, ...]]:
 
 
 def _names(town: Town, alternates: list[str]) -> set[str]:
-    names = {spelling(name) for name in {town.name, _RIVER.split(town.name)[0]}}
+    first, *river = _RIVER.split(town.name)
+    # Newcastle upon Tyne is Newcastle, but Kingston upon Hull is Hull.
+    names = {spelling(town.name), spelling(river[0] if set(river) & set(alternates) else first)}
     for name in [name for name in alternates if "\u3400" <= name < "\ua000"]:
         if len(name) > 1 and HAN.fullmatch(name):
             names.add(name.removesuffix("市") if len(name) > 2 else name)

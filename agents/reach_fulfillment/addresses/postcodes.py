@@ -11,6 +11,7 @@ import ijson  # type: ignore[import-untyped]
 
 from .countries import tidy_postcode
 from .gazetteer import Town
+from .names import spelling
 from .regions import may_have, region_of
 
 # How much of a postcode is listed: in Britain, only its letters. Germany has states, not points.
@@ -45,6 +46,17 @@ def serves(postcode: str, town: Town) -> bool:
     reach = _NEAR_KM + math.sqrt(town.population) / 60  # a city of a million adds 17 km
     # Districts are wide where few people live.
     return apart < reach or (apart < _FAR_KM and apart < reach + 2 * _to_nearest_district(town))
+
+
+def is_zip_of(postcode: str, town: str) -> bool:
+    """Whether the US post knows the town by this code, as it does hamlets and parts of cities."""
+    if not (code := tidy_postcode(postcode, "US")):
+        return False
+    import zipcodes  # 40 MB, so only for a town that the gazetteer could not place
+
+    rows = zipcodes.matching(code[:5])
+    names = (name for row in rows for name in (row["city"], *row["acceptable_cities"]))
+    return spelling(town) in map(spelling, names)
 
 
 def nearest(towns: list[Town], district: District) -> Town:

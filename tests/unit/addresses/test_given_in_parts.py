@@ -23,7 +23,10 @@ def test_every_part_is_kept_as_given():
         email="ida@example.com",
     )
     line = "Unit 2, 40 River st, stowe, Vermont, 05672-1234, United States"
-    assert locate(given, {"CA"}) == Destination(**dict(given) | {"address": line, "country": "US"})
+    found = locate(given, {"CA"})
+    assert isinstance(found, Destination)
+    kept = found.model_dump(exclude={"latitude", "longitude"})
+    assert kept == dict(given) | {"address": line, "country": "US"}
 
 
 @pytest.mark.parametrize(
@@ -89,7 +92,7 @@ def test_coordinates_are_never_a_namesakes(given, latitude):
         (parts("Ludlow", None, None, "Narnia"), "not a country"),
         (parts("Burlington", None, None, None), "more than one"),
         (parts("York", "Nebraksa", None, None), "not a known region"),
-        (parts("Stowe", None, "05672", None), "which country"),
+        (parts("Ramsau", None, "83486", None), "which country"),
         (parts(None, "VT", "05672", "US"), "no town"),
     ],
 )

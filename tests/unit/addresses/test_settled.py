@@ -43,7 +43,7 @@ async def interview(given, *answers, home=("GB", "US")):
         ("3 Elm Rd", ["Clun", "Clun, UK"], "3 Elm Rd, Clun, UK", "Clun", "GB"),
         ("3 Elm Rd", ["Woodstock", "VT"], "3 Elm Rd, Woodstock, VT", "Woodstock", "US"),
         ("3 Elm Rd, Clun", ["SY8 1AA"], "3 Elm Rd, Clun, SY8 1AA", "Clun", "GB"),
-        ("3 Elm Rd, Acme", ["Washington"], "3 Elm Rd, Acme, Washington", "Acme", "US"),
+        ("3 Elm Rd, Moclips", ["Washington"], "3 Elm Rd, Moclips, Washington", "Moclips", "US"),
         ("3 Elm Rd, Eccup", ["Leeds", "ok"], "3 Elm Rd, Eccup, Leeds", "Leeds", "GB"),
         ("9 Elm St, Stowe, VT 90210", ["OK"], "9 Elm St, Stowe, VT 90210", "Stowe", "US"),
         ("9 Elm St, Stowe, VT 90210", ["05672"], "9 Elm St, Stowe, VT, 05672", "Stowe", "US"),
