@@ -53,14 +53,15 @@ def read_mail(raw: bytes) -> Submission | Notice:
         return Notice(kind=kind, id=id, sender=header(mail, "From"), subject=subject, about=about)
     order = _order(subject, contents)
     name, sender = _sender(mail)
-    thread = [*ids_in(mail, "In-Reply-To"), *ids_in(mail, "References")[::-1], *contents.forwarded]
+    earlier = [*ids_in(mail, "References"), *ids_in(mail, "In-Reply-To"), *contents.forwarded]
+    thread = list(dict.fromkeys(map(_short, earlier)))  # oldest first
     reasons = dict.fromkeys([*doubts_about(mail), *contents.unread])
     order.mail = Mail(
         id=id,
         sender=sender,
         name=name,
         sent_at=_sent_at(mail),
-        replies_to=list(dict.fromkeys(map(_short, thread)))[:_MOST_IN_THREAD],
+        replies_to=thread[:1] + thread[1:][1 - _MOST_IN_THREAD :],
         unread=[one_line(each[:_LONGEST_REASON]) for each in reasons][:_MOST_UNREAD],
     )
     return order

@@ -60,7 +60,7 @@ def test_a_mail_is_one_order_with_its_envelope(name):
             "sender": "wang@example.org",
             "name": "王芳",
             "sent_at": "2027-01-02T10:00:00+08:00",
-            "replies_to": ["b@x.org", "a@x.org"],
+            "replies_to": ["a@x.org", "b@x.org"],
         },
     }
 
