@@ -9,7 +9,7 @@ from .countries import country_code, country_name, post, tidy_postcode
 from .evidence import Evidence, weigh
 from .gazetteer import LARGE_CITY, Town, towns_named
 from .names import spelling
-from .namesakes import best_known, foremost, obvious, with_villages
+from .namesakes import best_known, obvious, with_villages
 from .postcodes import district_of, is_zip_of
 from .readings import Reading, lines_of, merit, readings
 from .recipients import RECIPIENT
@@ -214,7 +214,7 @@ def _doubt_of_known(reading: Reading, facts: Evidence, home: Collection[str]) ->
             post(town.country).postcode_first or district_of(address.postcode, each)
             for each in facts.countries.intersection(home)
         )
-        if odd and town.country not in home:
+        if odd and all(each.country not in home for each in facts.towns):
             return f"It does not say which country {address.town} is in."
     elif not address.street:
         area = weigh(Address(town=address.town, region=address.town))

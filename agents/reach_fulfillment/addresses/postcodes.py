@@ -54,7 +54,7 @@ def is_zip_of(postcode: str, town: str) -> bool:
         return False
     import zipcodes  # 40 MB, so only for a town that the gazetteer could not place
 
-    rows = zipcodes.matching(code[:5])
+    rows = zipcodes.matching(code[:5])  # type: ignore[no-untyped-call]
     names = (name for row in rows for name in (row["city"], *row["acceptable_cities"]))
     return spelling(town) in map(spelling, names)
 
