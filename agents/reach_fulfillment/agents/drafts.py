@@ -107,12 +107,10 @@ def draft_of(given: Submission, catalog: Catalog, now: datetime, home: list[str]
         doubts=parsed.doubts,
         references=parsed.references,
     )
-    if given.lines:
-        others = [doubt for doubt in draft.item_doubts if doubt.reason != "about_an_order"]
-        draft.drop(others)
-        draft.doubts += as_unread(others)
     outright = {"unclear_destination": given.destination, "unclear_deadline": given.deadline}
     overruled = draft.doubting(*filter(outright.get, outright))
+    if given.lines:
+        overruled += [doubt for doubt in draft.item_doubts if doubt.reason != "about_an_order"]
     draft.drop(overruled)
     if given.mail:
         draft.doubts += as_unread(overruled)
