@@ -6,14 +6,14 @@ from decimal import Decimal
 from reach_agents.client import Client
 from reach_agents.evaluation.cases import Suite
 from reach_agents.rehearsal.scenario import Given
-from reach_contracts.calls import DESCRIBE_TOOL, READ_RESULT, SEARCH_TOOLS, CallResult
+from reach_contracts.calls import DESCRIBE_TOOL, READ_RESULT, SEARCH_TOOLS, CallResult, Stub
 from reach_contracts.chat import TokenCount, estimate_prompt, estimate_tokens, reported_tokens
 from reach_contracts.config import Config
 from reach_contracts.config.models import ModelTool
 from reach_contracts.errors import ToolError
 from reach_contracts.names import new_id
-from reach_contracts.patterns import fits
 from reach_contracts.payloads import Data
+from reach_contracts.stubs import take_stub
 
 _DONE = {"ok": True}
 _LOOKUPS = (SEARCH_TOOLS, DESCRIBE_TOOL, READ_RESULT)
@@ -27,14 +27,19 @@ class Sandbox:
         self._reach = reach
         self._tools = config.tools
         self._suite = suite
-        self._stubs = [*stubs, *suite.stubs]
+        # A case's own stubs hide the file's from the calls that they fit.
+        self._stubs = [
+            [Stub(**dict(given)).model_dump() for given in each] for each in (stubs, suite.stubs)
+        ]
 
     async def __call__(self, tool: str, args: Data, /, *, key: str | None = None) -> CallResult:
+        for stubs in self._stubs:
+            stub, stubs[:] = take_stub(stubs, tool, self._suite.agent, args)
+            if stub and stub["error"]:
+                raise ToolError(**stub["error"])
+            if stub:
+                return _pretend(tool, stub["result"])
         declared = self._tools.get(tool)
-        if stub := next((s for s in self._stubs if s.tool == tool and fits(s.args, args)), None):
-            if stub.error:
-                raise ToolError(stub.error.code, stub.error.message)
-            return _pretend(tool, stub.result)
         # A call that needs approval would leave an item in the real inbox.
         harmless = declared and declared.effect == "read" and not declared.approval
         if not (harmless or tool in _LOOKUPS):

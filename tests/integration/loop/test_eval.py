@@ -11,6 +11,7 @@ from reach_agents.evaluation import Suite
 from reach_agents.evaluation.sandbox import Sandbox
 from reach_agents.loop.prompt import NEWEST
 from reach_contracts.config import Config
+from reach_coordinator.testing import Scenario
 from tests.loop_project import answers, calls, offered, results
 from tests.model_server import refuses
 
@@ -115,3 +116,39 @@ async def test_a_fault_in_the_setup_is_one_error_and_no_score(desk, cases, cause
 
     assert (code != 0, out, "Traceback" in err) == (True, "", False)
     assert cause in err
+
+
+STUBS = """stubs = [
+    { tool = "orders.find", agent = "other", result = { state = "not for this agent" } },
+    { tool = "orders.find", args.words = "mug<any>", error = "busy" },
+    { tool = "orders.find", args.words = "mug<any>", result = { state = "packed" } },
+    { tool = "orders.find", result = { state = "lost" } },
+]
+"""
+
+
+async def test_the_same_stubs_give_the_same_answers_in_a_scenario_and_in_an_evaluation(desk):
+    script = [calls(("orders.find", {"words": w})) for w in ("mug", "pen", "mugs", "mug lid")]
+    desk.server.script("m", *script, answers())
+    steps = '[[steps]]\ninject = "chat.asked"\ndata.text = "Look"\nexpect.state = "answered"'
+    await desk.scenario(Scenario.parse(STUBS + steps))
+    in_scenario = results(desk.prompts[-1])
+
+    desk.server.script("m", *script, answers())
+    cases = f'loop = "helper:loop"\nagent = "helper"\n[[cases]]\nsay = "Look"\n{STUBS}'
+    code, _, err = await reach_eval(desk, cases, "--only", "both")
+
+    assert code == 0, err
+    assert results(desk.prompts[-1]) == in_scenario
+    for result, word in zip(in_scenario, ["busy", "lost", "packed", "lost"], strict=True):
+        assert word in json.dumps(result)
+
+
+async def test_the_stubs_of_a_case_hide_those_of_the_file_every_time(desk):
+    own = [{"tool": "orders.get", "args": {"order": 1}, "result": "case"}]
+    shared = [{"tool": "orders.get", "result": result} for result in ("first", "last")]
+    suite = Suite(loop="l", agent="helper", stubs=shared, cases=[{"say": "Look", "stubs": own}])
+    for _ in range(2):
+        sandbox = Sandbox(desk.reach, Config(), suite, suite.cases[0].stubs)
+        found = [(await sandbox("orders.get", {"order": n})).data for n in (1, 1, 2, 2, 2)]
+        assert found == ["case", "case", "first", "last", "last"]
