@@ -1,4 +1,9 @@
-"""BERT's encoder in numpy, for embedders that are published without an ONNX graph."""
+"""BERT's encoder in numpy, for embedders that are published without an ONNX graph.
+
+The multilingual MiniLM could be had and tested only as safetensors, and no light library runs
+those: onnxruntime and fastembed need a graph, model2vec runs only static models,
+sentence-transformers needs PyTorch, and embed-anything 0.7 pins onnxruntime to 1.22.0.
+"""
 
 import json
 from pathlib import Path
