@@ -1,6 +1,7 @@
-"""JSON Schema checks whose refusals say what to change."""
+"""JSON Schema checks whose refusals say what to change, and what a `$ref` points to."""
 
 from itertools import islice
+from typing import Any
 
 from reach_contracts.payloads import Data
 
@@ -29,3 +30,14 @@ class Schema:
                 problem = f"{problem[:80]}...{problem[-200:]}"
             findings.append(f"{field}: {problem}" if field else problem)
         return "; ".join(findings)
+
+
+def referent(root: Data, ref: str) -> Any:
+    """The very object within `root` that `ref` points to, or None. Nothing is fetched."""
+    from referencing import Registry, Resource
+    from referencing.exceptions import Unresolvable
+
+    try:
+        return Registry().resolver_with_root(Resource.opaque(root)).lookup(ref).contents
+    except (Unresolvable, TypeError, ValueError):  # the last two: a step into a number or a list
+        return None

@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 from reach_contracts.inbox import InboxItem
 from reach_contracts.payloads import Data
+from reach_contracts.schemas import referent
 from reach_coordinator.console.forms import read_json
 from reach_coordinator.console.wording import as_json, label
 
@@ -116,5 +117,5 @@ def _plain(schema: object, root: Data) -> Data:
     options = [each for each in schema.get("anyOf", []) if each != {"type": "null"}]
     if len(options) == 1:
         return schema | _plain(options[0], root)
-    named = root.get("$defs", {}).get(schema.get("$ref", "").removeprefix("#/$defs/"))
+    named = referent(root, schema["$ref"]) if "$ref" in schema else None
     return named | schema if isinstance(named, dict) else schema

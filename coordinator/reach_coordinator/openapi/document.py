@@ -2,13 +2,15 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cache, partial
 from typing import Any
-from urllib.parse import unquote
 
 from reach_contracts.errors import ReachError
 from reach_contracts.payloads import Data
+from reach_contracts.schemas import referent
 
 _METHODS = ("get", "head", "post", "put", "patch", "delete", "options", "trace", "query")
+_ESCAPES = str.maketrans({"~": "~0", "/": "~1", "%": "%25"})
 
 
 @dataclass(frozen=True)
@@ -31,11 +33,12 @@ class Document:
                 "it needs `openapi: 3.x` or `swagger: 2.0` at the top",
             )
         self.root: Data = root
+        self._referent = cache(partial(referent, root))
         self.is_swagger = str(version).startswith("2")
-        self.title = str(self.resolve(root.get("info")).get("title") or "")
         self.warnings: dict[str, None] = {}
+        self.title = str(self.resolve(root.get("info")).get("title") or "")
         self.compositions: list[Data] = []  # every schema that has allOf
-        self._survey(root, "#", {})
+        self._survey(root, (), {})
 
     def warn(self, message: str) -> None:
         self.warnings[message] = None
@@ -45,14 +48,8 @@ class Document:
         if not ref.startswith("#/"):
             self.warn(f"{ref} is outside this file and was not fetched; bundle it to use it")
             return None
-        node: Any = self.root
-        try:
-            for part in ref.split("/")[1:]:
-                key = unquote(part).replace("~1", "/").replace("~0", "~")
-                node = node[int(key) if isinstance(node, list) else key]
-        except (LookupError, TypeError, ValueError):
+        if (node := self._referent(ref)) is None:
             self.warn(f"{ref} points to nothing and was left out")
-            return None
         return node
 
     def resolve(self, node: Any) -> Data:
@@ -88,17 +85,17 @@ class Document:
                 }
                 yield Operation(method.upper(), path, defaults | spec | inherited)
 
-    def _survey(self, node: Any, pointer: str, local: dict[str, str]) -> None:
+    def _survey(self, node: Any, path: tuple[str | int, ...], local: dict[str, str]) -> None:
         """Find compositions, and anchor the references of a pasted schema to its own `$defs`."""
         if isinstance(node, dict):
             for key in ("$defs", "definitions"):
-                if pointer != "#" and isinstance(node.get(key), dict):
+                if key in node and path and isinstance(node[key], dict):
+                    pointer = "#/" + "/".join(str(step).translate(_ESCAPES) for step in path)
                     local = local | {f"#/{key}/{name}": pointer for name in node[key]}
-            if isinstance(ref := node.get("$ref"), str) and ref in local:
+            if local and isinstance(ref := node.get("$ref"), str) and ref in local:
                 node["$ref"] = local[ref] + ref[1:]
-            if isinstance(node.get("allOf"), list):
+            if "allOf" in node and isinstance(node["allOf"], list):
                 self.compositions.append(node)
         for step, child in node.items() if isinstance(node, dict) else enumerate(node):
-            if isinstance(child, dict | list):
-                part = str(step).replace("~", "~0").replace("/", "~1").replace("%", "%25")
-                self._survey(child, f"{pointer}/{part}", local)
+            if isinstance(child, (dict, list)):
+                self._survey(child, (*path, step), local)

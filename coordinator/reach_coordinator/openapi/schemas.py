@@ -19,11 +19,10 @@ FILE: Data = {
 _ONE = {"items", "additionalProperties", "propertyNames", "contains", "not", "if", "then", "else"}
 _LISTS = {"allOf", "anyOf", "oneOf", "prefixItems"}
 _MAPS = {"properties", "patternProperties", "dependentSchemas"}
-_PLAIN = {
-    *("type", "enum", "const", "format", "pattern", "required", "dependentRequired", "multipleOf"),
-    *("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "minLength", "maxLength"),
-    *("minItems", "maxItems", "uniqueItems", "minProperties", "maxProperties"),
-}
+_VALUES = {"type", "enum", "const", "format", "pattern", "required", "dependentRequired"}
+_NUMBERS = {"minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf"}
+_SIZES = {"minLength", "maxLength", "minItems", "maxItems", "minProperties", "maxProperties"}
+_PLAIN = _VALUES | _NUMBERS | _SIZES | {"uniqueItems"}
 
 
 class Translator:

@@ -4,6 +4,7 @@ from typing import Any
 
 from reach_contracts.config import Tool
 from reach_contracts.payloads import Data, encode
+from reach_contracts.schemas import referent
 
 _PLACEHOLDER = {"id": "simulated", "simulated": True}  # most writes answer with an id
 _FORMATS = {
@@ -31,10 +32,7 @@ def example_of(root: Data) -> object:
             case {"const": value} | {"examples": [value, *_]} | {"enum": [value, *_]}:
                 return value
             case {"$ref": str(ref)} if ref not in within and len(within) < 6:
-                target: Any = root
-                for part in ref.split("/")[1:]:
-                    target = target.get(part.replace("~1", "/").replace("~0", "~"), {})
-                return example(target, (*within, ref))
+                return example(referent(root, ref), (*within, ref))
             case {"anyOf": [first, *_]} | {"oneOf": [first, *_]} if "properties" not in schema:
                 return example(first, within)
             case {"allOf": list(parts), **rest}:
