@@ -20,3 +20,9 @@ def read_catalog(path: Path) -> list[Product]:
         names.setdefault(row.sku, []).extend(filter(None, [row.name, *(row.aliases or ())]))
     refuse_if_any([f"{row.where}: {row.sku!r} needs a name" for row in rows if not names[row.sku]])
     return [Product(sku, name, aliases) for sku, (name, *aliases) in names.items()]
+
+
+def read_home(path: Path) -> list[str]:
+    """The countries of the warehouses in a file."""
+    shop = read_shop([InputFile(str(path), path.read_bytes())], "warehouses")
+    return sorted({warehouse.country for _, warehouse in shop.warehouses})

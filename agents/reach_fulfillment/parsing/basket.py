@@ -38,6 +38,10 @@ class Basket:
     focus: Item | None = None
     doubted: Doubt | None = None
 
+    @property
+    def size(self) -> int:
+        return sum(line.quantity for lines in self.by_sku.values() for line in lines)
+
     def add(self, line: Item) -> None:
         self.by_sku.setdefault(line.sku, []).append(line)
         self.focus = line

@@ -1,5 +1,6 @@
 """A shop's products, indexed by the ways a customer may write them."""
 
+import re
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Collection, Iterable
@@ -10,12 +11,16 @@ from typing import NamedTuple
 from rapidfuzz import process
 from rapidfuzz.distance import OSA
 
-from .lexicon import LINKS, MEASURES, STYLES
+from .lexicon import DISHES, GROCERIES, LINKS, MEASURES, STYLES
+from .options import kind_of, with_options
 from .tokens import Token, clean, fold, stem, tokenize
 
 MOST_CANDIDATES = 5
 # A word in more names than this says too little to be worth counting for a suggestion.
 COMMON_WORD = 5000
+LABELS = frozenset({"in", "size", "sized", "colour", "色", "码"})
+_VARIANT = re.compile(r" [-/|] | \(|, ")
+_HAN_SHADE = re.compile(r"\w{1,2}色")
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,13 +37,20 @@ class Product:
     def words(self) -> list[Token]:
         return [word for name in self.names for word in words_of(name)]
 
+    @property
+    def keys(self) -> set[str]:
+        """The words of all its names, with one spelling for each option."""
+        return {term.key for name in self.names for term in with_options(fold(clean(name)))}
+
 
 class Name(NamedTuple):
-    """A product's name or one of its aliases."""
+    """A product's name or alias. `options` are the keys that tell it from others of its kind."""
 
     product: Product
     text: str
-    keys: tuple[str, ...]
+    keys: tuple[str, ...] = ()
+    options: tuple[str, ...] = ()
+    noun: str = ""
 
 
 def name_words(tokens: Iterable[Token]) -> list[Token]:
@@ -49,15 +61,32 @@ def words_of(text: str) -> list[Token]:
     return name_words(tokenize(fold(clean(text))))
 
 
-def noun_of(name: list[Token]) -> str:
+def terms_of(tokens: Iterable[Token]) -> list[Token]:
+    """The words that choose a product: in "mug in colour blue", two of them."""
+    return [token for token in name_words(tokens) if token.key not in LABELS]
+
+
+def _name(product: Product, text: str) -> Name:
+    folded = fold(clean(text))
+    terms = terms_of(with_options(folded))
+    variant = _VARIANT.search(folded)
+    shade = _HAN_SHADE.match(folded)
+    first, last = shade.end() if shade else 0, variant.start() if variant else len(folded)
+    options = [t for t in terms if kind_of(t.key) or not first <= t.start < last]
+    keys = tuple(intern(term.key) for term in terms)
+    base = [term for term in terms if term not in options] or terms
+    return Name(product, text, keys, tuple(t.key for t in options), _noun_of(base, folded))
+
+
+def _noun_of(base: list[Token], folded: str) -> str:
     """The key of the word that says what a thing is: "knife" in "Chef's knife 8 inch"."""
-    noun = ""
-    for word in name:
-        if noun and word.key in {"with", "in", "for"}:
+    noun = None
+    for word in base:
+        if noun and re.search(r"\b(?:with|in|for)\b", folded[noun.end : word.end]):
             break
         if not (word.is_number or word.word in STYLES or word.word in MEASURES):
-            noun = word.key
-    return noun
+            noun = word
+    return noun.key if noun else ""
 
 
 def run_together(spelled: str, key: str) -> str:
@@ -79,30 +108,47 @@ class Catalog:
         self._by_spelling: dict[str, list[Name]] = defaultdict(list)
         self._by_word: dict[str, list[Name]] = defaultdict(list)
         self._nouns: set[str] = set()
+        self._options: set[str] = set()
+        self._words: set[str] = set()
         vocabulary: set[str] = set()
+        dishes = set()
         for product in self.products.values():
             self._by_code[fold(product.sku).strip()].append(product)
             for text in product.names:
-                words = words_of(text)
-                self._add(Name(product, text, tuple(intern(word.key) for word in words)))
-                self._nouns.add(noun_of(words))
+                words, name = words_of(text), _name(product, text)
+                self._add(name, words)
                 vocabulary.update(form for word in words for form in (word.word, word.key))
+                if name.noun in DISHES and "measure" not in map(kind_of, name.keys):
+                    is_mixed = name.keys[-2:] == ("奶", "茶")
+                    dishes.add((product.sku, name.noun in GROCERIES and not is_mixed))
+        self._is_menu = 3 * len(dict(dishes)) >= len(self.products) > 0
+        self._dishes = {sku for sku, is_grocery in dishes if not is_grocery}
         self._codes, self._spellings = sorted(self._by_code), sorted(self._by_spelling)
         self._vocabulary: dict[int, list[str]] = defaultdict(list)
         for word in sorted(filter(str.isalpha, vocabulary)):
             self._vocabulary[len(word)].append(word)
 
-    def _add(self, name: Name) -> None:
+    def _add(self, name: Name, words: list[Token]) -> None:
         spelled = ""
-        for key in name.keys:
-            spelled = run_together(spelled, key)
+        for word in words:
+            spelled = run_together(spelled, word.key)
+            self._words.add(word.key)
         if spelled:
             self._by_spelling[spelled].append(name)
         for key in set(name.keys):
             self._by_word[key].append(name)
+        self._nouns.add(name.noun)
+        self._options.update(name.options)
 
     def knows(self, key: str) -> bool:
-        return key in self._by_word
+        return key in self._by_word or key in self._words
+
+    def is_option(self, key: str) -> bool:
+        return key in self._options
+
+    def makes_to_order(self, product: Product) -> bool:
+        """Whether a customer may say how it should be: a dish, or anything on a menu."""
+        return self._is_menu or product.sku in self._dishes
 
     def sells(self, noun: str) -> bool:
         return noun in self._nouns

@@ -3,13 +3,21 @@
 from dataclasses import dataclass
 
 from .lexicon import ARTICLES, MEASURES, PACKS, UNITS, longest_entry
-from .numerals import HAN_DIGITS, HAN_SCALES, LONGEST_NUMBER, chinese_number, digits, english_number
+from .numerals import (
+    HAN_DIGITS,
+    HAN_SCALES,
+    LONGEST_NUMBER,
+    chinese_number,
+    digits,
+    english_number,
+)
 from .tokens import Token
 
 LARGEST_QUANTITY = 100_000
-_GROUPS = {"dozen": 12, "dozens": 12, "doz": 12, "打": 12, "gross": 144}
-_PAIRS = frozenset({"pair", "pairs", "双", "对"})
-_COUNTED_IN = UNITS | PACKS | _PAIRS
+_GROUPS = {"dozen": 12, "dozens": 12, "doz": 12, "dz": 12, "dzn": 12, "打": 12, "gross": 144}
+_PAIRS = frozenset({"pair", "pairs", "pr", "prs", "双", "对"})
+_BULK = frozenset({"litre", "litres", "liter", "liters", "升"})
+_COUNTED_IN = UNITS | PACKS | _PAIRS | _BULK
 _LOOKAHEAD = 20
 
 
@@ -37,7 +45,7 @@ def read_count(tokens: list[Token], start: int) -> tuple[Count | None, int]:
     entry, after = following()
     if entry == "-" and after < len(window) and window[after].word in MEASURES:
         return None, start + after + 1
-    if entry in MEASURES and not article:
+    if entry in MEASURES - _BULK and not article:
         return None, start + after
     if entry in {"-", "~", "to", "or", "/", "到", "至"} and (other := _number(window[after:])[1]):
         value, used = None, after + other
@@ -55,7 +63,9 @@ def read_count(tokens: list[Token], start: int) -> tuple[Count | None, int]:
         if window[0].is_han and used == 1 and not _stands_alone(window):
             return None, start
     whole = int(value) if value and value % 1 == 0 and value <= LARGEST_QUANTITY else None
-    return Count(whole, article, entry in _PAIRS, entry if entry in PACKS else None), start + used
+    return Count(
+        whole, article, entry in _PAIRS, entry if entry in PACKS | _BULK else None
+    ), start + used
 
 
 def leads_to_of(tokens: list[Token], position: int) -> bool:
@@ -68,7 +78,8 @@ def _is_unit(window: list[Token], position: int, after: int) -> bool:
     return (
         window[position].is_han
         or leads_to_of(window, after)
-        or window[position].key in {"piece", "pc", "unit", "ea", "off", "pair", "kg", "lb"}
+        or window[position].key in {"piece", "pc", "pcs", "unit", "ea", "off"}
+        or window[position].word in (PACKS | _PAIRS | _BULK)
     )
 
 

@@ -156,7 +156,7 @@ _RULES: list[tuple[str, Resolver]] = [
         rf"(?:[,( ]?{_HAN_WEEK}[一二三四五六日天]\)?)?",
         _calendar,
     ),
-    (rf"\b{_ON_WEEKDAY}(?:the )?{_DAY}(?: of |[ /-])?{_MONTH}{_YEAR}", _calendar),
+    (rf"\b{_ON_WEEKDAY}(?:the )?(?<![a-z\d]){_DAY}(?: of |[ /-])?{_MONTH}{_YEAR}", _calendar),
     (rf"\b{_ON_WEEKDAY}{_MONTH}[ ./-]{{0,2}}(?:the )?{_DAY}{_YEAR}", _calendar),
     (r"(?<![\d./-])(?P<a>\d\d?)[-/.](?P<b>\d\d?)[-/.](?P<year>\d{4}|\d\d)(?!\d)", _either_order),
     (

@@ -5,69 +5,90 @@ from datetime import date
 from typing import NamedTuple
 
 from .dates import RULES
-from .page import Page
+from .page import Mark, Page
 from .results import Doubt
 
 _CONTEXT = 40
 _DUE_BEFORE = re.compile(
-    r"(?:\b(?:(?:no|not) later than|by|before|due|deadline(?: is)?|latest|on or before|in time for)"
-    r"|最晚|最迟|截止|赶在)[ :]{0,2}\0*[ ]?$"
+    r"(?:\b(?:(?:no|not) later than|by|before|due|deadline(?: is)?|latest|on or before|in time for)(?: the)?"
+    r"|最晚|最迟|截止|赶在)[ :]{0,2}\x06*[ ]?$"
 )
 _LEAD_IN = re.compile(r"(?:\b(?:on|for)|在|于) ?$")
 _DUE_AFTER = re.compile(
-    r"(?: (?:morning|afternoon|evening|night))?(?:上午|中午|下午|晚上|早上)?\0*"
+    r"(?: (?:morning|afternoon|evening|night))?(?:上午|中午|下午|晚上|早上)?\x06*"
     r"(?P<due> at the latest| latest|[之以]?[前内])?"
     r"(?:要|能|必须|务必)?(?:送达|收到|到货|[送寄]?到(?![\u3400-\u9fff]))?"
 )
 _TIME = re.compile(
-    r"\b(?:at )?(?:\d\d?(?:[:.]\d\d)? ?[ap]m\b|\d\d?:\d\d\b|noon\b|midday\b)"
+    r"\b(?:at |by )?(?:\d\d?(?:[:.]\d\d)? ?[ap]m\b|\d\d?:\d\d\b|noon\b|midday\b)"
     r"|[\d一二两三四五六七八九十]{1,3}点(?:半|钟)?(?=[之以]?前|[送到,])"
 )
-_BYGONE = re.compile(
-    r"(?:\b(?:last|ordered|bought|was|spoke|called|since|dated|happy|nice|good|great)\b"
-    r"[a-z ]{0,12}|上个?)$"
-)
 _NOT_BEFORE = re.compile(r"\b(?:after|until|till|not before|no earlier than|from) $")
-_NEGATED = re.compile(r"(?:\bnot|instead of|不是) ?(?:by |on )?$")
+_NEGATED = re.compile(r"(?:\bnot|instead of|不是) ?(?:by |on )?\x06* ?$")
 _VAGUE = re.compile(
     r"\b(?:by|before) (?:yesterday|easter|thanksgiving|next month|next year)\b"
     r"|(?:春节|过年|中秋节?|端午节?|昨天)[之以]?前|[农阴]历\w{2,10}"
 )
+_WEEK = re.compile(r"(?:for )?(?:this|next) week(?:end)?|[本这下]个?(?:周|星期)")
 CORRECTION = re.compile(
-    r"\b(?:actually|sorry|instead|make (?:that|it)|change|i meant?|wait)\b|改|不对|错了"
+    r"\b(?:actually|sorry|oops|correction|instead|make (?:that|it)|change|i meant?|wait)\b|改成?|不对|错了"
 )
 
 
-class _Dated(NamedTuple):
+class Dated(NamedTuple):
+    """`day` is none where the words give no day to deliver by: "30 February", "after Friday"."""
+
     start: int
     end: int
     day: date | None
-    due: bool
+    due: bool = False
+    denied: bool = False
 
 
-def strike_deadline(page: Page, today: date) -> tuple[date | None, list[Doubt]]:
-    page.strike(_TIME)
-    found: list[_Dated] = []
-    doubtful = [match.span() for match in page.strike(_VAGUE)]
+def mark_dates(page: Page, today: date) -> list[Dated]:
+    page.strike(_TIME, Mark.TIME)
+    found = [Dated(*match.span(), None) for match in page.strike(_VAGUE, Mark.DATE)]
     for pattern, resolve in RULES:
-        unread, spans = page.unread, []
-        for match in page.find(pattern):
-            before = unread[max(match.start() - _CONTEXT, 0) : match.start()]
-            after = _DUE_AFTER.match(unread, match.end())
-            assert after
-            due = _DUE_BEFORE.search(before)
-            lead = _NEGATED.search(before) or due or _LEAD_IN.search(before)
-            span = match.start() - (len(lead[0]) if lead else 0), after.end()
-            spans.append(span)
-            if _NOT_BEFORE.search(before):
-                doubtful.append(span)
-            elif not _NEGATED.search(before) and (due or not _BYGONE.search(before)):
-                found.append(_Dated(*span, resolve(match, today), bool(due or after["due"])))
-        page.cover(spans)
-    found.sort(key=lambda dated: dated.start)
-    if len(found) > 1 and CORRECTION.search(page.folded, found[-2].end, found[-1].end + 10):
+        dates = [_dated(page.unread, match, resolve(match, today)) for match in page.find(pattern)]
+        weeks = [each for each in dates if _WEEK.fullmatch(page.folded, each.start, each.end)]
+        page.cover(((each.start, each.end) for each in dates), Mark.DATE)
+        page.cover(((each.start, each.end) for each in weeks), Mark.WEEK)
+        found += dates
+    return sorted(found, key=lambda dated: dated.start)
+
+
+def _dated(unread: str, match: re.Match[str], day: date | None) -> Dated:
+    before = unread[max(match.start() - _CONTEXT, 0) : match.start()]
+    after = _DUE_AFTER.match(unread, match.end())
+    assert after
+    limit, denial, due = (cue.search(before) for cue in (_NOT_BEFORE, _NEGATED, _DUE_BEFORE))
+    lead = limit or denial or due or _LEAD_IN.search(before)
+    start = match.start() - (len(lead[0]) if lead else 0)
+    # A limit keeps its "until" in sight, so that no remark can take it for a plain date.
+    return Dated(
+        match.start() if limit else start,
+        after.end(),
+        None if limit else day,
+        bool(due or after["due"]),
+        bool(denial),
+    )
+
+
+def choose_deadline(
+    page: Page, dates: list[Dated], occasions: list[Dated], today: date
+) -> tuple[date | None, list[Doubt]]:
+    """`occasions` are the days of events, which the goods may or may not be wanted for."""
+    standing = [dated for dated in dates if page.stands(dated.start)]
+    found = [dated for dated in standing if not dated.denied]
+    if len(found) > 1 and (
+        fix := CORRECTION.search(page.folded, found[-2].end, found[-1].end + 10)
+    ):
+        page.cover([fix.span()], " ")
         found = found[-1:]
-    found = [dated for dated in found if dated.due] or found
-    doubtful += [(dated.start, dated.end) for dated in found if not dated.day or dated.day < today]
-    doubts = [Doubt(text=page.text[a:b], reason="unclear_deadline") for a, b in doubtful]
+    doubtful = [dated for dated in found if not dated.day or dated.day < today]
+    if len({dated.day for dated in found}) > 1:
+        doubtful = found
+    elif not found:
+        doubtful = standing + occasions
+    doubts = [Doubt(text=page.quote(d.start, d.end), reason="unclear_deadline") for d in doubtful]
     return min((dated.day for dated in found if dated.day), default=None), doubts

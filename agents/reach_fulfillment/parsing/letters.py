@@ -1,45 +1,77 @@
-"""The parts of a message that order nothing: headers, greetings, signatures, contacts, prices."""
+"""The parts of a letter that order nothing: names, signatures, contacts, references, prices."""
 
 import re
 from collections.abc import Iterator
 
-from reach_fulfillment.addresses.places import STREET
+from .counts import read_count
+from .destinations import has_street
+from .lexicon import ROLES, Role, is_grammar
+from .page import MARKS, NAMED, Mark, Page, Span
+from .tokens import HAN, tokenize
 
-from .lexicon import ROLES, Role
-from .page import NAMED, Page, Span
-from .tokens import HAN
-
-_HEADER = re.compile(
-    r"^(?:(?:from|cc|date|sent|发件人|日期) ?:|to ?:.{0,80}@|>|sent from my ).*", re.M
-)
-_SUBJECT_LABEL = re.compile(r"^(?:subject|re|主题) ?:", re.M)
-_SUBJECT = re.compile(rf"{_SUBJECT_LABEL.pattern}.*", re.M)
-_HISTORY = re.compile(r"^(?:on .{5,120} wrote:|-{2,9} ?original message ?-{2,9}) *$", re.M)
+MOST_SIGNATURE_LINES = 12
 _SIGN_OFF = re.compile(
-    r"(?:^|(?<=[.!,] )|(?<=[ ,.!])(?=thank|cheers|谢谢))"
-    r"(?:(?:(?:kind|best|warm|warmest|with) )?(?:regards|wishes)|cheers|(?:all the )?best"
-    r"|(?:many )?thanks(?: again| so much| a lot| in advance)?|thank you(?: very much| so much)?"
-    r"|(?:yours )?(?:sincerely|faithfully|truly)|yours|--|此致|谢谢|多谢|祝好|顺祝商祺)"
-    r"(?:[,.! ]{0,3}$|(?=[,.!-]? [a-z]{1,20}(?: [a-z]{1,20})?\.?\s{0,9}\Z))",
+    r"(?:^|(?<=[.!?,] )|(?<=[ ,.!])(?=thank|cheers|谢谢))"
+    r"(?:(?:(?:with )?(?:kind|kindest|best|warm|warmest|many) )?(?:regards|wishes|rgds)|cheers|(?:all the )?best"
+    r"|(?:many |with )?thanks(?: again| so much| a lot| in advance| (?:and|&) (?:best |kind )?regards)?|thank you(?: very much| so much)?"
+    r"|(?:yours )?(?:sincerely|faithfully|truly)|yours|warmly|br|thx|ta|--|此致|敬礼|谢谢|多谢|祝好|顺祝商祺)"
+    r"(?:[,.! ]{0,3}$|[,.!-]{0,2} ?(?<![a-z])(?=(?!for |you )[^\n.!?]{2,60}\.?$))",
     re.M,
 )
-_STILL_ORDERING = re.compile(
-    r"^\W*p\.? ?s\b|\b(?:also|add|send|need|ship|deliver|address|actually|make|cancel|by|no|not"
-    r"|too|please|more|qty|x ?\d+)\b"
-    rf"|^\W*(?:and )?{NAMED}+\W*$|(?:\d|\ban?) ?x? ?{NAMED}|{NAMED}\W{{0,9}}\d"
-    rf"|^\W*(?:\d{{1,4}} ?x?|an?|and) (?!.*\b(?:{STREET})\b)[a-z]"
-    r"|[要再寄送改]|地址|取消|[\d一两二三四五六七八九十] ?[个件台]"
-)
+_DASHED_NAME = re.compile(r"(?:^|(?<= ))-{1,2} ?(?=[a-z]{2,15}(?: [a-z]{2,15})?\s{0,9}\Z)", re.M)
 _GREETING = re.compile(
-    r"^[ \t]*(?:(?:hi|hello|hey|dear|(?:good )?(?:morning|afternoon|evening))"
+    r"^[ \t]*(?:(?:hi|hiya|hello|hey|dear|(?:good )?(?:morning|afternoon|evening))"
     r"(?P<name>(?: (?:mrs?\.|ms\.|[a-z/&'-]{1,20})){0,4}) ?(?:[,!:.]|$)"
-    rf"|[{HAN}]{{0,5}}(?:您好|你好|经理|先生|女士)[,!:])",
+    rf"|[{HAN}]{{0,5}}(?:您好|你好|经理|先生|女士|老师|总)[,!:])",
     re.M,
 )
+_TRADE = frozenset(
+    "ltd limited llc inc plc co company cafe shop store stores rooms house kitchen manager buyer owner "
+    "director officer team club school bar emporium supplies group studio office assistant".split()
+)
+_JOINERS = frozenset(
+    {
+        "and",
+        "of",
+        "the",
+        "at",
+        "for",
+        "de",
+        "van",
+        "von",
+        "upon",
+        "on",
+        "x",
+        "xx",
+        "t",
+        "m",
+        "e",
+        "w",
+        "p",
+        "f",
+        "a",
+        "n",
+        "s",
+    }
+)
+_CONTACT_LABELS = frozenset(
+    {"tel", "phone", "email", "web", "mobile", "fax", "direct", "ext", "she", "her", "he", "him"}
+)
+_POSTAL = re.compile(r"\b[a-z]{1,2}\d[a-z\d]? ?\d[a-z]{2}\b|\b[a-z]{2},? \d{5}\b")
+_HAN_SIGNATURE = re.compile(
+    rf"[{HAN}]{{0,16}}(?:公司|部|经理|主管|店|学校|中心|商行)|[王李张刘陈杨黄赵吴周徐孙马朱胡郭何林高罗郑梁谢宋唐许韩冯邓曹彭曾肖田董潘袁蔡蒋余于杜叶程魏苏吕丁任卢姚沈钟姜崔谭陆范汪廖石金韦贾夏方邹熊白孟秦邱侯江尹薛闫雷龙史陶贺毛郝顾龚邵万钱戴严莫孔小老阿][{HAN}]{{1,2}}"
+)
+_HEADCOUNT = re.compile(
+    r"(?:\b(?:we have|we've got|we have got|there are|we are|we're|for(?: each of| all)?(?: our| my| the)?)(?: a team of)? (?P<count>\w{1,9})(?: new)?"
+    r"|^(?P<bare>\d{1,4})(?: new)?) (?:staff(?: members)?|people|employees|starters|volunteers|students|pupils|players|guests|members(?: of staff)?|team members|of us|kids|children|colleagues|workers|chefs|baristas)\b(?: starting| joining)?"
+    r"|(?:我们|公司|店里)*(?:一?共有?|有)?(?P<han>[\d一二两三四五六七八九十]{1,4})[个名位]?(?:员工|同事|学生|人)(?=,)",
+    re.M,
+)
+_POSTSCRIPT = re.compile(r"(?<![\w.])p\.(?:p\.)?s\b[.:]{0,2}")
 _NO_COUNT = rf"(?!\d| ?x? ?{NAMED})"
 _LINK = r"(?<![\w.+-])[\w.+-]{1,64}@[\w-]{1,63}\.[\w.]{2,40}|\b(?:https?://|www\.)\S+"
 _LABELLED_PHONE = (
-    r"(?:\b(?:tel|telephone|phone|mobile|mob|cell|fax|call me|call|contact)(?: number| no)?"
+    r"(?:\b(?:tel|telephone|phone|mobile|mob|cell|fax|call me|call|contact|ph|t|m)(?: number| no)?"
     r"(?: is| on| at)?|(?:联系)?(?:电话|手机|方式)号?码?是?)[ .:]{0,3}\+?[\d(][\d() -]{5,18}\d"
     + _NO_COUNT
 )
@@ -47,26 +79,25 @@ _PHONE = (
     r"(?<![\d.,/-])(?:\+\d[\d() -]{7,18}\d|\(?0\d{2,4}\)?[ -]?\d{3,4}[ -]?\d{3,4}|1[3-9]\d{9}"
     r"|\(?\d{3}\)?[ .-]\d{3}[.-]\d{4})" + _NO_COUNT
 )
-_REFERENCE = (
-    r"(?:\b(?:po|p\.o\.|purchase order|ref|reference|account|invoice|customer)"
-    r"(?: number| no| id)?(?: is)?[ .:#-]{0,3}|\border(?: number| no| id| ?#)[ .:#]{0,3}|订单号:?)"
-    r"[a-z-]{0,6}\d[\w/-]{1,20}+" + _NO_COUNT
+_REFERENCE = re.compile(
+    r"(?:\b(?:po|p\.o\.|purchase order|ref|reference|account|acct|customer|cost cent(?:re|er)|job)"
+    r"(?: number| no| id| ref| reference| code)?(?: is)?[ .:#-]{0,3}|\border(?: number| no| id| ref(?:erence)?| ?#)[ .:#]{0,3}|(?:订|采购)单号:?)"
+    r"(?P<code>(?:[a-z]{1,8}[-/]?){0,2}\d[a-z\d/-]{0,20}+)"
+    + _NO_COUNT
+    + r"(?! [a-z]+s\b(?<!please)(?<!thanks))"
 )
-_PRICE = (
-    r"(?:(?:@|\bat|\bfor|单价) ?)?(?:[£$€¥] ?\d{1,7}(?:,\d{3})?(?:\.\d\d?)?"
-    r"|(?<![\d.])\d{1,7}(?:\.\d\d?)? ?(?:元|块钱|dollars|euros?|gbp|usd))(?: each| ea\b| apiece)?"
-    r"|@ ?\d{1,7}(?:\.\d\d)?"
+_PRICE = re.compile(
+    r"(?:(?:@|\bat|\bfor|单价|=) ?)?(?:[£$€¥] ?\d{1,7}(?:,\d{3})?(?:\.\d\d?)?"
+    r"|(?<![\d.])\d{1,7}(?:\.\d\d?)? ?(?:元|块钱|dollars|euros?|gbp|usd))(?: each| ea\b| apiece| per (?:unit|item))?"
+    r"|[@=] ?\d{1,7}\.\d\d(?: each| ea\b)?|@ ?\d{1,7}|(?<=[ \t])(?<!by )(?<!on )\d{1,6}\.\d\d(?=[ \t]*(?:$|\d+\.\d\d))",
+    re.M,
 )
-_PERSON = (
-    rf"(?:收件人|收货人|联系人|姓名)[是:]? ?[{HAN}]{{2,4}}|给?[{HAN}](?:先生|女士|小姐)收?"
-    r"|\b(?:name|attn|attention|company|recipient) ?:[a-z .'-]{1,60}+(?!\x01)"
-)
-_ASIDES = re.compile("|".join([_LINK, _LABELLED_PHONE, _PHONE, _REFERENCE, _PRICE, _PERSON]))
+_CONTACT = re.compile("|".join([_LINK, _LABELLED_PHONE, _PHONE]))
 _URGENCY = re.compile(
     r"(?P<no>\b(?:not|no|non|isn'?t|nothing)[ -](?:(?:that|very|so|in a|in any|really) )?"
     r"|[不无别][用需必要是太]{0,2})?"
-    r"(?:\b(?:urgent(?:ly)?|asap|a\.s\.a\.p|as (?:soon|fast|quickly) as (?:possible|you can)"
-    r"|rush(?:ed)?|hurry|expedited?|express|(?:top |high )?priority|immediately|right away"
+    r"(?:(?:\b(?:it'?s|it is|this is) (?:quite |very |fairly )?)?\b(?:urgent(?:ly)?|asap|a\.s\.a\.p|as (?:soon|fast|quickly) as (?:possible|you can)"
+    r"|rush(?:ed)?|hurry|expedited?|express|(?:top |high )?priority|(?<!sender )(?<!us )immediately|right away"
     r"|straight away|emergency|overnight)\b(?: (?:delivery|shipping|order))?"
     r"|加急|紧急|急用|急需|急要|着急|很急|特急|急件|尽快|尽早|赶紧|马上|立刻|立即|火速|越快越好|急)"
 )
@@ -74,45 +105,98 @@ _NUMBERING = re.compile(r"^[ \t]*\(?(\d{1,4})[.),](?!\d{1,3}\b(?! ?[个件x]))",
 _BULLET = re.compile(r"^[ \t]*[-*+]", re.M)
 
 
-def strike_envelope(page: Page) -> None:
-    """Strike headers and quoted history, and the subject if the body names products itself."""
-    page.strike(_HEADER)
-    if (history := _HISTORY.search(page.unread)) and NAMED in page.unread[: history.start()]:
-        page.cover([(history.start(), len(page.text))])
-    page.strike(_SUBJECT if NAMED in _SUBJECT.sub("", page.unread) else _SUBJECT_LABEL)
-
-
 def strike_formalities(page: Page) -> None:
-    page.cover(_signature(page), " ")
-    greetings = [m for m in _GREETING.finditer(page.unread) if _is_name(m["name"] or "")]
+    greetings = [m for m in _GREETING.finditer(page.unread) if _is_a_name(m["name"] or "")]
     page.cover((greeting.span() for greeting in greetings), " ")
-    page.strike(_ASIDES)
+    page.strike(_POSTSCRIPT, " ")
+    page.strike(_CONTACT, Mark.REF)
+    page.strike(_REFERENCE, Mark.REF)
+    page.strike(_PRICE, Mark.PRICE)
     page.cover(_list_markers(page.unread), " ")
 
 
 def strike_urgency(page: Page) -> bool:
-    found = page.strike(_URGENCY)
+    found = page.find(_URGENCY)
+    page.cover((each.span() for each in found if each["no"]), Mark.CALM)
+    page.cover((each.span() for each in found if not each["no"]), Mark.URGENT)
     return bool(found) and not found[-1]["no"]
 
 
-def _is_name(words: str) -> bool:
+def strike_headcount(page: Page) -> int | None:
+    """How many people "2 each" is for, if the message says "each" and gives one such number."""
+    if not re.search(r"\b(?:each|apiece|per (?:person|head))\b|每人", page.unread):
+        return None
+    found = page.find(_HEADCOUNT)
+    tokens = (
+        tokenize(found[0]["count"] or found[0]["bare"] or found[0]["han"])
+        if len(found) == 1
+        else []
+    )
+    count, _ = read_count(tokens + tokenize("个"), 0) if tokens else (None, 0)
+    if not count or count.article:
+        return None
+    page.cover([found[0].span()], " ")
+    return count.value
+
+
+def strike_signature(page: Page) -> list[Span]:
+    """Strike the names, titles and addresses under a sign-off, and say where they were."""
+    first_goods = max(page.unread.find(NAMED), 0)
+    found = [*_SIGN_OFF.finditer(page.unread, first_goods), *_DASHED_NAME.finditer(page.unread)]
+    lines: list[Span] = []
+    for sign_off in found[-3:]:
+        signed = list(_signature(page, sign_off.end()))
+        if signed or page.unread[sign_off.end() :][:1] in "\n":
+            page.cover([sign_off.span(), *signed], " ")
+            lines += signed
+    return lines
+
+
+def _signature(page: Page, start: int) -> Iterator[Span]:
+    lines = re.compile(r"[^\n]*\S[^\n]*").finditer(page.unread, start)
+    for number, line in zip(range(MOST_SIGNATURE_LINES), lines, strict=False):
+        if not _is_signed(page, *line.span(), first=number == 0):
+            return
+        yield line.span()
+
+
+def _is_signed(page: Page, start: int, end: int, *, first: bool) -> bool:
+    """Whether a line is only names in capitals, a street address and ways to get in touch."""
+    line = page.unread[start:end]
+    if re.search(f"[{HAN}]", line):
+        parts = re.findall(rf"[^\s,|{MARKS.replace(NAMED, '')}]+", line)
+        return all(_HAN_SIGNATURE.fullmatch(part) for part in parts)
+    words = [
+        (m[0], page.text[start + m.start()].isupper()) for m in re.finditer(r"[a-z][a-z'\d]*", line)
+    ]
+    plain = {word for word, _ in words}
+    if re.match(r"\W*p\.? ?s\b", page.folded[start:end]) or (NAMED in line and not plain & _TRADE):
+        return False
+    if re.search(r"\b\d", line) and not (
+        has_street(line) or _POSTAL.search(line) or plain & {"ext", "unit", "suite", "floor"}
+    ):
+        return False
+    if first and len(words) <= 2 and _is_a_name(line) and not line.rstrip().endswith("s"):
+        return True
     return all(
-        ROLES.get(word) in {None, Role.FILLER, Role.TALK, Role.UNSURE} for word in words.split()
+        word in _JOINERS | _CONTACT_LABELS
+        or word in _TRADE
+        or (capital and (word in {"will", "may"} or not _is_an_instruction(word)))
+        for word, capital in words
     )
 
 
-def _signature(page: Page) -> Iterator[Span]:
-    """The lines after a sign-off, up to one that goes on with the order."""
-    unread = page.unread
-    sign_off = _SIGN_OFF.search(unread, max(unread.find(NAMED), 0))
-    if not sign_off:
-        return
-    position = sign_off.start()
-    for line in unread[position:].split("\n"):
-        if _STILL_ORDERING.search(line):
-            break
-        position += len(line) + 1
-    yield sign_off.start(), min(max(position - 1, sign_off.end()), len(unread))
+def _is_an_instruction(word: str) -> bool:
+    return is_grammar(word) and (len(word) > 2 or word in {"no", "if", "do", "to"})
+
+
+def _is_a_name(words: str) -> bool:
+    return all(
+        word in {"there", "all", "again", "or", "and", "will"}
+        or not is_grammar(word)
+        or ROLES.get(word) is Role.FILLER
+        for word in re.findall("[a-z]+", words)
+    )
 
 
 def _list_markers(unread: str) -> Iterator[Span]:

@@ -1,9 +1,11 @@
 """The general vocabulary of orders, loaded from lexicon.toml."""
 
+import re
 import tomllib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from enum import StrEnum, auto
 from importlib.resources import files
+from typing import Any
 
 from .tokens import Token, stem
 
@@ -24,7 +26,6 @@ class Role(StrEnum):
     BUT = auto()
     WITH = auto()
     ONTO = auto()
-    FOR = auto()
     NOT = auto()
     REMOVE = auto()
     CORRECT = auto()
@@ -32,10 +33,10 @@ class Role(StrEnum):
     INSTEAD = auto()
     RECAP = auto()
     UNSURE = auto()
-    TALK = auto()
-    PAST = auto()
-    INQUIRY = auto()
-    HOLD = auto()
+    OTHER = auto()
+    SEQUEL = auto()
+    SAME = auto()
+    PACK = auto()
     THE = auto()
     EACH = auto()
     TIMES = auto()
@@ -43,14 +44,32 @@ class Role(StrEnum):
     VAGUE = auto()
 
 
-_SOURCE = tomllib.loads((files(__package__) / "lexicon.toml").read_text(encoding="utf-8"))
+def load(name: str) -> dict[str, Any]:
+    return tomllib.loads((files(__package__) / name).read_text(encoding="utf-8"))
+
+
+def expand(rows: str, parts: Mapping[str, str]) -> str:
+    """One expression for any of the rows, with each <name> replaced by its part."""
+    either = "|".join(rows.strip().splitlines())
+    return re.sub(r"(?<!P)<([a-z]+)>", lambda name: f"(?:{expand(parts[name[1]], parts)})", either)
+
+
+_SOURCE = load("lexicon.toml")
+_REQUESTS = [
+    (
+        Role.SEQUEL if name == "sequels" else Role.REQUEST,
+        re.compile(rf"(?:{expand(row, _SOURCE['parts'])})(?:(?![a-z'])|(?<![a-z]))"),
+    )
+    for name, rows in _SOURCE["requests"].items()
+    for row in rows.strip().splitlines()
+]
 UNITS, PACKS, MEASURES, PORTIONS, ALONG_WITH, _STYLES = (
     frozenset(_SOURCE["words"][name].split())
     for name in ("units", "packs", "measures", "portions", "along_with", "styles")
 )
-EXTRAS, DISHES, INGREDIENTS = (
+EXTRAS, SHORTHANDS, GROCERIES, DISHES, INGREDIENTS = (
     frozenset(map(stem, _SOURCE["nouns"][name].split()))
-    for name in ("extras", "dishes", "ingredients")
+    for name in ("extras", "shorthands", "groceries", "dishes", "ingredients")
 )
 ATTRIBUTES: dict[str, str] = {
     word: name for name, words in _SOURCE["attributes"].items() for word in words.split()
@@ -62,6 +81,7 @@ ROLES = {
 # Names match with or without these.
 LINKS = frozenset({"of", "the", "的"})
 ARTICLES = frozenset({"a", "an", "another"})
+_VERBS = frozenset("send ship deliver dispatch need want order get give buy take like".split())
 _ENTRIES = ROLES.keys() | UNITS | PACKS | MEASURES | STYLES
 _BEGINNINGS = {entry[:length] for entry in _ENTRIES for length in range(1, len(entry) + 1)}
 
@@ -78,5 +98,12 @@ def longest_entry(tokens: Sequence[Token], start: int) -> tuple[str, int]:
     return found
 
 
+def request_at(folded: str, start: int, end: int) -> tuple[Role, int]:
+    """The longest wording of a request that begins at `start`, and where it ends."""
+    found = ((role, pattern.match(folded, start, end)) for role, pattern in _REQUESTS)
+    ends = [(role, match.end()) for role, match in found if match]
+    return max(ends, key=lambda pair: pair[1], default=(Role.REQUEST, start))
+
+
 def is_grammar(word: str) -> bool:
-    return word in ROLES or word in ARTICLES or word in LINKS
+    return word in _VERBS or word in ROLES or word in ARTICLES or word in LINKS

@@ -1,4 +1,4 @@
-"""Find where a message names products: in full, by SKU, misspelt, reordered or in part."""
+"""Find where a message names products: in full, by SKU or misspelt."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -8,7 +8,7 @@ from typing import NamedTuple
 from rapidfuzz.distance import OSA, Indel
 
 from .catalog import Catalog, Name, Product, name_words, run_together, words_of
-from .lexicon import ARTICLES, LINKS, ROLES, STYLES, Role, is_grammar, longest_entry
+from .lexicon import LINKS, STYLES, is_grammar
 from .tokens import Token
 
 LONGEST_NAME = 40
@@ -26,6 +26,7 @@ class Mention:
     partial: bool = False
     by_code: bool = False
     guessed: bool = False
+    keys: frozenset[str] = frozenset()  # what the customer said, if that is no whole name
 
     @property
     def start(self) -> int:
@@ -151,98 +152,4 @@ def _coded_at(
             continue
         around = folded[max(first - 1, 0) : first] + folded[token.end : token.end + 1]
         if not is_grammar(code) and not any(c.isascii() and c.isalnum() for c in around.strip("x")):
-            yield Mention(tokens[start:end], [Name(p, p.sku, ()) for p in products], by_code=True)
-
-
-def loose_mentions(tokens: list[Token], full: list[Mention], catalog: Catalog) -> list[Mention]:
-    """`full`, and the names whose words are reordered or partly left out."""
-    whole = {mention.start: mention for mention in full}
-    found = []
-    start = 0
-    while start < len(tokens):
-        mention = _loose_at(tokens, start, whole, catalog) or whole.get(tokens[start].start)
-        if mention:
-            found.append(mention)
-        start += len(mention.tokens) if mention else 1
-    return found
-
-
-def _loose_at(
-    tokens: list[Token], start: int, whole: dict[int, Mention], catalog: Catalog
-) -> Mention | None:
-    best = None
-    for end, inner in _ends(tokens, start, whole, catalog):
-        if inner and len(inner.tokens) == end - start:
-            continue
-        keys = {word.key for word in name_words(tokens[start:end]) if word.word != "in"}
-        names = catalog.containing(keys)
-        if not names:
-            break
-        if complete := [name for name in names if keys >= set(name.keys) - {"in"}]:
-            best = Mention(tokens[start:end], complete)
-        elif inner and inner.skus[0] in {name.product.sku for name in names}:
-            best = Mention(tokens[start:end], inner.names)
-        elif inner:
-            best = Mention(tokens[start:end], [*names[:20], *inner.names], guessed=True)
-        elif len({name.product.sku for name in names}) == 1:
-            enough = [name for name in names if _identifies(keys, name)]
-            best = Mention(tokens[start:end], enough, partial=True) if enough else None
-        else:
-            best = None
-    return best
-
-
-def _ends(
-    tokens: list[Token], start: int, whole: dict[int, Mention], catalog: Catalog
-) -> Iterator[tuple[int, Mention | None]]:
-    """Where a run of the catalog's words could end, with the one whole name inside it."""
-    inner, position = None, start
-    while position < min(len(tokens), start + LONGEST_NAME):
-        token = tokens[position]
-        if mention := whole.get(token.start):
-            if inner or mention.by_code:
-                return
-            inner, position = mention, position + len(mention.tokens)
-            yield position, inner
-            continue
-        entry, _ = longest_entry(tokens, position)
-        if position > start and _is_glue(tokens, position):
-            pass
-        elif not catalog.knows(token.key):
-            return
-        elif token.is_number or entry in ROLES or is_grammar(token.word):
-            if position == start and not (token.is_number and _follows_a_count(tokens, start)):
-                return
-        else:
-            yield position + 1, inner
-        position += 1
-
-
-def _is_glue(tokens: list[Token], position: int) -> bool:
-    word = tokens[position].word
-    if word == ",":  # "mug, blue"
-        following = tokens[position + 1 : position + 3]
-        return (
-            bool(following)
-            and following[0].word in STYLES
-            and all(token.is_mark for token in following[1:])
-        )
-    return word in LINKS or word in {"in", "-", "/", "(", ")", '"', "'"}
-
-
-def _follows_a_count(tokens: list[Token], position: int) -> bool:
-    before = tokens[position - 1].word if position else ""
-    return before in ARTICLES or ROLES.get(before) is Role.TIMES
-
-
-def _identifies(keys: set[str], name: Name) -> bool:
-    """Whether part of a name is enough: "mug" is a blue mug, but "beer" is no root beer."""
-    left_out = [key for key in name.keys if key not in keys]
-    if all(key in STYLES for key in left_out):
-        return True
-    # Without its pack size, "24 pencils" may be 24 packs or two.
-    if name.keys[0] in left_out and name.keys[0][0].isdecimal():
-        return False
-    if {"set", "pack", "box"} & set(left_out) or name.keys[-1] > "\u3400":
-        return False
-    return len(keys) >= 2 and len(keys) >= len(left_out) and not keys <= STYLES
+            yield Mention(tokens[start:end], [Name(p, p.sku) for p in products], by_code=True)

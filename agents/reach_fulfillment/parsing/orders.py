@@ -3,18 +3,35 @@
 from collections.abc import Collection
 from datetime import datetime
 
+from reach_fulfillment.addresses import Unclear, locate
+
+from .basket import LONGEST_QUOTE, Basket
 from .catalog import Catalog
-from .deadlines import strike_deadline
-from .destinations import street_addresses, strike_destination
-from .letters import strike_envelope, strike_formalities, strike_urgency
-from .mentions import Mention, full_mentions, loose_mentions
-from .page import NAMED, Page
-from .phrases import sentences
+from .clauses import requests_in
+from .deadlines import Dated, choose_deadline, mark_dates
+from .descriptions import with_descriptions
+from .destinations import choose_destination, mark_places, street_addresses
+from .earlier_orders import is_about_an_order, opens_with_an_addition, references_in
+from .letters import (
+    strike_formalities,
+    strike_headcount,
+    strike_signature,
+    strike_urgency,
+)
+from .mail import Mail, read_mail
+from .mentions import Mention, full_mentions
+from .options import with_options
+from .page import NAMED, Mark, Page
+from .phrases import phrases_of
 from .questions import question_for
 from .reader import fill_basket
-from .results import Doubt, ParsedOrder
+from .remarks import Remark, find_remarks
+from .results import Doubt, ParsedOrder, Place
+from .runs import complete
+from .subjects import adds_to, unprefixed
 from .symbols import read_symbols
-from .tokens import tokenize
+from .tables import without_tables
+from .tokens import fold, tokenize
 
 LONGEST_MESSAGE = 100_000
 
@@ -22,35 +39,84 @@ LONGEST_MESSAGE = 100_000
 def parse_order(
     text: str, catalog: Catalog, *, now: datetime, home: Collection[str] = ()
 ) -> ParsedOrder:
-    """Read a message as an order. `now` is the shop's local time, which dates count from."""
+    """Read a message as an order.
+
+    `now` is the shop's local time, which dates count from. `home` holds the countries of its
+    warehouses, which decide between towns of one name.
+    """
     if len(text) > LONGEST_MESSAGE:
         doubts = [Doubt(text=f"{LONGEST_MESSAGE:,}", reason="too_long")]
         return ParsedOrder(question=question_for(doubts, text[:100], catalog), doubts=doubts)
 
+    mail = read_mail(text)
+    order = _read_with_subject(mail, catalog, now)
+    written = f"{mail.subject}\n{mail.body}"
+    if _is_about_an_order(order, mail):
+        quote = " ".join((mail.body.strip() or mail.subject)[:LONGEST_QUOTE].split())
+        order.doubts.insert(0, Doubt(text=quote, reason="about_an_order"))
+    order.references = references_in(written, fold(written))
+    if order.destination:
+        found = locate(order.destination, home)
+        if isinstance(found, Unclear):
+            order.doubts.append(Doubt(text=order.destination, reason="unclear_destination"))
+        else:
+            order.place = Place.model_validate(found, from_attributes=True)
+    order.question = question_for(order.doubts, written, catalog)
+    return order
+
+
+def _read_with_subject(mail: Mail, catalog: Catalog, now: datetime) -> ParsedOrder:
+    order = _read(mail.body, catalog, now)
+    if not mail.subject:
+        return order
+    if (
+        not order.lines
+        and not mail.is_reply
+        and all(d.reason in {"not_an_order", "unread"} for d in order.doubts)
+    ):
+        return _read(f"{unprefixed(mail.subject)}\n{mail.body}", catalog, now)
+    if adds_to(mail.subject, mail.body, catalog):
+        whole = _read(f"{unprefixed(mail.subject)}\n{mail.body}", catalog, now)
+        if whole.lines == order.lines and whole.doubts == order.doubts:
+            return whole  # it gave the place or the date
+        order.doubts.append(Doubt(text=mail.subject[:LONGEST_QUOTE], reason="unread"))
+    order.urgent |= strike_urgency(Page(mail.subject))
+    return order
+
+
+def _read(text: str, catalog: Catalog, now: datetime) -> ParsedOrder:
     # Names are found first, so that their numbers and words are not taken for anything else.
-    page = Page(text)
+    page = Page(without_tables(text))
     named = _named_products(page, catalog)
     page.cover_names((mention.start, mention.end) for mention in named)
     urgent = strike_urgency(page)
-    strike_envelope(page)
     strike_formalities(page)
-    deadline, date_doubts = strike_deadline(page, now.date())
-    destination, place_doubts = strike_destination(page)
+    people = strike_headcount(page)
+    dates = mark_dates(page, now.date())
+    places = mark_places(page, strike_signature(page))
 
-    tokens = tokenize(page.remainder())
-    named = [mention for mention in named if page.unread[mention.start] == NAMED]
-    symbols = read_symbols(tokens, loose_mentions(tokens, named, catalog), catalog)
-    basket = fill_basket(sentences(symbols), page.text, catalog)
+    # A date or a place that belongs to a remark is no deadline or destination.
+    remarks = find_remarks(page, catalog)
+    occasions = _occasions(page, dates, remarks)
+    page.cover((remark.start, remark.end) for remark in remarks)
+    deadline, date_doubts = choose_deadline(page, dates, occasions, now.date())
+    destination, place_doubts = choose_destination(page, places)
+
+    basket = _read_items(page, named, catalog, people)
     lines = basket.order_lines(page.text)
-    if not lines and not basket.doubts:
+    for remark in remarks:
+        if remark.kind == "shortage" and not _is_restocked(page, remark, basket):
+            basket.doubt(page.quote(remark.start, remark.end), "unread")
+    if not lines and all(doubt.reason == "unread" for doubt in basket.doubts):
         basket.doubt(page.text, "not_an_order")
-
-    doubts = basket.doubts + place_doubts + date_doubts
+    notes = [
+        page.quote(each.start, each.end) for each in remarks if each.kind in {"note", "closure"}
+    ]
     return ParsedOrder(
         lines=lines,
-        question=question_for(doubts, page.text, catalog),
-        doubts=doubts,
+        doubts=basket.doubts + place_doubts + date_doubts,
         destination=destination,
+        note="; ".join(notes) or None,
         deadline=deadline,
         urgent=urgent,
     )
@@ -60,3 +126,50 @@ def _named_products(page: Page, catalog: Catalog) -> list[Mention]:
     streets = {at for span in street_addresses(page.folded) for at in range(*span)}
     mentions = full_mentions(page.text, page.folded, tokenize(page.folded), catalog)
     return [m for m in mentions if not (m.start in streets and m.end in streets)]
+
+
+def _occasions(page: Page, dates: list[Dated], remarks: list[Remark]) -> list[Dated]:
+    """The days that small talk or a reason names: "for a party on Saturday"."""
+    told = {
+        at
+        for each in remarks
+        if each.kind in {"talk", "reason", "heading"}
+        for at in range(each.start, each.end)
+    }
+    return [
+        each
+        for each in dates
+        if each.start in told
+        and page.unread[each.start] == Mark.DATE
+        and not page.folded.startswith("today", each.start)
+    ]
+
+
+def _read_items(page: Page, named: list[Mention], catalog: Catalog, people: int | None) -> Basket:
+    remainder = page.remainder()
+    named = [mention for mention in named if page.unread[mention.start] == NAMED]
+    tokens = with_options(
+        remainder, catalog.knows, {mention.start: mention.tokens for mention in named}
+    )
+    symbols = read_symbols(remainder, tokens, with_descriptions(tokens, named, catalog), catalog)
+    requests, others = requests_in(symbols)
+    sentences = complete([phrases_of(request) for request in requests], catalog)
+    basket = fill_basket(sentences, page.text, catalog, people)
+    for span in others:
+        basket.doubt(page.quote(*page.clause_from(*span)), "unread")
+    return basket
+
+
+def _is_restocked(page: Page, remark: Remark, basket: Basket) -> bool:
+    said = {token.key for token in tokenize(page.folded[remark.start : remark.end])}
+    return any(said & lines[0].mention.product.keys for lines in basket.by_sku.values())
+
+
+def _is_about_an_order(order: ParsedOrder, mail: Mail) -> bool:
+    if mail.is_reply and opens_with_an_addition(fold(mail.body)):
+        return True
+    unplaced = [d for d in order.doubts if d.reason in {"unread", "not_an_order", "unclear_change"}]
+    said = (
+        " ".join(doubt.text for doubt in unplaced) if order.lines else f"{mail.subject} {mail.body}"
+    )
+    return bool(unplaced or not order.lines) and is_about_an_order(fold(said))

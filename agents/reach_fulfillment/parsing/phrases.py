@@ -1,6 +1,5 @@
 """Group symbols into sentences of phrases: cues, a quantity, a product and its qualifiers."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from itertools import groupby
 
@@ -23,6 +22,8 @@ class Phrase:
     before: list[Symbol] = field(default_factory=list)
     mention: Mention | None = None
     after: list[Symbol] = field(default_factory=list)
+    pack: Symbol | None = None  # "case of 24", where no product is sold so
+    each: bool = False  # the count is for each person
 
     @property
     def count(self) -> Count | None:
@@ -39,11 +40,11 @@ class Phrase:
 
     @property
     def is_empty(self) -> bool:
-        return not (self.counted or self.before or self.mention)
+        return not (self.counted or self.before or self.mention or self.pack)
 
     @property
     def tokens(self) -> list[Token]:
-        return self.words + (self.counted.tokens if self.counted else [])
+        return self.words + tokens_of([each for each in (self.counted, self.pack) if each])
 
     @property
     def is_numbered(self) -> bool:
@@ -67,10 +68,8 @@ def plain_words(symbols: list[Symbol]) -> list[Token]:
     return tokens_of([symbol for symbol in symbols if not symbol.style])
 
 
-def sentences(symbols: list[Symbol]) -> Iterator[list[Phrase]]:
-    for is_stop, sentence in groupby(symbols, lambda symbol: symbol.role is Role.STOP):
-        if not is_stop:
-            yield _share_counts(_join_trailing_counts(_phrases(list(sentence))))
+def phrases_of(sentence: list[Symbol]) -> list[Phrase]:
+    return _join_trailing_counts(_phrases(sentence))
 
 
 def _phrases(symbols: list[Symbol]) -> list[Phrase]:
@@ -91,6 +90,16 @@ def _phrases(symbols: list[Symbol]) -> list[Phrase]:
                 last.counted = symbol
             else:
                 phrases.append(Phrase(counted=symbol))
+        elif symbol.role is Role.PACK:
+            _add_pack(phrases, symbol)
+        elif (
+            symbol.role is Role.WORD
+            and position - 1 in trailing
+            and symbol.style
+            and position + 1 < len(symbols)
+            and symbols[position + 1].role in {Role.COUNT, Role.TIMES}
+        ):
+            phrases.append(Phrase(before=[symbol]))  # "S x2 M x4"
         elif symbol.mention:
             _add_mention(phrases, symbol.mention, symbols[position - 1].role is Role.ITEM)
         elif symbol.role is Role.WORD:
@@ -102,6 +111,15 @@ def _phrases(symbols: list[Symbol]) -> list[Phrase]:
         else:
             phrases.append(Phrase([symbol]))
     return phrases
+
+
+def _add_pack(phrases: list[Phrase], pack: Symbol) -> None:
+    """In "3 boxes, 12 per box" the size belongs to the phrase before the comma."""
+    if phrases[-1].is_empty and phrases[-1].roles == {Role.COMMA} and len(phrases) > 1:
+        phrases.pop()
+    if phrases[-1].pack:
+        phrases.append(Phrase())
+    phrases[-1].pack = pack
 
 
 def _is_one_count(first: Count, second: Symbol) -> bool:
@@ -150,23 +168,15 @@ def _join_trailing_counts(phrases: list[Phrase]) -> list[Phrase]:
         bare = phrase.count and not phrase.count.article and not phrase.words
         plain = phrase.roles <= {Role.COMMA, Role.TIMES, Role.FILLER, Role.REQUEST, Role.MORE}
         last = joined[-1] if joined else Phrase()
-        if bare and plain and last.mention and not last.counted and Role.NOT not in last.roles:
-            last.counted = phrase.counted
+        if (
+            bare
+            and plain
+            and (last.mention or last.before)
+            and not last.counted
+            and Role.NOT not in last.roles
+        ):
+            last.counted, last.pack = phrase.counted, phrase.pack or last.pack
             last.cues += [cue for cue in phrase.cues if cue.role in {Role.MORE, Role.REQUEST}]
         else:
             joined.append(phrase)
     return joined
-
-
-def _share_counts(phrases: list[Phrase]) -> list[Phrase]:
-    """Spread "2 each" and "各两个" over the products that have no count of their own."""
-    each = next((at for at, phrase in enumerate(phrases) if Role.EACH in phrase.roles), None)
-    uncounted = [phrase for phrase in phrases if phrase.mention and not phrase.counted]
-    if each is None:
-        return phrases
-    source = phrases[each] if phrases[each].counted else phrases[each - 1]
-    if not source.counted or not uncounted:
-        return phrases
-    for phrase in uncounted:
-        phrase.counted = source.counted
-    return [phrase for phrase in phrases if phrase is not source or phrase.words]

@@ -5,62 +5,87 @@ from dataclasses import replace
 from itertools import zip_longest
 
 from .basket import Basket
-from .catalog import MOST_CANDIDATES, Catalog
-from .cues import Mode, Stance, clause_cues, follow
+from .catalog import Catalog
+from .cues import Stance, clause_cues, follow
 from .lexicon import Role
 from .mentions import Mention
-from .phrases import Phrase, extent, tokens_of
+from .phrases import Phrase, tokens_of
 from .product_phrases import read_product
-from .reading import Reading
-from .word_phrases import read_bare_count, read_bare_negation, read_words
+from .progress import Progress
+from .word_phrases import read_bare_count, read_words
 
 _EDITS = frozenset({Role.CHANGE, Role.NOT, Role.REMOVE})
+# Each of these says something of a product, so it cannot be left without one.
+_NEEDS_A_PRODUCT = frozenset({Role.NOT, Role.REMOVE, Role.SAME, Role.UNSURE})
 
 
-def fill_basket(sentences: Iterable[list[Phrase]], text: str, catalog: Catalog) -> Basket:
-    reading = Reading(text, catalog)
+def fill_basket(
+    sentences: Iterable[list[Phrase]], text: str, catalog: Catalog, people: int | None
+) -> Basket:
+    progress = Progress(text, catalog, people)
     for sentence in sentences:
-        _read_sentence(reading, sentence)
-    if reading.stance.edit and reading.basket.by_sku:  # "..., scratch that"
-        reading.basket.doubt(text[-60:], "unclear_change")
-    return reading.basket
+        _read_sentence(progress, sentence)
+    if progress.stance.edit and progress.basket.by_sku:  # "..., scratch that"
+        progress.basket.doubt(text[-60:], "unclear_change")
+    return progress.basket
 
 
-def _read_sentence(reading: Reading, sentence: list[Phrase]) -> None:
-    reading.stance = Stance(edit=reading.stance.edit)
-    reading.sentence_roles = roles = {role for phrase in sentence for role in phrase.roles}
-    reading.note_is_open, reading.opener = False, None
-    skus = [sku for phrase in sentence if phrase.mention for sku in phrase.mention.skus]
-    if Role.HOLD in roles or (Role.INQUIRY in roles and skus):
-        start, end = extent([t for p in sentence for t in tokens_of(p.cues) + p.tokens])
-        reading.basket.doubt(reading.text[start:end], "not_an_order", skus=skus[:MOST_CANDIDATES])
-        return
+def _read_sentence(progress: Progress, sentence: list[Phrase]) -> None:
+    progress.stance = Stance(edit=progress.stance.edit)
+    progress.sentence_roles = {role for phrase in sentence for role in phrase.roles}
+    progress.note_is_open = False
     # Bare words that lead up to "on it" qualify a line: "I'd like olives and basil on that".
     garnished = max((at for at, p in enumerate(sentence) if Role.ONTO in p.roles), default=0)
     for position, (phrase, following) in enumerate(zip_longest(sentence, sentence[1:])):
-        reading.stance = follow(reading.stance, phrase)
-        if position < garnished and reading.basket.focus and not (phrase.counted or phrase.mention):
-            reading.stance = replace(reading.stance, mode=Mode.NOTING)
-        _read_phrase(reading, _resolved(reading, phrase, following), following)
+        progress.stance = follow(progress.stance, phrase)
+        if (
+            position < garnished
+            and progress.basket.focus
+            and not (phrase.counted or phrase.mention)
+        ):
+            progress.stance = replace(progress.stance, noting=True)
+        _read_phrase(progress, _resolved(progress, phrase, following), following)
 
 
-def _read_phrase(reading: Reading, phrase: Phrase, following: Phrase | None) -> None:
+def _read_phrase(progress: Progress, phrase: Phrase, following: Phrase | None) -> None:
+    if Role.SAME in phrase.roles:
+        progress.doubt(Phrase(phrase.cues), "unread")
     if phrase.mention:
-        read_product(reading, phrase, phrase.mention, following)
+        read_product(progress, phrase, phrase.mention, following)
     elif phrase.before:
-        read_words(reading, phrase, following)
+        read_words(progress, phrase)
     elif phrase.count:
-        read_bare_count(reading, phrase, phrase.count)
-    elif reading.stance.negation and phrase.roles & {Role.NOT, Role.REMOVE}:
-        read_bare_negation(reading, phrase)
+        read_bare_count(progress, phrase, phrase.count)
+    elif phrase.pack:
+        progress.doubt(phrase, "unclear_quantity")
+    elif phrase.roles & _NEEDS_A_PRODUCT:
+        progress.doubt(phrase, "unclear_change")
+    elif _dangles(progress, phrase):
+        progress.doubt(phrase, "unread")
 
 
-def _resolved(reading: Reading, phrase: Phrase, following: Phrase | None) -> Phrase:
+def _dangles(progress: Progress, phrase: Phrase) -> bool:
+    """ "Send more" and "add those" ask for something, and do not say what."""
+    words = {token.word for token in tokens_of(phrase.cues)}
+    asks = bool(phrase.roles & {Role.REQUEST, Role.AND}) or "add" in words
+    return asks and (
+        bool(words & {"more", "everything", "all", "again", "those", "that", "add"})
+        and Role.DETAIL not in phrase.roles
+        and not progress.takes_notes
+    )
+
+
+def _resolved(progress: Progress, phrase: Phrase, following: Phrase | None) -> Phrase:
     """Give "the mugs" its product, if only one that is already ordered fits."""
-    edited = reading.stance.negation is Role.REMOVE or clause_cues(following) & _EDITS
-    if phrase.mention or phrase.counted or not (edited or Role.THE in phrase.roles):
+    edited = progress.stance.negation is Role.REMOVE or clause_cues(following) & _EDITS
+    is_clear = phrase.mention and len(phrase.mention.skus) == 1
+    if (
+        is_clear
+        or phrase.counted
+        or not (edited or progress.stance.edit or Role.THE in phrase.roles)
+    ):
         return phrase
-    names = reading.ordered_names(phrase)
+    names = progress.ordered_names(phrase)
     if len({name.product.sku for name in names}) != 1:
         return phrase
     return Phrase(phrase.cues, mention=Mention(phrase.words, names))

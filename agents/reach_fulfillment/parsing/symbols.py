@@ -1,17 +1,21 @@
 """Give every stretch of the message a role: product, quantity, cue or plain word."""
 
+import unicodedata
+from bisect import bisect_left
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from .catalog import Catalog, Name
+from .catalog import LABELS, Catalog, Name
 from .counts import Count, leads_to_of, read_count
-from .lexicon import LINKS, PACKS, ROLES, STYLES, UNITS, Role, longest_entry
+from .lexicon import LINKS, PACKS, ROLES, STYLES, UNITS, Role, longest_entry, request_at
 from .mentions import Mention
+from .options import kind_of, pack_size
 from .tokens import Token
 
 _MARKS = dict.fromkeys(".!?\n", Role.STOP) | dict.fromkeys(",;|", Role.COMMA) | {"\0": Role.DETAIL}
 _SKU_LABELS = frozenset({"sku", "item", "code", "#", "号"})
 _SIZE_LABELS = frozenset({"size", "model", "age", "码"})
+_HARMLESS = frozenset("=🙂😊😀😃😁🙏👍❤☺☕🎉®™")
 SHORTEST_BARE_SKU = 4
 
 
@@ -28,22 +32,27 @@ class Symbol:
         return self.tokens[0].word
 
 
-def read_symbols(tokens: list[Token], mentions: list[Mention], catalog: Catalog) -> list[Symbol]:
+def read_symbols(
+    folded: str, tokens: list[Token], mentions: list[Mention], catalog: Catalog
+) -> list[Symbol]:
     by_start = {mention.start: mention for mention in mentions}
     symbols: list[Symbol] = []
     between: list[Token] = []
-    position = 0
-    while position < len(tokens):
-        mention = by_start.get(tokens[position].start) or _numeric_sku(
+    reached = 0
+    for position, token in enumerate(tokens):
+        if token.start < reached:
+            continue
+        if mention := by_start.get(token.start) or _numeric_sku(
             tokens, position, by_start, catalog
-        )
-        if mention:
-            symbols += [*_read(between), Symbol(Role.ITEM, mention.tokens, mention=mention)]
-            between = []
+        ):
+            symbols += [
+                *_read(folded, between, catalog),
+                Symbol(Role.ITEM, mention.tokens, mention=mention),
+            ]
+            between, reached = [], mention.end
         else:
-            between.append(tokens[position])
-        position += len(mention.tokens) if mention else 1
-    return [*symbols, *_read(between)]
+            between.append(token)
+    return [*symbols, *_read(folded, between, catalog)]
 
 
 def _numeric_sku(
@@ -60,16 +69,32 @@ def _numeric_sku(
         counts_another = any(products[0].sku not in mention.skus for mention in following)
         if len(token.word) < SHORTEST_BARE_SKU or counts_another or before & {"qty", "quantity"}:
             return None
-    return Mention([token], [Name(p, p.sku, ()) for p in products], by_code=True)
+    return Mention([token], [Name(p, p.sku) for p in products], by_code=True)
 
 
-def _read(tokens: list[Token]) -> Iterator[Symbol]:
+def _read(folded: str, tokens: list[Token], catalog: Catalog) -> Iterator[Symbol]:
     position = 0
     while position < len(tokens):
         token = tokens[position]
         entry, end = longest_entry(tokens, position)
         count, after = read_count(tokens, position)
-        if after > position and (after >= end or entry not in ROLES):
+        asked, reach = (
+            (Role.REQUEST, 0)
+            if token.is_mark or count
+            else request_at(folded, token.start, tokens[-1].end)
+        )
+        if reach > tokens[end - 1].end or (
+            reach == tokens[end - 1].end
+            and ROLES.get(entry) in {None, Role.OTHER}
+            and not (entry in UNITS and leads_to_of(tokens, end))
+        ):
+            end = bisect_left(tokens, reach, position, key=lambda each: each.start)
+            yield Symbol(asked, tokens[position:end])
+        elif pack_size(token.key):
+            yield Symbol(Role.PACK, [token])
+        elif entry == "in" or (entry in LABELS and entry not in ROLES and entry != "size"):
+            yield Symbol(Role.FILLER, [token])
+        elif after > position and (after >= end or entry not in ROLES):
             before = tokens[position - 1] if position else token
             if count and before.word in _SIZE_LABELS:
                 count = None
@@ -89,8 +114,22 @@ def _read(tokens: list[Token]) -> Iterator[Symbol]:
             yield Symbol(role, tokens[position:end])
         elif token.is_han and entry in UNITS and _follows_a_request(tokens, position):
             yield Symbol(Role.COUNT, tokens[position:end], Count(1, article=True))  # 来个, 要杯
+        elif (
+            entry == "的"
+            and position
+            and not catalog.is_option(tokens[position - 1].key)
+            and tokens[position - 1].word != "色"
+        ):
+            yield Symbol(Role.OTHER, [token])  # 我订的: "that I ordered"
+        elif (
+            token.is_mark
+            and unicodedata.category(entry[0]) in {"So", "Sm"}
+            and entry not in _HARMLESS
+        ):
+            yield Symbol(Role.OTHER, [token])  # ❌, ~ and < say something
         elif not token.is_mark and entry not in LINKS:
-            yield Symbol(Role.WORD, tokens[position:end], style=entry in STYLES)
+            style = entry in STYLES or bool(kind_of(token.key)) or catalog.is_option(token.key)
+            yield Symbol(Role.WORD, tokens[position:end], style=style)
         position = end
 
 
@@ -102,7 +141,7 @@ def _runs_on(tokens: list[Token], position: int) -> bool:
 
 
 def _follows_a_request(tokens: list[Token], position: int) -> bool:
-    return position > 0 and ROLES.get(tokens[position - 1].word) in {Role.REQUEST, Role.MORE}
+    return position > 0 and tokens[position - 1].word in "来要买订发寄拿点加送我"
 
 
 def _is_signed(tokens: list[Token], position: int) -> bool:

@@ -15,4 +15,4 @@ CATALOG = Catalog(read_catalog(FOLDER / "products.csv"))
 @pytest.mark.parametrize("order", read_orders(FOLDER))
 def test_a_chinese_order_is_read_or_asked_about(parse, order):
     parsed = parse(order["text"], CATALOG)
-    assert verdict(parsed, order["lines"]) == "right", (order["text"], parsed)
+    assert verdict(parsed, order) == "right", (order["text"], parsed)

@@ -1,0 +1,185 @@
+"""Products that are described and not named: reordered, in part, or with options ("large grey")."""
+
+from collections.abc import Collection, Iterator
+
+from .catalog import LABELS, Catalog, Name, terms_of
+from .lexicon import (
+    ARTICLES,
+    INGREDIENTS,
+    LINKS,
+    ROLES,
+    SHORTHANDS,
+    STYLES,
+    Role,
+    is_grammar,
+    longest_entry,
+)
+from .mentions import LONGEST_NAME, Mention
+from .options import kind_of
+from .tokens import Token
+
+MOST_VARIANTS = 200
+_GLUE = LINKS | LABELS | frozenset("-/()\"':")
+
+
+def with_descriptions(tokens: list[Token], full: list[Mention], catalog: Catalog) -> list[Mention]:
+    """`full`, each grown by the options around it, and the products that are only described."""
+    whole = {mention.start: mention for mention in full}
+    tokens = [_respelt(token, catalog) for token in tokens]
+    found = []
+    start = 0
+    while start < len(tokens):
+        mention = _described_at(tokens, start, whole, catalog) or whole.get(tokens[start].start)
+        if mention:
+            found.append(mention)
+        start = _after(tokens, start, mention) if mention else start + 1
+    return found
+
+
+def _respelt(token: Token, catalog: Catalog) -> Token:
+    """Only a long word with letters swapped, doubled or dropped is safely a slip."""
+    if (
+        len(token.word) < 6
+        or catalog.knows(token.key)
+        or token.word in STYLES
+        or is_grammar(token.word)
+    ):
+        return token
+    meant = [
+        key
+        for key, word in catalog.respellings(token).items()
+        if set(word) | {"s"} == set(token.word) | {"s"}
+    ]
+    return token._replace(key=meant[0]) if len(meant) == 1 else token
+
+
+def _after(tokens: list[Token], position: int, mention: Mention) -> int:
+    while position < len(tokens) and tokens[position].start < mention.end:
+        position += 1
+    return position
+
+
+def _described_at(
+    tokens: list[Token], start: int, whole: dict[int, Mention], catalog: Catalog
+) -> Mention | None:
+    best = None
+    for end, keys, inner in _stretches(tokens, start, whole, catalog):
+        said = tokens[start:end]
+        if (
+            inner
+            and (said[0].start, said[-1].end) >= (inner.start, 0)
+            and said[-1].end <= inner.end
+        ):
+            continue
+        if not (names := catalog.containing(keys)):
+            break
+        if complete := [name for name in names if keys >= set(name.keys)]:
+            best = Mention(said, complete)
+        elif inner and inner.skus[0] in {name.product.sku for name in names}:
+            best = Mention(said, inner.names)
+        elif inner:
+            best = Mention(said, [*names[:20], *inner.names], guessed=True)
+        else:
+            best = described(said, keys, names, catalog)
+    return best
+
+
+def described(
+    tokens: list[Token], keys: Collection[str], names: list[Name], catalog: Catalog
+) -> Mention | None:
+    """Those of `names` that the keys say enough about. Several may be narrowed down later."""
+    said = frozenset(keys)
+    if len(names) > MOST_VARIANTS:
+        return None
+    if all(map(catalog.is_option, said)) and not any(name.noun in said for name in names):
+        return None
+    if not (fitting := [name for name in names if _identifies(said, name, catalog)]):
+        return None
+    # "Candles" are single candles, where a case of them is sold too.
+    singles = {frozenset(name.keys) for name in fitting}
+    fitting = [
+        name
+        for name in fitting
+        if (single := {key for key in name.keys if kind_of(key) != "pack" or key in said})
+        == set(name.keys)
+        or single not in singles
+    ]
+    return Mention(tokens, fitting, partial=True, keys=said)
+
+
+def _identifies(keys: frozenset[str], name: Name, catalog: Catalog) -> bool:
+    """Part of a name must say what the thing is: "apron" for a linen apron, but not "linen"."""
+    base = [key for key in name.keys if key not in name.options]
+    left_out = [key for key in base if key not in keys]
+    if name.noun >= "\u3400":
+        return set(base[-2:]) <= keys and (len(base) > 1 or not left_out)
+    # Without its pack size, "24 pencils" may be 24 packs or two.
+    if any(key[0].isdecimal() for key in left_out[:1] if key == name.keys[0]):
+        return False
+    if {"set", "pack", "box"} & set(left_out):
+        return False
+    if not catalog.makes_to_order(name.product):
+        return name.noun in keys or bool(keys & SHORTHANDS & set(base[-2:-1]))
+    telling = keys - STYLES - INGREDIENTS
+    return bool(telling) or (len(keys) > 1 and (name.noun in keys or len(keys) > len(left_out)))
+
+
+def _stretches(
+    tokens: list[Token], start: int, whole: dict[int, Mention], catalog: Catalog
+) -> Iterator[tuple[int, set[str], Mention | None]]:
+    """Where a run of the catalog's words could end, its keys, and the one whole name inside it."""
+    inner, position, keys = None, start, set[str]()
+    while position < min(len(tokens), start + LONGEST_NAME):
+        token = tokens[position]
+        if mention := whole.get(token.start):
+            if inner or mention.by_code:
+                return
+            inner, position = mention, _after(tokens, position, mention)
+            keys = keys | set(mention.names[0].keys)
+            yield position, keys, inner
+            continue
+        entry, _ = longest_entry(tokens, position)
+        if position > start and _is_glue(tokens, position, catalog):
+            pass
+        elif not catalog.knows(token.key) or not terms_of([token]):
+            return
+        elif token.is_number and not (position == start and _follows_a_count(tokens, start)):
+            if not _continues(tokens, position, start):
+                return
+            keys = keys | {token.key}
+        elif (entry in ROLES or is_grammar(token.word)) and not token.is_han:
+            if position == start:
+                return
+            keys = keys | {token.key}
+        else:
+            keys = keys | {token.key}
+            yield position + 1, keys, inner
+        position += 1
+
+
+def _continues(tokens: list[Token], position: int, start: int) -> bool:
+    """A number inside a description is part of the name, unless it counts an option: "2 S"."""
+    return position > start and not any(kind_of(t.key) for t in tokens[position + 1 : position + 2])
+
+
+def _is_glue(tokens: list[Token], position: int, catalog: Catalog) -> bool:
+    if tokens[position].word != ",":
+        return tokens[position].key in _GLUE
+    # "Mug, blue" is one thing, and "mug, blue teapot" two.
+    following = terms_of(tokens[position + 1 : position + 3])[:1]
+    rest = [
+        t for t in tokens[position + 1 : position + 5] if following and t.start > following[0].start
+    ]
+    goes_on = (
+        rest
+        and not rest[0].is_mark
+        and catalog.knows(rest[0].key)
+        and not catalog.is_option(rest[0].key)
+        and not is_grammar(rest[0].word)
+    )
+    return bool(following) and catalog.is_option(following[0].key) and not goes_on
+
+
+def _follows_a_count(tokens: list[Token], position: int) -> bool:
+    before = tokens[position - 1].word if position else ""
+    return before in ARTICLES or ROLES.get(before) is Role.TIMES

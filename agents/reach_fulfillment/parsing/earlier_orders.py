@@ -1,0 +1,38 @@
+"""Signs that a message is about an earlier order. They choose who reads it, never what ships."""
+
+import re
+
+_EARLIER = re.compile(
+    r"\b(?:(?:my|our|last|previous|earlier|recent|existing|that|yesterday'?s) (?:order|parcel|delivery|package|shipment)"
+    r"|order ?(?:#|no\b|number|\d)|cancel|refund|return(?:ing|ed)?|exchange|replacement|arrived|damaged|broken|faulty"
+    r"|cracked|missing|wrong|complain\w*|tracking|(?:i|we) (?:ordered|bought|received|placed)|you (?:sent|shipped|delivered)"
+    r"|did you (?:send|ship|get)|(?:shipped|dispatched|sent) yet|been (?:shipped|dispatched|sent)|still waiting|where(?:'s| is| are)"
+    r"|(?:n't|not) (?:received|come|turned up)|change the (?:delivery )?address)\b"
+    r"|[订买寄发]的|到哪|了吗|了没|退[货款]|换货|取消|坏|破了|碎了|[没未]收到|还没到|发错|少发|投诉|物流|改地址|我的订单"
+)
+_NUMBER = re.compile(
+    r"(?:\b(?:order|ref|reference|tracking|parcel|shipment|invoice)(?: number| no\.?| id)?(?: is| was)?|单号|订单|#)"
+    r"[ :#]{0,3}(?P<cued>[a-z-]{0,8}\d[a-z\d/-]{2,40})|(?<![a-z\d-])(?P<bare>[a-z]{1,6}-?\d{3}[a-z\d-]{0,40}|\d{5,30}|1z[a-z\d]{16})(?![a-z\d])"
+)
+MOST_REFERENCES = 10
+
+
+def is_about_an_order(folded: str) -> bool:
+    return bool(_EARLIER.search(folded))
+
+
+def opens_with_an_addition(folded: str) -> bool:
+    """In a reply, "also add 2 mugs" goes with the order that is replied to."""
+    return bool(
+        re.match(
+            r"\D*?(?:\b(?:also|add|actually|instead|plus)\b|再加|追加|另外)",
+            re.split(r"\b(?:an?|one|two|three)\b", folded)[0],
+        )
+    )
+
+
+def references_in(text: str, folded: str) -> list[str]:
+    """What may be the number of an order or a parcel, those with a label first."""
+    found = sorted(_NUMBER.finditer(folded), key=lambda number: number.lastgroup != "cued")
+    written = (text[slice(*number.span(number.lastgroup or 0))] for number in found)
+    return list(dict.fromkeys(written))[:MOST_REFERENCES]

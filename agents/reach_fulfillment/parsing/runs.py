@@ -1,0 +1,149 @@
+"""Phrases that lean on their neighbours: "2 S, 4 M", "same again in L", "4 of each"."""
+
+from dataclasses import replace
+
+from .catalog import Catalog, terms_of
+from .descriptions import described
+from .lexicon import Role
+from .mentions import Mention
+from .options import kind_of
+from .phrases import Phrase
+
+_EDITS = frozenset({Role.NOT, Role.REMOVE, Role.CHANGE, Role.CORRECT, Role.WITH, Role.UNSURE})
+
+
+def complete(sentences: list[list[Phrase]], catalog: Catalog) -> list[list[Phrase]]:
+    """Give each bare option its product, and each product that shares a count that count."""
+    head: Phrase | None = None
+    runs: dict[int, tuple[Phrase, list[Phrase]]] = {}
+    spent: set[int] = set()
+    for sentence in sentences:
+        shares = any(Role.EACH in phrase.roles for phrase in sentence)
+        for phrase, ahead in zip(sentence, _next_products(sentence), strict=True):
+            if phrase.mention:
+                head = phrase
+            elif not _is_options(phrase, catalog):
+                head = head if not phrase.before else None
+            elif (found := _borrowed(phrase, head, ahead, catalog)) and found[0].mention:
+                source, mention = found
+                if Role.SAME in phrase.roles and not phrase.counted:
+                    phrase.counted, phrase.pack = source.counted, source.pack
+                    phrase.cues = [cue for cue in phrase.cues if cue.role is not Role.SAME]
+                is_heading = len(source.mention.skus) > 1 and source is head
+                if is_heading and not phrase.counted and not (shares and len(mention.skus) == 1):
+                    if _narrows(phrase, source.mention) or id(source) in runs:
+                        source.mention = replace(mention, tokens=source.mention.tokens)
+                        spent.add(id(phrase))
+                    if id(source) in runs and len(mention.skus) == 1:
+                        spent.discard(id(phrase))
+                elif phrase.counted or shares:
+                    phrase.mention, phrase.before = mention, []
+                    if is_heading:
+                        runs.setdefault(id(source), (source, []))[1].append(phrase)
+                        source.mention = replace(
+                            source.mention, keys=_kept(source.mention, mention)
+                        )
+    spent |= {id(heading) for heading, run in runs.values() if _only_heads(heading, run)}
+    return [_share_counts(_without(sentence, spent)) for sentence in sentences]
+
+
+def _next_products(sentence: list[Phrase]) -> list[Phrase | None]:
+    ahead: list[Phrase | None] = [None]
+    for phrase in sentence[:0:-1]:
+        ahead.append(phrase if phrase.mention else ahead[-1])
+    return ahead[::-1][: len(sentence)]
+
+
+def _is_options(phrase: Phrase, catalog: Catalog) -> bool:
+    terms = terms_of(phrase.words)
+    return (
+        bool(terms) and not phrase.roles & _EDITS and all(catalog.is_option(t.key) for t in terms)
+    )
+
+
+def _borrowed(
+    phrase: Phrase, head: Phrase | None, ahead: Phrase | None, catalog: Catalog
+) -> tuple[Phrase, Mention] | None:
+    """The neighbour whose product comes in these options. If both do, and differ, neither."""
+    found = [
+        (source, mention)
+        for source in (head, ahead if ahead and ahead.counted and phrase.counted else None)
+        if source and source.mention and (mention := _variant(source.mention, phrase, catalog))
+    ]
+    if len(found) == 2 and ahead and ahead.mention and found[0][1].skus != found[1][1].skus:
+        parallel = kind_of(ahead.mention.tokens[0].key) == kind_of(phrase.words[0].key)
+        if parallel and Role.AND in ahead.roles:
+            return None
+    return found[0] if found else None
+
+
+def _kind(key: str) -> str:
+    return kind_of(key) or "colour"
+
+
+def _keys(mention: Mention) -> frozenset[str]:
+    return (
+        mention.keys
+        if len(mention.skus) > 1 or not mention.names[0].keys and mention.keys
+        else frozenset(mention.names[0].keys)
+    )
+
+
+def _variant(source: Mention, phrase: Phrase, catalog: Catalog) -> Mention | None:
+    asked = {term.key for term in terms_of(phrase.words)}
+    kinds, options = set(map(_kind, asked)), {key for n in source.names for key in n.options}
+    kept = {key for key in _keys(source) if key not in options or _kind(key) not in kinds}
+    if not kept or catalog.makes_to_order(source.product) and not options:
+        return None
+    # A product's kin have its name but for the options: no "cheese burger" is kin to a "burger".
+    bases = {frozenset(name.keys) - set(name.options) for name in source.names}
+    names = [n for n in catalog.containing(kept | asked) if set(n.keys) - set(n.options) in bases]
+    return described(phrase.words, kept | asked, names, catalog)
+
+
+def _narrows(phrase: Phrase, heading: Mention) -> bool:
+    """Whether the options add to the heading's, and replace none: "hoodie in black, size L"."""
+    given = {_kind(key) for key in heading.keys if key in heading.names[0].options}
+    return not given & {_kind(term.key) for term in terms_of(phrase.words)}
+
+
+def _kept(heading: Mention, line: Mention) -> frozenset[str]:
+    """In "hoodies: 2 black S, 4 M", the colour holds for the rest of the run."""
+    return frozenset(key for key in line.keys if key in heading.keys or _kind(key) == "colour")
+
+
+def _only_heads(heading: Phrase, run: list[Phrase]) -> bool:
+    """A heading orders nothing itself. If it has a count, its run must add up to that."""
+    if heading.before or heading.after or heading.pack:
+        return False
+    if heading.counted and not any(phrase.counted for phrase in run):
+        return False
+    counts = [(phrase.count.value or 0) if phrase.count else 0 for phrase in run]
+    return not heading.count or (heading.count.value == sum(counts) and not heading.count.pack)
+
+
+def _without(sentence: list[Phrase], spent: set[int]) -> list[Phrase]:
+    return [Phrase(each.cues) if id(each) in spent else each for each in sentence]
+
+
+def _share_counts(phrases: list[Phrase]) -> list[Phrase]:
+    """Spread "2 each" over the products with no count. With none such, it is 2 for each person."""
+    for at, phrase in enumerate(phrases):
+        if Role.EACH not in phrase.roles:
+            continue
+        leads = phrase.counted and (
+            at == 0
+            or phrase.cues[0].role is not Role.EACH
+            or phrase.cues[0].tokens[0].is_han
+            or not phrases[at - 1].counted
+        )
+        source = phrase if leads else phrases[max(at - 1, 0)]
+        uncounted = [each for each in phrases if each.mention and not each.counted]
+        if source.counted and uncounted:
+            for each in uncounted:
+                each.counted = source.counted
+            if not source.words:
+                source.counted = None
+        else:
+            source.each = True
+    return phrases
