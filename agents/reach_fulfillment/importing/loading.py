@@ -13,7 +13,7 @@ from reach_agents import ReachError, ToolError
 from reach_agents.formats import InputFile
 from reach_fulfillment.files.shop import ShopFiles, read_shop
 from reach_fulfillment.planning import Rate, Warehouse
-from reach_fulfillment.tools.database import sql
+from reach_fulfillment.queries import sql
 
 from .choices import Choices
 from .merging import Merger, Product, Shop

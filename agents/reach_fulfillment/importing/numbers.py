@@ -4,7 +4,7 @@ from collections.abc import Collection
 
 import asyncpg
 
-from reach_fulfillment.tools.database import sql
+from reach_fulfillment.queries import sql
 
 
 async def order_numbers(connection: asyncpg.Connection, ids: Collection[str]) -> dict[str, str]:

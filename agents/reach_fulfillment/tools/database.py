@@ -2,24 +2,19 @@
 
 import asyncio
 import os
-from functools import cache
 from importlib.resources import files
 from pathlib import Path
 
 import asyncpg
 
 from reach_agents import ToolError
+from reach_fulfillment.queries import sql as sql
 
 SHOP_FOLDER = Path("shop")
 _CONNECTIONS = 6
 _SILENCE_SECONDS = 30
 
 _opening: "asyncio.Task[asyncpg.Pool] | None" = None
-
-
-@cache
-def sql(name: str, package: str = __package__) -> str:
-    return (files(package) / "sql" / f"{name}.sql").read_text(encoding="utf-8")
 
 
 async def pool() -> asyncpg.Pool:
