@@ -59,15 +59,16 @@ chaos: .venv/installed-dev
 chaos-mutants: .venv/installed-dev
 	$(BIN)/python -m tests.chaos --mutants $(CHAOS)
 
+# See docs/benchmarks.md. One part, with outside data: make bench BENCH="--only orders" DATA=folder
 bench: .venv/installed-bench
-	$(BIN)/python -m tests.benchmarks
+	$(BIN)/python -m benchmarks $(if $(DATA),--data "$(DATA)") $(BENCH)
 
 load: .venv/installed
-	$(BIN)/python -m tests.load.sizes
-	$(BIN)/python -m tests.load.backlog
+	$(BIN)/python -m benchmarks.load.sizes
+	$(BIN)/python -m benchmarks.load.backlog
 
 soak: .venv/installed
-	$(BIN)/python -m tests.load.soak
+	$(BIN)/python -m benchmarks.load.soak
 
 clean:
 	rm -rf .venv

@@ -99,7 +99,7 @@ def test_every_command_shown_exists_with_its_options():
 
 def test_every_benchmark_shown_exists():
     for page in PAGES:
-        for module in re.findall(r"-m (tests[\w.]+)", page.read_text()):
+        for module in re.findall(r"-m ((?:tests|benchmarks)[\w.]*)", page.read_text()):
             path = ROOT / module.replace(".", "/")
             assert path.is_dir() or path.with_suffix(".py").exists(), (page.name, module)
 

@@ -7,8 +7,8 @@ from datetime import UTC, datetime
 import aio_pika
 import pytest
 
+from benchmarks import relay
 from reach_agents import ReachError
-from tests.benchmarks import relay
 from tests.stack import Stack, eventually
 
 NOTIFIER = """

@@ -8,8 +8,8 @@ import json
 import sys
 from pathlib import Path
 
+from benchmarks.load.gauges import own_servers
 from tests.integration.upgrade.dumping import dump
-from tests.load.gauges import own_servers
 from tests.stack import Stack, eventually
 
 # The waits are long, because a dump is opened years after it was made.

@@ -4,10 +4,10 @@ import time
 
 import pytest
 
+from benchmarks.views import large_results
 from reach_agents.views import view
 from reach_contracts.chat import estimate_tokens
 from reach_contracts.config.policy import ToolPolicy
-from tests.benchmarks.views import large_results
 from tests.result_reader import read_back
 
 MODES = ["auto", "full", "fields", "rows", "numbers", "text", "log"]

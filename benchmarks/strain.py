@@ -5,9 +5,9 @@ import time
 
 import psutil
 
-from tests.benchmarks import relay
-from tests.benchmarks.figures import Figure
-from tests.stack import Stack, eventually
+from benchmarks import relay
+from benchmarks.figures import Figure
+from reach_coordinator.testing import Stack, eventually
 
 BURST, LISTENERS = 20_000, 20
 # Text that compresses no better than real text does.

@@ -4,10 +4,10 @@ import asyncio
 
 import httpx2
 
-from tests.benchmarks import relay
-from tests.benchmarks.figures import Figure
-from tests.benchmarks.running import command, seconds_of
-from tests.stack import Stack
+from benchmarks import relay
+from benchmarks.figures import Figure
+from benchmarks.stopwatch import command, seconds_of
+from reach_coordinator.testing import Stack
 
 TASKS = 1_000_000
 # Copies of one real task and its log, one a second up to now, each with a key. The oldest three

@@ -4,9 +4,9 @@ import asyncio
 import statistics
 import time
 
-from tests.benchmarks.figures import Figure
-from tests.benchmarks.peers import peer
-from tests.stack import Stack
+from benchmarks.figures import Figure
+from benchmarks.peers.runner import peer
+from reach_coordinator.testing import Stack
 
 PAYLOAD = {"text": "2 blue mugs and a kettle to Leeds by Friday. " * 5, "customer": "c-1042"}
 TASKS, PROBES = 20_000, 100
@@ -78,7 +78,7 @@ async def against_peers(bench):
     """Each round runs the fastest peer and then ours, and a ratio is taken within its round."""
     theirs, tuned, default = [], [], []
     for _ in range(bench.rounds):
-        lines = await peer(bench, "relay_faststream.py", 4000)
+        lines = await peer(bench, "relay_faststream", 4000)
         theirs += [(line["tasks_per_s"], line["idle_p50_ms"]) for line in lines]
         tuned.append(await measure(bench, concurrency=256, cores=2))
         default.append(await measure(bench, concurrency=64, cores=1))
@@ -86,14 +86,13 @@ async def against_peers(bench):
     def ratios(ours, column):
         return [mine[column] / peers[column] for mine, peers in zip(ours, theirs, strict=True)]
 
-    if theirs:
-        yield Figure("Relay, concurrency 256, two cores", ratios(tuned, 0), "x FastStream", 5, 8)
-        yield Figure("Relay, default settings", ratios(default, 0), "x FastStream", 3, 5)
-        yield Figure("Relay, idle latency", ratios(default, 1), "x FastStream", 3, 2, ceiling=True)
+    yield Figure("Relay, concurrency 256, two cores", ratios(tuned, 0), "x FastStream", 5, 8)
+    yield Figure("Relay, default settings", ratios(default, 0), "x FastStream", 3, 5)
+    yield Figure("Relay, idle latency", ratios(default, 1), "x FastStream", 3, 2, ceiling=True)
     systems = {"concurrency 256, two cores": tuned, "default settings": default}
-    systems |= {"FastStream + asyncpg": theirs} if theirs else {}
+    systems["FastStream + asyncpg"] = theirs
     for name in ("celery", "dbos", "langgraph"):
-        for line in await peer(bench, f"relay_{name}.py", 1500):
+        for line in await peer(bench, f"relay_{name}", 1500):
             systems[line["system"]] = [(line["tasks_per_s"], line["idle_p50_ms"])]
     for name, rounds in systems.items():
         yield Figure(f"  {name}", [rate for rate, _ in rounds], "tasks/s")

@@ -6,9 +6,9 @@ import json
 import sys
 import time
 
+from benchmarks.load import gauges
 from reach_agents import ReachError
-from tests.load import gauges
-from tests.stack import Stack, eventually
+from reach_coordinator.testing import Stack, eventually
 
 EVENTS_A_TASK = 10
 CONFIG = """

@@ -1,6 +1,6 @@
 """Prompt tokens of the model loop, against sending every schema and every raw result.
 
-    python -m tests.benchmarks.prompts FOLDER
+    python -m benchmarks.prompts FOLDER
 
 FOLDER has `openapi/` documents, `results/*.json` and `routing/bfcl/tools.jsonl`. The tools are the
 documents' operations; past those, the descriptions of `tools.jsonl` with the operations' schemas.
@@ -32,10 +32,10 @@ from reach_contracts.chat import estimate_prompt
 from reach_contracts.config import Config
 from reach_coordinator.local.services import Services
 from reach_coordinator.openapi import import_document
+from reach_coordinator.testing import Stack
 from tests.http_server import HttpServer, reply
 from tests.loop_project import answers, calls
 from tests.model_server import ModelServer
-from tests.stack import Stack
 
 SIZES = (20, 100, 500)
 REQUESTS = 20

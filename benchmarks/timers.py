@@ -6,8 +6,8 @@ import statistics
 from rich.console import Console
 from rich.table import Table
 
-from tests.benchmarks import relay
-from tests.stack import Stack, eventually
+from benchmarks import relay
+from reach_coordinator.testing import Stack, eventually
 
 PENDING, RELAYED = 100_000, 5_000
 PROBES_PER_SECOND, PROBE_SECONDS = 100, 2

@@ -4,8 +4,8 @@ import asyncio
 import json
 import sys
 
-from tests.load import gauges
-from tests.stack import Stack
+from benchmarks.load import gauges
+from reach_coordinator.testing import Stack
 
 CONFIG = """
 [workflows.bill]

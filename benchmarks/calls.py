@@ -6,10 +6,10 @@ import time
 from collections import defaultdict
 from functools import partial
 
+from benchmarks.figures import Figure
+from benchmarks.peers.runner import peer
 from reach_agents import Client
-from tests.benchmarks.figures import Figure
-from tests.benchmarks.peers import peer
-from tests.stack import Stack
+from reach_coordinator.testing import Stack
 
 CALLERS, CALLS, PROBES = 50, 20_000, 100
 ARGUMENTS = {"sku": "MUG-BLUE", "quantity": 2}
@@ -68,16 +68,15 @@ async def against_peers(bench):
     """Ours are writes, whose intent is stored before they are sent."""
     rounds, ratios = defaultdict(list), []
     for _ in range(bench.rounds):
-        lines = await peer(bench, "calls.py", 3000)
+        lines = await peer(bench, "calls", 3000)
         rate, idle = await measure(bench, "write")
         rounds["governed and audited"].append((rate, idle))
         for line in lines:
             rounds[f"{line['system']}, ungoverned"].append(
                 (line["calls_per_s"], line["idle_p50_ms"])
             )
-        ratios += [rate / max(line["calls_per_s"] for line in lines)] if lines else []
-    if ratios:
-        yield Figure("Calls from 50 callers", ratios, "x faster peer", 3, 6)
+        ratios.append(rate / max(line["calls_per_s"] for line in lines))
+    yield Figure("Calls from 50 callers", ratios, "x faster peer", 3, 6)
     idles = [idle for _, idle in rounds["governed and audited"]]
     yield Figure("One idle call, all told", idles, "ms", 10, 5, ceiling=True)
     for name, each in rounds.items():

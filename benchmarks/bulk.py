@@ -5,10 +5,10 @@ import itertools
 import json
 from functools import partial
 
-from tests.benchmarks.figures import Figure
-from tests.benchmarks.running import command, seconds_of
-from tests.benchmarks.visitors import visitors
-from tests.stack import Stack
+from benchmarks.figures import Figure
+from benchmarks.stopwatch import command, seconds_of
+from benchmarks.visitors import visitors
+from reach_coordinator.testing import Stack
 
 TASKS, ROWS, EVENTS, ITEMS = 10_000, 5000, 900, 1000
 CONFIG = """

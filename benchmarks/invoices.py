@@ -1,22 +1,24 @@
 """A day of real invoices through the three agents: whole orders a second, and the stock after.
 
-The folder holds online-retail-day.csv, from UCI Online Retail (Chen, Sain, Guo 2012). It has no
-weights or stock, so those are made up. The REACH_*_URL variables name servers to use, if any.
+The invoices are outside data, from UCI Online Retail (Chen, Sain, Guo 2012). They have no weights
+or stock, so those are made up.
 """
 
+import argparse
 import asyncio
 import csv
 import shutil
 import time
 from collections import Counter
 from importlib.resources import files
+from pathlib import Path
 
+from benchmarks.figures import Figure
 from reach_agents.formats import InputFile
+from reach_coordinator.testing import Stack
 from reach_fulfillment.files import order_tables
-from tests.benchmarks.figures import Figure
 from tests.benchmarks.orders import totals
 from tests.integration.fulfillment.shops import copy_template
-from tests.stack import Stack
 
 FILE = "online-retail-day.csv"
 IN_FLIGHT = 256
@@ -30,8 +32,13 @@ SAMPLE_ORDERS = [
 ]
 
 
-def read_day(data):
-    path = data / FILE
+def find(folder):
+    for path in Path(folder).rglob(FILE):
+        return path
+    raise argparse.ArgumentTypeError(f"no {FILE} is under {folder}")
+
+
+def read_day(path):
     batch = order_tables.read(InputFile(FILE, path.read_bytes()))
     with path.open(encoding="utf-8", newline="") as file:
         products = {row["StockCode"]: row for row in csv.DictReader(file) if row["Description"]}
@@ -132,8 +139,8 @@ async def orders(bench, days=6):
         tasks, seconds = await run_all(stack, SAMPLE_ORDERS * 600)
     assert {task.state for task in tasks} == {"planned"}
     yield Figure("Whole orders: short texts", [len(tasks) / seconds], "orders/s", aim=200)
-    if not (bench.invoices / FILE).exists():
-        print(f"No {FILE} in {bench.invoices}, so the day of invoices is not run.")
+    if not bench.invoices:
+        print(f"Skipping the real invoices: they need `make bench DATA=folder`, with {FILE}.")
         return
     day, products = read_day(bench.invoices)
     await measure(services, folder / "short", day, products, short=True)

@@ -7,8 +7,7 @@ from pathlib import Path
 
 import uvloop
 
-from reach_coordinator.local.services import Services
-from tests.benchmarks import (
+from benchmarks import (
     bulk,
     calls,
     figures,
@@ -21,6 +20,7 @@ from tests.benchmarks import (
     strain,
     timers,
 )
+from reach_coordinator.local.services import Services
 
 TABLE = {
     "relay": relay.against_peers,
@@ -42,8 +42,13 @@ REPORTS = {
 async def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", choices=[*TABLE, *REPORTS], action="append")
-    parser.add_argument("--peers", type=Path, default=Path("../shared/peers"))
-    parser.add_argument("--invoices", type=Path, default=Path("../shared/data/shop-files"))
+    parser.add_argument(
+        "--data",
+        dest="invoices",
+        metavar="FOLDER",
+        type=invoices.find,
+        help=f"outside data: a folder with {invoices.FILE} at any depth",
+    )
     parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("--plot", type=Path, help="where to draw the waiting times of `limits`")
     bench, rows = parser.parse_args(), []
@@ -60,4 +65,5 @@ async def main():
         figures.show(rows)
 
 
-uvloop.run(main())
+if __name__ == "__main__":
+    uvloop.run(main())

@@ -8,8 +8,8 @@ import statistics
 import sys
 import time
 
-from tests.load import gauges
-from tests.stack import Stack
+from benchmarks.load import gauges
+from reach_coordinator.testing import Stack
 
 CONFIG = """
 [retention]

@@ -12,8 +12,8 @@ from rich.console import Console
 from rich.table import Table
 
 from reach_contracts.tasks import PRIORITIES
+from reach_coordinator.testing import Stack, eventually
 from tests.receiver import Receiver
-from tests.stack import Stack, eventually
 
 RATE, BURST, SECONDS = 200, 10, 10
 AGENTS = [f"agent{number}" for number in range(6)]

@@ -1,4 +1,4 @@
-"""Runs the peers' own scripts, unchanged, on the same services as ours."""
+"""Runs a peer's script on the same services as ours."""
 
 import asyncio
 import json
@@ -9,10 +9,7 @@ import asyncpg
 
 
 async def peer(bench, script, tasks):
-    """The JSON lines that a peer's script prints; none if the peers are not here."""
-    if not (bench.peers / script).exists():
-        print(f"No {script} in {bench.peers}; measuring without it.", file=sys.stderr)
-        return []
+    """The JSON lines that a peer's script prints."""
     # Or the server would write out our last run during the peer's.
     database = await asyncpg.connect(bench.services.database_url)
     await database.execute("CHECKPOINT")
@@ -27,8 +24,8 @@ async def peer(bench, script, tasks):
     }
     process = await asyncio.create_subprocess_exec(
         sys.executable,
-        script,
-        cwd=bench.peers,
+        "-m",
+        f"{__package__}.{script}",
         env=os.environ | settings,
         stdout=asyncio.subprocess.PIPE,
         stderr=asyncio.subprocess.PIPE,

@@ -1,4 +1,4 @@
-"""`python -m tests.benchmarks.listing`: counting and listing among a million tasks."""
+"""`python -m benchmarks.task_lists`: counting and listing among a million tasks."""
 
 import asyncio
 import statistics
@@ -8,7 +8,7 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 from reach_coordinator.local.services import Services
-from tests.stack import Stack
+from reach_coordinator.testing import Stack
 
 TASKS = 1_000_000
 PROJECT = """

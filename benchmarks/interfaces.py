@@ -1,9 +1,9 @@
 """The same work through the HTTP API and the MCP server, with their usual Python clients."""
 
-from tests.benchmarks import calls, relay
-from tests.benchmarks.figures import Figure
-from tests.benchmarks.visitors import visitors
-from tests.stack import Stack
+from benchmarks import calls, relay
+from benchmarks.figures import Figure
+from benchmarks.visitors import visitors
+from reach_coordinator.testing import Stack
 
 
 async def over_http(bench):

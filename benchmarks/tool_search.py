@@ -1,4 +1,4 @@
-"""Recall and speed of tool search: `python -m tests.benchmarks.routing FOLDER [EMBEDDER ...]`.
+"""Recall and speed of tool search: `python -m benchmarks.tool_search FOLDER [EMBEDDER ...]`.
 
 FOLDER holds a folder for each set, with `tools*.jsonl` and `queries.jsonl`. The method was
 developed on the odd lines of the queries (first, third, ...); the even lines are held out.

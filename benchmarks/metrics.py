@@ -6,12 +6,12 @@ from datetime import UTC, datetime
 
 import httpx2
 
+from benchmarks import relay
+from benchmarks.figures import Figure
+from reach_coordinator.testing import Stack
 from reach_core.domain.rows import Entry
 from reach_core.domain.unit import Unit
 from reach_core.telemetry.metrics import Tally
-from tests.benchmarks import relay
-from tests.benchmarks.figures import Figure
-from tests.stack import Stack
 
 TASKS = 1_000_000
 COPY_TASK = """

@@ -1,0 +1,1 @@
+"""Speed, load and peers. docs/benchmarks.md says how to run them."""
