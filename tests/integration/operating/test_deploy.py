@@ -7,6 +7,7 @@ import re
 import shlex
 import shutil
 import sys
+import tomllib
 from graphlib import TopologicalSorter
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -149,7 +150,12 @@ async def test_compose_accepts_the_file_but_only_with_passwords():
 
 async def test_hadolint_accepts_the_dockerfile():
     assert await run(PROGRAMS / "hadolint", DEPLOY / "Dockerfile") == (0, "", "")
-    assert re.findall("^USER (.*)", DOCKERFILE, re.MULTILINE) == ["10001:10001"]
+    assert re.findall("^USER (.*)", DOCKERFILE, re.MULTILINE) == ["10001:10001"] * 2
+
+
+def test_the_agent_group_is_part_of_the_plain_install():
+    project = tomllib.loads((DEPLOY.parent / "pyproject.toml").read_text())
+    assert set(project["dependency-groups"]["agent"]) < set(project["project"]["dependencies"])
 
 
 def test_the_manifests_fit_the_schemas_and_run_what_compose_runs():
