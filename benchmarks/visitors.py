@@ -16,6 +16,7 @@ async def visitors(stack, agent, connections=20):
         token = await stack.reach.create_token(name, *role, **owner)
         return httpx2.AsyncClient(
             base_url=url,
+            timeout=60,
             headers={"authorization": f"Bearer {token}"},
             limits=httpx2.Limits(max_keepalive_connections=connections),
             event_hooks={"response": [_must_succeed]},
