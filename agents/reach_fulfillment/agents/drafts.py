@@ -6,7 +6,7 @@ from datetime import date, datetime
 
 from reach_fulfillment.orders import Address, Amendment, Line, count
 from reach_fulfillment.parsing import Catalog, Doubt, ParsedOrder, parse_order
-from reach_fulfillment.parsing.answers import beside_an_order
+from reach_fulfillment.parsing.covers import beside_an_order, without_pointers
 from reach_fulfillment.submissions import Submission
 from reach_fulfillment.wording import listed
 
@@ -72,7 +72,7 @@ class Draft:
 
 def quoted(doubts: list[Doubt]) -> str:
     texts = [d.text[:_LONGEST_QUOTE] + "…" * (len(d.text) > _LONGEST_QUOTE) for d in doubts]
-    return listed([f'"{text}"' for text in texts], _MOST_QUOTED)
+    return listed([f'"{text}"' for text in dict.fromkeys(texts)], _MOST_QUOTED)
 
 
 def as_unread(doubts: list[Doubt]) -> list[Doubt]:
@@ -94,6 +94,8 @@ def draft_of(given: Submission, catalog: Catalog, now: datetime, home: list[str]
     if given.mail and given.mail.sent_at:  # its "tomorrow" is the day after it was written
         now = min(now, given.mail.sent_at).astimezone(now.tzinfo)
     text, parsed = given.text or "", ParsedOrder()
+    if given.lines and given.mail:
+        text = without_pointers(text)
     if needs_reading(given):
         parsed = parse_order(text, catalog, now=now, home=home)
     if given.lines and any(doubt.reason == "not_an_order" for doubt in parsed.doubts):

@@ -3,15 +3,14 @@
 import re
 from collections.abc import Callable
 from datetime import date, datetime
-from functools import cache
 
 from rapidfuzz import fuzz, process, utils
 
 from reach_fulfillment.orders import Line
 
-from .catalog import Catalog, Product
+from .catalog import Catalog
 from .counts import read_count
-from .orders import parse_order
+from .covers import beside_an_order
 from .results import Doubt, ParsedOrder
 from .tokens import Token, clean, fold, tokenize
 
@@ -20,8 +19,6 @@ Parse = Callable[[str], ParsedOrder]
 _SAYS_ONE = re.compile(r"(?<![\w-])(1|1x|x1|one|an?)(?![\w-])|[一1][个只件把]", re.IGNORECASE)
 _AROUND_A_CHOICE = {"the", "one", "ones", "in", "size", "please", "thanks", "的", "要"}
 _BEFORE_A_DATE = re.compile(r"(by|before|on|no later than)\b", re.IGNORECASE)
-_SUBJECT = re.compile(r"\A(Subject:.*\n\n)?")
-_STAND_IN = Line(sku="WIDGET", quantity=2)
 _MOST_NEAR = 5
 _NEAR_ENOUGH = 75  # of 100: about two slips in a code of eight characters
 
@@ -92,18 +89,8 @@ def choice_in(answer: str, doubt: Doubt, catalog: Catalog, parse: Parse) -> str 
 def date_in(answer: str, now: datetime) -> date | None:
     """The day that the whole answer names."""
     wording = answer if _BEFORE_A_DATE.match(answer) else f"by {answer}"
-    parsed = parse_order(f"2 widgets {wording}", _stand_in_catalog(), now=now)
-    alone = parsed.lines == [_STAND_IN] and not (parsed.doubts or parsed.destination or parsed.note)
-    return parsed.deadline if alone else None
-
-
-def beside_an_order(text: str, now: datetime, home: list[str]) -> ParsedOrder:
-    """How a text with no items reads when they are given apart, as in an attachment."""
-    whole = _SUBJECT.sub(r"\g<0>2 widgets\n\n", text)
-    parsed = parse_order(whole, _stand_in_catalog(), now=now, home=home)
-    if parsed.lines != [_STAND_IN] and not parsed.doubts:
-        parsed.doubts = [Doubt(text=text, reason="unread")]
-    return parsed.model_copy(update={"lines": []})
+    parsed = beside_an_order(wording, now, joint=" ")
+    return None if parsed.doubts or parsed.destination or parsed.note else parsed.deadline
 
 
 def product_named(answer: str, catalog: Catalog) -> str | None:
@@ -132,8 +119,3 @@ def near_products(code: str, catalog: Catalog) -> list[str]:
         limit=_MOST_NEAR * 4,
     )
     return list(dict.fromkeys(skus[at] for _, _, at in found))[:_MOST_NEAR]
-
-
-@cache
-def _stand_in_catalog() -> Catalog:
-    return Catalog([Product(_STAND_IN.sku, "Widget")])

@@ -150,6 +150,7 @@ def mailed(text, **mail):
     ("data", "quoted"),
     [
         (mailed("Do not send before the shop reopens"), "shop reopens"),
+        (mailed("The attached order is a draft."), "draft"),
         (mailed("Please also send 2 kettles"), "2 x Kettle"),
         (mailed("Thanks", unread=["the attachment terms.pdf"]), "terms.pdf"),
     ],
@@ -160,8 +161,12 @@ async def test_what_comes_with_attached_lines_is_accounted_for(shop, data, quote
     assert ordered(await shop.answer(task, "ok")) == {"PLATE": 1}
 
 
-async def test_a_mere_greeting_beside_attached_lines_is_no_question(shop):
-    data = mailed("Hello,\n\nThanks,\nAnn", sender="ann@example.com") | to_leeds(PLATE=1)
+@pytest.mark.parametrize(
+    "text",
+    ["", "Hello,\n\nPlease find this week's order attached.\n\nThanks,\nAnn", "订单见附件。"],
+)
+async def test_a_mere_greeting_beside_attached_lines_is_no_question(shop, text):
+    data = mailed(text, sender="ann@example.com") | to_leeds(PLATE=1)
     task = await shop.run("order", data)
     assert ordered(task) == {"PLATE": 1}
     assert task.data["order"]["destination"]["email"] == "ann@example.com"
