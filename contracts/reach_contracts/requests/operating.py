@@ -76,7 +76,7 @@ class Inject(Request[Task]):
     user: User | None = None
     key: Key | None = None
     priority: Priority = "normal"
-    stubs: list[Stub] = Field(default_factory=list, max_length=10_000)
+    stubs: list[Stub] = Field(default=[], max_length=10_000)
 
 
 class Elapse(Request[list[float]]):

@@ -110,9 +110,8 @@ class Call(Request[CallResult]):
     tool: ToolName
     args: Data
     step: StepRef | None = None
-    # How many equal calls this run made before. Outside a step, any number: it tells a resend of
-    # this request from a new try at the same key.
-    occurrence: int = Field(default=0, ge=0, lt=1 << 62)
+    # Outside a step, any number: it tells a resend of this request from a new try at the same key.
+    occurrence: int = Field(default=0, ge=0, lt=1 << 62, description="Equal calls before this one")
     key: Key | None = None
     announce: EventType | None = None  # answer at once, and emit this event with the outcome
     agent: LoginName | None = None

@@ -2,15 +2,15 @@
 
 from codecs import BOM_UTF8
 from collections.abc import Callable, Coroutine
-from typing import Any
+from typing import Annotated, Any
 
 from fastapi import Request, Response
 from fastapi.routing import APIRoute
-from pydantic import ConfigDict
+from pydantic import BaseModel, ConfigDict, create_model
 from starlette.exceptions import HTTPException
 
 from reach_contracts.config.section import Section
-from reach_contracts.payloads import MAX_DEPTH, decode
+from reach_contracts.payloads import MAX_DEPTH, Data, decode
 
 
 class Body(Section):
@@ -18,12 +18,26 @@ class Body(Section):
 
     model_config = ConfigDict(extra="forbid", defer_build=False)
 
+    def filled(self, **fallbacks: object) -> Data:
+        """Its fields, with a fallback for each that was left out."""
+        return dict(self) | {name: getattr(self, name) or each for name, each in fallbacks.items()}
+
+
+def taking(request: type[BaseModel], names: str, **defaults: object) -> Callable[[Any], Any]:
+    """Add the named fields of a request to a body. No other field can be set over HTTP."""
+    fields: Data = {}
+    for name in names.split():
+        field = request.model_fields[name]
+        declared: Any = Annotated[field.annotation, field]
+        fields[name] = (declared, defaults[name]) if name in defaults else declared
+    return lambda body: create_model(body.__name__, __base__=body, **fields)
+
 
 def read_json(body: bytes) -> Any:
     try:
         return decode(body.removeprefix(BOM_UTF8))
     except ValueError as error:
-        if "recursion" in str(error):
+        if "recursion" in str(error):  # the parser has one type of error, and no code
             raise HTTPException(422, f"the body is nested more than {MAX_DEPTH} levels") from None
         raise HTTPException(400, f"the body is not valid JSON in UTF-8: {error}") from None
 

@@ -1,38 +1,30 @@
 """The inbox, tools, limits and the audit record."""
 
-from typing import Annotated, Any
+from typing import Annotated
 
 from fastapi import APIRouter, Query
-from pydantic import Field
 
 from reach_contracts.audit import AuditRow, Verification
 from reach_contracts.calls import CallResult
-from reach_contracts.inbox import Decision, InboxItem
-from reach_contracts.names import Key, LoginName, ToolName
+from reach_contracts.inbox import InboxItem
+from reach_contracts.names import Key, LoginName
 from reach_contracts.payloads import Data
-from reach_contracts.requests import operating
-from reach_contracts.tasks import Priority, User
+from reach_contracts.requests import operating, working
+from reach_contracts.tasks import User
 from reach_contracts.usage import LimitStatus, UsageRow
 from reach_coordinator.api.access import Reach
-from reach_coordinator.api.bodies import Body, JsonRoute
+from reach_coordinator.api.bodies import Body, JsonRoute, taking
 from reach_coordinator.api.tasks import IdempotencyKey
 
 router = APIRouter(tags=["governing"], route_class=JsonRoute)
 
 
-class Verdict(Body):
-    decision: Decision
-    answer: Any = None
-    note: str = Field(default="", max_length=2000)
+@taking(operating.Decide, "decision answer note")
+class Verdict(Body): ...
 
 
-class ToolCall(Body):
-    tool: ToolName
-    args: Data = {}
-    agent: LoginName | None = None
-    key: Key | None = None
-    priority: Priority = "normal"
-    user: User | None = None
+@taking(working.Call, "tool args agent key priority user", args={})
+class ToolCall(Body): ...
 
 
 class ToolSearch(Body):
@@ -63,8 +55,7 @@ async def decide(reach: Reach, item_id: Key, body: Verdict) -> InboxItem:
 @router.post("/tools/call")
 async def call(reach: Reach, body: ToolCall, idempotency_key: IdempotencyKey = None) -> CallResult:
     """Use a tool outside any task. An operator names the agent whose grants apply."""
-    fields: Data = dict(body) | {"key": body.key or idempotency_key}
-    return await reach.call(**fields)
+    return await reach.call(**body.filled(key=idempotency_key))
 
 
 @router.post("/tools/search")

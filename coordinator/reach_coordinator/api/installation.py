@@ -1,41 +1,32 @@
 """The installation itself: its state, its configuration, and who may use it."""
 
-from typing import Literal
-
 from fastapi import APIRouter, Request
-from pydantic import Field
 
-from reach_contracts.names import EventType, LoginName
+from reach_contracts.names import LoginName
 from reach_contracts.payloads import Data
 from reach_contracts.requests import operating
 from reach_contracts.status import Applied, Identity, Login, Status, Token
 from reach_coordinator.api.access import Caller, Reach
-from reach_coordinator.api.bodies import Body, JsonRoute
+from reach_coordinator.api.bodies import Body, JsonRoute, taking
 
 router = APIRouter(tags=["installation"], route_class=JsonRoute)
 
 
-class AgentOrAll(Body):
-    agent: LoginName | None = None
+@taking(operating.Pause, "agent")
+class AgentOrAll(Body): ...
 
 
-class NewConfig(Body):
-    config: Data
-    dry_run: bool = False
-    moves: dict[EventType, EventType] = Field(default={}, fail_fast=True)
+@taking(operating.Apply, "config dry_run moves")
+class NewConfig(Body): ...
 
 
+@taking(operating.Credentials, "name kind", kind="agent")
 class LoginWanted(Body):
-    name: LoginName
-    kind: Literal["agent", "operator"] = "agent"
     rotate: bool = False
 
 
-class NewToken(Body):
-    name: LoginName
-    role: Literal["agent", "viewer", "operator", "admin"] = "agent"
-    agent: LoginName | None = None
-    replace: bool = False
+@taking(operating.CreateToken, "name role agent replace", role="agent")
+class NewToken(Body): ...
 
 
 @router.get("/openapi.json", include_in_schema=False)
@@ -57,12 +48,12 @@ async def status(reach: Reach) -> Status:
 @router.post("/pause")
 async def pause(reach: Reach, body: AgentOrAll) -> list[str]:
     """Stop handing steps to one agent, or to all. Answers with the agents now paused."""
-    return await reach.pause(body.agent)
+    return await reach.pause(**dict(body))
 
 
 @router.post("/resume")
 async def resume(reach: Reach, body: AgentOrAll) -> list[str]:
-    return await reach.resume(body.agent)
+    return await reach.resume(**dict(body))
 
 
 @router.get("/config")
@@ -91,7 +82,7 @@ async def tokens(reach: Reach) -> list[Token]:
 @router.post("/tokens", status_code=201)
 async def create_token(reach: Reach, body: NewToken) -> dict[str, str]:
     """This answer is the only time that the token is seen."""
-    return {"name": body.name, "token": await reach.create_token(**dict(body))}
+    return {"name": dict(body)["name"], "token": await reach.create_token(**dict(body))}
 
 
 @router.delete("/tokens/{name}", status_code=204)

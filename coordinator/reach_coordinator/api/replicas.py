@@ -10,19 +10,18 @@ from reach_agents import ReachError, ToolError
 from reach_contracts.calls import CallResult
 from reach_contracts.errors import Pending
 from reach_contracts.events import Delivery, StepRef
-from reach_contracts.names import EventType, Key, ToolName, Topic
+from reach_contracts.names import Key
 from reach_contracts.payloads import Data, fingerprint
 from reach_contracts.requests import working
 from reach_contracts.status import Identity, Process
-from reach_contracts.tasks import Priority
 from reach_coordinator.api.access import Caller, Reach
-from reach_coordinator.api.bodies import Body, JsonRoute
+from reach_coordinator.api.bodies import Body, JsonRoute, taking
 
 router = APIRouter(prefix="/work", tags=["working"], route_class=JsonRoute)
 
 
-class Greeting(Body):
-    patterns: list[Topic] = Field(max_length=1000)
+@taking(working.Hello, "patterns")
+class Greeting(Body): ...
 
 
 class FromReplica(Body):
@@ -34,24 +33,18 @@ class FromReplica(Body):
         return dict(self) | {"session": fingerprint(agent.name, self.session)}
 
 
-class StepsWanted(FromReplica):
-    limit: int = Field(default=1, ge=1, le=256)
-    wait: bool = True
+@taking(working.Claim, "limit wait")
+class StepsWanted(FromReplica): ...
 
 
+@taking(working.Heartbeat, "leaving")
 class StepsHeld(FromReplica):
     steps: list[StepRef] = Field(default=[], max_length=10_000)
-    leaving: bool = False
 
 
+@taking(working.Call, "tool args occurrence key announce priority", args={})
 class StepCall(Body):
     step: StepRef
-    tool: ToolName
-    args: Data = {}
-    occurrence: int = Field(default=0, ge=0, lt=1 << 62, description="Equal calls before this one")
-    key: Key | None = None
-    announce: EventType | None = None
-    priority: Priority = "normal"
 
 
 class Parked(BaseModel):
@@ -73,7 +66,7 @@ class Outcome(BaseModel):
 @router.post("/hello")
 async def hello(reach: Reach, caller: Caller, body: Greeting) -> working.Welcome:
     """Take only these of the events that the agent is granted."""
-    return await reach.send(working.Hello(agent=caller.name, patterns=body.patterns))
+    return await reach.send(working.Hello(agent=caller.name, **dict(body)))
 
 
 @router.post("/claim")

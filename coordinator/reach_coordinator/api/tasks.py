@@ -3,19 +3,16 @@
 from typing import Annotated
 
 from fastapi import APIRouter, Header, Query, Response
-from pydantic import Field
 
 from reach_agents import ReachError
-from reach_contracts.calls import Stub
 from reach_contracts.events import Published
-from reach_contracts.names import EventType, Key, Word, new_id
-from reach_contracts.payloads import Data
+from reach_contracts.names import Key
 from reach_contracts.replays import Recording, Replay
 from reach_contracts.requests import operating
-from reach_contracts.tasks import Priority, StateCount, Submitted, Task, TaskDetail, User
+from reach_contracts.tasks import StateCount, Submitted, Task, TaskDetail
 from reach_contracts.units import Seconds
 from reach_coordinator.api.access import Reach
-from reach_coordinator.api.bodies import Body, JsonRoute
+from reach_coordinator.api.bodies import Body, JsonRoute, taking
 
 router = APIRouter(tags=["tasks"], route_class=JsonRoute)
 
@@ -23,38 +20,21 @@ IdempotencyKey = Annotated[Key | None, Header(description="Stands in for the bod
 Timeout = Annotated[float, Query(gt=0, le=300, description="Seconds")]
 
 
-class NewTask(Body):
-    workflow: Word | None = None
-    data: Data = {}
-    key: Key | None = None
-    priority: Priority = "normal"
-    user: User | None = None
-    test: bool = False
-    scope: Key | None = None
+@taking(operating.Submit, "workflow data key priority user test scope", workflow=None, data={})
+class NewTask(Body): ...
 
 
+@taking(operating.Publish, "type data task_id key workflow", data={})
 class NewEvent(Body):
-    type: EventType
-    data: Data = {}
     id: Key | None = None
-    task_id: Key | None = None
-    key: Key | None = None
-    workflow: Word | None = None
 
 
-class Injection(Body):
-    type: EventType
-    data: Data = {}
-    task_id: Key | None = None
-    live: bool = False
-    user: User | None = None
-    key: Key | None = None
-    priority: Priority = "normal"
-    stubs: list[Stub] = Field(default=[], max_length=10_000)
+@taking(operating.Inject, "type data task_id live user key priority stubs", data={})
+class Injection(Body): ...
 
 
-class NewPriority(Body):
-    priority: Priority
+@taking(operating.Prioritize, "priority")
+class NewPriority(Body): ...
 
 
 class Elapsed(Body):
@@ -66,8 +46,7 @@ async def submit(
     reach: Reach, body: NewTask, response: Response, idempotency_key: IdempotencyKey = None
 ) -> Submitted:
     """Start a task; it is stored before the answer. A repeat under its key answers 200."""
-    key = body.key or idempotency_key
-    task = await reach.send(operating.Submit(id=new_id(), **dict(body) | {"key": key}))
+    task = await reach.submit(**body.filled(key=idempotency_key))
     if task.outcome != "created":
         response.status_code = 200
     return task
@@ -109,7 +88,7 @@ async def cancel(reach: Reach, task_id: Key) -> Task:
 
 @router.post("/tasks/{task_id}/prioritize")
 async def prioritize(reach: Reach, task_id: Key, body: NewPriority) -> Task:
-    return await reach.prioritize(task_id, body.priority)
+    return await reach.prioritize(task_id, **dict(body))
 
 
 @router.post("/tasks/{task_id}/forget")
@@ -144,8 +123,7 @@ async def publish(
     reach: Reach, body: NewEvent, idempotency_key: IdempotencyKey = None
 ) -> Published:
     """Send a real outside event. One id counts once."""
-    fields: Data = dict(body) | {"id": body.id or idempotency_key}
-    return await reach.publish(**fields)
+    return await reach.publish(**body.filled(id=idempotency_key))
 
 
 @router.post("/inject")

@@ -33,6 +33,32 @@ async def test_a_repeated_submit_is_one_task_and_other_data_is_a_conflict(http):
     assert (other.status_code, other.json()["error"]["code"]) == (409, "conflict")
 
 
+@pytest.mark.parametrize(
+    ("route", "body", "field"),
+    [
+        ("tasks", {}, "id"),
+        ("events", {"type": "a.b"}, "seen"),
+        ("inject", {"type": "a.b"}, "id"),
+        ("inbox/x/decide", {"decision": "approve"}, "id"),
+        ("inbox/x/decide", {"decision": "approve"}, "item_id"),
+        ("tools/call", {"tool": "t"}, "step"),
+        ("tools/call", {"tool": "t"}, "occurrence"),
+        ("pause", {}, "paused"),
+        ("credentials", {"name": "n"}, "rotation"),
+        ("tokens", {"name": "n"}, "hash"),
+        ("work/hello", {"patterns": []}, "agent"),
+        ("work/heartbeat", {"session": "s"}, "mailbox"),
+        ("work/heartbeat", {"session": "s"}, "accepting"),
+        ("work/call", {"tool": "t"}, "agent"),
+        ("work/call", {"tool": "t"}, "user"),
+    ],
+)
+async def test_a_body_refuses_the_fields_of_its_request_that_are_ours(http, route, body, field):
+    answer = await http["admin"].post(f"/api/{route}", json=body | {field: "0" * 32})
+    assert answer.status_code == 422
+    assert f"unknown key {field!r}" in answer.json()["error"]["message"]
+
+
 async def test_a_task_is_shown_with_its_history(http):
     id = (await http["operator"].post("/api/tasks", json={"workflow": "job"})).json()["id"]
     assert (await http["viewer"].get(f"/api/tasks/{id}/wait?timeout=0.05")).status_code == 202
