@@ -6,8 +6,7 @@ from pkgutil import resolve_name
 from typing import Annotated, Any, NamedTuple
 
 import typer
-from typer._click.shell_completion import CompletionItem
-from typer.core import TyperGroup
+from typer.core import TyperCommand, TyperGroup
 
 
 class Listing(NamedTuple):
@@ -93,15 +92,13 @@ class LazyCommands(TyperGroup):
             holder.command(cmd_name)(loaded)
         return typer.main.get_group(holder).commands[cmd_name]
 
-    def shell_complete(self, ctx: Any, incomplete: str) -> list[CompletionItem]:
+    def shell_complete(self, ctx: Any, incomplete: str) -> list[Any]:
         """From the table, where Typer would import every command to read its summary."""
         if incomplete.startswith("-"):
             return super().shell_complete(ctx, incomplete)
-        return [
-            CompletionItem(name, help=listing.summary)
-            for name, listing in listings().items()
-            if name.startswith(incomplete)
-        ]
+        names = [TyperCommand(name, short_help=each.summary) for name, each in listings().items()]
+        table = TyperGroup(commands=names)
+        return table.shell_complete(typer.Context(table), incomplete)
 
     def format_commands(self, ctx: Any, formatter: Any) -> None:
         sections: dict[str, list[tuple[str, str]]] = {}
