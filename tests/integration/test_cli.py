@@ -86,8 +86,9 @@ async def stack(services, tmp_path_factory):
 
 @contextlib.asynccontextmanager
 async def started(stack, *args):
+    command = [sys.executable, "-P", "-m", "reach_coordinator.cli", *args]
     process = await asyncio.create_subprocess_exec(
-        *(sys.executable, "-P", "-m", "reach_coordinator.cli", *args),
+        *command,
         cwd=stack.folder,
         env=os.environ | {"REACH_AMQP_URL": stack.amqp_url},
         stdin=PIPE,

@@ -24,8 +24,9 @@ async def permissions(services, tmp_path_factory):
     async with Stack(services, tmp_path_factory.mktemp("matrix"), {"reach.toml": config}) as stack:
 
         async def run(*args, columns=100):
+            command = [sys.executable, "-m", "reach_coordinator.cli", "permissions", *args]
             process = await asyncio.create_subprocess_exec(
-                *(sys.executable, "-m", "reach_coordinator.cli", "permissions", *args),
+                *command,
                 env=os.environ | {"REACH_AMQP_URL": stack.amqp_url, "COLUMNS": str(columns)},
                 stdout=PIPE,
             )

@@ -10,14 +10,20 @@ from tests.stack import Stack
 
 
 async def fuzz(stack, url, token, routes):
+    options = {
+        "header": f"Authorization: Bearer {token}",
+        "include-name-regex": routes,
+        "checks": "not_a_server_error",
+        "phases": "fuzzing",
+        "seed": 1,
+        "max-examples": os.environ.get("FUZZ_EXAMPLES", "10"),
+        "generation-database": "none",
+        "suppress-health-check": "all",
+    }
+    command = [sys.executable, "-m", "schemathesis.cli", "run", f"{url}/api/openapi.json"]
+    command += ["--no-color", *(f"--{name}={value}" for name, value in options.items())]
     run = await asyncio.create_subprocess_exec(
-        *(sys.executable, "-m", "schemathesis.cli", "run", f"{url}/api/openapi.json"),
-        *("--header", f"Authorization: Bearer {token}", "--include-name-regex", routes),
-        *("--checks", "not_a_server_error", "--phases", "fuzzing", "--seed", "1"),
-        *("--max-examples", os.environ.get("FUZZ_EXAMPLES", "10"), "--no-color"),
-        *("--generation-database", "none", "--suppress-health-check", "all"),
-        cwd=stack.folder,
-        stdout=asyncio.subprocess.PIPE,
+        *command, cwd=stack.folder, stdout=asyncio.subprocess.PIPE
     )
     report = (await run.communicate())[0].decode()
     assert run.returncode == 0, report
