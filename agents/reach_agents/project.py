@@ -2,13 +2,14 @@
 
 import json
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 
 from reach_agents.user_files import explaining, read_toml
 from reach_contracts.config import Config
 from reach_contracts.errors import ReachError
 from reach_contracts.payloads import Data
+from reach_runtime.state_folder import StateFolder
 
 CONFIG_FILE = "reach.toml"
 IMPORTED_FOLDER = "imported"
@@ -53,12 +54,12 @@ def _with_imports(written: Data, folder: Path) -> Data:
 
 def broker_url() -> str:
     """REACH_AMQP_URL, else the operator's login to this folder's local stack."""
-    return _stack_setting("REACH_AMQP_URL", "client.json", "amqp_url")
+    return _stack_setting("REACH_AMQP_URL", StateFolder.operator_url)
 
 
 def database_url() -> str:
     """REACH_DATABASE_URL, else this folder's local stack's. For operators; agents have none."""
-    return _stack_setting("REACH_DATABASE_URL", "run/settings.json", "REACH_DATABASE_URL")
+    return _stack_setting(name := "REACH_DATABASE_URL", lambda state: state.core_settings()[name])
 
 
 def given_url(variable: str, environment: Mapping[str, str] = os.environ) -> str | None:
@@ -74,11 +75,11 @@ def given_url(variable: str, environment: Mapping[str, str] = os.environ) -> str
     return url
 
 
-def _stack_setting(variable: str, file: str, key: str) -> str:
+def _stack_setting(variable: str, read: Callable[[StateFolder], str]) -> str:
     if url := given_url(variable):
         return url
     try:
-        return str(json.loads((find_project() / ".reach" / file).read_bytes())[key])
+        return read(StateFolder(find_project()))
     except FileNotFoundError:
         raise ReachError(
             "unavailable",

@@ -12,12 +12,13 @@ from aio_pika.abc import AbstractChannel, AbstractConnection
 from aio_pika.exceptions import AMQPError, ChannelInvalidStateError
 from aiormq import spec
 from aiormq.connection import TCPTransportFactory, TLSTransportFactory, TransportFactory
+from aiormq.exceptions import ChannelAccessRefused, InvalidFrameError, ProbableAuthenticationError
 from yarl import URL
 
 from reach_bus.topology import Broker
 
 BROKER_ERRORS = (AMQPError, ChannelInvalidStateError, OSError, RuntimeError)
-NO_VHOST = "this user has no access to a vhost"
+_LOGIN_REFUSALS = (ProbableAuthenticationError, ChannelAccessRefused)
 ALARM = "a memory or disk alarm has stopped it from taking messages"
 # aiormq gives a half-open connection up after 3 * (this + 1) seconds. A false alarm costs only a
 # reconnect, since senders resend.
@@ -47,6 +48,7 @@ class Link:
         self.broker = broker
         self.channel: AbstractChannel | None = None
         self.trouble: str | None = None
+        self.login_refused = self.vhost_refused = False  # why the latest connects failed
         self._prepare = prepare
         self._confirms = confirms
         self._quiet = quiet
@@ -81,17 +83,19 @@ class Link:
     async def _keep(self) -> None:
         urls = self.broker.node_urls
         nodes = deque(random.sample(urls, len(urls)))  # spreads processes over a cluster
-        failures: list[str] = []
+        failures: list[BaseException] = []
         while True:
             try:
                 await self._serve(URL(nodes[0]))
-                failures = ["the connection was lost"]
+                failures = [ConnectionError("the connection was lost")]
             except (Exception, asyncio.CancelledError) as error:
-                failures.append(self._describe(error))
+                failures.append(error)
             _reraise_if_ours()
             nodes.rotate(-1)
             if len(failures) >= len(nodes):
-                self._report("; ".join(dict.fromkeys(failures)))
+                self.login_refused = any(isinstance(each, _LOGIN_REFUSALS) for each in failures)
+                self.vhost_refused = any(map(_refuses_the_vhost, failures))
+                self._report("; ".join(dict.fromkeys(map(self._describe, failures))))
                 failures = []
                 await asyncio.sleep(_RETRY_SECONDS)
 
@@ -117,8 +121,8 @@ class Link:
                 self.channel = None
 
     def _describe(self, error: BaseException) -> str:
-        if "Connection.OpenOk" in str(error):
-            return f"{NO_VHOST} {self.broker.vhost!r}"
+        if _refuses_the_vhost(error):
+            return f"this user has no access to a vhost {self.broker.vhost!r}"
         return str(error) or type(error).__name__
 
     def _report(self, trouble: str | None) -> None:
@@ -168,6 +172,11 @@ async def _connected(url: URL) -> AsyncIterator[AbstractConnection]:
             deadline.cancel()
             socket.abort()
             await connection.close()  # marks it closed, if the first was cut short
+
+
+def _refuses_the_vhost(error: BaseException) -> bool:
+    # aiormq drops the broker's code here, and raises the same type for a server that is not AMQP.
+    return isinstance(error, InvalidFrameError) and "Connection.OpenOk" in str(error)
 
 
 async def _within(seconds: float, event: Awaitable[object]) -> bool:

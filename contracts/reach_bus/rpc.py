@@ -200,7 +200,7 @@ class Rpc:
         elif trouble:
             cause = (
                 f"RabbitMQ at {address} refused the login; check REACH_AMQP_URL"
-                if "ACCESS_REFUSED" in trouble
+                if self._link.login_refused
                 else f"cannot reach RabbitMQ at {address} ({trouble}); "
                 "start it with `reach up`, or check REACH_AMQP_URL"
             )

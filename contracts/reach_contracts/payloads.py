@@ -56,7 +56,7 @@ def _check_shape(text: bytes, what: str, depth: int) -> None:
     try:
         level = [from_json(text, allow_inf_nan=False)]
     except ValueError as error:
-        if "recursion" in str(error):
+        if "recursion" in str(error):  # the parser has one type of error, and no code
             raise too_deep from None
         raise ReachError(
             "invalid_data", f"{what} holds NaN, Infinity or a huge number; use null or text"

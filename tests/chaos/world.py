@@ -17,7 +17,7 @@ from reach_coordinator.local.access import Access
 from reach_coordinator.local.install import installed_servers
 from reach_coordinator.local.postgres import Postgres
 from reach_coordinator.local.rabbitmq import RabbitMQ
-from reach_coordinator.local.state import StateFolder
+from reach_runtime.state_folder import StateFolder
 from tests.chaos.ledger import Shop
 from tests.chaos.proxy import Proxy
 

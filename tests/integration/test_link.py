@@ -10,6 +10,7 @@ import aio_pika
 import psutil
 import pytest
 from aiormq import spec
+from yarl import URL
 
 from reach_agents import Client, ReachError
 from reach_bus import frames
@@ -55,6 +56,20 @@ async def test_any_host_in_a_url_that_answers_is_enough(stack, dead_address):
     url = after_a_dead_host(stack.services.management_url)
     async with Management(Broker(stack.amqp_url), url) as api:
         assert not await api.anyone_listens()
+
+
+async def test_a_refused_login_a_missing_vhost_and_other_faults_are_told_apart(stack, dead_address):
+    async def refusals(url):
+        link = connect(str(url))
+        await eventually(lambda: link.trouble)
+        await link.close()
+        return link.login_refused, link.vhost_refused
+
+    url = URL(stack.amqp_url)
+    assert await refusals(url.with_password("wrong")) == (True, False)
+    assert await refusals(url.with_path("/missing")) == (False, True)
+    assert await refusals(url.with_port(URL(stack.services.management_url).port)) == (False, False)
+    assert await refusals(f"amqp://{dead_address}/") == (False, False)
 
 
 @pytest.mark.parametrize(

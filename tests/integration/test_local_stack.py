@@ -15,7 +15,7 @@ import pytest
 
 from reach_coordinator.local import logs
 from reach_coordinator.local.records import Record, live_records
-from reach_coordinator.local.state import StateFolder
+from reach_runtime.state_folder import StateFolder
 from tests.stack import Stack
 
 REACH = [sys.executable, "-Pm", "reach_coordinator.cli"]

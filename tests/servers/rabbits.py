@@ -8,7 +8,7 @@ from unittest.mock import AsyncMock
 from reach_coordinator.local.access import HOST, USER, VHOST, Access
 from reach_coordinator.local.install import installed_servers
 from reach_coordinator.local.rabbitmq import PortMapper, RabbitMQ
-from reach_coordinator.local.state import StateFolder, write_private
+from reach_runtime.state_folder import StateFolder, write_private
 
 
 def claim(folder):

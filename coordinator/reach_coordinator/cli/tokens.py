@@ -9,8 +9,8 @@ from reach_agents.project import find_project
 from reach_coordinator.cli.options import AsJson, blocking, misuse
 from reach_coordinator.cli.tables import show_table
 from reach_coordinator.cli.terminal import plain, show, show_json, tell
-from reach_coordinator.local.state import StateFolder
 from reach_coordinator.local.tokens import login_link
+from reach_runtime.state_folder import StateFolder
 
 app = typer.Typer(help="Tokens for the HTTP API and the console.")
 

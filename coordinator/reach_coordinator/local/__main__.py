@@ -10,7 +10,7 @@ import uvloop
 from reach_contracts.errors import ReachError
 from reach_coordinator.local import orders
 from reach_coordinator.local.running import supervise
-from reach_coordinator.local.state import StateFolder
+from reach_runtime.state_folder import StateFolder
 
 project, core_replicas, moves = Path(sys.argv[1]), int(sys.argv[2]), json.loads(sys.argv[3])
 try:

@@ -8,7 +8,7 @@ from typing import Self
 from pydantic import BaseModel, Field, ValidationError
 
 from reach_contracts.errors import ReachError
-from reach_coordinator.local.state import StateFolder, write_private
+from reach_runtime.state_folder import StateFolder, write_private
 
 HOST = "127.0.0.1"
 USER = VHOST = "reach"

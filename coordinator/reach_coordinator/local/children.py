@@ -10,7 +10,7 @@ from typing import Any
 from reach_contracts.errors import ReachError
 from reach_coordinator.local.logs import log_file, text_since
 from reach_coordinator.local.records import GRACE_SECONDS, Kind, Record
-from reach_coordinator.local.state import StateFolder
+from reach_runtime.state_folder import StateFolder
 
 START_SECONDS = 90
 

@@ -8,7 +8,7 @@ from reach_coordinator.local import orders
 from reach_coordinator.local.environment import program
 from reach_coordinator.local.logs import log_file
 from reach_coordinator.local.records import GRACE_SECONDS, STOP_ORDER, end_leftovers, live_records
-from reach_coordinator.local.state import StateFolder
+from reach_runtime.state_folder import StateFolder
 
 
 async def start_detached(state: StateFolder, core_replicas: int, moves: dict[str, str]) -> None:

@@ -1,6 +1,5 @@
 """How our processes are started, and what they find in their environments."""
 
-import json
 import os
 import sys
 from collections.abc import Collection, Mapping
@@ -12,19 +11,19 @@ from dotenv import dotenv_values
 from reach_agents.user_files import explaining
 from reach_contracts.config import AgentConfig
 from reach_contracts.errors import ReachError
-from reach_coordinator.local.state import StateFolder
+from reach_runtime.state_folder import StateFolder
 
 SERVER_SETTINGS = ("REACH_DATABASE_URL", "REACH_AMQP_URL", "REACH_MANAGEMENT_URL")
 
-_HARMLESS = (
-    *("PATH", "HOME", "USER", "LOGNAME", "TMPDIR", "TZ", "LANG", "LANGUAGE", "LC_*"),
-    *("PYTHON*", "VIRTUAL_ENV", "LD_LIBRARY_PATH", "REACH_LOG_*", "REACH_HEALTH_FILE"),
-    *("SSL_CERT_FILE", "SSL_CERT_DIR", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE"),
-    # Not a collector's headers or client key, which are secrets.
-    *("OTEL_SDK_DISABLED", "OTEL_RESOURCE_ATTRIBUTES", "OTEL_TRACES_*", "OTEL_BSP_*"),
-    *(f"OTEL_EXPORTER_OTLP*_{name}" for name in ("ENDPOINT", "PROTOCOL", "TIMEOUT", "COMPRESSION")),
-    *("OTEL_EXPORTER_OTLP_CERTIFICATE", "OTEL_EXPORTER_OTLP_TRACES_CERTIFICATE"),
-)
+# Not a collector's headers or client key, which are secrets.
+_HARMLESS = """
+    PATH HOME USER LOGNAME TMPDIR TZ LANG LANGUAGE LC_* PYTHON* VIRTUAL_ENV LD_LIBRARY_PATH
+    REACH_LOG_* REACH_HEALTH_FILE SSL_CERT_FILE SSL_CERT_DIR REQUESTS_CA_BUNDLE CURL_CA_BUNDLE
+    OTEL_SDK_DISABLED OTEL_RESOURCE_ATTRIBUTES OTEL_TRACES_* OTEL_BSP_*
+    OTEL_EXPORTER_OTLP*_ENDPOINT OTEL_EXPORTER_OTLP*_PROTOCOL OTEL_EXPORTER_OTLP*_TIMEOUT
+    OTEL_EXPORTER_OTLP*_COMPRESSION OTEL_EXPORTER_OTLP_CERTIFICATE
+    OTEL_EXPORTER_OTLP_TRACES_CERTIFICATE
+"""
 
 
 def program(module: str, *arguments: object) -> list[str]:
@@ -48,14 +47,14 @@ def without_secrets(user: Mapping[str, str], but: Collection[str]) -> dict[str, 
     return {
         name: value
         for name, value in user.items()
-        if name in but or any(fnmatchcase(name, pattern) for pattern in _HARMLESS)
+        if name in but or any(fnmatchcase(name, pattern) for pattern in _HARMLESS.split())
     }
 
 
 def core_environment(folder: Path) -> dict[str, str]:
     """The settings that a core takes, for this folder's running stack."""
     try:
-        return dict(json.loads(StateFolder(folder).settings_file.read_bytes()))
+        return StateFolder(folder).core_settings()
     except FileNotFoundError:
         raise not_running() from None
 

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from reach_coordinator.local.state import StateFolder
+from reach_runtime.state_folder import StateFolder
 
 MAX_LOG_BYTES = 5_000_000
 _TAIL_LINES = 20

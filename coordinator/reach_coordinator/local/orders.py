@@ -13,7 +13,7 @@ from pydantic import BaseModel
 
 from reach_contracts.errors import Failure, ReachError
 from reach_contracts.names import new_id
-from reach_coordinator.local.state import StateFolder, write_private
+from reach_runtime.state_folder import StateFolder, write_private
 
 
 class Order(BaseModel):

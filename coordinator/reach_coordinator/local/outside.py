@@ -5,13 +5,13 @@ import asyncio
 import asyncpg
 
 from reach_agents.project import given_url
-from reach_bus.link import NO_VHOST, Link
+from reach_bus.link import Link
 from reach_bus.management import Management
 from reach_bus.topology import Broker
 from reach_contracts.errors import ReachError
 from reach_coordinator.local.access import Access
 from reach_coordinator.local.environment import SERVER_SETTINGS, user_environment
-from reach_coordinator.local.state import StateFolder
+from reach_runtime.state_folder import StateFolder
 
 _ANSWER_SECONDS = 5
 
@@ -71,7 +71,7 @@ async def _broker_problem(broker: Broker) -> str | None:
     finally:
         await link.close()
     # Logged in, but with the vhost refused: a core makes it if it is missing.
-    if link.trouble is None or NO_VHOST in link.trouble:
+    if link.trouble is None or link.vhost_refused:
         return None
     return (
         f"cannot use RabbitMQ at {broker.address} ({link.trouble}); "

@@ -12,7 +12,7 @@ import asyncpg
 
 from reach_coordinator.local.access import HOST, USER, Access
 from reach_coordinator.local.children import Child
-from reach_coordinator.local.state import StateFolder
+from reach_runtime.state_folder import StateFolder
 
 _SETTINGS = {
     "listen_addresses": HOST,

@@ -8,7 +8,7 @@ import httpx2
 
 from reach_coordinator.local.access import HOST, USER, VHOST, Access
 from reach_coordinator.local.children import Child
-from reach_coordinator.local.state import StateFolder, write_private
+from reach_runtime.state_folder import StateFolder, write_private
 
 # Erlang is started directly, as `rabbitmq-server` would: that script fails in a folder with a
 # space in its name, and leaves a shell between us and the broker.

@@ -11,7 +11,7 @@ from typing import Literal, Self
 import psutil
 from pydantic import BaseModel
 
-from reach_coordinator.local.state import StateFolder, write_private
+from reach_runtime.state_folder import StateFolder, write_private
 
 Kind = Literal["supervisor", "agent", "http", "core", "postgres", "rabbitmq", "epmd"]
 

@@ -19,8 +19,8 @@ from reach_coordinator.local.environment import SERVER_SETTINGS
 from reach_coordinator.local.outside import check_reachable, outside_servers
 from reach_coordinator.local.records import Record, end_leftovers
 from reach_coordinator.local.services import Services
-from reach_coordinator.local.state import StateFolder
 from reach_coordinator.local.supervisor import Supervisor
+from reach_runtime.state_folder import StateFolder
 
 _LOG_FORMAT: list[structlog.typing.Processor] = [
     structlog.processors.add_log_level,

@@ -9,7 +9,7 @@ from reach_coordinator.local.install import installed_servers
 from reach_coordinator.local.postgres import Postgres
 from reach_coordinator.local.rabbitmq import RabbitMQ
 from reach_coordinator.local.records import end_leftovers
-from reach_coordinator.local.state import StateFolder
+from reach_runtime.state_folder import StateFolder
 
 
 class Services:

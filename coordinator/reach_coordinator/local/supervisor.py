@@ -1,7 +1,6 @@
 """Makes the processes of a folder match its live configuration."""
 
 import asyncio
-import json
 import socket
 import time
 from collections.abc import Iterable, Mapping, Sequence
@@ -19,8 +18,8 @@ from reach_coordinator.local.children import START_SECONDS, Child
 from reach_coordinator.local.keeper import Keeper
 from reach_coordinator.local.orders import Order
 from reach_coordinator.local.records import STOP_ORDER
-from reach_coordinator.local.state import StateFolder, write_private
 from reach_coordinator.local.workers import Command, Core, HttpServer, Replica
+from reach_runtime.state_folder import StateFolder
 
 Slot = tuple[str, str, int]  # kind, name and replica number
 _HTTP: Slot = ("http", "http", 0)
@@ -89,9 +88,7 @@ class Supervisor:
             await tokens.revoke_all_but(reach, self._state, commands)
             login = await reach.credentials("local", "operator")
             await self._until_live(reach)
-        client = {"amqp_url": login.url(self._broker_url)}
-        write_private(self._state.client_file, json.dumps(client))
-        write_private(self._state.settings_file, json.dumps(self._settings))
+        self._state.publish_addresses(login.url(self._broker_url), self._settings)
 
     async def _wanted_replicas(self, reach: Client, config: Config) -> dict[Slot, Child]:
         replicas: dict[Slot, Child] = {}

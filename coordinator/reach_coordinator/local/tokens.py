@@ -6,7 +6,7 @@ from reach_agents import Client, ReachError
 from reach_contracts.payloads import fingerprint
 from reach_coordinator.local.access import Access
 from reach_coordinator.local.environment import core_environment, not_running
-from reach_coordinator.local.state import StateFolder, write_private
+from reach_runtime.state_folder import StateFolder, write_private
 
 
 async def login_link(state: StateFolder) -> str:

@@ -13,7 +13,7 @@ from reach_coordinator.local.environment import (
     user_environment,
     without_secrets,
 )
-from reach_coordinator.local.state import StateFolder
+from reach_runtime.state_folder import StateFolder
 
 _TRIAL_SECONDS = 1
 

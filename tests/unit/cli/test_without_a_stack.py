@@ -4,7 +4,7 @@ import runpy
 import pytest
 from typer.testing import CliRunner
 
-from reach_agents.project import load_config
+from reach_agents.project import broker_url, database_url, load_config
 from reach_coordinator.cli.commands import app, listings
 
 
@@ -22,6 +22,28 @@ def test_a_command_imports_nothing_that_only_the_supervisor_needs(offline, comma
     imported = {line.rpartition("|")[2].strip() for line in result.stderr.splitlines()}
     assert "pydantic" in imported
     assert not imported & {"asyncpg", "httpx2", "filelock"}
+
+
+def test_commands_are_completed_without_importing_them(offline):
+    result = offline(
+        python=["-X", "importtime"], _REACH_COMPLETE="complete_zsh", _TYPER_COMPLETE_ARGS="reach t"
+    )
+    assert '"tasks":"List, show and cancel tasks"' in result.stdout
+    assert "submit" not in result.stdout
+    assert "reach_agents" not in result.stderr
+
+
+def test_a_stack_is_found_by_the_files_that_every_release_writes(tmp_path, monkeypatch):
+    (tmp_path / ".reach/run").mkdir(parents=True)
+    (tmp_path / "reach.toml").touch()
+    (tmp_path / ".reach/client.json").write_text('{"amqp_url": "amqp://operator"}')
+    (tmp_path / ".reach/run/settings.json").write_text(
+        '{"REACH_AMQP_URL": "amqp://core", "REACH_DATABASE_URL": "postgresql://core"}'
+    )
+    monkeypatch.chdir(tmp_path)
+    for name in ("REACH_AMQP_URL", "REACH_DATABASE_URL"):
+        monkeypatch.delenv(name, raising=False)
+    assert (broker_url(), database_url()) == ("amqp://operator", "postgresql://core")
 
 
 def test_every_listed_command_loads():

@@ -22,7 +22,7 @@ from reach_coordinator.local.environment import (
     program,
     user_environment,
 )
-from reach_coordinator.local.state import StateFolder
+from reach_runtime.state_folder import StateFolder
 
 _PATIENCE_SECONDS = 30  # a container may start before the broker and the core
 

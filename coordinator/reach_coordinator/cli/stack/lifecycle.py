@@ -18,8 +18,8 @@ from reach_coordinator.local.logs import LogReader
 from reach_coordinator.local.outside import outside_servers
 from reach_coordinator.local.records import live_records
 from reach_coordinator.local.running import supervise
-from reach_coordinator.local.state import StateFolder
 from reach_coordinator.local.tokens import login_link
+from reach_runtime.state_folder import StateFolder
 
 Moves = Annotated[
     list[str] | None,

@@ -11,7 +11,7 @@ from reach_contracts.errors import ReachError, suggest
 from reach_coordinator.cli.options import AsJson, blocking
 from reach_coordinator.cli.terminal import paint, show, show_json
 from reach_coordinator.local.logs import Line, LogReader, log_name
-from reach_coordinator.local.state import StateFolder
+from reach_runtime.state_folder import StateFolder
 
 _LEVEL_COLOURS = {"warning": "yellow", "error": "red", "critical": "red"}
 

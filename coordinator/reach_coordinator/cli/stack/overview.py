@@ -10,7 +10,7 @@ from reach_coordinator.cli.tables import show_table
 from reach_coordinator.cli.terminal import plain, show, show_json, tell
 from reach_coordinator.local.access import Access
 from reach_coordinator.local.records import Record, live_records
-from reach_coordinator.local.state import StateFolder
+from reach_runtime.state_folder import StateFolder
 
 # Short: an outage is when people most want to see the processes.
 _PATIENCE_SECONDS = 2

@@ -1,5 +1,6 @@
 """The `.reach` folder of a project: the servers' data, the logs, and what is running."""
 
+import json
 import os
 from pathlib import Path
 
@@ -22,6 +23,17 @@ class StateFolder:
         self.run.mkdir(exist_ok=True)
         self.tokens.mkdir(exist_ok=True)
         (self.path / ".gitignore").write_text("*\n")
+
+    def publish_addresses(self, operator_url: str, core_settings: dict[str, str]) -> None:
+        write_private(self.client_file, json.dumps({"amqp_url": operator_url}))
+        write_private(self.settings_file, json.dumps(core_settings))
+
+    def operator_url(self) -> str:
+        """Like `core_settings`, it raises `FileNotFoundError` unless the stack is running."""
+        return str(json.loads(self.client_file.read_bytes())["amqp_url"])
+
+    def core_settings(self) -> dict[str, str]:
+        return dict(json.loads(self.settings_file.read_bytes()))
 
     def withdraw_addresses(self) -> None:
         """From now on, commands say that the stack is not running."""
