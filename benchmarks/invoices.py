@@ -14,10 +14,10 @@ from importlib.resources import files
 from pathlib import Path
 
 from benchmarks.figures import Figure
+from benchmarks.orders import totals
 from reach_agents.formats import InputFile
 from reach_coordinator.testing import Stack
 from reach_fulfillment.files import order_tables
-from tests.benchmarks.orders import totals
 from tests.integration.fulfillment.shops import copy_template
 
 FILE = "online-retail-day.csv"

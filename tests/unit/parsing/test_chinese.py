@@ -4,9 +4,9 @@ from pathlib import Path
 
 import pytest
 
+from benchmarks.orders import read_orders, verdict
 from reach_fulfillment.files.catalog import read_catalog
 from reach_fulfillment.parsing import Catalog
-from tests.benchmarks.orders import read_orders, verdict
 
 FOLDER = Path(__file__).parent / "chinese"
 CATALOG = Catalog(read_catalog(FOLDER / "products.csv"))
