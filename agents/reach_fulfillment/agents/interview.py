@@ -18,8 +18,8 @@ from reach_fulfillment.parsing.answers import (
     counted,
     date_in,
     lines_in,
-    noted,
     quantity_in,
+    settling,
 )
 from reach_fulfillment.parsing.questions import MOST_ASKED, question_for
 from reach_fulfillment.submissions import CONTACT, parts_of
@@ -175,7 +175,7 @@ class Interview:
         one_for_one = len(found) == 1 and doubt.quantity in (None, found[0].quantity)
         if doubt.reason == "unknown_item" and one_for_one:
             self.taught[counted(doubt.text)[1]] = found[0].sku
-        return [noted(line, *doubt.notes) for line in found]
+        return [settling(line, doubt, self.catalog) for line in found]
 
     async def _until(
         self,

@@ -60,6 +60,17 @@ def noted(line: Line, *notes: str | None) -> Line:
     return line.model_copy(update={"note": "; ".join(filter(None, [line.note, *notes])) or None})
 
 
+def settling(line: Line, doubt: Doubt, catalog: Catalog) -> Line:
+    """The line that answers a doubt, with what else the customer wrote about it."""
+    if doubt.notes or doubt.reason != "ambiguous_item":
+        return noted(line, *doubt.notes)
+    products = [catalog.products[sku] for sku in [line.sku, *doubt.candidates]]
+    known = {word.key for each in products for name in each.names for word in words_in(name)}
+    phrase = counted(doubt.text)[1]
+    more = [word for word in words_in(phrase) if word.key not in known]
+    return noted(line, phrase[more[0].start : more[-1].end] if more else None)
+
+
 def choice_in(answer: str, doubt: Doubt, catalog: Catalog, parse: Parse) -> str | None:
     """The SKU that "blue" or "the large one" picks out of those that the doubt could mean."""
     if not (words := [word for word in words_in(answer) if word.word not in _AROUND_A_CHOICE]):
