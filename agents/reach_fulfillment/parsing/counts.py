@@ -109,6 +109,8 @@ def _number(window: list[Token]) -> tuple[float | None, int]:
     for half in (["half", "a"], ["a", "half"], ["half"], ["半"]):
         if words[: len(half)] == half and _GROUPS.keys() & words[len(half) : len(half) + 2]:
             return 0.5, len(half) + (words[len(half)] == "-")
+    if words[0] == "another" and words[1:] and words[1].isdecimal():
+        return digits(words[1]), 2
     skip = int(words[0] in ARTICLES)
     if words[skip : skip + 1] == ["couple"]:
         return 2, skip + 1

@@ -37,7 +37,7 @@ _DAY = rf"(?P<day>{_NTH}|(?:\d\d?|{_SPELLED}){_NO_COUNT})"
 _MONTH = rf"(?P<month>{'|'.join(f'{m}|{m[:3]}' for m in _MONTHS.split())}|sept)(?![a-z])"
 _YEAR = rf"(?:[ ,/-]{{1,2}}(?P<year>(?:19|20)\d\d){_NO_COUNT})?"
 _WEEKDAY = rf"(?P<weekday>{'|'.join(_WEEKDAYS.split())}|mon|tues?|wed|thu|thurs?|fri|sat|sun)\b"
-_ON_WEEKDAY = rf"(?:{_WEEKDAY},? )?"
+_ON_WEEKDAY = rf"(?:(?:next |this )?{_WEEKDAY},? )?"
 _HAN_NUMBER = r"[\d一二两三四五六七八九十]{1,3}"
 _HAN_WEEK = r"(?:周|星期|礼拜)"
 

@@ -52,6 +52,7 @@ def mark_dates(page: Page, today: date) -> list[Dated]:
         dates = [_dated(page.unread, match, resolve(match, today)) for match in page.find(pattern)]
         weeks = [each for each in dates if _WEEK.fullmatch(page.folded, each.start, each.end)]
         page.cover(((each.start, each.end) for each in dates), Mark.DATE)
+        page.cover(((each.start, each.end) for each in dates if each.due), Mark.DUE)
         page.cover(((each.start, each.end) for each in weeks), Mark.WEEK)
         found += dates
     return sorted(found, key=lambda dated: dated.start)
@@ -89,6 +90,6 @@ def choose_deadline(
     if len({dated.day for dated in found}) > 1:
         doubtful = found
     elif not found:
-        doubtful = standing + occasions
+        doubtful = standing + [each for each in occasions if not each.day or each.day >= today]
     doubts = [Doubt(text=page.quote(d.start, d.end), reason="unclear_deadline") for d in doubtful]
     return min((dated.day for dated in found if dated.day), default=None), doubts

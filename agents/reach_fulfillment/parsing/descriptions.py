@@ -5,8 +5,10 @@ from collections.abc import Collection, Iterator
 from .catalog import LABELS, Catalog, Name, terms_of
 from .lexicon import (
     ARTICLES,
+    EXTRAS,
     INGREDIENTS,
     LINKS,
+    PLAIN,
     ROLES,
     SHORTHANDS,
     STYLES,
@@ -95,6 +97,8 @@ def described(
         return None
     if not (fitting := [name for name in names if _identifies(said, name, catalog)]):
         return None
+    if catalog.makes_to_order(fitting[0].product):
+        fitting = [name for name in fitting if set(name.keys) <= said | PLAIN] or fitting
     # "Candles" are single candles, where a case of them is sold too.
     singles = {frozenset(name.keys) for name in fitting}
     fitting = [
@@ -121,7 +125,9 @@ def _identifies(keys: frozenset[str], name: Name, catalog: Catalog) -> bool:
     if not catalog.makes_to_order(name.product):
         return name.noun in keys or bool(keys & SHORTHANDS & set(base[-2:-1]))
     telling = keys - STYLES - INGREDIENTS
-    return bool(telling) or (len(keys) > 1 and (name.noun in keys or len(keys) > len(left_out)))
+    return bool(telling - EXTRAS) or (
+        len(keys) > 1 and (name.noun in keys or len(keys) > len(left_out))
+    )
 
 
 def _stretches(
@@ -139,7 +145,9 @@ def _stretches(
             yield position, keys, inner
             continue
         entry, _ = longest_entry(tokens, position)
-        if position > start and _is_glue(tokens, position, catalog):
+        if position > start and (
+            _is_glue(tokens, position, catalog) or _is_container(tokens, position)
+        ):
             pass
         elif not catalog.knows(token.key) or not terms_of([token]):
             return
@@ -166,7 +174,7 @@ def _is_glue(tokens: list[Token], position: int, catalog: Catalog) -> bool:
     if tokens[position].word != ",":
         return tokens[position].key in _GLUE
     # "Mug, blue" is one thing, and "mug, blue teapot" two.
-    following = terms_of(tokens[position + 1 : position + 3])[:1]
+    following = terms_of(tokens[position + 1 : position + 4])[:1]
     rest = [
         t for t in tokens[position + 1 : position + 5] if following and t.start > following[0].start
     ]
@@ -178,6 +186,23 @@ def _is_glue(tokens: list[Token], position: int, catalog: Catalog) -> bool:
         and not is_grammar(rest[0].word)
     )
     return bool(following) and catalog.is_option(following[0].key) and not goes_on
+
+
+def _is_container(tokens: list[Token], position: int) -> bool:
+    """The "bags" of "2kg bags of oats" are the product itself."""
+    is_measured = kind_of(tokens[position - 1].key) in {"measure", "pack"}
+    return is_measured and tokens[position].key in {
+        "bag",
+        "bottle",
+        "jar",
+        "tin",
+        "tub",
+        "tube",
+        "can",
+        "pack",
+        "box",
+        "装",
+    }
 
 
 def _follows_a_count(tokens: list[Token], position: int) -> bool:

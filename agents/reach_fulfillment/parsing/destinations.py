@@ -19,19 +19,19 @@ from .tokens import HAN
 
 _HOUSE = (
     r"\b\d{1,5}[a-z]?(?:-\d{1,4})?,? (?:(?!(?:to|and|for|x|the|by)\b)[a-z\d'.-]{1,20} ){1,3}"
-    rf"(?:{STREET})\b"
+    rf"(?:{STREET}|pkwy|parkway|hwy|quay|wharf|circle|plaza|pl|trail|broadway|green|gate|rise|view|yard)\b"
 )
 _ADDRESS_PART = re.compile(
     rf"{_HOUSE}|\b(?:{STREET})$|\d(?:st|nd|rd|th) floor"
-    r"|\b(?:flat|apt|apartment|unit|suite|ste|floor|room|building|dock|po box)\b.{0,3}\d"
+    r"|\b(?:flat|apt|apartment|unit|suite|ste|floor|room|building|dock|box)\b.{0,3}\d"
     r"|\b[a-z]{1,2}\d[a-z\d]? ?\d[a-z]{2}\b|(?:^|\b[a-z]{2} )\d{5,6}(?:-\d{4})?$|\b[a-z]\d[a-z] ?\d[a-z]\d$"
 )
 _CUED_HOUSE = re.compile(rf"(?:(?<=\bto )|(?<=\bat )|(?<=: )|(?<=\bis )){_HOUSE}")
 _CUE = re.compile(
-    r"(?P<label>\b(?:(?:(?:my|our|the) )?(?:delivery |shipping )?address(?: is)?|destination"
-    r"|(?:delivery|shipping)(?= ?:(?! ?[\x04-\x10]))|(?:ship|deliver)[ -]to(?= ?[:\n]))[ :]{0,3}\n{0,2}"
+    r"(?P<label>(?:(?:收货|收件|送货|配送)?地址[是为]?:? ?|[寄送发]到 ?)(?=\d{1,5} [a-z]|[a-z])|\b(?:(?:(?:my|our|the) )?(?:delivery |shipping )?address(?: is)?|destination"
+    r"|(?:delivery|shipping)(?= ?:(?! ?[\x04-\x11]))|(?:ship|deliver)[ -]to(?= ?[:\n]))[ :]{0,3}\n{0,2}"
     r"|\bto(?: this address| the following address)?(?: ?: ?\n{0,2}| ?\n))"
-    r"|\b(?:(?:(?:for )?delivery|shipping|going) )?(?P<to>to) "
+    r"|\b(?:(?:(?:for )?delivery|shipping|going) )?(?P<to>to) |\b(?<=deliver )(?=c/o )"
     r"|\b(?:for delivery in|(?:we're|we are|i'm|i am)(?: based)? (?:in|at)|(?:i live|based|located) in|in|for|at|not) "
     rf"|^(?={_HOUSE})|-> ?",
     re.M,
@@ -48,16 +48,18 @@ _INSIDE = frozenset(
 _SITES = "office|store|shop|branch|warehouse|site|depot|cafe|showroom|studio|location|hq|address"
 _SITE = re.compile(rf" (?:{_SITES})\b")
 _PREMISES = re.compile(
-    rf"(?:me|us|(?:my|our|the)(?: (?:new|main|head|second|other))? (?:{_SITES}|home|house|school|club|hotel|restaurant|flat|kitchen))(?: in | at |[,:]\s)|(?:my|our) (?:new )?"
+    rf"(?:me|us|(?:my|our|the)(?: (?:new|main|head|second|other))? (?:{_SITES}|home|house|school|club|clubhouse|hotel|restaurant|flat|kitchen|premises|cent(?:re|er)))(?: in | at |[,:]\s)|(?:my|our|the(?= \w+ (?:{_SITES})\b)) (?:new )?"
 )
 _RECIPIENT = re.compile(
-    r"\b(?:attn|attention|fao|for the attention of|recipient|(?<=\n)(?:name|company|contact)(?= ?:))[.: ]{1,3}(?P<name>(?!of\b)[a-z'-]{2,20}(?: (?!and|by|to|please|at)[a-z&'-]{1,20}){0,3})(?= ?(?:[,.;)\n]|$|[\x02-\x10]))"
+    r"\b(?:attn|attention|fao|for the attention of|recipient|(?<![^\n])(?:name|company|contact)(?= ?:))[.: ]{1,3}(?P<name>(?!of\b)[a-z'-]{2,20}(?: (?!and|by|to|please|at)[a-z&'-]{1,20}){0,3})(?= ?(?:[,.;)\n]|$|[\x02-\x11]))"
     rf"|(?:收件人|收货人|联系人|姓名)[是:]? ?(?P<han>[{HAN}]{{2,4}})|给?(?P<titled>[{HAN}](?:先生|女士|小姐))收?"
 )
+_ABOVE = re.compile(r"\bto (?:the (?:address (?:above|below)|above address)|this address)")
 _BELOW = re.compile(r"\bto (?:the|my|our) address (?:below|in my signature)")
+_OPENERS = frozenset({"bill", "invoice", "billing", "del", "delivery", "address"})
 _NEAR = frozenset({"in ", "at "})
 _HAN_CUE = re.compile(
-    r"(?P<label>(?:收货|收件|送货|配送)?(?:地址|目的地)[是为]?:? ?"
+    r"(?P<label>(?:收货|收件|送货|配送)?(?:地址|目的地|城市)[是为]?:? ?"
     r"|[改配快邮]?[寄送发运递][到往至去] ?)|改?[到往至去给寄送发在] ?"
 )
 _HAN_RUN = re.compile(rf"[{HAN}a-z\d#-]{{2,60}}(?: [{HAN}\d]{{1,20}}[区路街号室]){{0,5}}")
@@ -69,13 +71,19 @@ _HAN_ADDRESS = re.compile(
 _HAN_ADDRESS_END = re.compile(r"[和再要两吧谢]|[\d一二三四五六七八九十]+[个件台只把]")
 _NEGATED = re.compile(r"(?:\bnot|n't (?:send|ship)(?: it| them)?|instead of|不要|不是|别|不) ?$")
 _LONE_NAME = re.compile(
-    rf"(?:^|[,.;{MARKS}] ?)([a-z]{{4,15}}(?: [a-z]{{4,15}})?|[{HAN}]{{2,4}})(?= ?(?:[,.:;\x04-\x10]|$))",
+    rf"(?:^|[,.;{MARKS}]s? ?|\bship )([a-z]{{4,15}}(?: (?!please|thanks)[a-z]{{4,15}})?|[{HAN}]{{2,4}})(?= ?(?:pls|please|thanks|[,.:;\x04-\x11]|$))",
     re.M,
 )
 _GAP = re.compile(r" ?(?:,\n?|\n)")
 _INSTITUTION = re.compile(
     r"\b(?:ltd|limited|inc|llc|school|college|university|academy|club|hotel|centre|center|hospital|library|museum|company|co)\b"
 )
+_PART_START = re.compile(
+    rf"(?:^|[,.;:!?({MARKS.replace(NAMED, '')}]| - |\b(?:ship|deliver|send) )[ \t]*(?=[a-z\d])",
+    re.M,
+)
+_ANCHOR = re.compile(rf"{_HOUSE}|{_POSTCODE.pattern}|\b[a-z]{{2}} \d{{5}}\b")
+_TOWN_AND_STATE = re.compile(r"[A-Z][a-z]{3,20},? (?!XL|XS|EA|CS|OK\b(?!,))[A-Z]{2}\b")
 MOST_PARTS = 9
 
 
@@ -100,12 +108,14 @@ def has_street(folded: str) -> bool:
 def mark_places(page: Page, signature: list[Span]) -> list[Cued]:
     unread = page.unread
     found = sorted([*_western(page.text, unread), *_chinese(unread)])
-    found = found or list(_lone_cities(page.text, unread))
+    found += _uncued(page.text, unread, found)
+    found = sorted(found or _lone_cities(page.text, unread))
     if signature and (below := _BELOW.search(unread)):
         postal = [span for span in signature if find_place(page.text[slice(*span)])]
         if postal:
             page.cover([below.span()], Mark.PLACE)
             return [*found, Cued(below.start(), signature[0][0], postal[-1][1])]
+    page.cover((each.span() for each in _ABOVE.finditer(unread) if found), " ")
     near = [each for each in found if unread[each.cue : each.start] in _NEAR]
     page.cover(((each.cue, max(each.end, each.tail)) for each in found), Mark.PLACE)
     page.cover(((each.cue, each.end) for each in near), Mark.NEARBY)
@@ -157,11 +167,26 @@ def _one_address(written: list[str]) -> str | None:
     return max(places, key=len)
 
 
+def _uncued(text: str, unread: str, cued: list[Cued]) -> list[Cued]:
+    """A street or a postcode is an address with no "to" before it, and the names above are its."""
+    found: list[Cued] = []
+    taken = {at for each in cued for at in range(each.cue, each.end)}
+    starts = [each.end() for each in _PART_START.finditer(unread)]
+    for start in starts if _ANCHOR.search(unread) or _TOWN_AND_STATE.search(text) else ():
+        if start in taken or not (end := _address_end(text, unread, start, labelled=False)):
+            continue
+        is_anchored = _ANCHOR.search(unread, start, end) or _TOWN_AND_STATE.search(text, start, end)
+        if is_anchored and end - 1 not in taken:
+            found.append(Cued(start, start, end))
+            taken.update(range(start, end))
+    return found
+
+
 def _lone_cities(text: str, unread: str) -> Iterator[Cued]:
     """ "2 mugs, Leeds": with no cue, only a large city's name is safely a place."""
     for found in _LONE_NAME.finditer(unread):
         start, end = found.span(1)
-        if not text[start:end].islower() and is_large_city(found[1]):
+        if is_large_city(found[1]) and (not text[start:end].islower() or text.islower()):
             yield Cued(start, start, end)
 
 
@@ -186,7 +211,7 @@ def _western(text: str, unread: str) -> Iterator[Cued]:
             if cue[0] == "not ":
                 yield from _alternatives(text, unread, start, end)
             else:
-                site = _SITE.match(unread, end) if premises else None
+                site = _SITE.match(unread, end)
                 yield Cued(cue.start(), start, end, site.end() if site else end)
         position = max(end or 0, cue.end(), cue.start() + 1)
 
@@ -220,13 +245,20 @@ def _length_of_part(text: str, unread: str, part: re.Match[str]) -> int:
     for at, word in enumerate(words):
         written = text[part.start(1) + word.start() : part.start(1) + word.end()]
         so_far, plain = part[1][:length], word[0].replace("'", "")
-        if word[0] in _INSIDE and not (
-            len(written) == 2 and written.isupper() and at == len(words) - 1
+        if (
+            word[0] in _INSIDE
+            and not (named and written == "In")
+            and not (len(written) == 2 and written.isupper() and at == len(words) - 1)
         ):
             joins = word[0] not in {"and", "by", "in", "on"} or not is_place_name(so_far)
             if joins or is_place_name(part[1][: words[min(at + 1, len(words) - 1)].end()]):
                 continue
             break
+        in_title = (
+            named
+            and written.istitle()
+            and plain in {"in", "out", "all", "one", "first", "the", "back", "up"}
+        )
         is_code = len(word[0]) <= 2 and written.isupper()
         is_named = (
             written[0].isupper()
@@ -235,7 +267,7 @@ def _length_of_part(text: str, unread: str, part: re.Match[str]) -> int:
         )
         if (
             plain == "-"
-            or (is_grammar(plain) and not is_code and not is_named)
+            or (is_grammar(plain) and not is_code and not is_named and not in_title)
             or re.fullmatch(r"\d+x", plain)
         ):
             break
@@ -324,7 +356,9 @@ def _chinese(unread: str) -> Iterator[Cued]:
     position = 0
     while cue := _HAN_CUE.search(unread, position):
         position = cue.end()
-        if not (run := _HAN_RUN.match(unread, position)):
+        if re.match(r"\d{1,5} [a-z]|[a-z]", unread[position : position + 7]) or not (
+            run := _HAN_RUN.match(unread, position)
+        ):
             continue
         town = next((n for n in range(min(len(run[0]), 12), 1, -1) if is_place_name(run[0][:n])), 0)
         address = _HAN_ADDRESS.match(run[0])
@@ -335,6 +369,18 @@ def _chinese(unread: str) -> Iterator[Cued]:
         if not town and not length:
             unknown = len(_HAN_ADDRESS_END.split(run[0])[0])
             length = next((size for size in range(3, 9) if find_place(run[0][:size])), unknown)
+        # Or a country before it: 英国伯明翰.
+        town += next(
+            (
+                n
+                for n in range(8, 1, -1)
+                if town
+                and not length
+                and is_place_name(run[0][town : town + n])
+                and town + n <= len(run[0])
+            ),
+            0,
+        )
         if max(town, length) > 1:
             position = run.start() + max(town, length)
             yield Cued(cue.start(), run.start(), position)

@@ -1,7 +1,7 @@
 """Decide whether one phrase names one product beyond doubt."""
 
 from .catalog import MOST_CANDIDATES, Catalog, Product, terms_of
-from .lexicon import ATTRIBUTES, EXTRAS, INGREDIENTS
+from .lexicon import ATTRIBUTES, DISHES, EXTRAS, INGREDIENTS
 from .mentions import Mention
 from .numerals import HAN_DIGITS, HAN_SCALES
 from .options import kind_of
@@ -13,7 +13,7 @@ MOST_QUALIFIERS = 6
 _NUMERALS = HAN_DIGITS.keys() | HAN_SCALES.keys()
 # These choose nothing: "some nice new mugs".
 _IDLE = frozenset(
-    {"some", "new", "nice", "lovely", "standard", "normal", "ordinary", "size", "extra"}
+    {"some", "single", "new", "nice", "lovely", "standard", "normal", "ordinary", "size", "extra"}
 )
 
 
@@ -38,7 +38,8 @@ def is_certain(phrase: Phrase, mention: Mention, catalog: Catalog, *, listing: b
         return True
     if not catalog.makes_to_order(mention.product):
         own = mention.product.keys
-        return all(t.word in _IDLE or t.key in own for t in tokens_of(phrase.before + phrase.after))
+        words = tokens_of(phrase.before + phrase.after)
+        return all(word.word in _IDLE or word.key in own for word in words)
     if any(symbol.word in _NUMERALS and not symbol.style for symbol in phrase.before):
         return False  # a count with a measure word that we do not know
     if names_other_goods(plain_words(phrase.before + phrase.after), mention.product, catalog):
@@ -46,18 +47,19 @@ def is_certain(phrase: Phrase, mention: Mention, catalog: Catalog, *, listing: b
     adjacent = phrase.before + [symbol for symbol in phrase.after[:1] if symbol.style]
     if contradicts(tokens_of(adjacent), mention):
         return False
-    unknown = [word for word in plain_words(phrase.before) if word.key not in INGREDIENTS]
+    unknown = [word for word in plain_words(phrase.before) if word.key not in INGREDIENTS | EXTRAS]
     if (unknown and mention.partial) or (
-        plain_words(phrase.before) and _has_kinds(mention, catalog)
+        plain_words(phrase.before) and not mention.partial and _has_kinds(mention, catalog)
     ):
         return False
     if not phrase.after or phrase.after[0].style:
         return True
     # A noun after a name makes another thing ("pizza cutter"), unless it starts a list.
-    last = mention.tokens[-1]
-    is_list = not last.is_han and len(phrase.after) + listing >= 3
-    is_topping = any(word.key in INGREDIENTS for word in tokens_of(phrase.after[:2]))
-    return is_topping or (not mention.partial and is_list)
+    following = tokens_of(phrase.after)
+    if any(word.key in DISHES for word in following[:1]):
+        return False
+    is_list = not mention.tokens[-1].is_han and len(phrase.after) + listing >= 3
+    return is_list or any(word.key in INGREDIENTS | EXTRAS for word in following[:2])
 
 
 def contradicts(words: list[Token], mention: Mention) -> bool:

@@ -7,21 +7,25 @@ from .counts import read_count
 from .destinations import has_street
 from .lexicon import ROLES, Role, is_grammar
 from .page import MARKS, NAMED, Mark, Page, Span
-from .tokens import HAN, tokenize
+from .remarks import ORDER_WORDS
+from .tokens import HAN, fold, tokenize
 
 MOST_SIGNATURE_LINES = 12
 _SIGN_OFF = re.compile(
     r"(?:^|(?<=[.!?,] )|(?<=[ ,.!])(?=thank|cheers|谢谢))"
     r"(?:(?:(?:with )?(?:kind|kindest|best|warm|warmest|many) )?(?:regards|wishes|rgds)|cheers|(?:all the )?best"
     r"|(?:many |with )?thanks(?: again| so much| a lot| in advance| (?:and|&) (?:best |kind )?regards)?|thank you(?: very much| so much)?"
-    r"|(?:yours )?(?:sincerely|faithfully|truly)|yours|warmly|br|thx|ta|--|此致|敬礼|谢谢|多谢|祝好|顺祝商祺)"
-    r"(?:[,.! ]{0,3}$|[,.!-]{0,2} ?(?<![a-z])(?=(?!for |you )[^\n.!?]{2,60}\.?$))",
+    r"|(?:yours )?(?:sincerely|faithfully|truly)|yours|warmly|br|thx|ta|thanking you|stay (?:warm|safe|well)|take care|speak soon|cordialement|saludos|mit freundlichen gru[sß]{1,2}en|祝[^\n]{2,8}|--|此致|敬礼|谢谢|多谢|祝好|顺祝商祺)"
+    r"(?:[,.! ]{0,3}$|[,.!-]{0,2} ?(?<![a-z])(?=(?!for |you )(?:[a-z]\. )?[^\n.!?]{2,60}\.?$))",
     re.M,
 )
 _DASHED_NAME = re.compile(r"(?:^|(?<= ))-{1,2} ?(?=[a-z]{2,15}(?: [a-z]{2,15})?\s{0,9}\Z)", re.M)
+_BARE_NAME = re.compile(
+    r"(?:^|(?<=[.!?] ))[A-Z][a-z']{0,15}(?:[ -][A-Z][a-z']{1,15}){0,2}(?: xx?)?(?= *(?:$|\|))", re.M
+)
 _GREETING = re.compile(
     r"^[ \t]*(?:(?:hi|hiya|hello|hey|dear|(?:good )?(?:morning|afternoon|evening))"
-    r"(?P<name>(?: (?:mrs?\.|ms\.|[a-z/&'-]{1,20})){0,4}) ?(?:[,!:.]|$)"
+    r"(?P<name>(?: (?:mrs?\.|ms\.|[a-z/&'-]{1,20})){0,4}) ?(?:[,!:.]|$| -| {2})"
     rf"|[{HAN}]{{0,5}}(?:您好|你好|经理|先生|女士|老师|总)[,!:])",
     re.M,
 )
@@ -63,11 +67,15 @@ _HAN_SIGNATURE = re.compile(
 )
 _HEADCOUNT = re.compile(
     r"(?:\b(?:we have|we've got|we have got|there are|we are|we're|for(?: each of| all)?(?: our| my| the)?)(?: a team of)? (?P<count>\w{1,9})(?: new)?"
-    r"|^(?P<bare>\d{1,4})(?: new)?) (?:staff(?: members)?|people|employees|starters|volunteers|students|pupils|players|guests|members(?: of staff)?|team members|of us|kids|children|colleagues|workers|chefs|baristas)\b(?: starting| joining)?"
-    r"|(?:我们|公司|店里)*(?:一?共有?|有)?(?P<han>[\d一二两三四五六七八九十]{1,4})[个名位]?(?:员工|同事|学生|人)(?=,)",
+    r"|^(?P<bare>\d{1,4})(?: new)?) (?:(?:staff |team )?members(?: of staff)?|staff|people|children|of us|[a-z]{3,15}s)\b(?: starting| joining)?"
+    r"|(?:我们|公司|店里|班里|宿舍|部门)*(?:一?共有?|有)?(?P<han>[\d一二两三四五六七八九十]{1,4})[个名位]?(?:员工|同事|学生|人)(?=,)",
     re.M,
 )
 _POSTSCRIPT = re.compile(r"(?<![\w.])p\.(?:p\.)?s\b[.:]{0,2}")
+# The dots of "10 ea." and of a leader line, and the tildes and smiles that end a greeting.
+_IDLE_MARKS = re.compile(
+    r"(?:(?<=\d ea)|(?<=\d nos)|(?<=\d pcs)|(?<=\d doz))\.(?= )|\.{4,}|~+(?! ?\d)|[🙂😊😀😃😁🙏👍❤☺☕🎉\ufe0f]|:\)"
+)
 _NO_COUNT = rf"(?!\d| ?x? ?{NAMED})"
 _LINK = r"(?<![\w.+-])[\w.+-]{1,64}@[\w-]{1,63}\.[\w.]{2,40}|\b(?:https?://|www\.)\S+"
 _LABELLED_PHONE = (
@@ -80,9 +88,9 @@ _PHONE = (
     r"|\(?\d{3}\)?[ .-]\d{3}[.-]\d{4})" + _NO_COUNT
 )
 _REFERENCE = re.compile(
-    r"(?:\b(?:po|p\.o\.|purchase order|ref|reference|account|acct|customer|cost cent(?:re|er)|job)"
+    r"(?:\b(?:po(?!\d\d? ?\d[a-z]{2}\b| box)|p\.o\.(?! box)|purchase order|ref|reference|account|acct|customer|cost cent(?:re|er)|job)"
     r"(?: number| no| id| ref| reference| code)?(?: is)?[ .:#-]{0,3}|\border(?: number| no| id| ref(?:erence)?| ?#)[ .:#]{0,3}|(?:订|采购)单号:?)"
-    r"(?P<code>(?:[a-z]{1,8}[-/]?){0,2}\d[a-z\d/-]{0,20}+)"
+    r"(?P<code>(?:[a-z]{1,8}[-/]?){0,2}\d[a-z\d/-]{0,20}+|[a-z]{1,8}-[a-z\d-]{1,12}+)"
     + _NO_COUNT
     + r"(?! [a-z]+s\b(?<!please)(?<!thanks))"
 )
@@ -109,6 +117,7 @@ def strike_formalities(page: Page) -> None:
     greetings = [m for m in _GREETING.finditer(page.unread) if _is_a_name(m["name"] or "")]
     page.cover((greeting.span() for greeting in greetings), " ")
     page.strike(_POSTSCRIPT, " ")
+    page.strike(_IDLE_MARKS, " ")
     page.strike(_CONTACT, Mark.REF)
     page.strike(_REFERENCE, Mark.REF)
     page.strike(_PRICE, Mark.PRICE)
@@ -152,6 +161,16 @@ def strike_signature(page: Page) -> list[Span]:
     return lines
 
 
+def strike_names(page: Page) -> None:
+    """Strike a name that signs the message with no sign-off, and the titles under it."""
+    last_goods = page.unread.rfind(NAMED)
+    for found in list(_BARE_NAME.finditer(page.text, max(last_goods, 0)))[-3:]:
+        words = fold(found[0]).split()
+        alone = len(words) == 1 and (words[0].endswith(("ed", "ing", "ly")) or words[0] in ROLES)
+        if page.unread[found.start()].isalpha() and not alone:
+            page.cover(list(_signature(page, found.start())), " ")
+
+
 def _signature(page: Page, start: int) -> Iterator[Span]:
     lines = re.compile(r"[^\n]*\S[^\n]*").finditer(page.unread, start)
     for number, line in zip(range(MOST_SIGNATURE_LINES), lines, strict=False):
@@ -175,6 +194,8 @@ def _is_signed(page: Page, start: int, end: int, *, first: bool) -> bool:
     if re.search(r"\b\d", line) and not (
         has_street(line) or _POSTAL.search(line) or plain & {"ext", "unit", "suite", "floor"}
     ):
+        return False
+    if any(word in ORDER_WORDS for word in plain - _TRADE) and not has_street(line):
         return False
     if first and len(words) <= 2 and _is_a_name(line) and not line.rstrip().endswith("s"):
         return True

@@ -67,9 +67,9 @@ UNITS, PACKS, MEASURES, PORTIONS, ALONG_WITH, _STYLES = (
     frozenset(_SOURCE["words"][name].split())
     for name in ("units", "packs", "measures", "portions", "along_with", "styles")
 )
-EXTRAS, SHORTHANDS, GROCERIES, DISHES, INGREDIENTS = (
+EXTRAS, SHORTHANDS, PLAIN, GROCERIES, DISHES, INGREDIENTS = (
     frozenset(map(stem, _SOURCE["nouns"][name].split()))
-    for name in ("extras", "shorthands", "groceries", "dishes", "ingredients")
+    for name in ("extras", "shorthands", "plain", "groceries", "dishes", "ingredients")
 )
 ATTRIBUTES: dict[str, str] = {
     word: name for name, words in _SOURCE["attributes"].items() for word in words.split()

@@ -150,6 +150,8 @@ def _coded_at(
         # A SKU that is a plain word (POST) counts only in its own capitals.
         if code.isalpha() and (len(code) < 2 or text[first : token.end] != products[0].sku):
             continue
+        if products[0].sku.islower() and catalog.knows(token.key) and code.isalpha():
+            continue
         around = folded[max(first - 1, 0) : first] + folded[token.end : token.end + 1]
         if not is_grammar(code) and not any(c.isascii() and c.isalnum() for c in around.strip("x")):
             yield Mention(tokens[start:end], [Name(p, p.sku) for p in products], by_code=True)

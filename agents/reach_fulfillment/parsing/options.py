@@ -63,6 +63,9 @@ _RULES: list[_Rule] = [
         (rf"{_LABEL}(?:{forms})(?: ?[码号]| size[d]?)?", _named(size))
         for size, forms in _SIZES.items()
     ),
+    (r"half[ -](?:a )?lit(?:re|er)", _named("ml500")),
+    (r"(\d{1,2})-lit(?:re|er)", _named("ml{}000")),
+    (r"(?:spf|factor) ?(\d\d)", _named("spf{}")),
     (r"([4-9])xl", _named("xl{}")),
     (r"navy blue|藏[青蓝]色?|深蓝色", _named("navy")),
     (r"t[ -]?shirts?|tees?(?: shirts?)?", _named("tshirt")),

@@ -4,6 +4,8 @@ from collections.abc import Collection
 from datetime import datetime
 
 from reach_fulfillment.addresses import Unclear, locate
+from reach_fulfillment.addresses.places import find_place
+from reach_fulfillment.orders import Destination
 
 from .basket import LONGEST_QUOTE, Basket
 from .catalog import Catalog
@@ -15,6 +17,7 @@ from .earlier_orders import is_about_an_order, opens_with_an_addition, reference
 from .letters import (
     strike_formalities,
     strike_headcount,
+    strike_names,
     strike_signature,
     strike_urgency,
 )
@@ -60,9 +63,17 @@ def parse_order(
         if isinstance(found, Unclear):
             order.doubts.append(Doubt(text=order.destination, reason="unclear_destination"))
         else:
-            order.place = Place.model_validate(found, from_attributes=True)
+            order.place = _place_of(found)
     order.question = question_for(order.doubts, written, catalog)
     return order
+
+
+def _place_of(found: Destination) -> Place:
+    """With the town's name in Latin letters, however the address has it."""
+    place = Place.model_validate(found, from_attributes=True)
+    if place.town >= "\u3400" and (town := find_place(place.town)):
+        place.town = town.name
+    return place
 
 
 def _read_with_subject(mail: Mail, catalog: Catalog, now: datetime) -> ParsedOrder:
@@ -102,6 +113,7 @@ def _read(text: str, catalog: Catalog, now: datetime) -> ParsedOrder:
     deadline, date_doubts = choose_deadline(page, dates, occasions, now.date())
     destination, place_doubts = choose_destination(page, places)
 
+    strike_names(page)
     basket = _read_items(page, named, catalog, people)
     lines = basket.order_lines(page.text)
     for remark in remarks:

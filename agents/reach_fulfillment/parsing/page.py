@@ -17,6 +17,7 @@ class Mark(StrEnum):
     PLACE = "\2"
     NEARBY = "\3"  # a place after "in" or "at", which small talk may have too
     DATE = "\4"
+    DUE = "\x11"  # a date after "by"
     WEEK = "\5"
     TIME = "\6"
     PRICE = "\7"

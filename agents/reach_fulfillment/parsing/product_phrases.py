@@ -5,7 +5,7 @@ from dataclasses import replace
 from .basket import Item
 from .cues import Stance, clause_cues
 from .items import is_certain
-from .lexicon import INGREDIENTS, PORTIONS, Role
+from .lexicon import EXTRAS, INGREDIENTS, PORTIONS, Role
 from .mentions import Mention
 from .phrases import Phrase
 from .progress import Progress
@@ -65,6 +65,9 @@ def order(progress: Progress, phrase: Phrase, mention: Mention, following: Phras
     edit, replaced = progress.stance.edit, basket.focus
     if Role.INSTEAD in phrase.roles | clause_cues(following):
         edit, replaced = Role.CHANGE, replaced if len(basket.by_sku) == 1 else None
+        if not basket.by_sku:  # instead of what?
+            progress.doubt(phrase, "unclear_change")
+            return
     ordered = basket.lines_for(mention)
     if not ordered and following and following.mention and Role.NOT in following.roles:
         edit = None  # "instead of the kettle" will say what goes
@@ -124,7 +127,8 @@ def _is_aside(progress: Progress, phrase: Phrase, mention: Mention) -> bool:
         return False
     if phrase.before and phrase.before[-1].word in PORTIONS:
         return True
-    return not phrase.counted and mention.partial and mention.tokens[-1].key in INGREDIENTS
+    last = phrase.words[-1].key
+    return not phrase.counted and mention.partial and last in INGREDIENTS | EXTRAS
 
 
 def _take_back(progress: Progress, phrase: Phrase, mention: Mention, negation: Role) -> None:

@@ -60,7 +60,9 @@ def _read_phrase(progress: Progress, phrase: Phrase, following: Phrase | None) -
         progress.doubt(phrase, "unclear_quantity")
     elif phrase.roles & _NEEDS_A_PRODUCT:
         progress.doubt(phrase, "unclear_change")
-    elif _dangles(progress, phrase):
+    elif Role.INSTEAD in phrase.roles and not progress.basket.by_sku:
+        progress.doubt(phrase, "unclear_change")
+    elif Role.INSTEAD in phrase.roles and Role.DETAIL in phrase.roles or _dangles(progress, phrase):
         progress.doubt(phrase, "unread")
 
 

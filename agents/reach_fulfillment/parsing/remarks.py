@@ -3,10 +3,12 @@
 import re
 from collections.abc import Iterator
 from functools import cache
+from itertools import dropwhile, pairwise
 from typing import NamedTuple
 
 from .catalog import Catalog
 from .lexicon import STYLES, expand, is_grammar, load
+from .numerals import SMALL_NUMBERS
 from .page import Mark, Page, Span
 from .tokens import HAN, stem
 
@@ -17,18 +19,21 @@ _SOURCE = load("remarks.toml")
 WORDS = {name: frozenset(words.split()) for name, words in _SOURCE["words"].items()}
 _NOUNS = WORDS["people"] | WORDS["premises"] | WORDS["occasions"]
 EVERYDAY = _NOUNS | WORDS["qualities"] | WORDS["everyday"]
-_TALK = EVERYDAY | {"NAME", "NEARBY", "DATE", "WEEK"}
+ORDER_WORDS = WORDS["trade"]
+_TALK = EVERYDAY | {"NAME", "NOUN", "NEARBY", "DATE", "WEEK"}
 _PRAISE = (_TALK | WORDS["praise"] | WORDS["bygones"] | {"GOODS"}) - {"a", "an", "for"}
 _SENTENCE = re.compile(r"(?:[^.!?\n\"]|\.(?=\w)|\"[^\"\n]{1,200}\"|\")+")
 _CLAUSE_START = re.compile(
-    r"[,;:()]| -+ |(?<!\w)(?=(?:and|but|so|as|because|since|for|with|please|thanks|thank you)\b)"
+    r"[,;:()]| -+ |(?<!\w)(?=(?:and|but|so|as|because|since|for|with|please|thanks|thank you|who|which"
+    r"|just|if|c(?:an|ould) (?:you|u|i|we)|(?:i|we)(?:'d| need| want))\b)"
 )
+_DELIVERY = re.compile(f"{Mark.PLACE}+|{Mark.DUE}+")
 _WORD = re.compile(
     rf"([{''.join(Mark)}])\1*|\"[^\"\n]{{1,200}}\"|\d+(?:[.,]\d+)*|[{HAN}]|[^\W\d_{HAN}](?:'?[a-z])*"
 )
 _SUBJECT = re.compile(
     r"(?:(?:and|as|because|since|so|but|ps) )?(?:(?:i|we|our|my|the|your|you|it|they|these|those"
-    r"|this|things|business|customers|everyone|all|NAME)\b.*? (?:is|are|am|was|were|has|have|had|got"
+    r"|this|things|business|customers|everyone|all|who|which|christmas|exams|term|school|last year|NAME)\b.*? (?:met|spoke|sat|turns|took|came|made|won|lost|ran|grew|broke|begins?|is|are|am|was|were|has|have|had|got"
     r"|run|own|work|open|opens|starts?|appreciate|found|saw|heard|recommended|hope|trust|wish|look"
     r"|\w+ed|loves?|went|sold|sells?|flew|looks)\b|(?:im|ive|weve|were|youre|theyre|its|hope|hoping"
     r"|trust|wishing|happy|merry|thanks|many thanks|thank|have an?|enjoy|looking forward|loved?"
@@ -79,8 +84,8 @@ def _clauses(page: Page, start: int, end: int) -> Iterator[Span]:
 
 def _around_the_place(page: Page, start: int, end: int) -> Iterator[Span]:
     """In "for our shop to Leeds by Friday", a clause ends where the address begins."""
-    place = page.unread.find(Mark.PLACE, start, end)
-    yield from [(start, end)] if place < 0 else [(start, place), (place, end)]
+    cuts = [found.start() for found in _DELIVERY.finditer(page.unread, start, end)]
+    yield from pairwise([start, *cuts, end])
 
 
 def outline(page: Page, span: Span, catalog: Catalog) -> list[str]:
@@ -94,15 +99,30 @@ def outline(page: Page, span: Span, catalog: Catalog) -> list[str]:
             word = "QUOTE"
         elif word[0].isdecimal():
             word = "NUMBER"
-        elif word in _vocabulary() or not word.isascii():
+        elif not word.isascii() or word in _vocabulary():
             pass
         elif catalog.sells(stem(word)):
             word = "GOODS"
-        elif page.text[found.start()].isupper() and not is_grammar(word) and word not in STYLES:
+        elif word in ORDER_WORDS or is_grammar(word):
+            pass
+        elif (
+            _is_in_a_noun_phrase(words)
+            and not word.endswith("ed")
+            and word not in STYLES
+            and word not in SMALL_NUMBERS
+        ):
+            word = "NOUN"
+        elif page.text[found.start()].isupper() and word not in STYLES:
             word = "NAME"
         if word != "STRUCK":
             words.append(word)
     return words
+
+
+def _is_in_a_noun_phrase(before: list[str]) -> bool:
+    """Nouns are too many to list, so one may be unknown. A verb, which says what to do, may not."""
+    rest = list(dropwhile(WORDS["qualities"].__contains__, reversed(before[-4:])))
+    return rest[:1] in (["our"], ["my"], ["the"]) or (rest[:1] == ["NOUN"] and rest[2:3] == ["for"])
 
 
 def _kind_of(words: list[str]) -> str | None:
@@ -119,7 +139,10 @@ def _is_small_talk(text: str) -> bool:
     words = set(_SAFE_PHRASES.sub("", text).split()) - {"because", "since", "but", "ps"}
     plain = words <= _TALK or (words <= _PRAISE and bool(words & WORDS["praise"]))
     # An unknown first word has its capital anyway, and one after "a" may be goods.
-    unknown = re.match(r"NAME (?!NAME|recommended)", text) or re.search(r"\ban? NAME$", text)
+    unknown = re.match(r"NAME (?!NAME|recommended)", text) or re.search(
+        r"\ban? NAME$|\b(?:take|like|try|get|do|for) (?:the|your) NOUN|^its? (?:is )?(?:for )?(?:next|DATE|WEEK)|\bfor (?:next|DATE)",
+        text,
+    )
     return plain and not unknown and bool(_SUBJECT.match(text))
 
 

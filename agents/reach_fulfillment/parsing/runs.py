@@ -44,7 +44,23 @@ def complete(sentences: list[list[Phrase]], catalog: Catalog) -> list[list[Phras
                             source.mention, keys=_kept(source.mention, mention)
                         )
     spent |= {id(heading) for heading, run in runs.values() if _only_heads(heading, run)}
-    return [_share_counts(_without(sentence, spent)) for sentence in sentences]
+    return [_share_counts(_without(sentence, spent)) for sentence in _with_their_lists(sentences)]
+
+
+def _with_their_lists(sentences: list[list[Phrase]]) -> list[list[Phrase]]:
+    """Join "10 each of these:" to the uncounted lines under it."""
+    joined: list[list[Phrase]] = []
+    is_open = False
+    for sentence in sentences:
+        is_listed = any(p.mention for p in sentence) and not any(p.counted for p in sentence)
+        if is_open and is_listed:
+            joined[-1] += sentence
+        else:
+            joined.append(list(sentence))
+            is_open = any(Role.EACH in p.roles for p in sentence) and not any(
+                p.words for p in sentence
+            )
+    return joined
 
 
 def _next_products(sentence: list[Phrase]) -> list[Phrase | None]:
@@ -146,4 +162,7 @@ def _share_counts(phrases: list[Phrase]) -> list[Phrase]:
                 source.counted = None
         else:
             source.each = True
+            if not source.mention:  # the mark must not be lost with an empty phrase
+                for each in phrases:
+                    each.each = True
     return phrases

@@ -72,6 +72,9 @@ def _row(cells: list[str], kinds: list[str]) -> str | None:
         row[kind] = f"{row[kind]} {cell.strip('-')}".strip()
     if not row["count"][:1].isdecimal():
         return None
+    figures = [cell for cell, kind in zip(cells, kinds, strict=False) if kind in {"unit", "price"}]
+    if not _adds_up(row["count"], figures):
+        row["note"] += f" (line total of {figures[-1]})"
     unit = (
         ""
         if row["unit"].lower() == "each" or _FIGURE.fullmatch(row["unit"]) and "." in row["unit"]
@@ -81,3 +84,15 @@ def _row(cells: list[str], kinds: list[str]) -> str | None:
     code = f"({row['code']})" if row["code"] and row["name"] else row["code"]
     parts = (row["count"], unit, "x", row["name"], row["option"], size, code)
     return " ".join(filter(None, parts)) + (f", {row['note']}" if row["note"] else "")
+
+
+def _adds_up(count: str, cells: list[str]) -> bool:
+    """A total that is not the count times the price casts doubt on the count."""
+    prices = [
+        float(p)
+        for cell in cells
+        for p in re.findall(r"^\D?(\d+(?:\.\d+)?)$", cell.replace(",", ""))
+    ]
+    if len(prices) < 2 or not count.isdecimal():
+        return True
+    return any(abs(float(count) * prices[0] - total) <= total / 200 for total in prices[1:])

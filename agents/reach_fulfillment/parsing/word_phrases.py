@@ -48,7 +48,7 @@ def _qualifies(progress: Progress, phrase: Phrase) -> bool:
         along = any(cue.word in ALONG_WITH for cue in phrase.cues)
         return not (along and phrase.count and phrase.count.value) or is_topping
     if phrase.count:
-        return False
+        return is_topping and phrase.words[-1].key in EXTRAS
     adds_to_a_note = (
         progress.note_is_open and bool(roles & {Role.MORE, Role.REQUEST}) and is_topping
     )
