@@ -1,4 +1,4 @@
-"""Stand-ins for a shop's own systems. They run in the core."""
+"""Mocks of a shop's own systems. They run in the core."""
 
 from pathlib import Path
 
