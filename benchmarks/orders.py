@@ -103,14 +103,16 @@ def main():
         verdicts["through"] += outcome == "right" and order["lines"] is not None
         if arguments.misses and outcome != "right":
             print(
-                f"{outcome}: {order['text']!r}\n    {parsed.question or parsed.model_dump_json(exclude_defaults=True)}"
+                f"{outcome}: {order['text']!r}\n    "
+                f"{parsed.question or parsed.model_dump_json(exclude_defaults=True)}"
             )
     for outcome in ("right", "asked needlessly", "silently wrong"):
         count = verdicts[outcome]
         print(f"{outcome}: {count} of {len(orders)} ({count / len(orders):.1%})")
     clear = sum(order["lines"] is not None for order in orders)
     print(
-        f"clear orders through unasked: {verdicts['through']} of {clear} ({verdicts['through'] / clear:.1%})"
+        f"clear orders through unasked: {verdicts['through']} of {clear} "
+        f"({verdicts['through'] / clear:.1%})"
     )
     slow = statistics.quantiles(times, n=100)[98]
     print(f"median {statistics.median(times):.2f} ms, 99th percentile {slow:.2f} ms")

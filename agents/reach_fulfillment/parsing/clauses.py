@@ -56,9 +56,11 @@ def _in_context(sentence: list[Symbol]) -> Iterator[Symbol]:
     for symbol in sentence:
         asked |= symbol.role is Role.REQUEST
         changed |= symbol.role is Role.CHANGE
-        if symbol.role is Role.SEQUEL or (asked and symbol.word in _PARTICIPLES):
-            yield replace(symbol, role=Role.FILLER)
-        elif changed and symbol.word in {"to", "for"}:
+        if (
+            symbol.role is Role.SEQUEL
+            or (asked and symbol.word in _PARTICIPLES)
+            or (changed and symbol.word in {"to", "for"})
+        ):
             yield replace(symbol, role=Role.FILLER)
         else:
             yield symbol

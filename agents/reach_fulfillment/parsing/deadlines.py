@@ -10,7 +10,8 @@ from .results import Doubt
 
 _CONTEXT = 40
 _DUE_BEFORE = re.compile(
-    r"(?:\b(?:(?:no|not) later than|by|before|due|deadline(?: is)?|latest|on or before|in time for)(?: the)?"
+    r"(?:\b(?:(?:no|not) later than|by|before|due|deadline(?: is)?|latest|on or before"
+    r"|in time for)(?: the)?"
     r"|最晚|最迟|截止|赶在)[ :]{0,2}\x06*[ ]?$"
 )
 _LEAD_IN = re.compile(r"(?:\b(?:on|for)|在|于) ?$")
@@ -31,7 +32,8 @@ _VAGUE = re.compile(
 )
 _WEEK = re.compile(r"(?:for )?(?:this|next) week(?:end)?|[本这下]个?(?:周|星期)")
 CORRECTION = re.compile(
-    r"\b(?:actually|sorry|oops|correction|instead|make (?:that|it)|change|i meant?|wait)\b|改成?|不对|错了"
+    r"\b(?:actually,? no|no,? wait|actually|sorry|oops|correction|instead|make (?:that|it)"
+    r"|i meant?)\b|改成?|不对|错了"
 )
 
 

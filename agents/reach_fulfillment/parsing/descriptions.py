@@ -171,6 +171,8 @@ def _continues(tokens: list[Token], position: int, start: int) -> bool:
 
 
 def _is_glue(tokens: list[Token], position: int, catalog: Catalog) -> bool:
+    if tokens[position].word == "a":  # "in a size 8"
+        return tokens[position - 1].word == "in"
     if tokens[position].word != ",":
         return tokens[position].key in _GLUE
     # "Mug, blue" is one thing, and "mug, blue teapot" two.

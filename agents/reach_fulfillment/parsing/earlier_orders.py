@@ -3,16 +3,23 @@
 import re
 
 _EARLIER = re.compile(
-    r"\b(?:(?:my|our|last|previous|earlier|recent|existing|that|yesterday'?s) (?:order|parcel|delivery|package|shipment)"
-    r"|order ?(?:#|no\b|number|\d)|cancel|refund|return(?:ing|ed)?|exchange|replacement|arrived|damaged|broken|faulty"
-    r"|cracked|missing|wrong|complain\w*|tracking|(?:i|we) (?:ordered|bought|received|placed)|you (?:sent|shipped|delivered)"
-    r"|did you (?:send|ship|get)|(?:shipped|dispatched|sent) yet|been (?:shipped|dispatched|sent)|still waiting|where(?:'s| is| are)"
+    r"\b(?:(?:my|our|last|previous|earlier|recent|existing|that|yesterday'?s) "
+    r"(?:order|parcel|delivery|package|shipment)"
+    r"|order ?(?:#|no\b|number|\d)|cancel|refund|return(?:ing|ed)?|exchange|replacement"
+    r"|arrived|damaged|broken|faulty"
+    r"|cracked|missing|wrong|complain\w*|tracking|(?:i|we) (?:ordered|bought|received|placed)"
+    r"|you (?:sent|shipped|delivered)"
+    r"|did you (?:send|ship|get)|(?:shipped|dispatched|sent) yet|been "
+    r"(?:shipped|dispatched|sent)|still waiting|where(?:'s| is| are)"
     r"|(?:n't|not) (?:received|come|turned up)|change the (?:delivery )?address)\b"
-    r"|[订买寄发]的|到哪|了吗|了没|退[货款]|换货|取消|坏|破了|碎了|[没未]收到|还没到|发错|少发|投诉|物流|改地址|我的订单"
+    r"|[订买寄发]的|到哪|了吗|了没|退[货款]|换货|取消|坏|破了|碎了|[没未]收到|还没到|发错|少发"
+    r"|投诉|物流|改地址|我的订单"
 )
 _NUMBER = re.compile(
-    r"(?:\b(?:order|ref|reference|tracking|parcel|shipment|invoice)(?: number| no\.?| id)?(?: is| was)?|单号|订单|#)"
-    r"[ :#]{0,3}(?P<cued>[a-z-]{0,8}\d[a-z\d/-]{2,40})|(?<![a-z\d-])(?P<bare>[a-z]{1,6}-?\d{3}[a-z\d-]{0,40}|\d{5,30}|1z[a-z\d]{16})(?![a-z\d])"
+    r"(?:\b(?:order|ref|reference|tracking|parcel|shipment|invoice)(?: number| no\.?| id)?"
+    r"(?: is| was)?|单号|订单|#)"
+    r"[ :#]{0,3}(?P<cued>[a-z-]{0,8}\d[a-z\d/-]{2,40})|(?<![a-z\d-])"
+    r"(?P<bare>[a-z]{1,6}-?\d{3}[a-z\d-]{0,40}|\d{5,30}|1z[a-z\d]{16})(?![a-z\d])"
 )
 MOST_REFERENCES = 10
 

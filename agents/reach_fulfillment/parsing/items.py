@@ -13,7 +13,7 @@ MOST_QUALIFIERS = 6
 _NUMERALS = HAN_DIGITS.keys() | HAN_SCALES.keys()
 # These choose nothing: "some nice new mugs".
 _IDLE = frozenset(
-    {"some", "single", "new", "nice", "lovely", "standard", "normal", "ordinary", "size", "extra"}
+    {"some", "single", "new", "nice", "lovely", "standard", "normal", "ordinary", "size"}
 )
 
 

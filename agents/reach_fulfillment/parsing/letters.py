@@ -4,18 +4,23 @@ import re
 from collections.abc import Iterator
 
 from .counts import read_count
-from .destinations import has_street
 from .lexicon import ROLES, Role, is_grammar
 from .page import MARKS, NAMED, Mark, Page, Span
+from .postal import has_street
 from .remarks import ORDER_WORDS
 from .tokens import HAN, fold, tokenize
 
 MOST_SIGNATURE_LINES = 12
 _SIGN_OFF = re.compile(
     r"(?:^|(?<=[.!?,] )|(?<=[ ,.!])(?=thank|cheers|谢谢))"
-    r"(?:(?:(?:with )?(?:kind|kindest|best|warm|warmest|many) )?(?:regards|wishes|rgds)|cheers|(?:all the )?best"
-    r"|(?:many |with )?thanks(?: again| so much| a lot| in advance| (?:and|&) (?:best |kind )?regards)?|thank you(?: very much| so much)?"
-    r"|(?:yours )?(?:sincerely|faithfully|truly)|yours|warmly|br|thx|ta|thanking you|stay (?:warm|safe|well)|take care|speak soon|cordialement|saludos|mit freundlichen gru[sß]{1,2}en|祝[^\n]{2,8}|--|此致|敬礼|谢谢|多谢|祝好|顺祝商祺)"
+    r"(?:(?:(?:with )?(?:kind|kindest|best|warm|warmest|many) )?(?:regards|wishes|rgds)|cheers"
+    r"|(?:all the )?best"
+    r"|(?:many |with )?thanks"
+    r"(?: again| so much| a lot| in advance| (?:and|&) (?:best |kind )?regards)?|thank you"
+    r"(?: very much| so much)?"
+    r"|(?:yours )?(?:sincerely|faithfully|truly)|yours|warmly|br|thx|ta|thanking you|stay "
+    r"(?:warm|safe|well)|take care|speak soon|cordialement|saludos"
+    r"|mit freundlichen gru[sß]{1,2}en|祝[^\n]{2,8}|--|此致|敬礼|谢谢|多谢|祝好|顺祝商祺)"
     r"(?:[,.! ]{0,3}$|[,.!-]{0,2} ?(?<![a-z])(?=(?!for |you )(?:[a-z]\. )?[^\n.!?]{2,60}\.?$))",
     re.M,
 )
@@ -30,8 +35,37 @@ _GREETING = re.compile(
     re.M,
 )
 _TRADE = frozenset(
-    "ltd limited llc inc plc co company cafe shop store stores rooms house kitchen manager buyer owner "
-    "director officer team club school bar emporium supplies group studio office assistant".split()
+    [
+        "ltd",
+        "limited",
+        "llc",
+        "inc",
+        "plc",
+        "co",
+        "company",
+        "cafe",
+        "shop",
+        "store",
+        "stores",
+        "rooms",
+        "house",
+        "kitchen",
+        "manager",
+        "buyer",
+        "owner",
+        "director",
+        "officer",
+        "team",
+        "club",
+        "school",
+        "bar",
+        "emporium",
+        "supplies",
+        "group",
+        "studio",
+        "office",
+        "assistant",
+    ]
 )
 _JOINERS = frozenset(
     {
@@ -63,18 +97,24 @@ _CONTACT_LABELS = frozenset(
 )
 _POSTAL = re.compile(r"\b[a-z]{1,2}\d[a-z\d]? ?\d[a-z]{2}\b|\b[a-z]{2},? \d{5}\b")
 _HAN_SIGNATURE = re.compile(
-    rf"[{HAN}]{{0,16}}(?:公司|部|经理|主管|店|学校|中心|商行)|[王李张刘陈杨黄赵吴周徐孙马朱胡郭何林高罗郑梁谢宋唐许韩冯邓曹彭曾肖田董潘袁蔡蒋余于杜叶程魏苏吕丁任卢姚沈钟姜崔谭陆范汪廖石金韦贾夏方邹熊白孟秦邱侯江尹薛闫雷龙史陶贺毛郝顾龚邵万钱戴严莫孔小老阿][{HAN}]{{1,2}}"
+    rf"[{HAN}]{{0,16}}(?:公司|部|经理|主管|店|学校|中心|商行)"
+    rf"|[王李张刘陈杨黄赵吴周徐孙马朱胡郭何林高罗郑梁谢宋唐许韩冯邓曹彭曾肖田董潘袁蔡蒋余于杜叶程魏苏吕丁任卢姚沈钟姜崔谭陆范汪廖石金韦贾夏方邹熊白孟秦邱侯江尹薛闫雷龙史陶贺毛郝顾龚邵万钱戴严莫孔小老阿][{HAN}]{{1,2}}"
 )
 _HEADCOUNT = re.compile(
-    r"(?:\b(?:we have|we've got|we have got|there are|we are|we're|for(?: each of| all)?(?: our| my| the)?)(?: a team of)? (?P<count>\w{1,9})(?: new)?"
-    r"|^(?P<bare>\d{1,4})(?: new)?) (?:(?:staff |team )?members(?: of staff)?|staff|people|children|of us|[a-z]{3,15}s)\b(?: starting| joining)?"
-    r"|(?:我们|公司|店里|班里|宿舍|部门)*(?:一?共有?|有)?(?P<han>[\d一二两三四五六七八九十]{1,4})[个名位]?(?:员工|同事|学生|人)(?=,)",
+    r"(?:\b(?:we have|we've got|we have got|there are|we are|we're|for(?: each of| all)?"
+    r"(?: our| my| the)?)(?: a team of)? (?P<count>\w{1,9})(?: new)?"
+    r"|^(?P<bare>\d{1,4})(?: new)?) "
+    r"(?:(?:staff |team )?members(?: of staff)?|staff|people|children|of us|[a-z]{3,15}s)\b"
+    r"(?: starting| joining)?"
+    r"|(?:我们|公司|店里|班里|宿舍|部门)*(?:一?共有?|有)?"
+    r"(?P<han>[\d一二两三四五六七八九十]{1,4})[个名位]?(?:员工|同事|学生|人)(?=,)",
     re.M,
 )
 _POSTSCRIPT = re.compile(r"(?<![\w.])p\.(?:p\.)?s\b[.:]{0,2}")
 # The dots of "10 ea." and of a leader line, and the tildes and smiles that end a greeting.
 _IDLE_MARKS = re.compile(
-    r"(?:(?<=\d ea)|(?<=\d nos)|(?<=\d pcs)|(?<=\d doz))\.(?= )|\.{4,}|~+(?! ?\d)|[🙂😊😀😃😁🙏👍❤☺☕🎉\ufe0f]|:\)"
+    r"(?:(?<=\d ea)|(?<=\d nos)|(?<=\d pcs)|(?<=\d doz))\.(?= )|(?<=\bno)\.(?= ?\d)|"
+    r"(?<=by: [a-z])\.|\.{4,}|~+(?! ?\d)|[🙂😊😀😃😁🙏👍❤☺☕🎉\ufe0f]|:\)"
 )
 _NO_COUNT = rf"(?!\d| ?x? ?{NAMED})"
 _LINK = r"(?<![\w.+-])[\w.+-]{1,64}@[\w-]{1,63}\.[\w.]{2,40}|\b(?:https?://|www\.)\S+"
@@ -88,24 +128,32 @@ _PHONE = (
     r"|\(?\d{3}\)?[ .-]\d{3}[.-]\d{4})" + _NO_COUNT
 )
 _REFERENCE = re.compile(
-    r"(?:\b(?:po(?!\d\d? ?\d[a-z]{2}\b| box)|p\.o\.(?! box)|purchase order|ref|reference|account|acct|customer|cost cent(?:re|er)|job)"
-    r"(?: number| no| id| ref| reference| code)?(?: is)?[ .:#-]{0,3}|\border(?: number| no| id| ref(?:erence)?| ?#)[ .:#]{0,3}|(?:订|采购)单号:?)"
+    r"(?:\b(?:po(?!\d\d? ?\d[a-z]{2}\b| box)|p\.o\.(?! box)|purchase order|ref|reference"
+    r"|account|acct|customer|cost cent(?:re|er)|job)"
+    r"(?: number| no| id| ref| reference| code)?(?: is)?[ .:#-]{0,3}|\border"
+    r"(?: number| no| id| ref(?:erence)?| ?#)[ .:#]{0,3}|\bvat (?:number|no|reg)"
+    r"(?: is)?[ .:]{0,3}|(?:订|采购)单号:?)"
     r"(?P<code>(?:[a-z]{1,8}[-/]?){0,2}\d[a-z\d/-]{0,20}+|[a-z]{1,8}-[a-z\d-]{1,12}+)"
     + _NO_COUNT
     + r"(?! [a-z]+s\b(?<!please)(?<!thanks))"
 )
 _PRICE = re.compile(
-    r"(?:(?:@|\bat|\bfor|单价|=) ?)?(?:[£$€¥] ?\d{1,7}(?:,\d{3})?(?:\.\d\d?)?"
-    r"|(?<![\d.])\d{1,7}(?:\.\d\d?)? ?(?:元|块钱|dollars|euros?|gbp|usd))(?: each| ea\b| apiece| per (?:unit|item))?"
-    r"|[@=] ?\d{1,7}\.\d\d(?: each| ea\b)?|@ ?\d{1,7}|(?<=[ \t])(?<!by )(?<!on )\d{1,6}\.\d\d(?=[ \t]*(?:$|\d+\.\d\d))",
+    r"(?:合计|总计):? ?\d{2,7}$|(?:(?:@|\bat|\bfor|单价|=) ?)?"
+    r"(?:[£$€¥] ?\d{1,7}(?:,\d{3})?(?:\.\d\d?)?"
+    r"|(?<![\d.])\d{1,7}(?:\.\d\d?)? ?(?:元|块钱|dollars|euros?|gbp|usd))"
+    r"(?: each| ea\b| apiece| per (?:unit|item))?"
+    r"|[@=] ?\d{1,7}\.\d\d(?: each| ea\b)?|@ ?\d{1,7}|(?<=[ \t])(?<!by )(?<!on )\d{1,6}\.\d\d"
+    r"(?=[ \t]*(?:$|\d+\.\d\d))",
     re.M,
 )
 _CONTACT = re.compile("|".join([_LINK, _LABELLED_PHONE, _PHONE]))
 _URGENCY = re.compile(
     r"(?P<no>\b(?:not|no|non|isn'?t|nothing)[ -](?:(?:that|very|so|in a|in any|really) )?"
     r"|[不无别][用需必要是太]{0,2})?"
-    r"(?:(?:\b(?:it'?s|it is|this is) (?:quite |very |fairly )?)?\b(?:urgent(?:ly)?|asap|a\.s\.a\.p|as (?:soon|fast|quickly) as (?:possible|you can)"
-    r"|rush(?:ed)?|hurry|expedited?|express|(?:top |high )?priority|(?<!sender )(?<!us )immediately|right away"
+    r"(?:(?:\b(?:it'?s|it is|this is) (?:quite |very |fairly )?)?\b"
+    r"(?:urgent(?:ly)?|asap|a\.s\.a\.p|as (?:soon|fast|quickly) as (?:possible|you can)"
+    r"|rush(?:ed)?|hurry|expedited?|express|(?:top |high )?priority|(?<!sender )"
+    r"(?<!us )immediately|right away"
     r"|straight away|emergency|overnight)\b(?: (?:delivery|shipping|order))?"
     r"|加急|紧急|急用|急需|急要|着急|很急|特急|急件|尽快|尽早|赶紧|马上|立刻|立即|火速|越快越好|急)"
 )
@@ -167,7 +215,11 @@ def strike_names(page: Page) -> None:
     for found in list(_BARE_NAME.finditer(page.text, max(last_goods, 0)))[-3:]:
         words = fold(found[0]).split()
         alone = len(words) == 1 and (words[0].endswith(("ed", "ing", "ly")) or words[0] in ROLES)
-        if page.unread[found.start()].isalpha() and not alone:
+        # Straight under a line with no full stop, it may be the next item of a list.
+        is_apart = re.search(
+            r"[.!?。]\s*$|\n\s*\n$", page.folded[max(found.start() - 9, 0) : found.start()]
+        )
+        if page.unread[found.start()].isalpha() and is_apart and not alone:
             page.cover(list(_signature(page, found.start())), " ")
 
 

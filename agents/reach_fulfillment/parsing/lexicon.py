@@ -81,7 +81,22 @@ ROLES = {
 # Names match with or without these.
 LINKS = frozenset({"of", "the", "的"})
 ARTICLES = frozenset({"a", "an", "another"})
-_VERBS = frozenset("send ship deliver dispatch need want order get give buy take like".split())
+_VERBS = frozenset(
+    [
+        "send",
+        "ship",
+        "deliver",
+        "dispatch",
+        "need",
+        "want",
+        "order",
+        "get",
+        "give",
+        "buy",
+        "take",
+        "like",
+    ]
+)
 _ENTRIES = ROLES.keys() | UNITS | PACKS | MEASURES | STYLES
 _BEGINNINGS = {entry[:length] for entry in _ENTRIES for length in range(1, len(entry) + 1)}
 

@@ -4,6 +4,7 @@ from collections.abc import Collection
 from datetime import datetime
 
 from reach_fulfillment.addresses import Unclear, locate
+from reach_fulfillment.addresses.countries import country_name
 from reach_fulfillment.addresses.places import find_place
 from reach_fulfillment.orders import Destination
 
@@ -28,7 +29,7 @@ from .page import NAMED, Mark, Page
 from .phrases import phrases_of
 from .questions import question_for
 from .reader import fill_basket
-from .remarks import Remark, find_remarks
+from .remarks import Remark, find_remarks, is_bygone
 from .results import Doubt, ParsedOrder, Place
 from .runs import complete
 from .subjects import adds_to, unprefixed
@@ -69,9 +70,10 @@ def parse_order(
 
 
 def _place_of(found: Destination) -> Place:
-    """With the town's name in Latin letters, however the address has it."""
+    """With the town under its usual name, however the address has it: 伦敦, Hull."""
     place = Place.model_validate(found, from_attributes=True)
-    if place.town >= "\u3400" and (town := find_place(place.town)):
+    town = find_place(f"{place.town}, {country_name(place.country)}") or find_place(place.town)
+    if town and (place.town >= "\u3400" or town.latitude == place.latitude):
         place.town = town.name
     return place
 
@@ -145,7 +147,7 @@ def _occasions(page: Page, dates: list[Dated], remarks: list[Remark]) -> list[Da
     told = {
         at
         for each in remarks
-        if each.kind in {"talk", "reason", "heading"}
+        if each.kind in {"talk", "reason", "heading"} and not is_bygone(each)
         for at in range(each.start, each.end)
     }
     return [

@@ -55,8 +55,7 @@ def order(progress: Progress, phrase: Phrase, mention: Mention, following: Phras
         touches
         and (
             mention.partial
-            or not progress.catalog.makes_to_order(mention.product)
-            and not following.counted
+            or (not progress.catalog.makes_to_order(mention.product) and not following.counted)
         )
     ) or not is_certain(phrase, mention, progress.catalog, listing=listing):
         progress.doubt_product(phrase)

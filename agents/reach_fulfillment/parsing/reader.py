@@ -58,11 +58,13 @@ def _read_phrase(progress: Progress, phrase: Phrase, following: Phrase | None) -
         read_bare_count(progress, phrase, phrase.count)
     elif phrase.pack:
         progress.doubt(phrase, "unclear_quantity")
-    elif phrase.roles & _NEEDS_A_PRODUCT:
+    elif phrase.roles & _NEEDS_A_PRODUCT or (
+        Role.INSTEAD in phrase.roles and not progress.basket.by_sku
+    ):
         progress.doubt(phrase, "unclear_change")
-    elif Role.INSTEAD in phrase.roles and not progress.basket.by_sku:
-        progress.doubt(phrase, "unclear_change")
-    elif Role.INSTEAD in phrase.roles and Role.DETAIL in phrase.roles or _dangles(progress, phrase):
+    elif (Role.INSTEAD in phrase.roles and Role.DETAIL in phrase.roles) or _dangles(
+        progress, phrase
+    ):
         progress.doubt(phrase, "unread")
 
 
@@ -83,11 +85,11 @@ def _resolved(progress: Progress, phrase: Phrase, following: Phrase | None) -> P
     is_clear = phrase.mention and len(phrase.mention.skus) == 1
     if (
         is_clear
-        or phrase.counted
+        or (phrase.counted and not progress.stance.edit)
         or not (edited or progress.stance.edit or Role.THE in phrase.roles)
     ):
         return phrase
     names = progress.ordered_names(phrase)
     if len({name.product.sku for name in names}) != 1:
         return phrase
-    return Phrase(phrase.cues, mention=Mention(phrase.words, names))
+    return Phrase(phrase.cues, phrase.counted, mention=Mention(phrase.words, names))

@@ -22,25 +22,32 @@ EVERYDAY = _NOUNS | WORDS["qualities"] | WORDS["everyday"]
 ORDER_WORDS = WORDS["trade"]
 _TALK = EVERYDAY | {"NAME", "NOUN", "NEARBY", "DATE", "WEEK"}
 _PRAISE = (_TALK | WORDS["praise"] | WORDS["bygones"] | {"GOODS"}) - {"a", "an", "for"}
-_SENTENCE = re.compile(r"(?:[^.!?\n\"]|\.(?=\w)|\"[^\"\n]{1,200}\"|\")+")
+_SENTENCE = re.compile(r"(?:[^.!?\n\"]|\.(?=[a-z\d])|\"[^\"\n]{1,200}\"|\")+")
 _CLAUSE_START = re.compile(
-    r"[,;:()]| -+ |(?<!\w)(?=(?:and|but|so|as|because|since|for|with|please|thanks|thank you|who|which"
-    r"|just|if|c(?:an|ould) (?:you|u|i|we)|(?:i|we)(?:'d| need| want))\b)"
+    r"[,;:()]| -+ |(?<!\w)(?="
+    r"(?:and|but|so|as|because|since|for|with|please|thanks|thank you|who|which"
+    r"|just|if|would|c(?:an|ould) (?:you|u|i|we)|(?:i|we)(?:'d| need| want))\b)"
 )
 _DELIVERY = re.compile(f"{Mark.PLACE}+|{Mark.DUE}+")
 _WORD = re.compile(
-    rf"([{''.join(Mark)}])\1*|\"[^\"\n]{{1,200}}\"|\d+(?:[.,]\d+)*|[{HAN}]|[^\W\d_{HAN}](?:'?[a-z])*"
+    rf"([{''.join(Mark)}])\1*|\"[^\"\n]{{1,200}}\"|\d+(?:[.,]\d+)*(?:st|nd|rd|th|s)?|[{HAN}]"
+    rf"|[^\W\d_{HAN}](?:'?[a-z])*"
 )
 _SUBJECT = re.compile(
     r"(?:(?:and|as|because|since|so|but|ps) )?(?:(?:i|we|our|my|the|your|you|it|they|these|those"
-    r"|this|things|business|customers|everyone|all|who|which|christmas|exams|term|school|last year|NAME)\b.*? (?:met|spoke|sat|turns|took|came|made|won|lost|ran|grew|broke|begins?|is|are|am|was|were|has|have|had|got"
+    r"|this|things|business|customers|everyone|all|who|which|christmas|exams|term|school"
+    r"|last year|NAME)\b.*? (?:met|spoke|sat|turns|took|came|made|won|lost|ran|grew|broke"
+    r"|begins?|is|are|am|was|were|has|have|had|got"
     r"|run|own|work|open|opens|starts?|appreciate|found|saw|heard|recommended|hope|trust|wish|look"
     r"|\w+ed|loves?|went|sold|sells?|flew|looks)\b|(?:im|ive|weve|were|youre|theyre|its|hope|hoping"
     r"|trust|wishing|happy|merry|thanks|many thanks|thank|have an?|enjoy|looking forward|loved?"
     r"|lovely|great|really|glad|busy|big fans?|just opened)\b)"
 )
+_PAST = re.compile(r"met|spoke|saw|was|had|sold|went|came|took|opened|retired|visited|started")
+_IN_ERROR = {"if", "received", "error"}
 _SAFE_PHRASES = re.compile(
-    r"\b(?:a (?:big |huge |real )?(?=hit|treat)|(?<=thanks )for |(?<=you )for )"
+    r"\b(?:a (?:big |huge |real )?(?=hit|treat)|(?<=thanks )for |(?<=sold )out |(?<=cleaned )"
+    r"(?:us )?out |(?<=kitting )out |(?:isnt|is not) too (?=bad|cold)|(?<=you )for )"
 )
 
 
@@ -65,7 +72,9 @@ def find_remarks(page: Page, catalog: Catalog) -> list[Remark]:
         while first < len(clauses):
             for last in range(min(first + MOST_CLAUSES, len(clauses)), first, -1):
                 words = [word for _, each in clauses[first:last] for word in each]
-                if kind := _kind_of(words):
+                # "And for the kids" breaks off before saying what they should have.
+                is_cut_short = first and clauses[first - 1][1] == ["and"] and words[0] == "for"
+                if not is_cut_short and (kind := _kind_of(words)):
                     found.append(Remark(kind, clauses[first][0][0], clauses[last - 1][0][1], words))
                     first = last - 1
                     break
@@ -119,6 +128,13 @@ def outline(page: Page, span: Span, catalog: Catalog) -> list[str]:
     return words
 
 
+def is_bygone(remark: Remark) -> bool:
+    """Whether it tells of the past, so that a date in it is none to deliver by."""
+    return any(_PAST.fullmatch(word) for word in remark.words) and not {"is", "are", "have"} & {
+        *remark.words
+    }
+
+
 def _is_in_a_noun_phrase(before: list[str]) -> bool:
     """Nouns are too many to list, so one may be unknown. A verb, which says what to do, may not."""
     rest = list(dropwhile(WORDS["qualities"].__contains__, reversed(before[-4:])))
@@ -140,7 +156,8 @@ def _is_small_talk(text: str) -> bool:
     plain = words <= _TALK or (words <= _PRAISE and bool(words & WORDS["praise"]))
     # An unknown first word has its capital anyway, and one after "a" may be goods.
     unknown = re.match(r"NAME (?!NAME|recommended)", text) or re.search(
-        r"\ban? NAME$|\b(?:take|like|try|get|do|for) (?:the|your) NOUN|^its? (?:is )?(?:for )?(?:next|DATE|WEEK)|\bfor (?:next|DATE)",
+        r"\ban? NAME$|\b(?:take|like|try|get|do|for) (?:the|your) NOUN|^its? (?:is )?(?:for )?"
+        r"(?:next|DATE|WEEK)|\bfor (?:next|DATE)",
         text,
     )
     return plain and not unknown and bool(_SUBJECT.match(text))
@@ -148,19 +165,8 @@ def _is_small_talk(text: str) -> bool:
 
 def _is_small_print(sentence: str) -> bool:
     words = set(re.findall(r"\w+", sentence))
-    telling = {
-        "confidential",
-        "privileged",
-        "addressee",
-        "recipient",
-        "viruses",
-        "sender",
-        "author",
-    }
-    return words <= WORDS["legal"] and bool(words & {*telling, "prohibited"} or _IN_ERROR <= words)
-
-
-_IN_ERROR = {"if", "received", "error"}
+    is_telling = words & WORDS["secrecy"] or words >= _IN_ERROR
+    return bool(is_telling) and words <= WORDS["legal"]
 
 
 @cache

@@ -100,7 +100,7 @@ def _kind(key: str) -> str:
 def _keys(mention: Mention) -> frozenset[str]:
     return (
         mention.keys
-        if len(mention.skus) > 1 or not mention.names[0].keys and mention.keys
+        if len(mention.skus) > 1 or (not mention.names[0].keys and mention.keys)
         else frozenset(mention.names[0].keys)
     )
 
@@ -109,7 +109,7 @@ def _variant(source: Mention, phrase: Phrase, catalog: Catalog) -> Mention | Non
     asked = {term.key for term in terms_of(phrase.words)}
     kinds, options = set(map(_kind, asked)), {key for n in source.names for key in n.options}
     kept = {key for key in _keys(source) if key not in options or _kind(key) not in kinds}
-    if not kept or catalog.makes_to_order(source.product) and not options:
+    if not kept or (catalog.makes_to_order(source.product) and not options):
         return None
     # A product's kin have its name but for the options: no "cheese burger" is kin to a "burger".
     bases = {frozenset(name.keys) - set(name.options) for name in source.names}

@@ -12,7 +12,8 @@ from .tokens import fold
 
 _PREFIXES = re.compile(r"^(?:(?:re|fwd?|回复|答复|转发) ?[:：] ?)+", re.I)
 _TITLE = re.compile(
-    r"新?(?:订单|订货|采购|下单|补货|订购)单?|(?:order|po)[ #:-]{0,3}[a-z-]{0,6}\d{3,}(?! ?[a-z])|(?:[-|]|from|for) .*"
+    r"新?(?:订单|订货|采购|下单|补货|订购)单?|(?:order|po)[ #:-]{0,3}[a-z-]{0,6}\d{3,}"
+    r"(?! ?[a-z])|(?:[-|]|from|for) .*"
 )
 
 
@@ -24,10 +25,8 @@ def adds_to(subject: str, body: str, catalog: Catalog) -> bool:
     said = {token.key for token in with_options(fold(body), catalog.knows)}
     titles = [range(*found.span()) for found in _TITLE.finditer(page.unread)]
     for token in name_words(with_options(page.unread, catalog.knows)):
-        if (
-            token.key in said
-            or token.word in EVERYDAY | WORDS["titles"]
-            and not catalog.sells(token.key)
+        if token.key in said or (
+            token.word in EVERYDAY | WORDS["titles"] and not catalog.sells(token.key)
         ):
             continue
         titled = any(token.start in title for title in titles)

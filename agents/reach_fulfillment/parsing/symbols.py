@@ -15,7 +15,7 @@ from .tokens import Token
 _MARKS = dict.fromkeys(".!?\n", Role.STOP) | dict.fromkeys(",;|", Role.COMMA) | {"\0": Role.DETAIL}
 _SKU_LABELS = frozenset({"sku", "item", "code", "#", "号"})
 _SIZE_LABELS = frozenset({"size", "model", "age", "码"})
-_HARMLESS = frozenset("=🙂😊😀😃😁🙏👍❤☺☕🎉®™")
+_HARMLESS = frozenset("=®™")
 SHORTEST_BARE_SKU = 4
 
 
