@@ -48,7 +48,7 @@ class Progress:
         self.note_is_open = bool(phrase.after)
 
     def note(self, phrase: Phrase) -> None:
-        """Keep the whole phrase on the last line, if that is a dish and the phrase no other item."""
+        """Keep the phrase on the last line, if that is a dish and the phrase no other item."""
         line = self.basket.focus
         self.stance = replace(self.stance, noting=True, edit=None)
         openers = [cue for cue in phrase.cues if cue.role in NOTE_OPENERS]

@@ -9,18 +9,18 @@ _HEADINGS = {
     "count": r"qty|quantity|qty ordered|order qty|count|units|pcs|数量",
     "unit": r"uom|u/m|unit|unit of measure|pack|单位",
     "name": (
-r"(?:item|product)s?(?: name| description)?|description|desc|name|商品|品名|产品|"
-r"(?:商品|产品)?名称"
-),
+        r"(?:item|product)s?(?: name| description)?|description|desc|name|商品|品名|产品|"
+        r"(?:商品|产品)?名称"
+    ),
     "code": r"sku|(?:item |product |stock )?code|(?:item|part) (?:no|number|#)|ref|货号|编号",
     "option": r"colou?r|variant|options?|颜色|规格",
     "size": r"size|尺码",
     "note": r"notes?|comments?|remarks?|备注",
     "price": (
-r"(?:unit |line |net )?(?:price|cost|total|amount|value)(?: each)?|each|net|vat"
-r"|rate|subtotal"
-)
-    r"|单价|金额|小计|合计",
+        r"(?:unit |line |net )?(?:price|cost|total|amount|value)(?: each)?|each|net|vat"
+        r"|rate|subtotal"
+        r"|单价|金额|小计|合计"
+    ),
     "position": r"#|no|line|pos|序号",
 }
 _HEADING = re.compile(
@@ -83,7 +83,7 @@ def _row(cells: list[str], kinds: list[str]) -> str | None:
         row["note"] += f" (line total of {figures[-1]})"
     unit = (
         ""
-        if row["unit"].lower() == "each" or _FIGURE.fullmatch(row["unit"]) and "." in row["unit"]
+        if row["unit"].lower() == "each" or (_FIGURE.fullmatch(row["unit"]) and "." in row["unit"])
         else row["unit"]
     )
     size = f"size {row['size']}" if row["size"] else ""
