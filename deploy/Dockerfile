@@ -13,8 +13,9 @@ FROM source AS build-agent
 # The image's own pip may be too old for --group. The environment gets none.
 RUN pip install --no-cache-dir pip==26.3.1 \
     && python -m venv --without-pip /opt/reach \
-    && pip --python /opt/reach/bin/python install --no-cache-dir --constraint constraints.txt --group agent \
-    && pip --python /opt/reach/bin/python install --no-cache-dir --no-deps .
+    && pip --python /opt/reach/bin/python install --no-cache-dir --no-compile \
+        --constraint constraints.txt --group agent \
+    && pip --python /opt/reach/bin/python install --no-cache-dir --no-compile --no-deps .
 
 FROM source AS build
 RUN python -m venv /opt/reach \

@@ -30,9 +30,9 @@ run_demo "a wheel"
 
 pip install "pip>=25.1"  # the first with --group
 "${PYTHON:-python3}" -m venv --without-pip agent
-pip --python agent/bin/python install --constraint "$checkout/constraints.txt" \
+pip --python agent/bin/python install --no-compile --constraint "$checkout/constraints.txt" \
     --group "$checkout/pyproject.toml:agent"
-pip --python agent/bin/python install --no-deps dist/*.whl
+pip --python agent/bin/python install --no-compile --no-deps dist/*.whl
 venv/bin/python "$checkout/tests/docs/lone_agent.py" "$scratch/agent"
 
 pip uninstall --yes reach-coordinator

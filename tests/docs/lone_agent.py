@@ -63,8 +63,8 @@ async def run_a_task(python, folder):
 
 
 def main(environment):
-    files = (path for path in (environment / "lib").rglob("*") if path.is_file())
-    megabytes = sum(file.stat().st_size for file in files) / 1e6
+    blocks = sum(path.lstat().st_blocks for path in (environment / "lib").rglob("*"))
+    megabytes = blocks * 512 / 1e6  # on disk, as `du` counts
     if megabytes >= LIMIT_MB:
         sys.exit(f"An agent's packages take {megabytes:.1f} MB, and must stay under {LIMIT_MB}")
     with tempfile.TemporaryDirectory() as folder:
