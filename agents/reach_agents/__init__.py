@@ -12,6 +12,7 @@ from reach_contracts.errors import ReachError, ToolError
 from reach_contracts.events import Event, Published
 from reach_contracts.inbox import InboxItem
 from reach_contracts.tasks import Priority, Submitted, Task, TaskDetail, Transition, User
+from reach_runtime.statements import statements_beside
 from reach_runtime.tools import ToolContext, tool
 
 if TYPE_CHECKING:
@@ -41,6 +42,7 @@ __all__ = [
     "ToolError",
     "Transition",
     "User",
+    "statements_beside",
     "tool",
 ]
 

@@ -19,7 +19,7 @@ class CatalogPage(BaseModel):
     version: str
     products: list[Listing] = []
     next: str | None = None
-    home: list[str] = []  # the countries of the warehouses, which settle a bare town name
+    home: list[str] = []  # the countries of the warehouses, which decide a bare town name
 
 
 class Alias(BaseModel):

@@ -21,22 +21,22 @@ class Ticket(BaseModel):
     # The parser reads these in place of what was submitted: the changes that were asked for,
     # and the rest of the order as it stood, so that nobody is asked about that again.
     amended: dict[str, Any] = {}
-    settled: dict[str, Any] = {}
+    kept: dict[str, Any] = {}
     outdated: list[Booked] = []  # parcels of an earlier plan, whose stock is still reserved
     copies: Copies | None = None
 
     def amend(self, details: dict[str, Any], submitted: Any, progress: Progress | None) -> None:
         """`submitted` is the destination that the order came with."""
         if progress:
-            self.settled = progress.order.model_dump(mode="json")
-            self.settled |= progress.model_dump(mode="json", include={"later"})
+            self.kept = progress.order.model_dump(mode="json")
+            self.kept |= progress.model_dump(mode="json", include={"later"})
         if "destination" in details:
-            present = (self.amended | self.settled).get("destination", submitted)
+            present = (self.amended | self.kept).get("destination", submitted)
             details = details | {"destination": _readdressed(present, details["destination"])}
         self.amended |= details
         replaced = {*details, "later"} if "lines" in details else details.keys()
         reworded = details.get("text") and not details.get("lines")
-        self.settled = {k: v for k, v in self.settled.items() if not (reworded or k in replaced)}
+        self.kept = {k: v for k, v in self.kept.items() if not (reworded or k in replaced)}
 
 
 def ticket_of(task: Task) -> Ticket:

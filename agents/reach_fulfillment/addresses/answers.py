@@ -21,7 +21,9 @@ _FRAME = re.compile(
 )
 
 
-def settle(asked: Unclear, answer: str, home: Collection[str] = ()) -> Destination | Unclear | None:
+def with_answer(
+    asked: Unclear, answer: str, home: Collection[str] = ()
+) -> Destination | Unclear | None:
     """The destination, or what to ask next; None if the answer says nothing of use."""
     choices = {str(n): each.destination for n, each in enumerate(asked.candidates, 1)}
     if len(choices) == 1:

@@ -1,4 +1,4 @@
-"""Offer to keep a word that a person has settled as a product, so that nobody is asked again."""
+"""Offer to keep a word that a person has read as a product, so that nobody is asked again."""
 
 from collections.abc import Mapping
 

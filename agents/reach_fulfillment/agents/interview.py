@@ -7,7 +7,7 @@ from functools import partial
 from typing import TypeVar
 
 from reach_agents import Context
-from reach_fulfillment.addresses import Unclear, locate, settle
+from reach_fulfillment.addresses import Unclear, locate, with_answer
 from reach_fulfillment.addresses.recipients import RECIPIENT
 from reach_fulfillment.agents.drafts import ABOUT_ONE_LINE, Draft
 from reach_fulfillment.agents.questions import ask, spelled_out, unsettled_by
@@ -70,9 +70,9 @@ class Interview:
             question = "Where should it go? Answer with a town or address."
             if doubts:
                 question = f"{self._wording(doubts)} Answer with the address."
-            found = await self._until(question, partial(settle, asked, home=self.home))
+            found = await self._until(question, partial(with_answer, asked, home=self.home))
         while isinstance(found, Unclear):
-            read = partial(settle, found, home=self.home)
+            read = partial(with_answer, found, home=self.home)
             found = await self._until(_about(found), read, _places(found))
         return found
 

@@ -41,7 +41,7 @@ async def read_order(event: Event, ctx: Context) -> None:
         return
     ticket = ticket_of(ctx.task)
     try:
-        given = Entry.model_validate(event.data | {"later": []} | ticket.amended | ticket.settled)
+        given = Entry.model_validate(event.data | {"later": []} | ticket.amended | ticket.kept)
     except ValidationError as error:
         ctx.transition("failed", {"reason": f"the order is not valid: {first_fault(error)}"})
         return
@@ -50,7 +50,7 @@ async def read_order(event: Event, ctx: Context) -> None:
     if given.sale and given.sale.standing != "open":
         end_as_sold(given.sale.standing, ctx)
         return
-    if ticket.settled:  # its words have been accounted for, and a person is not asked twice
+    if ticket.kept:  # its words have been accounted for, and a person is not asked twice
         given.text = given.mail = None
     try:
         await _read(given, ctx)

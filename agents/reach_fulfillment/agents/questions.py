@@ -68,7 +68,7 @@ def spelled_out(offers: Mapping[str, str]) -> str:
 
 
 def unsettled_by(answer: str) -> str:
-    return f'"{answer[:100]}" did not settle it. '
+    return f'"{answer[:100]}" did not answer it. '
 
 
 def _titled(offers: Mapping[str, str]) -> list[dict[str, str]]:

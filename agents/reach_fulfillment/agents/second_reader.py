@@ -1,16 +1,16 @@
 """A model reads what the rules leave over.
 
 The text is a stranger's, so the model has no tools, and cannot touch what the rules have read. What
-it claims goes through only if it checks out and the policy allows it. The rest is a proposal.
+it findings goes through only if it checks out and the policy allows it. The rest is a proposal.
 """
 
 import json
 import logging
 
 from reach_agents import Context, ToolError
-from reach_fulfillment.agents.claims import READABLE, Finding, Reading, check
 from reach_fulfillment.agents.drafts import Draft
 from reach_fulfillment.agents.interview import Interview
+from reach_fulfillment.agents.quotes import READABLE, Finding, Reading, check
 from reach_fulfillment.agents.survey import policy_of
 from reach_fulfillment.messages import StockLevels
 from reach_fulfillment.orders import Line, count

@@ -3,11 +3,11 @@
 import typer
 
 from .aliases import aliases
-from .exporting import export
-from .importing import import_files
+from .exports import export
+from .imports import import_files
 from .orders import amend, dispatch, hold, release
+from .papers import print_papers
 from .parsing import parse
-from .printing import print_papers
 from .receipts import receive
 from .setup import connect, upgrade
 

@@ -6,11 +6,12 @@ from typing import Annotated
 
 import typer
 
-from reach_agents import ReachError
-from reach_fulfillment.tools.database import sql
+from reach_agents import ReachError, statements_beside
 
 from .database import shop_connection
 from .output import AsJson, show
+
+SQL = statements_beside(__file__)
 
 
 def aliases(
@@ -25,6 +26,6 @@ def aliases(
 
 async def _kept(forget: str | None) -> dict[str, str]:
     async with shop_connection() as connection:
-        if forget and not await connection.fetch(sql("forget_alias", __package__), forget.lower()):
+        if forget and not await connection.fetch(SQL["forget_alias"], forget.lower()):
             raise ReachError("not_found", f"{forget!r} is not kept; see `reach shop aliases`")
-        return {row[0]: row[1] for row in await connection.fetch(sql("aliases", __package__))}
+        return {row[0]: row[1] for row in await connection.fetch(SQL["aliases"])}

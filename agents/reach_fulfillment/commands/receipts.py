@@ -8,16 +8,17 @@ from typing import Annotated
 import asyncpg
 import typer
 
-from reach_agents import Client, ReachError
+from reach_agents import Client, ReachError, statements_beside
 from reach_fulfillment.actions import find_order
 from reach_fulfillment.files.shop import ShopFiles
 from reach_fulfillment.files.stock import Movement
-from reach_fulfillment.importing.choices import Choices
-from reach_fulfillment.importing.loading import load, lock_imports
-from reach_fulfillment.tools.database import sql
+from reach_fulfillment.imports.choices import Choices
+from reach_fulfillment.imports.loader import load, lock_imports
 
 from .database import shop_connection
 from .output import AsJson, show
+
+SQL = statements_beside(__file__)
 
 
 def receive(
@@ -48,12 +49,12 @@ async def _book(movement: Movement, order: str | None) -> dict[str, object]:
         if order:
             movement.warehouse = await _returned_to(connection, movement, order)
         await load(connection, ShopFiles(movements=[[movement]]), Choices(again=True))
-        [levels] = await connection.fetch(sql("last_moved", __package__), movement.sku)
+        [levels] = await connection.fetch(SQL["last_moved"], movement.sku)
     return dict(levels)
 
 
 async def _returned_to(connection: asyncpg.Connection, movement: Movement, order: str) -> str:
-    query = sql("returnable", __package__)
+    query = SQL["returnable"]
     [(out, origins)] = await connection.fetch(query, movement.task_id, movement.sku)
     if movement.units > out:
         raise ReachError(

@@ -2,30 +2,12 @@
 
 import codecs
 import re
-from pathlib import PurePath
 
 from reach_agents.formats import Batch, InputFile, Record
 
+from .mail_marks import HEADER, SEPARATOR, is_mail
 from .mime import key_of, parse_headers
 from .sheets import refusal
-
-_SUFFIXES = (".eml", ".mbox", ".mbx")
-_HEADER = rb"[!-9;-~]+:"
-# `mailbox` parts at any line that starts with "From ", and so would cut an order in two where
-# the file's writer did not escape one. A true separator has a time, and a header after it.
-_SEPARATOR = re.compile(rb"(?m)^From .{0,400}\d\d:\d\d.{0,40}\r?\n(?=%s)" % _HEADER)
-
-
-def is_mail(file: InputFile) -> bool:
-    """Text with a From: and a Subject: line may be pasted, so it must also have a server's mark."""
-    content = file.content.removeprefix(codecs.BOM_UTF8)
-    if PurePath(file.name).suffix.lower() in _SUFFIXES or _SEPARATOR.match(content):
-        return True
-    if not re.match(_HEADER, content) or content.startswith((b"{", b"[")):
-        return False
-    headers = parse_headers(content)
-    marks = ("Message-ID", "Received", "MIME-Version", "Date")
-    return "From" in headers and any(name in headers for name in marks)
 
 
 def read(file: InputFile) -> Batch | None:
@@ -51,13 +33,13 @@ def read(file: InputFile) -> Batch | None:
 
 def _messages(file: InputFile) -> dict[str, bytes]:
     content = file.content.removeprefix(codecs.BOM_UTF8).lstrip()
-    if _SEPARATOR.match(content):
+    if SEPARATOR.match(content):
         return {
             f"{file.name} message {number}": re.sub(rb"(?m)^>(>*From )", rb"\1", raw)
-            for number, raw in enumerate(_SEPARATOR.split(content)[1:], 1)
+            for number, raw in enumerate(SEPARATOR.split(content)[1:], 1)
         }
     if not any(name in parse_headers(content) for name in ("From", "Subject", "Message-ID")):
         raise refusal(f"{file.name} has no mail headers; save the whole message again, as .eml")
-    if content.startswith(b"From ") and re.search(rb"\nFrom .*\n%s" % _HEADER, content):
+    if content.startswith(b"From ") and re.search(rb"\nFrom .*\n%s" % HEADER, content):
         raise refusal(f'{file.name} has "From " lines with no time; export it again as mbox')
     return {file.name: content}

@@ -8,7 +8,7 @@ from reach_agents.formats import InputFile
 from reach_fulfillment.wording import listed
 
 from .headings import squeeze
-from .mailboxes import is_mail
+from .mail_marks import is_mail
 from .order_headings import PLACE, may_matter, order_columns, order_fields
 from .sheets import TOP_ROWS, best_separator, is_workbook, read_sheets, refusal
 from .tables import Row, Table

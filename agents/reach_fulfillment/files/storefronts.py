@@ -8,7 +8,7 @@ from typing import Any
 from reach_agents.formats import Batch, InputFile, Record
 
 from .baskets import batch_of
-from .mailboxes import is_mail
+from .mail_marks import is_mail
 from .sheets import is_workbook, refusal
 from .shopify_orders import ShopifyOrder
 from .store_orders import StoreOrder

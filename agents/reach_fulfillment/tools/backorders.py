@@ -2,10 +2,12 @@
 
 import json
 
-from reach_agents import Published, ToolContext, tool
+from reach_agents import Published, ToolContext, statements_beside, tool
 from reach_fulfillment.messages import Backorder, ReadyBackorder, ReadyBackorders, Removed
 from reach_fulfillment.orders import Code, Items
-from reach_fulfillment.tools.database import pool, sql
+from reach_fulfillment.tools.database import pool
+
+SQL = statements_beside(__file__)
 
 
 @tool(
@@ -17,7 +19,7 @@ from reach_fulfillment.tools.database import pool, sql
 async def add(items: Items, warehouses: list[Code], ctx: ToolContext) -> Backorder:
     """Note that this task waits until `warehouses` hold `items` between them."""
     await (await pool()).execute(
-        sql("add_backorder"), ctx.idempotency_key, ctx.task_id, json.dumps(items), warehouses
+        SQL["add_backorder"], ctx.idempotency_key, ctx.task_id, json.dumps(items), warehouses
     )
     return Backorder(backorder=ctx.idempotency_key)
 
@@ -25,13 +27,13 @@ async def add(items: Items, warehouses: list[Code], ctx: ToolContext) -> Backord
 @tool(idempotent=True, retries=5)
 async def remove(backorder: Code) -> Removed:
     """Stop waiting."""
-    return Removed(removed=bool(await (await pool()).fetchval(sql("remove_backorder"), backorder)))
+    return Removed(removed=bool(await (await pool()).fetchval(SQL["remove_backorder"], backorder)))
 
 
 @tool(effect="read", timeout="30s")
 async def ready() -> ReadyBackorders:
     """List the backorders that today's stock can fill, oldest first."""
-    rows = await (await pool()).fetch(sql("ready_backorders"))
+    rows = await (await pool()).fetch(SQL["ready_backorders"])
     return ReadyBackorders(backorders=[ReadyBackorder(**row) for row in rows])
 
 

@@ -7,8 +7,9 @@ from pathlib import Path
 
 import asyncpg
 
-from reach_agents import ToolError
-from reach_fulfillment.queries import sql as sql
+from reach_agents import ToolError, statements_beside
+
+SQL = statements_beside(__file__)
 
 SHOP_FOLDER = Path("shop")
 _CONNECTIONS = 6
@@ -37,19 +38,19 @@ async def prepare(connection: asyncpg.Connection, folder: Path) -> None:
     """Set up the session. Migrate the schema, and fill a new one from the folder's files."""
     await _configure(connection)
     async with connection.transaction():
-        await connection.execute(sql("lock_schema"))
+        await connection.execute(SQL["lock_schema"])
         if not await _migrate(connection):
-            from reach_fulfillment.importing.loading import seed
+            from reach_fulfillment.imports.loader import seed
 
             await seed(connection, folder)
 
 
 async def _migrate(connection: asyncpg.Connection) -> int:
     """Returns the version that it found: 0 if there was no schema."""
-    migrations = sorted((files(__package__) / "sql" / "migrations").iterdir(), key=str)
-    [(exists, numbered)] = await connection.fetch(sql("schema_exists"))
+    migrations = sorted((files(__package__) / "migrations").iterdir(), key=str)
+    [(exists, numbered)] = await connection.fetch(SQL["schema_exists"])
     # The first version has no table to say so.
-    version: int = await connection.fetchval(sql("version")) if numbered else int(exists)
+    version: int = await connection.fetchval(SQL["version"]) if numbered else int(exists)
     if version > len(migrations):
         raise ToolError(
             "schema_too_new",
@@ -59,7 +60,7 @@ async def _migrate(connection: asyncpg.Connection) -> int:
     if version < len(migrations):
         for migration in migrations[version:]:
             await connection.execute(migration.read_text(encoding="utf-8"))
-        await connection.execute(sql("save_version"), len(migrations))
+        await connection.execute(SQL["save_version"], len(migrations))
     return version
 
 
@@ -83,7 +84,7 @@ async def _open() -> asyncpg.Pool:
 
 
 async def _configure(connection: asyncpg.Connection) -> None:
-    await connection.execute(sql("configure"))
+    await connection.execute(SQL["configure"])
 
 
 async def _keep_session(_: object) -> None:

@@ -6,12 +6,14 @@ from functools import lru_cache
 
 from pydantic import AwareDatetime, TypeAdapter
 
-from reach_agents import ToolContext, tool
+from reach_agents import ToolContext, statements_beside, tool
 from reach_fulfillment.messages import Label, Quotes, Removed
 from reach_fulfillment.orders import Code, Destination, Shipment
 from reach_fulfillment.planning import Rate, Warehouse, quote
-from reach_fulfillment.tools.database import pool, sql
+from reach_fulfillment.tools.database import pool
 from reach_fulfillment.tools.policy import read_policy
+
+SQL = statements_beside(__file__)
 
 _card = TypeAdapter(tuple[list[Warehouse], list[Rate]])
 
@@ -19,7 +21,7 @@ _card = TypeAdapter(tuple[list[Warehouse], list[Rate]])
 @tool(effect="read")
 async def quote_rates(destination: Destination, at: AwareDatetime) -> Quotes:
     """List each carrier's price and dates, from each warehouse, for an order placed `at` a time."""
-    [(warehouses, rates)] = await (await pool()).fetch(sql("rate_card"), destination.country)
+    [(warehouses, rates)] = await (await pool()).fetch(SQL["rate_card"], destination.country)
     card = _read_card(warehouses, rates)
     return Quotes(offers=quote(*card, destination, at, read_policy().open_on_holidays))
 
@@ -45,7 +47,7 @@ async def create_shipment(
     """Record a shipment of reserved stock, under a made-up tracking number."""
     tracking = hashlib.blake2b(ctx.idempotency_key.encode(), digest_size=8).hexdigest().upper()
     await (await pool()).execute(
-        sql("create_shipment"),
+        SQL["create_shipment"],
         ctx.idempotency_key,
         ctx.task_id,
         reservation,
@@ -66,5 +68,5 @@ async def create_shipment(
 @tool(effect="write", idempotent=True, retries=5)
 async def void_shipment(reservation: Code, tracking: Code) -> Removed:
     """Take back a label, so that its stock can be released."""
-    found = await (await pool()).fetchval(sql("void_shipment"), tracking)
+    found = await (await pool()).fetchval(SQL["void_shipment"], tracking)
     return Removed(removed=bool(found))

@@ -2,7 +2,7 @@
 
 import asyncpg
 
-from reach_agents import ToolContext, ToolError, tool
+from reach_agents import ToolContext, ToolError, statements_beside, tool
 from reach_fulfillment.messages import (
     Dispatch,
     Leaving,
@@ -13,21 +13,23 @@ from reach_fulfillment.messages import (
     StockLevels,
 )
 from reach_fulfillment.orders import Code, Items
-from reach_fulfillment.tools.database import pool, sql
+from reach_fulfillment.tools.database import pool
 from reach_fulfillment.wording import listed
+
+SQL = statements_beside(__file__)
 
 
 @tool(effect="read")
 async def check(skus: list[Code]) -> StockLevels:
     """Look up products and their substitutes: price, weight and units in each warehouse."""
-    levels = await (await pool()).fetchval(sql("stock_levels"), skus)
+    levels = await (await pool()).fetchval(SQL["stock_levels"], skus)
     return StockLevels.model_validate_json(levels)
 
 
 @tool(effect="read", timeout="30s")
 async def low(at_most: int) -> LowProducts:
     """List the stocked products of which all warehouses together have `at_most` units."""
-    rows = await (await pool()).fetch(sql("low_stock"), at_most)
+    rows = await (await pool()).fetch(SQL["low_stock"], at_most)
     return LowProducts(products=[LowProduct(**row) for row in rows])
 
 
@@ -49,15 +51,15 @@ async def reserve(
     if not rows:
         raise ToolError("invalid_arguments", "items is empty; give {warehouse: {sku: quantity}}")
     key, (places, skus, quantities) = ctx.idempotency_key, zip(*rows, strict=True)
-    take = (sql("reserve"), key, ctx.task_id, places, skus, quantities)
+    take = (SQL["reserve"], key, ctx.task_id, places, skus, quantities)
     database = await pool()
     try:
         if not replaces:
             await database.execute(*take)
         else:
             async with database.acquire() as connection, connection.transaction():
-                await connection.execute(sql("lock_shelves"), replaces, places, skus)
-                await connection.execute(sql("release"), key, replaces, None)
+                await connection.execute(SQL["lock_shelves"], replaces, places, skus)
+                await connection.execute(SQL["release"], key, replaces, None)
                 await connection.execute(*take)
     except (asyncpg.CheckViolationError, asyncpg.ForeignKeyViolationError):
         return Reservation(reservation=None)
@@ -70,7 +72,7 @@ async def release(
 ) -> Released:
     """Put what a reservation or task still holds back on sale: all, or that in `warehouses`."""
     database = await pool()
-    units = await database.fetchval(sql("release"), ctx.idempotency_key, [reservation], warehouses)
+    units = await database.fetchval(SQL["release"], ctx.idempotency_key, [reservation], warehouses)
     return Released(units=units)
 
 
@@ -88,7 +90,7 @@ async def dispatch(parcels: list[Leaving], ctx: ToolContext) -> Dispatch:
         raise ToolError("invalid_arguments", "nothing is leaving; give parcels with items")
     database = await pool()
     try:
-        await database.execute(sql("dispatch"), ctx.idempotency_key, *zip(*rows, strict=True))
+        await database.execute(SQL["dispatch"], ctx.idempotency_key, *zip(*rows, strict=True))
     except asyncpg.CheckViolationError:
         leaving = listed(
             [f"{n} x {sku} in {place} for {holder}" for holder, place, sku, n in rows], 5
@@ -104,4 +106,4 @@ async def dispatch(parcels: list[Leaving], ctx: ToolContext) -> Dispatch:
 @tool(effect="write", idempotent=True, retries=5, simulate={"units": 0})
 async def recall(dispatch: Code) -> Released:
     """Undo a dispatch: its units are on the shelf again, and reserved as they were."""
-    return Released(units=await (await pool()).fetchval(sql("recall"), dispatch))
+    return Released(units=await (await pool()).fetchval(SQL["recall"], dispatch))

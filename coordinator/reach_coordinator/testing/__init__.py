@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 __all__ = ["BlockingStack", "Scenario", "Servers", "Stack", "eventually"]
 
 _HOMES = {
-    "BlockingStack": f"{__name__}.blocking",
+    "BlockingStack": f"{__name__}.blocking_stack",
     "Scenario": "reach_agents.rehearsal.scenario",
     **dict.fromkeys(("Servers", "Stack", "eventually"), f"{__name__}.stack"),
 }

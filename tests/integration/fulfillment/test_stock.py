@@ -11,8 +11,8 @@ import pytest
 from reach_agents import ReachError, ToolContext, ToolError
 from reach_agents.formats import InputFile
 from reach_fulfillment.files.shop import read_shop
-from reach_fulfillment.importing.choices import Choices
-from reach_fulfillment.importing.loading import load
+from reach_fulfillment.imports.choices import Choices
+from reach_fulfillment.imports.loader import load
 from reach_fulfillment.messages import Leaving
 from reach_fulfillment.orders import Destination, Shipment
 from reach_fulfillment.tools import database, shipping, stock

@@ -11,8 +11,8 @@ import pytest
 from reach_agents import ReachError
 from reach_agents.formats import InputFile
 from reach_fulfillment.files.shop import read_shop
-from reach_fulfillment.importing.choices import Choices
-from reach_fulfillment.importing.loading import load
+from reach_fulfillment.imports.choices import Choices
+from reach_fulfillment.imports.loader import load
 from tests.integration.fulfillment.shops import to_leeds
 
 WAREHOUSES = ("London", "Manchester")

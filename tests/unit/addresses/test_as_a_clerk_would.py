@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from reach_fulfillment.addresses import Unclear, locate, settle
+from reach_fulfillment.addresses import Unclear, locate, with_answer
 from reach_fulfillment.orders import Address, Destination
 
 LINES = Path(__file__).with_name("written.txt").read_text(encoding="utf-8").splitlines()
@@ -15,7 +15,7 @@ def outcome(home, text):
     if not answered:
         return found
     assert isinstance(found, Unclear)
-    return settle(found, answer, home)
+    return with_answer(found, answer, home)
 
 
 @pytest.mark.parametrize(("home", "text", "expected"), CASES)

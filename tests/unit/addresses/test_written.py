@@ -2,7 +2,7 @@ import random
 
 import pytest
 
-from reach_fulfillment.addresses import Unclear, locate, settle
+from reach_fulfillment.addresses import Unclear, locate, with_answer
 from reach_fulfillment.orders import Destination
 
 PARTS = ("street", "town", "region", "postcode", "country")
@@ -133,7 +133,7 @@ def test_any_jumble_of_address_words_gives_a_destination_or_a_question():
         )
         found = locate(text, {"GB"})
         if isinstance(found, Unclear):
-            found = settle(found, answer, {"GB"})
+            found = with_answer(found, answer, {"GB"})
         if isinstance(found, Destination):
             assert found.town and found.address and "\0" not in found.address, (text, answer)
             assert "not" not in found.address.split(), (text, answer)

@@ -2,8 +2,8 @@ from datetime import UTC, datetime
 
 import pytest
 
-from reach_fulfillment.agents.claims import Reading, check
 from reach_fulfillment.agents.drafts import Draft
+from reach_fulfillment.agents.quotes import Reading, check
 from reach_fulfillment.parsing import Catalog, Doubt, Product
 
 MONDAY = datetime(2030, 1, 7, 9, tzinfo=UTC)

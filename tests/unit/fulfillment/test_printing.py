@@ -8,9 +8,9 @@ from barcode import Code128
 
 from reach_agents import ReachError
 from reach_fulfillment.orders import Booked, Destination, Line, Order, Progress
-from reach_fulfillment.printing import folder
-from reach_fulfillment.printing.pages import render
-from reach_fulfillment.printing.papers import slips_of
+from reach_fulfillment.paperwork import folder
+from reach_fulfillment.paperwork.pages import render
+from reach_fulfillment.paperwork.papers import slips_of
 from tests.unit.fulfillment.markets import LEEDS, MONDAY
 
 HOME = Destination(

@@ -14,12 +14,14 @@ from typing import NamedTuple
 
 from pydantic import BaseModel
 
-from reach_agents import ToolContext, ToolError, tool
+from reach_agents import ToolContext, ToolError, statements_beside, tool
 from reach_fulfillment.files.mails import mark_of
-from reach_fulfillment.tools.database import pool, sql
+from reach_fulfillment.tools.database import pool
 
 from .folders import Folder, Unfetchable
 from .intake import WORKFLOWS, set_aside, take
+
+SQL = statements_beside(__file__)
 
 _SECONDS_A_CALL = 20
 # A watcher fires once for each key. With the time in it, a collection that failed is tried again.
@@ -69,7 +71,7 @@ async def _opened() -> AsyncIterator[tuple[Folder, _Place]]:
     database, folder = await pool(), await asyncio.to_thread(Folder)
     try:
         facts = folder.name, folder.validity, folder.newest, folder.next_uid
-        if not (row := await database.fetchrow(sql("place", __package__), *facts)):
+        if not (row := await database.fetchrow(SQL["place"], *facts)):
             raise ToolError("busy", "another call is opening the folder", retryable=True)
         yield folder, _Place(*row)
     finally:
@@ -131,9 +133,9 @@ def _marks(folder: Folder, uids: list[int]) -> dict[int, bytes | None]:
 
 
 async def _known(marks: list[bytes]) -> set[bytes]:
-    return {mark for (mark,) in await (await pool()).fetch(sql("known", __package__), marks)}
+    return {mark for (mark,) in await (await pool()).fetch(SQL["known"], marks)}
 
 
 async def _advance(folder: Folder, uid: int, marks: list[bytes]) -> None:
-    statement = sql("advance", __package__)
+    statement = SQL["advance"]
     await (await pool()).execute(statement, folder.name, folder.validity, uid, marks)

@@ -10,14 +10,16 @@ import pycountry
 from i18naddress import get_validation_rules  # type: ignore[import-untyped]
 from pydantic import TypeAdapter
 
-from reach_agents import ToolError
+from reach_agents import ToolError, statements_beside
 from reach_fulfillment.orders import Address, Destination
 from reach_fulfillment.planning import Stocked, Warehouse
 from reach_fulfillment.tools import stock
-from reach_fulfillment.tools.database import pool, sql
+from reach_fulfillment.tools.database import pool
 from reach_fulfillment.wording import listed
 
 from .settings import FILE, Settings, read_settings
+
+SQL = statements_beside(__file__)
 
 _EU = "AT BE BG CY CZ DE DK EE ES FI FR GR HR HU IE IT LT LU LV MT NL PL PT RO SE SI SK"
 _ABBREVIATE_REGIONS = ("US", "CA", "AU")
@@ -38,7 +40,7 @@ class Consignment:
     @classmethod
     async def of(cls, items: Mapping[str, int], destination: Destination) -> Self:
         products = (await stock.check(list(items))).products
-        rows = await (await pool()).fetchval(sql("warehouses", __package__))
+        rows = await (await pool()).fetchval(SQL["warehouses"])
         warehouses = {each.code: each for each in _warehouses.validate_json(rows)}
         if unknown := [sku for sku in items if sku not in products]:
             message = f"the shop has no product {listed(unknown)} to weigh; import it and retry"

@@ -1,0 +1,93 @@
+"""`reach shop print`."""
+
+import asyncio
+import sys
+from datetime import datetime
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from reach_agents import Client, ReachError, Task
+from reach_fulfillment.actions import find_order
+from reach_fulfillment.messages import StockLevels
+from reach_fulfillment.orders import MAX_LINES, Progress
+from reach_fulfillment.paperwork import folder
+from reach_fulfillment.paperwork.papers import Slip, slips_of
+from reach_fulfillment.wording import listed
+
+from .output import show
+
+# In the order of an order's life, so that one which moves on meanwhile is not missed.
+_WAITING = ("planned", "part_shipped")
+
+
+def print_papers(
+    orders: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="ORDER...", help="Ids, keys or aliases; else every planned order."),
+    ] = None,
+    warehouse: Annotated[str | None, typer.Option(help="Only this warehouse's parcels.")] = None,
+    output: Annotated[
+        Path,
+        typer.Option("--output", "-o", file_okay=False, help="The last run's pages are removed."),
+    ] = Path("print"),
+) -> None:
+    """Write a pick list for each warehouse, and a packing slip for each parcel still to leave."""
+    from reach_fulfillment.paperwork.pages import render
+
+    try:
+        # First, so that a run which fails leaves no old slips to be printed in place of its own.
+        folder.clear(output)
+        slips, names = asyncio.run(_gather(orders or [], warehouse))
+        folder.write(output, files := render(slips, names, datetime.now().astimezone()))
+    except OSError as error:
+        raise ReachError("invalid_input", f"{error}; choose another folder with -o") from None
+    for name in files:
+        show(str(output / name))
+    if slips:
+        count = f"{len(slips):,} packing slip{'s' * (len(slips) > 1)}"
+        show(f"Wrote {count}. Open the files in a browser to print them.", err=True)
+
+
+async def _gather(orders: list[str], warehouse: str | None) -> tuple[list[Slip], dict[str, str]]:
+    async with Client() as reach:
+        tasks = [await _named(reach, name) for name in orders] or await _waiting(reach)
+        waiting = [
+            slip
+            for task in {task.id: task for task in tasks}.values()
+            for slip in slips_of(Progress.model_validate(task.data), task.id, task.key)
+        ]
+        slips = [
+            slip
+            for slip in waiting
+            if not warehouse or slip.parcel.warehouse.lower() == warehouse.lower()
+        ]
+        if not waiting:
+            show("No order is waiting to leave.", err=True)
+        elif not slips:
+            others = listed(sorted({slip.parcel.warehouse for slip in waiting}))
+            show(f"No parcel is waiting in {warehouse}, only in {others}.", err=True)
+        return slips, await _names(reach, sorted({sku for s in slips for sku in s.parcel.items}))
+
+
+async def _named(reach: Client, name: str) -> Task:
+    task = await find_order(reach, name)
+    if task.test or task.state not in _WAITING:
+        problem = f"order {name} is {'a test' if task.test else task.state}"
+        raise ReachError("invalid_input", f"{problem}; only a real, planned order is packed")
+    return task
+
+
+async def _waiting(reach: Client) -> list[Task]:
+    found = [await reach.tasks(workflow="order", state=s, limit=sys.maxsize) for s in _WAITING]
+    return sorted((task for tasks in found for task in tasks if not task.test), key=lambda t: t.id)
+
+
+async def _names(reach: Client, skus: list[str]) -> dict[str, str]:
+    names: dict[str, str] = {}
+    for start in range(0, len(skus), MAX_LINES):
+        some = {"skus": skus[start : start + MAX_LINES]}
+        stock = await reach.call("stock.check", some, agent="fulfillment")
+        names |= {sku: p.name for sku, p in StockLevels.model_validate(stock.data).products.items()}
+    return names

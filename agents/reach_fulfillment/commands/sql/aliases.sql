@@ -1,1 +1,0 @@
-SELECT word, sku FROM shop.learned_aliases ORDER BY word

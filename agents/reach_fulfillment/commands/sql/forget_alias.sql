@@ -1,1 +1,0 @@
-DELETE FROM shop.learned_aliases WHERE word = $1 RETURNING word

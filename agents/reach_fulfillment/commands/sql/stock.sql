@@ -1,1 +1,0 @@
-SELECT sku, warehouse, on_hand, reserved, available FROM shop.stock ORDER BY sku, warehouse

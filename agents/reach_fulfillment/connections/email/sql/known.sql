@@ -1,1 +1,0 @@
-SELECT mark FROM shop.known_mails WHERE mark = ANY($1::bytea[]);

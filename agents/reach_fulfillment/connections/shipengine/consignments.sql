@@ -1,0 +1,2 @@
+-- name: warehouses
+SELECT coalesce(json_agg(warehouses ORDER BY code), '[]')::text FROM shop.warehouses

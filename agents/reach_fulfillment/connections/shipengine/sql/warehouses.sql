@@ -1,1 +1,0 @@
-SELECT coalesce(json_agg(warehouses ORDER BY code), '[]')::text FROM shop.warehouses

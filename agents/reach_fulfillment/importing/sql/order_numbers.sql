@@ -1,4 +1,0 @@
--- The rest of a backordered order goes by its parent's key.
-SELECT task.id, coalesce(task.key, parent.key, task.id)
-FROM reach.tasks AS task LEFT JOIN reach.tasks AS parent ON parent.id = task.parent_id
-WHERE task.id = ANY ($1)

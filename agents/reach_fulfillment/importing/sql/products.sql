@@ -1,1 +1,0 @@
-SELECT sku, name, aliases, price, weight_kg, substitute FROM shop.products

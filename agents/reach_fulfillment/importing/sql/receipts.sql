@@ -1,1 +1,0 @@
-SELECT fingerprint, at FROM shop.receipts

@@ -1,1 +1,0 @@
-SELECT to_regclass('reach.tasks') IS NOT NULL

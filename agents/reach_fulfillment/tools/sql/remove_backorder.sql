@@ -1,1 +1,0 @@
-DELETE FROM shop.backorders WHERE id = $1 RETURNING true

@@ -1,1 +1,0 @@
-UPDATE shop.version SET version = $1
