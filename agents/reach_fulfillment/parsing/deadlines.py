@@ -24,7 +24,11 @@ _TIME = re.compile(
     r"\b(?:at |by )?(?:\d\d?(?:[:.]\d\d)? ?[ap]m\b|\d\d?:\d\d\b|noon\b|midday\b)"
     r"|[\d一二两三四五六七八九十]{1,3}点(?:半|钟)?(?=[之以]?前|[送到,])"
 )
-_NOT_BEFORE = re.compile(r"\b(?:after|until|till|not before|no earlier than|from) $")
+_NOT_BEFORE = re.compile(
+    r"\b(?:after|until|till|not before|no earlier than|from|only(?: on)?|not on) $"
+)
+_SENT_ON = re.compile(r"\b(?:ship|dispatch|despatch|post|send)(?: it| them)?(?: out)? on $")
+_ONLY_THEN = re.compile(r" only\b| onwards?\b| exactly\b| or later\b|[之以]?后|再|才")
 _NEGATED = re.compile(r"(?:\bnot|instead of|不是) ?(?:by |on )?\x06* ?$")
 _VAGUE = re.compile(
     r"\b(?:by|before) (?:yesterday|easter|thanksgiving|next month|next year)\b"
@@ -65,7 +69,8 @@ def _dated(unread: str, match: re.Match[str], day: date | None) -> Dated:
     after = _DUE_AFTER.match(unread, match.end())
     assert after
     limit, denial, due = (cue.search(before) for cue in (_NOT_BEFORE, _NEGATED, _DUE_BEFORE))
-    lead = limit or denial or due or _LEAD_IN.search(before)
+    limit = limit or _SENT_ON.search(before) or _ONLY_THEN.match(unread, after.end())
+    lead = denial or due or _LEAD_IN.search(before)
     start = match.start() - (len(lead[0]) if lead else 0)
     # A limit keeps its "until" in sight, so that no remark can take it for a plain date.
     return Dated(

@@ -13,7 +13,7 @@ from .chinese_addresses import chinese_addresses
 from .deadlines import CORRECTION
 from .lexicon import is_grammar
 from .page import MARKS, NAMED, Mark, Page, Span
-from .postal import HOUSE, POSTCODE, Cued, address_end, parts_from
+from .postal import HOUSE, POSTCODE, Cued, address_end, has_street, parts_from
 from .results import Doubt
 from .tokens import HAN
 
@@ -47,6 +47,7 @@ _RECIPIENT = re.compile(
     rf"(?P<taker>[{HAN}]{{2,3}})收(?=[,. ]|$)|给?(?P<titled>[{HAN}](?:先生|女士|小姐))收?"
 )
 _ABOVE = re.compile(r"\bto (?:the (?:address (?:above|below)|above address)|this address)")
+_PERSON = re.compile(r"[A-Z][\w'.]*(?: [A-Z][\w'.]*){0,3}")
 _BELOW = re.compile(r"\bto (?:the|my|our) address (?:below|in my signature)")
 _NEAR = frozenset({"in ", "at "})
 _NEGATED = re.compile(r"(?:\bnot|n't (?:send|ship)(?: it| them)?|instead of|不要|不是|别|不) ?$")
@@ -117,6 +118,13 @@ def _one_address(written: list[str]) -> str | None:
     """A town may be named twice, or apart from its street. Two of either are rivals."""
     if len(written) < 2:
         return next(iter(written), None)
+    if (
+        len(written) == 2
+        and _PERSON.fullmatch(written[0])
+        and has_street(written[1].lower())
+        and not is_place_name(written[0])
+    ):
+        return ", ".join(written)  # "to Sam Reed at 4 Mill Road"
     towns = {text: find_place(text) for text in written}
     places = [text for text, town in towns.items() if town] or list(towns)
     streets = [text for text in towns if re.search(r"\d", text)]

@@ -19,6 +19,9 @@ _IDLE = frozenset(
 
 def candidates(phrase: Phrase, catalog: Catalog) -> tuple[Reason, list[str]]:
     """What a phrase that names no single product may mean."""
+    is_qualified = phrase.before and not catalog.containing([w.key for w in terms_of(phrase.words)])
+    if phrase.mention and is_qualified and not catalog.makes_to_order(phrase.mention.product):
+        return "unknown_item", phrase.mention.skus[:MOST_CANDIDATES]
     if phrase.mention and (len(phrase.mention.skus) > 1 or phrase.mention.guessed):
         return "ambiguous_item", phrase.mention.skus[:MOST_CANDIDATES]
     names = catalog.containing([word.key for word in terms_of(phrase.words)])

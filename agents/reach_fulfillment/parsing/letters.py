@@ -7,7 +7,7 @@ from .counts import read_count
 from .lexicon import ROLES, Role, is_grammar
 from .page import MARKS, NAMED, Mark, Page, Span
 from .postal import has_street
-from .remarks import ORDER_WORDS
+from .remarks import ORDER_WORDS, WORDS
 from .tokens import HAN, fold, tokenize
 
 MOST_SIGNATURE_LINES = 12
@@ -100,11 +100,12 @@ _HAN_SIGNATURE = re.compile(
     rf"[{HAN}]{{0,16}}(?:公司|部|经理|主管|店|学校|中心|商行)"
     rf"|[王李张刘陈杨黄赵吴周徐孙马朱胡郭何林高罗郑梁谢宋唐许韩冯邓曹彭曾肖田董潘袁蔡蒋余于杜叶程魏苏吕丁任卢姚沈钟姜崔谭陆范汪廖石金韦贾夏方邹熊白孟秦邱侯江尹薛闫雷龙史陶贺毛郝顾龚邵万钱戴严莫孔小老阿][{HAN}]{{1,2}}"
 )
+_COUNTED = WORDS["people"] | WORDS["premises"]
 _HEADCOUNT = re.compile(
     r"(?:\b(?:we have|we've got|we have got|there are|we are|we're|for(?: each of| all)?"
     r"(?: our| my| the)?)(?: a team of)? (?P<count>\w{1,9})(?: new)?"
     r"|^(?P<bare>\d{1,4})(?: new)?) "
-    r"(?:(?:staff |team )?members(?: of staff)?|staff|people|children|of us|[a-z]{3,15}s)\b"
+    r"(?:(?:staff |team )?members(?: of staff)?|staff|people|children|of us|(?P<noun>[a-z]{3,15}s))\b"
     r"(?: starting| joining)?"
     r"|(?:我们|公司|店里|班里|宿舍|部门)*(?:一?共有?|有)?"
     r"(?P<han>[\d一二两三四五六七八九十]{1,4})[个名位]?(?:员工|同事|学生|人)(?=,)",
@@ -183,7 +184,7 @@ def strike_headcount(page: Page) -> int | None:
     """How many people "2 each" is for, if the message says "each" and gives one such number."""
     if not re.search(r"\b(?:each|apiece|per (?:person|head))\b|每人", page.unread):
         return None
-    found = page.find(_HEADCOUNT)
+    found = [m for m in page.find(_HEADCOUNT) if not m["noun"] or m["noun"] in _COUNTED]
     tokens = (
         tokenize(found[0]["count"] or found[0]["bare"] or found[0]["han"])
         if len(found) == 1

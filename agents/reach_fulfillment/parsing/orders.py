@@ -58,7 +58,11 @@ def parse_order(
     if _is_about_an_order(order, mail):
         quote = " ".join((mail.body.strip() or mail.subject)[:LONGEST_QUOTE].split())
         order.doubts.insert(0, Doubt(text=quote, reason="about_an_order"))
-    order.references = references_in(written, fold(written))
+    order.references = [
+        each
+        for each in references_in(written, fold(written))
+        if each not in (order.destination or "")
+    ]
     if order.destination:
         found = locate(order.destination, home)
         if isinstance(found, Unclear):

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from .basket import Item
+from .catalog import Catalog
 from .cues import Stance, clause_cues
 from .items import is_certain
 from .lexicon import EXTRAS, INGREDIENTS, PORTIONS, Role
@@ -45,19 +46,9 @@ def order(progress: Progress, phrase: Phrase, mention: Mention, following: Phras
             return
     mention = in_its_packing(phrase, mention, progress.catalog)
     listing = bool(following and following.before and not following.counted)
-    # "A sweet tea" is not sweet potato fries and a tea.
-    touches = (
-        following
-        and following.mention
-        and not (following.cues or following.counted or following.before or phrase.after)
-    )
-    if (
-        touches
-        and (
-            mention.partial
-            or (not progress.catalog.makes_to_order(mention.product) and not following.counted)
-        )
-    ) or not is_certain(phrase, mention, progress.catalog, listing=listing):
+    if _runs_into(phrase, mention, following, progress.catalog) or not is_certain(
+        phrase, mention, progress.catalog, listing=listing
+    ):
         progress.doubt_product(phrase)
         return
 
@@ -96,6 +87,16 @@ def order(progress: Progress, phrase: Phrase, mention: Mention, following: Phras
         basket.add(line := Item(mention, quantity))
     progress.qualify(line, phrase)
     progress.stance = Stance(noting=bool(phrase.after))
+
+
+def _runs_into(
+    phrase: Phrase, mention: Mention, following: Phrase | None, catalog: Catalog
+) -> bool:
+    """Whether this name and the next may be one thing: "a sweet tea", "a kettle lamp"."""
+    if not (following and following.mention) or phrase.after:
+        return False
+    touches = not (following.cues or following.counted or following.before)
+    return touches and (mention.partial or not catalog.makes_to_order(mention.product))
 
 
 def _finish_note(progress: Progress, phrase: Phrase) -> None:

@@ -34,6 +34,11 @@ def _read_sentence(progress: Progress, sentence: list[Phrase]) -> None:
     progress.stance = Stance(edit=progress.stance.edit)
     progress.sentence_roles = {role for phrase in sentence for role in phrase.roles}
     progress.note_is_open = False
+    # In "2 aprons and a cap each", the "each" may or may not reach the aprons.
+    if progress.people and Role.EACH in progress.sentence_roles:
+        for phrase in sentence:
+            if phrase.mention and not phrase.each:
+                progress.doubt(phrase, "unclear_quantity")
     # Bare words that lead up to "on it" qualify a line: "I'd like olives and basil on that".
     garnished = max((at for at, p in enumerate(sentence) if Role.ONTO in p.roles), default=0)
     for position, (phrase, following) in enumerate(zip_longest(sentence, sentence[1:])):

@@ -24,15 +24,15 @@ def complete(sentences: list[list[Phrase]], catalog: Catalog) -> list[list[Phras
                 head = phrase
             elif not _is_options(phrase, catalog):
                 head = head if not phrase.before else None
-            elif (found := _borrowed(phrase, head, ahead, catalog)) and found[0].mention:
-                source, mention = found
+            elif found := _borrowed(phrase, head, ahead, catalog):
+                source, whole, mention = found
                 if Role.SAME in phrase.roles and not phrase.counted:
                     phrase.counted, phrase.pack = source.counted, source.pack
                     phrase.cues = [cue for cue in phrase.cues if cue.role is not Role.SAME]
-                is_heading = len(source.mention.skus) > 1 and source is head
+                is_heading = len(whole.skus) > 1 and source is head
                 if is_heading and not phrase.counted and not (shares and len(mention.skus) == 1):
-                    if _narrows(phrase, source.mention) or id(source) in runs:
-                        source.mention = replace(mention, tokens=source.mention.tokens)
+                    if _narrows(phrase, whole) or id(source) in runs:
+                        source.mention = replace(mention, tokens=whole.tokens)
                         spent.add(id(phrase))
                     if id(source) in runs and len(mention.skus) == 1:
                         spent.discard(id(phrase))
@@ -40,9 +40,7 @@ def complete(sentences: list[list[Phrase]], catalog: Catalog) -> list[list[Phras
                     phrase.mention, phrase.before = mention, []
                     if is_heading:
                         runs.setdefault(id(source), (source, []))[1].append(phrase)
-                        source.mention = replace(
-                            source.mention, keys=_kept(source.mention, mention)
-                        )
+                        source.mention = replace(whole, keys=_kept(whole, mention))
     spent |= {id(heading) for heading, run in runs.values() if _only_heads(heading, run)}
     return [_share_counts(_without(sentence, spent)) for sentence in _with_their_lists(sentences)]
 
@@ -79,14 +77,14 @@ def _is_options(phrase: Phrase, catalog: Catalog) -> bool:
 
 def _borrowed(
     phrase: Phrase, head: Phrase | None, ahead: Phrase | None, catalog: Catalog
-) -> tuple[Phrase, Mention] | None:
-    """The neighbour whose product comes in these options. If both do, and differ, neither."""
+) -> tuple[Phrase, Mention, Mention] | None:
+    """The neighbour that comes in these options, its product, and that product in them."""
     found = [
-        (source, mention)
+        (source, source.mention, mention)
         for source in (head, ahead if ahead and ahead.counted and phrase.counted else None)
         if source and source.mention and (mention := _variant(source.mention, phrase, catalog))
     ]
-    if len(found) == 2 and ahead and ahead.mention and found[0][1].skus != found[1][1].skus:
+    if len(found) == 2 and ahead and ahead.mention and found[0][2].skus != found[1][2].skus:
         parallel = kind_of(ahead.mention.tokens[0].key) == kind_of(phrase.words[0].key)
         if parallel and Role.AND in ahead.roles:
             return None

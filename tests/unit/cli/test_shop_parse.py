@@ -18,3 +18,12 @@ def test_a_line_with_no_text_is_named(offline, tmp_path):
     result = offline("shop", "parse", "--products", "p.csv", "--file", "o.jsonl")
     assert (result.returncode, result.stdout) == (1, "")
     assert "o.jsonl line 2" in result.stderr
+
+
+def test_the_warehouses_decide_a_town_and_the_time_a_deadline(offline, tmp_path):
+    (tmp_path / "p.csv").write_text("sku,name\nM,Mug\n")
+    (tmp_path / "w.csv").write_text("code,city,country\nW,Sydney,AU\n")
+    options = ["--products", "p.csv", "--warehouses", "w.csv", "--now", "2027-01-04T12:00"]
+    result = offline("shop", "parse", *options, "--json", "2 mugs to Newcastle by Friday")
+    order = json.loads(result.stdout)
+    assert (order["place"]["country"], order["deadline"]) == ("AU", "2027-01-08")

@@ -18,7 +18,10 @@ from reach_fulfillment.parsing import find_place
         ("a kettle for delivery in York", "York"),
         ("I'm in Bristol and need a kettle", "Bristol"),
         ("a kettle to Stoke-on-Trent on Friday", "Stoke-on-Trent"),
-        ("a kettle to Little Snoring", "Little Snoring"),
+        ("a kettle to Sam Reed at 4 Mill Road, Leeds", "Sam Reed, 4 Mill Road, Leeds"),
+        ("a kettle. Rose Cottage, 4 Mill Road, Leeds", "Rose Cottage, 4 Mill Road, Leeds"),
+        ("a kettle\nBill to: 1 Quay St, Bristol\nShip to: Leeds", "Leeds"),
+        ("a kettle to Leeds\n\nRegards,\nSam Reed\n1 Quay St, Bristol BS1 2JL", "Leeds"),
         ("a kettle to Sam Reed, Flat 3, 12 High St, Leeds", "Sam Reed, Flat 3, 12 High St, Leeds"),
         ("a kettle to 350 5th Ave, New York, NY 10118", "350 5th Ave, New York, NY 10118"),
         ("a kettle to Portland, OR", "Portland, OR"),
@@ -41,7 +44,30 @@ from reach_fulfillment.parsing import find_place
 )
 def test_the_destination_is_kept_as_written(parse, text, destination):
     parsed = parse(text)
-    assert (parsed.destination, parsed.question) == (destination, None)
+    assert parsed.destination == destination
+    assert {doubt.reason for doubt in parsed.doubts} <= {"unclear_destination"}
+    assert bool(parsed.place) == bool(destination and not parsed.doubts)
+
+
+def test_a_place_that_is_unclear_is_kept_and_asked_about(parse):
+    parsed = parse("a kettle to Nowhereville")
+    assert (parsed.destination, parsed.place) == ("Nowhereville", None)
+    assert [doubt.reason for doubt in parsed.doubts] == ["unclear_destination"]
+
+
+@pytest.mark.parametrize(
+    ("remark", "note"),
+    [
+        ("Please gift wrap it", "Please gift wrap it"),
+        ("Leave it at reception", "Leave it at reception"),
+        ("We are closed on Monday", "We are closed on Monday"),
+        ("请放前台", "请放前台"),
+        ("Please confirm by Monday", None),
+    ],
+)
+def test_a_packing_or_delivery_note_is_kept_and_sets_no_deadline(parse, remark, note):
+    parsed = parse(f"A kettle to Leeds. {remark}.")
+    assert (parsed.note, parsed.deadline, parsed.question) == (note, None, None)
 
 
 @pytest.mark.parametrize(

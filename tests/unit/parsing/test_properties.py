@@ -1,6 +1,8 @@
 import random
+import re
 import time
 from collections import Counter
+from pydoc_data.topics import topics
 
 import pytest
 from hypothesis import given, settings
@@ -8,6 +10,7 @@ from hypothesis import strategies as st
 
 from reach_fulfillment.parsing import Catalog, Product
 from reach_fulfillment.parsing.lexicon import ROLES
+from reach_fulfillment.parsing.remarks import EVERYDAY
 
 NAMES = [
     f"{look} {thing}"
@@ -61,6 +64,66 @@ def test_a_typo_never_orders_another_product(ordered):
         assert isinstance(found, str) or found == {f"P-{number}": 7}, text
 
 
+CLEAN_ORDERS = [
+    "Please send 2 blue mugs and 3 kettles to Leeds by Friday",
+    "Could we have 4 x Teapot, delivered to 4 Mill Road, Leeds LS1 4AB by 12 March",
+    "请发两个水壶到上海，周五前送到",
+]
+PLACINGS = [
+    "{order}. {clause}.",
+    "{clause}. {order}.",
+    "{order}, {clause}",
+    "{order}\n\nThanks\n{clause}",
+]
+# Python's own manual is a few thousand English words that nobody chose for this.
+PROSE = sorted(set(re.findall(r"\b[a-z]{2,12}\b", " ".join(topics.values()))))
+
+
+def made_up_word(chance):
+    return "".join(chance.choice("bdfgkmnprtvz") + chance.choice("aeiou") for _ in range(3))
+
+
+def arbitrary_clause(chance):
+    """Open vocabulary, mixed with the words that the parser knows and so might skip."""
+    if chance.random() < 0.15:
+        return "".join(chr(chance.randint(0x4E00, 0x62FF)) for _ in range(chance.randint(2, 8)))
+    pools = [PROSE, sorted(EVERYDAY), [e.replace("_", " ") for e in ROLES], [made_up_word(chance)]]
+    words = [chance.choice(chance.choice(pools)) for _ in range(chance.randint(1, 7))]
+    return chance.choice([str, str.capitalize, str.title])(" ".join(words))
+
+
+def what_ships(parsed):
+    return [(line.sku, line.quantity) for line in parsed.lines], parsed.place, parsed.deadline
+
+
+def test_an_added_clause_changes_nothing_that_ships_or_is_asked_about(parse):
+    chance = random.Random(15)
+    clean = {order: parse(order) for order in CLEAN_ORDERS}
+    assert all(
+        parsed.place and parsed.deadline and not parsed.question for parsed in clean.values()
+    )
+    for _ in range(1500):
+        order = chance.choice(CLEAN_ORDERS)
+        text = chance.choice(PLACINGS).format(order=order, clause=arbitrary_clause(chance))
+        parsed = parse(text)
+        assert parsed.question or what_ships(parsed) == what_ships(clean[order]), text
+
+
+def test_a_clause_with_an_unknown_verb_is_always_asked_about(parse):
+    chance = random.Random(16)
+    frames = [
+        "please {} them",
+        "we have {}ed",
+        "{} the order first",
+        "my manager will {} it",
+        "we {} the shop",
+    ]
+    for _ in range(300):
+        clause = chance.choice(frames).format(made_up_word(chance))
+        text = chance.choice(PLACINGS).format(order=chance.choice(CLEAN_ORDERS), clause=clause)
+        assert parse(text).question, text
+
+
 def test_700_lines_are_all_read(ordered):
     lines, _, expected = random_order(random.Random(10), 700)
     assert ordered("\n".join(lines), CATALOG) == expected
@@ -93,7 +156,19 @@ def test_any_text_gives_lines_or_a_question_that_can_be_stored(parse, text):
             "not ",
             "blue ",
         ],
-        *["to Leeds ", "by Friday ", "a latte with ham ", "thanks\n", "到", "两", "两个水壶到上海"],
+        *[
+            "to Leeds ",
+            "by Friday ",
+            "a latte with ham ",
+            "for our new shop and ",
+            "4 Mill Road, ",
+            "From: a\n",
+            "2 S, ",
+            "thanks\n",
+            "到",
+            "两",
+            "两个水壶到上海",
+        ],
     ],
 )
 def test_time_grows_in_step_with_the_text(parse, piece):

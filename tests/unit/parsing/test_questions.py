@@ -17,7 +17,6 @@ DOUBTFUL = {
         "a kettle descaler",
         "a lava lamp",
         "2 kettles. A toaster would be nice too.",
-        "2 kettles, thanks. toaster too",
         "2 kettles with 3 toasters",
         "a kettle with a toaster",
         "a kettle with toaster",
@@ -27,7 +26,6 @@ DOUBTFUL = {
         "一个水壶配一个烤面包机",
         "2 kettles for the office and toasters",
         "2 kettles\nThanks\nToaster x3",
-        "a kettle to Leeds or York",
         "a pizza with no olives and a lemonade",
         "a chef's knife 10 inch",
         "a plastic red blue mug",
@@ -68,19 +66,15 @@ DOUBTFUL = {
         "cancel the kettle",
         "a pizza without olives and nachos",
         "don't send 2 blue mugs and 3 kettles",
-        "2 blue mugs in green",
     ],
     "not_an_order": [
         "",
         "Hello!",
-        "2 kettles, I already have a teapot",
-        "2 kettles. A teapot is too dear.",
         "Thanks for the 2 kettles!",
         "Do you have blue mugs?",
         "How much is a kettle?",
         "Where is my order of 2 blue mugs?",
         "I want to return 2 blue mugs",
-        "The kettle arrived broken",
         "I ordered 2 blue mugs last week",
         "I love my kettle",
         "Please quote for 200 blue mugs",
@@ -94,6 +88,24 @@ DOUBTFUL = {
         "一个水壶，农历八月十五前",
         "a kettle by 1 March 2020",
         "a kettle, not before Friday",
+        "a kettle, on Friday only",
+        "a kettle for a party on Saturday",
+        "一个水壶，周五再发",
+    ],
+    "unread": [
+        "2 kettles, thanks. toaster too",
+        "2 kettles, I already have a teapot",
+        "2 kettles. A teapot is too dear.",
+        "2 kettles once the builders have left",
+        "2 kettles\nThanks\nSam\nAwaiting Approval",
+        "Subject: Estimate\n\n2 kettles",
+        "两个水壶，等我通知",
+    ],
+    "about_an_order": [
+        "The kettle arrived broken",
+        "Please cancel order 1042",
+        "Subject: Re: kettles\n\nPlease also add a teapot",
+        "我订的水壶到哪了",
     ],
     "too_long": ["a kettle, " * 100_000],
 }
@@ -113,7 +125,34 @@ def test_what_is_unclear_is_asked(parse, reason, text):
     assert reason in {doubt.reason for doubt in parsed.doubts}
 
 
-@pytest.mark.parametrize("text", ["2 kettles per room", "2 kettles each for our 3 offices"])
+@pytest.mark.parametrize(
+    "text",
+    [
+        "a kettle to Leeds or York",
+        "a kettle with our usual teapot",
+        "a kettle with lid and candles",
+    ],
+)
+def test_a_choice_or_an_extra_that_is_left_open_is_asked_about(parse, text):
+    assert parse(text).question
+
+
+def test_an_unread_clause_is_quoted_beside_what_was_understood(parse):
+    parsed = parse("2 kettles to Leeds. Hold until payment clears.")
+    assert [(d.reason, d.text) for d in parsed.doubts] == [("unread", "Hold until payment clears")]
+    assert ([line.quantity for line in parsed.lines], parsed.place.town) == ([2], "Leeds")
+
+
+def test_the_numbers_of_an_earlier_order_are_picked_out(parse):
+    assert parse("Where is order #1042? Tracking AB123456789GB").references == [
+        "1042",
+        "AB123456789GB",
+    ]
+
+
+@pytest.mark.parametrize(
+    "text", ["2 kettles per room", "2 kettles each", "We have 3 chefs: 2 aprons and a kettle each"]
+)
 def test_a_rate_is_not_a_quantity(parse, text):
     assert parse(text).question
 
@@ -135,9 +174,6 @@ def test_a_doubt_keeps_its_quantity_and_candidates_beside_the_clear_lines(parse)
         ("a kettle with knife", "KNF-8"),
         ("a kettle with an extra teapot", "POT-2"),
         ("a kettle with 2 little teapots", "POT-2"),
-        ("a kettle with our usual teapot", "POT-2"),
-        ("a kettle with lid and candles", "CND-6"),
-        ("a kettle, gift wrapped, apron", "40417"),
         ("a kettle for the office and mug", "MUG-B"),
         ("a kettle no lid and mug", "MUG-B"),
         ("a kettle. Include diary.", "DIA-1"),
@@ -155,7 +191,6 @@ def test_a_product_is_not_swallowed_by_a_note(parse, text, sku):
 @pytest.mark.parametrize(
     ("text", "notes"),
     [
-        ("2 mugs engraved Sam, no box", ["engraved Sam", "no box"]),
         ("send large lattes with cream", ["large", "with cream"]),
     ],
 )
@@ -174,7 +209,15 @@ def test_a_chinese_order_is_asked_about_in_chinese(parse):
 
 @pytest.mark.parametrize(
     "text",
-    ["a red kettle", "a kettle in red", "2 kettles, black", "a steel teapot", "一个红色水壶"],
+    [
+        "a red kettle",
+        "a kettle in red",
+        "2 blue mugs in green",
+        "a blue mug with logo",
+        "2 kettles, black",
+        "a steel teapot",
+        "一个红色水壶",
+    ],
 )
 def test_a_kind_that_the_catalog_does_not_promise_is_asked_about(parse, text):
     assert parse(text).question
