@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import random
+from pathlib import Path
 from uuid import uuid4
 
 import asyncpg
@@ -206,7 +207,9 @@ async def test_counts_that_race_orders_keep_the_books_balanced():
 async def first_version(stack, reservations):
     """A shop with 100 lamps on sale, and a (task, units, labelled, released) for each order."""
     connection = await asyncpg.connect(stack.database_url)
-    await connection.execute(database.sql("migrations/0001_initial"))
+    await connection.execute(
+        (Path(database.__file__).parent / "migrations/0001_initial.sql").read_text()
+    )
     await connection.execute(
         """
         INSERT INTO shop.products VALUES ('LAMP', 'Lamp', '{}', 1, 1);

@@ -11,9 +11,9 @@ CATALOG = Catalog([Product("KETTLE", "Kettle")])
 STREET = "4 Mill Lane, Leeds LS1 4AB"
 
 
-def passes(text, claims, reason="unread", **known):
+def passes(text, findings, reason="unread", **known):
     draft = Draft(doubts=[Doubt(text=text, reason=reason)], **known)
-    findings = check(Reading(**claims), draft, CATALOG, MONDAY, ["GB"])
+    findings = check(Reading(**findings), draft, CATALOG, MONDAY, ["GB"])
     return any(found.checks_out for found in findings)
 
 
@@ -22,7 +22,7 @@ def kettles(quote, quantity):
 
 
 @pytest.mark.parametrize(
-    ("text", "claims", "expected"),
+    ("text", "findings", "expected"),
     [
         (STREET, {"address": STREET}, True),
         (f"never to {STREET}", {"address": STREET}, False),
@@ -39,8 +39,8 @@ def kettles(quote, quantity):
         ("lovely weather…", {"harmless": ["lovely weather"]}, False),
     ],
 )
-def test_a_claim_must_match_and_cover_the_words_that_it_quotes(text, claims, expected):
-    assert passes(text, claims) == expected
+def test_a_claim_must_match_and_cover_the_words_that_it_quotes(text, findings, expected):
+    assert passes(text, findings) == expected
 
 
 def test_a_model_neither_replaces_an_address_nor_picks_between_rivals():
