@@ -28,7 +28,7 @@ def follow(stance: Stance, phrase: Phrase) -> Stance:
             case Role.COMMA if negated_here and stance.negation is Role.NOT:  # "no, three"
                 stance = replace(stance, negation=None, edit=Role.CORRECT)
                 negated_here = False
-            case Role.COMMA | Role.BUT:
+            case Role.COMMA | Role.BUT if not negated_here:
                 stance = replace(stance, negation=None)
             case Role.REQUEST | Role.MORE if not negated_here:
                 if Role.WITH not in phrase.roles or phrase.counted:

@@ -3,15 +3,18 @@
 from collections.abc import Collection, Iterator
 
 from .catalog import LABELS, Catalog, Name, terms_of
+from .counts import leads_to_of
 from .lexicon import (
     ARTICLES,
     EXTRAS,
     INGREDIENTS,
     LINKS,
+    PACKS,
     PLAIN,
     ROLES,
     SHORTHANDS,
     STYLES,
+    UNITS,
     Role,
     is_grammar,
     longest_entry,
@@ -64,6 +67,13 @@ def _after(tokens: list[Token], position: int, mention: Mention) -> int:
 def _described_at(
     tokens: list[Token], start: int, whole: dict[int, Mention], catalog: Catalog
 ) -> Mention | None:
+    if (
+        tokens[start].word in UNITS | PACKS
+        and leads_to_of(tokens, start + 1)
+        and tokens[start].start not in whole
+        and tokens[start].key != "set"
+    ):
+        return None  # "3 bags of beans" are no tote bags
     best = None
     for end, keys, inner in _stretches(tokens, start, whole, catalog):
         said = tokens[start:end]

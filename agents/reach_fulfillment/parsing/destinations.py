@@ -27,7 +27,7 @@ _CUE = re.compile(
     r"|\bto(?: this address| the following address)?(?: ?: ?\n{0,2}| ?\n))"
     r"|\b(?:(?:(?:for )?delivery|shipping|going) )?(?P<to>to) (?!place )|\b(?<=deliver )(?=c/o )"
     r"|\b(?:for delivery in|(?:we're|we are|i'm|i am)(?: based)? (?:in|at)|"
-    r"(?:i live|based|located) in|in|for|at|not) "
+    r"(?:i live|based|located) in|(?:in|for)(?! (?:march|may|august)\b)|at|not) "
     rf"|^(?={HOUSE})|-> ?",
     re.M,
 )
@@ -39,7 +39,7 @@ _PREMISES = re.compile(
     rf"(?:re|er)))(?: in | at |[,:]\s)|(?:my|our|the(?= \w+ (?:{_SITES})\b)) (?:new )?"
 )
 _RECIPIENT = re.compile(
-    r"\b(?:attn|attention|fao|for the attention of|recipient|(?<![^\n])"
+    r"\b(?:attn|attention|fao|c/o|for the attention of|recipient|(?<![^\n])"
     r"(?:name|company|contact)(?= ?:))[.: ]{1,3}"
     r"(?P<name>(?!of\b)[a-z'-]{2,20}(?: (?!and|by|to|please|at)[a-z&'-]{1,20}){0,3})"
     r"(?= ?(?:[,.;)\n]|$|[\x02-\x11]))"

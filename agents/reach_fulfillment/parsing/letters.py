@@ -1,111 +1,27 @@
-"""The parts of a letter that order nothing: names, signatures, contacts, references, prices."""
+"""The parts of a letter that order nothing: greetings, contacts, references, prices."""
 
 import re
 from collections.abc import Iterator
 
 from .counts import read_count
-from .lexicon import ROLES, Role, is_grammar
-from .page import MARKS, NAMED, Mark, Page, Span
-from .postal import has_street
-from .remarks import ORDER_WORDS, WORDS
-from .tokens import HAN, fold, tokenize
+from .page import NAMED, Mark, Page, Span
+from .remarks import WORDS
+from .signatures import is_a_name
+from .tokens import HAN, tokenize
 
-MOST_SIGNATURE_LINES = 12
-_SIGN_OFF = re.compile(
-    r"(?:^|(?<=[.!?,] )|(?<=[ ,.!])(?=thank|cheers|谢谢))"
-    r"(?:(?:(?:with )?(?:kind|kindest|best|warm|warmest|many) )?(?:regards|wishes|rgds)|cheers"
-    r"|(?:all the )?best"
-    r"|(?:many |with )?thanks"
-    r"(?: again| so much| a lot| in advance| (?:and|&) (?:best |kind )?regards)?|thank you"
-    r"(?: very much| so much)?"
-    r"|(?:yours )?(?:sincerely|faithfully|truly)|yours|warmly|br|thx|ta|thanking you|stay "
-    r"(?:warm|safe|well)|take care|speak soon|cordialement|saludos"
-    r"|mit freundlichen gru[sß]{1,2}en|祝[^\n]{2,8}|--|此致|敬礼|谢谢|多谢|祝好|顺祝商祺)"
-    r"(?:[,.! ]{0,3}$|[,.!-]{0,2} ?(?<![a-z])(?=(?!for |you )(?:[a-z]\. )?[^\n.!?]{2,60}\.?$))",
-    re.M,
-)
-_DASHED_NAME = re.compile(r"(?:^|(?<= ))-{1,2} ?(?=[a-z]{2,15}(?: [a-z]{2,15})?\s{0,9}\Z)", re.M)
-_BARE_NAME = re.compile(
-    r"(?:^|(?<=[.!?] ))[A-Z][a-z']{0,15}(?:[ -][A-Z][a-z']{1,15}){0,2}(?: xx?)?(?= *(?:$|\|))", re.M
-)
 _GREETING = re.compile(
     r"^[ \t]*(?:(?:hi|hiya|hello|hey|dear|(?:good )?(?:morning|afternoon|evening))"
     r"(?P<name>(?: (?:mrs?\.|ms\.|[a-z/&'-]{1,20})){0,4}) ?(?:[,!:.]|$| -| {2})"
     rf"|[{HAN}]{{0,5}}(?:您好|你好|经理|先生|女士|老师|总)[,!:])",
     re.M,
 )
-_TRADE = frozenset(
-    [
-        "ltd",
-        "limited",
-        "llc",
-        "inc",
-        "plc",
-        "co",
-        "company",
-        "cafe",
-        "shop",
-        "store",
-        "stores",
-        "rooms",
-        "house",
-        "kitchen",
-        "manager",
-        "buyer",
-        "owner",
-        "director",
-        "officer",
-        "team",
-        "club",
-        "school",
-        "bar",
-        "emporium",
-        "supplies",
-        "group",
-        "studio",
-        "office",
-        "assistant",
-    ]
-)
-_JOINERS = frozenset(
-    {
-        "and",
-        "of",
-        "the",
-        "at",
-        "for",
-        "de",
-        "van",
-        "von",
-        "upon",
-        "on",
-        "x",
-        "xx",
-        "t",
-        "m",
-        "e",
-        "w",
-        "p",
-        "f",
-        "a",
-        "n",
-        "s",
-    }
-)
-_CONTACT_LABELS = frozenset(
-    {"tel", "phone", "email", "web", "mobile", "fax", "direct", "ext", "she", "her", "he", "him"}
-)
-_POSTAL = re.compile(r"\b[a-z]{1,2}\d[a-z\d]? ?\d[a-z]{2}\b|\b[a-z]{2},? \d{5}\b")
-_HAN_SIGNATURE = re.compile(
-    rf"[{HAN}]{{0,16}}(?:公司|部|经理|主管|店|学校|中心|商行)"
-    rf"|[王李张刘陈杨黄赵吴周徐孙马朱胡郭何林高罗郑梁谢宋唐许韩冯邓曹彭曾肖田董潘袁蔡蒋余于杜叶程魏苏吕丁任卢姚沈钟姜崔谭陆范汪廖石金韦贾夏方邹熊白孟秦邱侯江尹薛闫雷龙史陶贺毛郝顾龚邵万钱戴严莫孔小老阿][{HAN}]{{1,2}}"
-)
 _COUNTED = WORDS["people"] | WORDS["premises"]
 _HEADCOUNT = re.compile(
     r"(?:\b(?:we have|we've got|we have got|there are|we are|we're|for(?: each of| all)?"
     r"(?: our| my| the)?)(?: a team of)? (?P<count>\w{1,9})(?: new)?"
     r"|^(?P<bare>\d{1,4})(?: new)?) "
-    r"(?:(?:staff |team )?members(?: of staff)?|staff|people|children|of us|(?P<noun>[a-z]{3,15}s))\b"
+    r"(?:(?:staff |team )?members(?: of staff)?|staff|people|children|of us|"
+    r"(?P<noun>[a-z]{3,15}s))\b"
     r"(?: starting| joining)?"
     r"|(?:我们|公司|店里|班里|宿舍|部门)*(?:一?共有?|有)?"
     r"(?P<han>[\d一二两三四五六七八九十]{1,4})[个名位]?(?:员工|同事|学生|人)(?=,)",
@@ -163,7 +79,7 @@ _BULLET = re.compile(r"^[ \t]*[-*+]", re.M)
 
 
 def strike_formalities(page: Page) -> None:
-    greetings = [m for m in _GREETING.finditer(page.unread) if _is_a_name(m["name"] or "")]
+    greetings = [m for m in _GREETING.finditer(page.unread) if is_a_name(m["name"] or "")]
     page.cover((greeting.span() for greeting in greetings), " ")
     page.strike(_POSTSCRIPT, " ")
     page.strike(_IDLE_MARKS, " ")
@@ -195,82 +111,6 @@ def strike_headcount(page: Page) -> int | None:
         return None
     page.cover([found[0].span()], " ")
     return count.value
-
-
-def strike_signature(page: Page) -> list[Span]:
-    """Strike the names, titles and addresses under a sign-off, and say where they were."""
-    first_goods = max(page.unread.find(NAMED), 0)
-    found = [*_SIGN_OFF.finditer(page.unread, first_goods), *_DASHED_NAME.finditer(page.unread)]
-    lines: list[Span] = []
-    for sign_off in found[-3:]:
-        signed = list(_signature(page, sign_off.end()))
-        if signed or page.unread[sign_off.end() :][:1] in "\n":
-            page.cover([sign_off.span(), *signed], " ")
-            lines += signed
-    return lines
-
-
-def strike_names(page: Page) -> None:
-    """Strike a name that signs the message with no sign-off, and the titles under it."""
-    last_goods = page.unread.rfind(NAMED)
-    for found in list(_BARE_NAME.finditer(page.text, max(last_goods, 0)))[-3:]:
-        words = fold(found[0]).split()
-        alone = len(words) == 1 and (words[0].endswith(("ed", "ing", "ly")) or words[0] in ROLES)
-        # Straight under a line with no full stop, it may be the next item of a list.
-        is_apart = re.search(
-            r"[.!?。]\s*$|\n\s*\n$", page.folded[max(found.start() - 9, 0) : found.start()]
-        )
-        if page.unread[found.start()].isalpha() and is_apart and not alone:
-            page.cover(list(_signature(page, found.start())), " ")
-
-
-def _signature(page: Page, start: int) -> Iterator[Span]:
-    lines = re.compile(r"[^\n]*\S[^\n]*").finditer(page.unread, start)
-    for number, line in zip(range(MOST_SIGNATURE_LINES), lines, strict=False):
-        if not _is_signed(page, *line.span(), first=number == 0):
-            return
-        yield line.span()
-
-
-def _is_signed(page: Page, start: int, end: int, *, first: bool) -> bool:
-    """Whether a line is only names in capitals, a street address and ways to get in touch."""
-    line = page.unread[start:end]
-    if re.search(f"[{HAN}]", line):
-        parts = re.findall(rf"[^\s,|{MARKS.replace(NAMED, '')}]+", line)
-        return all(_HAN_SIGNATURE.fullmatch(part) for part in parts)
-    words = [
-        (m[0], page.text[start + m.start()].isupper()) for m in re.finditer(r"[a-z][a-z'\d]*", line)
-    ]
-    plain = {word for word, _ in words}
-    if re.match(r"\W*p\.? ?s\b", page.folded[start:end]) or (NAMED in line and not plain & _TRADE):
-        return False
-    if re.search(r"\b\d", line) and not (
-        has_street(line) or _POSTAL.search(line) or plain & {"ext", "unit", "suite", "floor"}
-    ):
-        return False
-    if any(word in ORDER_WORDS for word in plain - _TRADE) and not has_street(line):
-        return False
-    if first and len(words) <= 2 and _is_a_name(line) and not line.rstrip().endswith("s"):
-        return True
-    return all(
-        word in _JOINERS | _CONTACT_LABELS
-        or word in _TRADE
-        or (capital and (word in {"will", "may"} or not _is_an_instruction(word)))
-        for word, capital in words
-    )
-
-
-def _is_an_instruction(word: str) -> bool:
-    return is_grammar(word) and (len(word) > 2 or word in {"no", "if", "do", "to"})
-
-
-def _is_a_name(words: str) -> bool:
-    return all(
-        word in {"there", "all", "again", "or", "and", "will"}
-        or not is_grammar(word)
-        or ROLES.get(word) is Role.FILLER
-        for word in re.findall("[a-z]+", words)
-    )
 
 
 def _list_markers(unread: str) -> Iterator[Span]:

@@ -15,13 +15,7 @@ from .deadlines import Dated, choose_deadline, mark_dates
 from .descriptions import with_descriptions
 from .destinations import choose_destination, mark_places, street_addresses
 from .earlier_orders import is_about_an_order, opens_with_an_addition, references_in
-from .letters import (
-    strike_formalities,
-    strike_headcount,
-    strike_names,
-    strike_signature,
-    strike_urgency,
-)
+from .letters import strike_formalities, strike_headcount, strike_urgency
 from .mail import Mail, read_mail
 from .mentions import Mention, full_mentions
 from .options import with_options
@@ -32,6 +26,7 @@ from .reader import fill_basket
 from .remarks import Remark, find_remarks, is_bygone
 from .results import Doubt, ParsedOrder, Place
 from .runs import complete
+from .signatures import strike_names, strike_signature
 from .subjects import adds_to, unprefixed
 from .symbols import read_symbols
 from .tables import without_tables

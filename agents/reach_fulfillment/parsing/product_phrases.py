@@ -55,9 +55,9 @@ def order(progress: Progress, phrase: Phrase, mention: Mention, following: Phras
     edit, replaced = progress.stance.edit, basket.focus
     if Role.INSTEAD in phrase.roles | clause_cues(following):
         edit, replaced = Role.CHANGE, replaced if len(basket.by_sku) == 1 else None
-        if not basket.by_sku:  # instead of what?
-            progress.doubt(phrase, "unclear_change")
-            return
+    if edit and not basket.by_sku:  # it changes something that this message did not order
+        progress.doubt(phrase, "unclear_change")
+        return
     ordered = basket.lines_for(mention)
     if not ordered and following and following.mention and Role.NOT in following.roles:
         edit = None  # "instead of the kettle" will say what goes

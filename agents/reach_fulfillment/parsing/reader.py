@@ -67,9 +67,7 @@ def _read_phrase(progress: Progress, phrase: Phrase, following: Phrase | None) -
         Role.INSTEAD in phrase.roles and not progress.basket.by_sku
     ):
         progress.doubt(phrase, "unclear_change")
-    elif (Role.INSTEAD in phrase.roles and Role.DETAIL in phrase.roles) or _dangles(
-        progress, phrase
-    ):
+    elif _dangles(progress, phrase):
         progress.doubt(phrase, "unread")
 
 
@@ -78,7 +76,7 @@ def _dangles(progress: Progress, phrase: Phrase) -> bool:
     words = {token.word for token in tokens_of(phrase.cues)}
     asks = bool(phrase.roles & {Role.REQUEST, Role.AND}) or "add" in words
     return asks and (
-        bool(words & {"more", "everything", "all", "again", "those", "that", "add"})
+        bool(words & {"more", "everything", "all", "again", "those", "these", "that", "add"})
         and Role.DETAIL not in phrase.roles
         and not progress.takes_notes
     )

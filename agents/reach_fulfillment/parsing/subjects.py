@@ -7,13 +7,14 @@ from .letters import strike_formalities, strike_urgency
 from .lexicon import STYLES, is_grammar
 from .options import with_options
 from .page import Page
-from .remarks import EVERYDAY, WORDS
+from .remarks import EVERYDAY, ORDER_WORDS, WORDS
 from .tokens import fold
 
 _PREFIXES = re.compile(r"^(?:(?:re|fwd?|回复|答复|转发) ?[:：] ?)+", re.I)
+_TITLE_WORDS = (EVERYDAY - ORDER_WORDS) | WORDS["titles"]
 _TITLE = re.compile(
     r"新?(?:订单|订货|采购|下单|补货|订购)单?|(?:order|po)[ #:-]{0,3}[a-z-]{0,6}\d{3,}"
-    r"(?! ?[a-z])|(?:[-|]|from|for) .*"
+    r"(?! ?[a-z])|\b(?:from|for) .*"
 )
 
 
@@ -25,10 +26,10 @@ def adds_to(subject: str, body: str, catalog: Catalog) -> bool:
     said = {token.key for token in with_options(fold(body), catalog.knows)}
     titles = [range(*found.span()) for found in _TITLE.finditer(page.unread)]
     for token in name_words(with_options(page.unread, catalog.knows)):
-        if token.key in said or (
-            token.word in EVERYDAY | WORDS["titles"] and not catalog.sells(token.key)
-        ):
+        if token.key in said or (token.word in _TITLE_WORDS and not catalog.sells(token.key)):
             continue
+        if token.word in ORDER_WORDS:
+            return True
         titled = any(token.start in title for title in titles)
         is_name = not token.is_number or len(token.word) > 2
         is_name &= (
