@@ -80,7 +80,7 @@ async def _reading(model: str, draft: Draft, interview: Interview) -> Reading | 
 
 
 def _is_allowed(found: Finding, rule: ModelRule) -> bool:
-    return found.checks_out and found.kinds <= set(rule.may_settle)
+    return found.checks_out and found.kinds <= set(rule.may_decide)
 
 
 async def _is_small(lines: list[Line], rule: ModelRule, ctx: Context) -> bool:

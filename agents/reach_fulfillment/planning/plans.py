@@ -113,9 +113,9 @@ def _why_it_won(
     plan: Plan, wanted: Mapping[str, int], market: Market, deadline: date | None, name: str | None
 ) -> str:
     in_time = market.by(deadline)
-    claim = "the cheapest plan" if plan.proven else "the cheapest plan found"
-    claim += f' for "{name}"' if name else ""
-    reasons = [f"{plan} is {claim}" + (f" that arrives by {deadline}" if deadline else "")]
+    verdict = "the cheapest plan" if plan.proven else "the cheapest plan found"
+    verdict += f' for "{name}"' if name else ""
+    reasons = [f"{plan} is {verdict}" + (f" that arrives by {deadline}" if deadline else "")]
     used = {shipment.warehouse for shipment in plan.shipments}
     others = (in_time.only_from(each) for each in in_time.warehouses if {each} != used)
     if rivals := [rival for other in others if (rival := cheapest_plan(wanted, other))]:

@@ -25,7 +25,7 @@ class ModelRule(BaseModel):
 
     model_config = ConfigDict(extra="forbid")
 
-    may_settle: list[Finding] = ["products", "address", "deadline"]
+    may_decide: list[Finding] = ["products", "address", "deadline"]
     max_value: Amount = Decimal(100)  # of the whole order's goods
     max_units: int = Field(default=20, ge=0)
 
