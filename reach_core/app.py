@@ -95,6 +95,7 @@ class Core:
             tally=self._tally,
             waiters=self._waiters,
             watchers=self._watchers,
+            writer=self._writer,
         )
         self._router: Router = Router(table, rules, self._writer, loopback.reply, describe_outage)
 

@@ -7,13 +7,14 @@ import uuid
 from collections.abc import AsyncIterator, Coroutine, Iterator
 from contextlib import asynccontextmanager, contextmanager
 from datetime import datetime
+from functools import partial
 from typing import Any, TypeVar, overload
 
 from pydantic import BaseModel, TypeAdapter
 
 from reach_agents.chat import OutputT, Prompt, Reply, Tools, chat
 from reach_agents.step_calls import StepCalls
-from reach_contracts.calls import ALERT, ASK, HOLD_LIMIT, CallResult
+from reach_contracts.calls import ALERT, ASK, HOLD_LIMIT, PATCHED, CallResult
 from reach_contracts.errors import ReachError
 from reach_contracts.events import Delivery
 from reach_contracts.payloads import Data, decode, encode, fingerprint
@@ -108,26 +109,45 @@ class Context(_BaseContext):
     """The context of an `async def` handler."""
 
     async def call(
-        self, tool: str, args: Data | BaseModel | None = None, *, key: str | None = None
+        self,
+        tool: str,
+        args: Data | BaseModel | None = None,
+        *,
+        key: str | None = None,
+        name: str | None = None,
     ) -> CallResult:
         """Have the core use a tool, or raise `ToolError`. A rerun gets the stored result.
 
-        With `key`, the call happens once in the whole task, whichever step makes it.
+        With `key`, the call happens once in the whole task, whichever step makes it. With
+        `name`, it stays the same call in this step, even if a rerun gives it other arguments.
         """
         return await self._calls.send(
-            self._calls.request(tool, _snapshot(args, "the arguments"), key)
+            self._calls.request(tool, _snapshot(args, "the arguments"), key, name)
         )
 
     async def start(
-        self, tool: str, args: Data | BaseModel | None = None, *, event: str, key: str | None = None
+        self,
+        tool: str,
+        args: Data | BaseModel | None = None,
+        *,
+        event: str,
+        key: str | None = None,
+        name: str | None = None,
     ) -> str:
         """Start a slow call and return its id. `event` will bring `{id, tool, data, error}`."""
-        request = self._calls.request(tool, _snapshot(args, "the arguments"), key, event)
+        request = self._calls.request(tool, _snapshot(args, "the arguments"), key, name, event)
         return (await self._calls.send(request)).id
 
     async def alert(self, summary: str, detail: Data | BaseModel | None = None) -> None:
         """Put an alert in the inbox, and carry on. An agent has at most one open for a task."""
         await self.call(ALERT, {"summary": summary, "detail": _snapshot(detail, "the detail")})
+
+    async def patched(self, change: str) -> bool:
+        """False if this step had passed this point before `change` was added to its code.
+
+        The answer is stored, so every later run of the step takes the same branch.
+        """
+        return bool((await self.call(PATCHED, {"change": change}, name=change)).data)
 
     @asynccontextmanager
     async def limit(self, name: str, *, cost: int = 0, **args: object) -> AsyncIterator[None]:
@@ -150,6 +170,7 @@ class Context(_BaseContext):
         *,
         tools: Tools = (),
         output: type[OutputT] | None = None,
+        name: str | None = None,
         **options: Any,
     ) -> Reply[OutputT]:
         """Ask `[models.MODEL]`, or raise `ToolError`. A rerun gets the stored reply.
@@ -157,7 +178,8 @@ class Context(_BaseContext):
         `options` are `system`, `tool_choice`, `corrections` (how often an invalid `output` goes
         back to the model), and settings such as `temperature` and `max_tokens`.
         """
-        return await chat(self.call, model, messages, tools=tools, output=output, **options)
+        call = partial(self.call, name=name)
+        return await chat(call, model, messages, tools=tools, output=output, **options)
 
     @overload
     async def ask(
@@ -167,6 +189,7 @@ class Context(_BaseContext):
         *,
         context: Data | None = ...,
         expires: Duration | None = ...,
+        name: str | None = ...,
     ) -> ResultT: ...
     @overload
     async def ask(
@@ -176,6 +199,7 @@ class Context(_BaseContext):
         *,
         context: Data | None = ...,
         expires: Duration | None = ...,
+        name: str | None = ...,
     ) -> Any: ...
     async def ask(
         self,
@@ -184,6 +208,7 @@ class Context(_BaseContext):
         *,
         context: Data | None = None,
         expires: Duration | None = None,
+        name: str | None = None,
     ) -> Any:
         """Put a question in the inbox, and park until a person answers it.
 
@@ -197,7 +222,7 @@ class Context(_BaseContext):
             "context": context,
             "expires": expires and seconds(expires),
         }
-        answer = await self.call(ASK, {name: each for name, each in args.items() if each})
+        answer = await self.call(ASK, {key: each for key, each in args.items() if each}, name=name)
         return adapter.validate_python(answer.data) if adapter else answer.data
 
 
@@ -210,9 +235,14 @@ class SyncContext(_BaseContext):
         self._loop = asyncio.get_running_loop()
 
     def call(
-        self, tool: str, args: Data | BaseModel | None = None, *, key: str | None = None
+        self,
+        tool: str,
+        args: Data | BaseModel | None = None,
+        *,
+        key: str | None = None,
+        name: str | None = None,
     ) -> CallResult:
-        return self._block_on(self._async.call(tool, args, key=key))
+        return self._block_on(self._async.call(tool, args, key=key, name=name))
 
     def start(self, tool: str, args: Data | BaseModel | None = None, **options: Any) -> str:
         return self._block_on(self._async.start(tool, args, **options))
@@ -227,6 +257,9 @@ class SyncContext(_BaseContext):
 
     def alert(self, summary: str, detail: Data | BaseModel | None = None) -> None:
         self._block_on(self._async.alert(summary, detail))
+
+    def patched(self, change: str) -> bool:
+        return self._block_on(self._async.patched(change))
 
     @contextmanager
     def limit(self, name: str, **options: Any) -> Iterator[None]:

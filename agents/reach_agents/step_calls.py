@@ -30,9 +30,14 @@ class StepCalls:
         self._closed = False
 
     def request(
-        self, tool: str, args: Data, key: str | None = None, announce: str | None = None
+        self,
+        tool: str,
+        args: Data,
+        key: str | None = None,
+        name: str | None = None,
+        announce: str | None = None,
     ) -> Call:
-        same = fingerprint(tool, args, key)
+        same = fingerprint(tool, name or args, key)
         self._made[same] = self._made.get(same, 0) + 1
         return Call(
             tool=tool,
@@ -40,6 +45,7 @@ class StepCalls:
             step=self._delivery.step,
             occurrence=self._made[same] - 1,
             key=key,
+            name=name,
             announce=announce,
             priority=self._delivery.task.priority,
         )

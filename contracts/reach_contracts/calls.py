@@ -14,11 +14,21 @@ Source = Literal["live", "simulated", "cache", "stale", "fallback", "verified", 
 ALERT = "reach.alert"
 ASK = "reach.ask"
 HOLD_LIMIT = "reach.limit"
+PATCHED = "reach.patched"
 READ_RESULT = "reach.result"
 SEARCH_TOOLS = "reach.search"
 DESCRIBE_TOOL = "reach.describe"
 LIST_TOOLS = "reach.tools"
-BUILT_IN_TOOLS = (ALERT, ASK, HOLD_LIMIT, READ_RESULT, SEARCH_TOOLS, DESCRIBE_TOOL, LIST_TOOLS)
+BUILT_IN_TOOLS = (
+    ALERT,
+    ASK,
+    HOLD_LIMIT,
+    PATCHED,
+    READ_RESULT,
+    SEARCH_TOOLS,
+    DESCRIBE_TOOL,
+    LIST_TOOLS,
+)
 
 
 class CallResult(BaseModel):

@@ -7,7 +7,7 @@ from pydantic import BaseModel
 
 from reach_contracts.payloads import Data
 
-Decision = Literal["approve", "reject", "resolve", "retry"]
+Decision = Literal["approve", "reject", "resolve", "retry", "replace"]
 ItemKind = Literal[
     "approval",
     "question",
@@ -25,8 +25,9 @@ CHOICES: dict[ItemKind, dict[Decision, str]] = {
     "approval": {"approve": "make this call, with these arguments", "reject": "fail the call"},
     "question": {"resolve": "give the answer", "reject": "decline to answer; the call fails"},
     "conflict": {
-        "approve": "make this write as well as the earlier one",
-        "resolve": "do not make it; the answer becomes its result",
+        "resolve": "keep the earlier call; its result, or your answer, becomes this one's",
+        "approve": "make this call as well as the earlier one",
+        "replace": "undo the earlier call, then make this one",
         "reject": "do not make it; fail the call",
     },
     "undo_failed": {"retry": "try the undo again", "resolve": "it has been undone by hand"},

@@ -4,6 +4,7 @@ import random
 import re
 import time
 from collections.abc import Iterable
+from datetime import datetime
 from fnmatch import fnmatchcase
 from functools import lru_cache
 from typing import Annotated
@@ -52,6 +53,11 @@ _entropy = random.SystemRandom()
 def new_id() -> str:
     """32 hex digits that sort by time, so that new rows stay together in an index."""
     return f"{time.time_ns() // 1000:013x}{_entropy.getrandbits(76):019x}"
+
+
+def id_at(moment: datetime, digest: str) -> str:
+    """In the form of `new_id`, for what must get the same id if it is made again."""
+    return f"{round(moment.timestamp() * 1e6):013x}{digest[:19]}"
 
 
 def topics_overlap(first: str, second: str) -> bool:

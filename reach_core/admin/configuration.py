@@ -11,11 +11,12 @@ from reach_contracts.errors import ReachError, explain
 from reach_contracts.payloads import Data
 from reach_contracts.requests.operating import Apply, GetConfig, Pause
 from reach_contracts.status import Applied
-from reach_core.admin.in_flight import provide_for_work
+from reach_core.admin.in_flight import provide_for_work, warnings_about_calls
 from reach_core.admin.readers import check_readers
 from reach_core.connectors import Connectors
 from reach_core.db.pool import Connection, Pool
 from reach_core.domain.callers import Caller
+from reach_core.domain.rules import CLOCK, EVERYTHING
 from reach_core.queries.watchers import position_before
 from reach_core.store.audit import record_in
 from reach_core.store.rulebook import RuleBook, lock_rules
@@ -50,7 +51,8 @@ class Configuration:
             await lock_rules(connection)
             version, stored = await connection.fetchrow(SQL["latest"]) or (0, "{}")
             old = Config.model_validate_json(stored)
-            moved, stranded = await provide_for_work(connection, old, new, request.moves)
+            moved, stranded = await provide_for_work(connection, old, new, request)
+            moved += await warnings_about_calls(connection, old, new)
             changes = [*differences(old, new), *moved]
             if stranded:
                 raise ReachError(
@@ -79,14 +81,15 @@ class Configuration:
             await lock_rules(connection)
             paused = set(await connection.fetchval(SQL["pauses"]))
             if request.paused:
-                paused.add(agent or "*")
-            elif agent:
-                paused = set(rules.config.agents if "*" in paused else paused) - {agent}
+                paused.add(agent or EVERYTHING)
+            elif agent and EVERYTHING in paused:
+                paused = {*rules.config.agents, CLOCK} - {agent}
             else:
-                paused.clear()
+                paused = paused - {agent} if agent else set()
+            paused = paused if paused != {CLOCK} else set()
             await connection.execute(SQL["set_pauses"], list(paused))
             action = "pause" if request.paused else "resume"
-            await record_in(connection, caller.label, action, agent or "*")
+            await record_in(connection, caller.label, action, agent or EVERYTHING)
         return sorted((await self._rules.fresh()).paused)
 
     async def _resolve(self, written: Data) -> Config:

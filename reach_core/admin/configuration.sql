@@ -5,7 +5,7 @@ SELECT version, config FROM configs ORDER BY version DESC LIMIT 1
 INSERT INTO configs (config, applied_by) VALUES ($1, $2) RETURNING version
 
 -- name: forget_agents
-WITH unpaused AS (DELETE FROM pauses WHERE agent <> ALL($2::text[]) AND agent <> '*'),
+WITH unpaused AS (DELETE FROM pauses WHERE agent <> ALL($2::text[]) AND agent NOT LIKE '*%'),
      dropped AS (DELETE FROM backfills WHERE agent <> ALL($2::text[]))
 DELETE FROM subscriptions WHERE agent = ANY($1::text[])
 

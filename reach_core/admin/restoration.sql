@@ -2,5 +2,5 @@
 -- As the calls of a core that is gone, they are resent under their key, verified or asked about.
 UPDATE open_calls
 SET status = 'running', holder = 'restored', tries = tries + 1, started_at = now(), due_at = NULL
-WHERE effect = 'write' AND status IN ('waiting', 'delayed')
+WHERE effect = 'write' AND status IN ('waiting', 'delayed', 'paused')
 RETURNING id

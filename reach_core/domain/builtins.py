@@ -8,6 +8,7 @@ from reach_contracts.calls import (
     DESCRIBE_TOOL,
     HOLD_LIMIT,
     LIST_TOOLS,
+    PATCHED,
     READ_RESULT,
     SEARCH_TOOLS,
 )
@@ -39,6 +40,11 @@ BUILTINS = {
         ["summary"],
         summary={"type": "string", "minLength": 1},
         detail={"type": "object", "description": "Whatever helps the person who reads it"},
+    ),
+    PATCHED: _builtin(
+        "Tell whether this step is free to take a change to its code",
+        ["change"],
+        change={"type": "string", "minLength": 1},
     ),
     HOLD_LIMIT: _builtin(
         "Draw on a shared limit, and hold a slot of it",

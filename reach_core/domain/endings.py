@@ -10,22 +10,26 @@ from reach_core.domain.unit import Unit
 
 def follow_ended_calls(unit: Unit) -> None:
     while True:
+        # These first: an undo that has ended must be known to have, before the next one starts.
+        while unit.ended_calls:
+            _follow(unit, *unit.ended_calls.popleft())
         for task in unit.tasks.values():
             # A task with anything to undo is in the `background`, and has its journal.
             if task.journal and task.writes_in_hand:
                 compensation.undo_next(unit, task)
         if not unit.ended_calls:
             return
-        while unit.ended_calls:
-            call, ended = unit.ended_calls.popleft()
-            if call.role == "undo":
-                compensation.undone(unit, call)
-            elif call.role == "watch":
-                triggers.polled(unit, call, ended)
-            elif call.role != "call":
-                outcomes.follow_up(unit, call, ended)
-            elif call.announce:
-                _announce(unit, call, ended)
+
+
+def _follow(unit: Unit, call: OpenCall, ended: FinishedCall) -> None:
+    if call.role == "undo":
+        compensation.undo_ended(unit, call, ended)
+    elif call.role == "watch":
+        triggers.polled(unit, call, ended)
+    elif call.role != "call":
+        outcomes.follow_up(unit, call, ended)
+    elif call.announce:
+        _announce(unit, call, ended)
 
 
 def _announce(unit: Unit, call: OpenCall, ended: FinishedCall) -> None:

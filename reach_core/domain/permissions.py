@@ -7,7 +7,7 @@ from typing import Any
 from reach_contracts.calls import DESCRIBE_TOOL, LIST_TOOLS, READ_RESULT, SEARCH_TOOLS
 from reach_contracts.config import AgentConfig, Config, Tool
 from reach_contracts.errors import ReachError, suggest
-from reach_contracts.expressions import holds
+from reach_contracts.expressions import holds, variables_in
 from reach_contracts.names import matches_tool, matches_topic
 from reach_contracts.payloads import Data, decode
 from reach_contracts.status import Role
@@ -61,6 +61,13 @@ class Permissions:
             allowed = " or ".join(f"`{each}`" for each in conditions)
             raise ReachError("denied", f"agent {agent!r} may call {name!r} only when {allowed}")
         self.check_visibility(name, variables.get("user"))
+
+    def check_as_far_as_known(self, agent: str, name: str, variables: Data, *unknown: str) -> None:
+        """A grant that depends on what is not known here may yet hold, so it counts."""
+        if any(set(unknown) & set(variables_in(each)) for each in self.conditions(agent, name)):
+            self.check_visibility(name, variables["user"])
+        else:
+            self.check_call(agent, name, variables)
 
     def check_sharing(self, agent: str, name: str, owner: str, variables: Data) -> None:
         """An agent may have the result of another's call only if it could have got it itself."""

@@ -8,7 +8,7 @@ it is not loaded, and reading it raises.
 from __future__ import annotations
 
 from dataclasses import KW_ONLY, dataclass, field
-from datetime import datetime
+from datetime import UTC, datetime
 from decimal import Decimal
 from typing import Any, ClassVar, Final, Literal, NamedTuple
 
@@ -16,7 +16,7 @@ from orjson import Fragment
 
 from reach_contracts.calls import Effect
 from reach_contracts.events import StepRef
-from reach_contracts.inbox import CHOICES, ItemKind
+from reach_contracts.inbox import CHOICES, Decision, ItemKind
 from reach_contracts.payloads import MAX_DEPTH, MAX_RESULT_BYTES, decode, encode, merge
 from reach_contracts.tasks import PRIORITIES
 
@@ -87,6 +87,8 @@ class TaskRow(ShownTask):
     children: int = 0
     children_since: datetime | None = None
     stubs: str | None = None
+    origin: str | None = None
+    occurrences: str | None = None
     _: KW_ONLY
     steps: list[Step] = field(default_factory=list)
     timers: list[Timer] = field(default_factory=list)
@@ -94,6 +96,8 @@ class TaskRow(ShownTask):
     journal: bool = False  # whether these two hold all there is, or only what a change has named
     calls_in_hand: list[OpenCall] = field(default_factory=list)
     writes_in_hand: list[FinishedCall] = field(default_factory=list)
+    # What people and models told its steps. Loaded with the journal, if a step is a rerun.
+    earlier_answers: list[FinishedCall] = field(default_factory=list)
     ended_children: list[TaskRow] = field(default_factory=list)  # when the last has ended
 
     @property
@@ -182,6 +186,7 @@ class Step(Row):
     parked_on: list[str] | None = None
     depth: int = 0
     simulated: bool = False  # a backfill that changes nothing real
+    cause: str | None = None
 
     def made(self, call: _Call) -> bool:
         return call.step == self.seq and call.agent == self.agent
@@ -200,8 +205,14 @@ TimerKind = Literal[
     "polled",
     "review",
     "leave_state",
+    "rename_state",
     "reassign",
 ]
+
+
+# These wait out a pause of everything.
+CLOCK_TIMERS: tuple[TimerKind, ...] = ("timeout", "emit", "early", "trigger", "polled")
+NEVER = datetime(9000, 1, 1, tzinfo=UTC)
 
 
 def timer_data(data: dict[str, object]) -> str:
@@ -236,13 +247,18 @@ class Item(Row):
     decided_by: str | None = None
     decision_id: str | None = None
 
+    @property
+    def choices(self) -> dict[Decision, str]:
+        replaceable = self.kind == "conflict" and decode(self.about)["detail"].get("can_undo")
+        return {k: v for k, v in CHOICES[self.kind].items() if k != "replace" or replaceable}
+
     def to_wire(self) -> dict[str, object]:
         return {
             "id": self.id,
             "task_id": self.task_id,
             "kind": self.kind,
             **decode(self.about),
-            "choices": CHOICES[self.kind],
+            "choices": self.choices,
             "agent": self.agent,
             "call_id": self.call_id,
             "test": self.test,
@@ -282,7 +298,9 @@ class _Call(Row):
 
 CallRole = Literal["call", "verify", "fallback", "undo", "watch"]
 CallStatus = Literal[
-    "held",  # until an earlier run's write is matched or undone
+    "held",  # until an earlier run's call is matched, or a person decides
+    "replacing",  # until the call that it replaces is undone
+    "paused",  # with its agent
     "approval",
     "question",
     "waiting",  # for its limits
@@ -316,6 +334,11 @@ class OpenCall(_Call):
     item_id: str | None = None
     asker: str | None = None
     request_id: int | None = None
+    target: str | None = None
+
+    @property
+    def may_be_sent(self) -> bool:
+        return self.doubt or self.status in ("running", "linked")
 
 
 @dataclass(slots=True, eq=False)
@@ -332,6 +355,7 @@ class FinishedCall(_Call):
     undo_state: Literal["due", "started", "done"] | None
     error: str | None
     result: Final[str | None]
+    key: str | None
 
 
 @dataclass(slots=True, eq=False)

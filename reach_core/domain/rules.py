@@ -1,10 +1,12 @@
 """The configuration, subscriptions, pauses and tokens that decisions go by."""
 
 from collections.abc import Collection
+from datetime import datetime
 from functools import lru_cache
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from reach_contracts.config import Config, OperatorConfig, Tool, Workflow
+from reach_contracts.inbox import Decision
 from reach_contracts.names import matches_topic
 from reach_contracts.schemas import Schema
 from reach_contracts.status import Identity, Role
@@ -14,6 +16,16 @@ from reach_core.domain.permissions import Permissions
 
 _NO_WORKFLOW = Workflow(start=CANCELLED, states={})
 _BUILT_IN_OPERATORS = {"local": OperatorConfig(role="admin"), "server": OperatorConfig()}
+
+
+# Paused as agents are. The clock stays paused while they are resumed one at a time.
+EVERYTHING, CLOCK = "*", "*clock"
+
+
+class Precedent(NamedTuple):
+    decision: Decision
+    by: str
+    at: datetime
 
 
 class BrokerNames(Protocol):
@@ -36,15 +48,21 @@ class Rules:
         pauses: Collection[str] = (),
         backfilling: Collection[str] = (),
         tokens: Collection[tuple[str, str, Role]] = (),
+        precedents: Collection[tuple[str, Decision, str, datetime]] = (),
+        installation: str = "",
     ) -> None:
         self.version = version
         self.config = config
         self.subscriptions = subscriptions
         self.backfilling = backfilling
-        self.paused = {*(config.agents if "*" in pauses else pauses), *backfilling}
+        self.paused = {*(config.agents if EVERYTHING in pauses else pauses), *backfilling} - {CLOCK}
+        self.clock_is_paused = EVERYTHING in pauses or CLOCK in pauses
+        self.precedents = {likeness: Precedent(how, by, at) for likeness, how, by, at in precedents}
+        self.installation = installation
         self.tools: dict[str, Tool] = {**config.tools, **BUILTINS}
         self.permissions = Permissions(config, self.tools)
         self.workflow = lru_cache(10_000)(self._workflow)
+        self.target_of = lru_cache(10_000)(config.target_of)
         self.view_of = lru_cache(10_000)(self._view_of)
         self.subscribers = lru_cache(10_000)(self._subscribers)
         self._prefix = broker.user_prefix
@@ -64,6 +82,17 @@ class Rules:
     def username(self, kind: str, name: str) -> str:
         return f"{self._prefix}{kind}.{name}"
 
+    def tool(self, name: str) -> Tool | None:
+        """A stored call keeps the name that its tool had, which may be an alias by now."""
+        return self.tools.get(self.config.aliases.get(name, name))
+
+    def holds_back(self, agent: str) -> bool:
+        """An agent that has been removed can still have writes to undo."""
+        return agent in self.paused or (self.clock_is_paused and agent not in self.config.agents)
+
+    def is_removed(self, workflow: str, state: str) -> bool:
+        return bool(workflow) and state != CANCELLED and state not in self.workflow(workflow).states
+
     def has_failed(self, workflow: str, state: str) -> bool:
         """Whether a task in this state has its writes undone."""
         return state == CANCELLED or state in self.workflow(workflow).undo_in
@@ -79,7 +108,7 @@ class Rules:
         return self._schemas[id(schema)].problems(value)
 
     def _view_of(self, name: str) -> dict[str, object]:
-        tool = self.tools.get(name)
+        tool = self.tool(name)
         return tool.view.model_dump(exclude_defaults=True) if tool else {}
 
     def _subscribers(self, event_type: str) -> list[str]:

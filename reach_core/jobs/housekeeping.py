@@ -11,6 +11,7 @@ from reach_contracts.errors import ReachError
 from reach_core.db.pool import OUTAGES, Pool
 from reach_core.domain.calls.recovery import resume_when_due
 from reach_core.domain.limits.lanes import limit_of, read_lane
+from reach_core.domain.rows import CLOCK_TIMERS
 from reach_core.domain.tasks import triggers
 from reach_core.domain.tasks.backlog import Backlog
 from reach_core.domain.tasks.timers import fire_due_timers
@@ -56,14 +57,21 @@ class Housekeeping:
         self._vacuumed_at = 0
 
     async def start_what_is_due(self) -> bool:
-        [(task_ids, calls, calls_wait)] = await self._pool.fetch(SQL["due"], _DUE_AT_ONCE)
+        rules = self._rules.current
+        paused = (CLOCK_TIMERS if rules.clock_is_paused else (), list(rules.paused))
+        [(task_ids, calls, resumed, calls_wait)] = await self._pool.fetch(
+            SQL["due"], _DUE_AT_ONCE, *paused, list(rules.config.agents)
+        )
         if calls_wait:
             self._writer.serve_limits()
             await self._shed_overflow()
         await self._writer.do(
-            [*map(fire_due_timers, set(task_ids)), *(resume_when_due(*call) for call in calls)]
+            [
+                *map(fire_due_timers, set(task_ids)),
+                *(resume_when_due(*call) for call in calls + resumed),
+            ]
         )
-        return _DUE_AT_ONCE in (len(task_ids), len(calls))
+        return _DUE_AT_ONCE in (len(task_ids), len(calls), len(resumed))
 
     async def arm_triggers(self) -> None:
         if (config := (await self._rules.fresh()).config) is not self._armed_for:

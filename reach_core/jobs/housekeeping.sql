@@ -1,7 +1,13 @@
 -- name: due
-SELECT ARRAY(SELECT task_id FROM timers WHERE due_at <= now() ORDER BY due_at LIMIT $1),
+-- $2: the kinds of timer that are paused; $3: the agents that are; $4: all agents.
+SELECT ARRAY(SELECT task_id FROM timers WHERE due_at <= now() AND kind <> ALL($2::text[])
+             ORDER BY due_at LIMIT $1),
        ARRAY(SELECT (id, task_id, memo, status = 'held') FROM open_calls
              WHERE due_at <= now() ORDER BY due_at LIMIT $1),
+       ARRAY(SELECT (id, task_id, memo, false) FROM open_calls
+             WHERE status = 'paused' AND agent <> ALL($3::text[])
+               AND (cardinality($2) = 0 OR agent = ANY($4::text[]))
+             ORDER BY created_at LIMIT $1),
        (SELECT true FROM open_calls WHERE status = 'waiting' ORDER BY lane LIMIT 1)
 
 -- name: vacuum

@@ -16,7 +16,7 @@ from reach_contracts.requests import Track
 from reach_contracts.tasks import User
 from reach_core.connectors import Connectors
 from reach_core.connectors.base import Invocation
-from reach_core.domain.calls import outcomes, states
+from reach_core.domain.calls import checks, outcomes, states
 from reach_core.domain.limits.lanes import limits_of
 from reach_core.domain.limits.punctuality import Punctuality
 from reach_core.domain.rows import OpenCall
@@ -87,12 +87,16 @@ class Runner:
 
     async def _attempt(self, call: OpenCall, send_at: float) -> tuple[Conclusion, str]:
         rules, breaker = self._rules.current, self._breakers[call.tool]
-        if not (tool := rules.tools.get(call.tool)):
+        if not (tool := rules.tool(call.tool)):
             gone = ToolError("unknown_tool", f"tool {call.tool!r} is no longer in reach.toml")
             return partial(outcomes.went_wrong, error=gone), ""
         if call.tool == HOLD_LIMIT:
             self._tally.count_wait(call)
             return states.hold, ""
+        if call.target and call.target != rules.target_of(call.tool):
+            return outcomes.retargeted, ""
+        if call.started_at != call.created_at and (denial := checks.revoked(rules, call)):
+            return partial(outcomes.give_up, failure=denial), ""
         await self._connectors.warm_up(tool)
         if call.lane and self._punctuality.missed(
             limits_of(rules, call.lane).values(), call.tokens, send_at, time.monotonic()

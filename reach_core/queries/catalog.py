@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING
 
 from reach_contracts.config import Tool
 from reach_contracts.errors import ReachError, ToolError, suggest
-from reach_contracts.expressions import variables_in
 from reach_contracts.payloads import Data
 from reach_core.connectors.base import Invocation
 from reach_core.domain.permissions import condition_variables
@@ -102,14 +101,9 @@ class Access:
         return list(groups.values())
 
     def check(self, name: str, context: ToolContext) -> None:
-        """A grant that depends on the arguments or the task may yet hold, so it counts."""
         user = context.user.model_dump_json() if context.user else None
         variables = condition_variables(context.agent, {}, user)
-        conditions = self._permissions.conditions(context.agent, name)
-        if any({"args", "task"} & set(variables_in(each)) for each in conditions):
-            self._permissions.check_visibility(name, variables["user"])
-        else:
-            self._permissions.check_call(context.agent, name, variables)
+        self._permissions.check_as_far_as_known(context.agent, name, variables, "args", "task")
 
 
 def _outline(name: str, tool: Tool) -> Data:

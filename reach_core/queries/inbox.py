@@ -1,12 +1,10 @@
 """Looking at the inbox."""
 
 from reach_contracts.errors import ReachError
-from reach_contracts.requests.operating import Decide, ListInbox
+from reach_contracts.requests.operating import ListInbox
 from reach_core.db.pool import Pool
 from reach_core.domain.callers import Caller
-from reach_core.domain.inbox.decisions import decide_item
 from reach_core.domain.rows import Item
-from reach_core.domain.unit import Change
 from reach_core.queries.pages import page_of
 from reach_runtime.statements import statements_beside
 
@@ -19,15 +17,11 @@ class Inbox:
 
     async def list(self, request: ListInbox, _: Caller) -> object:
         if request.item_id:
-            return [await self._item(request.item_id)]
+            return [await self.item(request.item_id)]
         filters = (request.closed, request.task_id, request.kind, request.after, request.limit)
         return page_of(Item(*row) for row in await self._pool.fetch(SQL["list"], *filters))
 
-    async def decide(self, request: Decide, caller: Caller) -> Change:
-        item = await self._item(request.item_id)
-        return decide_item(request, caller.label, item.task_id, item.call_id)
-
-    async def _item(self, item_id: str) -> Item:
+    async def item(self, item_id: str) -> Item:
         if row := await self._pool.fetchrow(SQL["item"], item_id):
             return Item(*row)
         raise ReachError("not_found", f"no item has the id {item_id!r}; see `reach inbox list`")

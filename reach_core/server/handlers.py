@@ -4,7 +4,7 @@ from functools import partial
 
 from reach_contracts.requests import operating, working
 from reach_contracts.status import Identity
-from reach_core.admin import erasure, readers
+from reach_core.admin import erasure, precedents, readers
 from reach_core.admin.audit_chain import AuditChain
 from reach_core.admin.configuration import Configuration
 from reach_core.db.pool import Pool
@@ -23,6 +23,7 @@ from reach_core.server.logins import Logins
 from reach_core.server.router import Handlers
 from reach_core.server.tokens import Tokens
 from reach_core.store.rulebook import RuleBook
+from reach_core.store.writer import Writer
 from reach_core.telemetry.metrics import Tally
 
 
@@ -37,6 +38,7 @@ def handlers(
     tally: Tally,
     waiters: Waiters,
     watchers: Watchers,
+    writer: Writer,
 ) -> Handlers:
     tasks, inbox = TaskQueries(pool), Inbox(pool)
     limits, tokens = LimitQueries(pool, rules), Tokens(pool, rules)
@@ -64,7 +66,7 @@ def handlers(
         operating.CountTasks: tasks.count,
         operating.ReadTransitions: watchers.read,
         operating.ListInbox: inbox.list,
-        operating.Decide: inbox.decide,
+        operating.Decide: partial(precedents.decide, pool, writer),
         operating.ListAudit: partial(audit.list_audit, pool),
         operating.VerifyAudit: AuditChain(pool).verify,
         operating.Apply: configuration.apply,

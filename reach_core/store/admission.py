@@ -22,7 +22,7 @@ async def admit_calls(connection: Connection, unit: Unit, *, granting: bool) -> 
     """Returns the seconds until more can be granted, if time alone will allow it."""
     [(now, waiting, running)] = await connection.fetch(SQL["survey"])
     waiting, running = (
-        [w for w in waiting if granting and read_lane(w[0])[0] not in unit.rules.paused],
+        [w for w in waiting if granting and not unit.rules.holds_back(read_lane(w[0])[0])],
         dict(running),
     )
     corrected = [each[0] for each in unit.throttled] + [each[0] for each in unit.corrections]

@@ -7,7 +7,9 @@ SELECT rules_version,
        ARRAY(SELECT (agent, patterns) FROM subscriptions),
        ARRAY(SELECT agent FROM pauses),
        ARRAY(SELECT agent FROM backfills),
-       ARRAY(SELECT (hash, coalesce(agent, name), role) FROM tokens WHERE revoked_at IS NULL)
+       ARRAY(SELECT (hash, coalesce(agent, name), role) FROM tokens WHERE revoked_at IS NULL),
+       ARRAY(SELECT (likeness, decision, decided_by, decided_at) FROM precedents),
+       (SELECT id FROM installation)
 FROM head
 
 -- name: advance

@@ -110,19 +110,28 @@ class Storage:
 
         ids = [call_id for call_id in ids if call_id not in unit.open_calls]
         whole = [change.task_id for change in changes if change.task_id and change.whole]
-        writes = await self._fetch(FinishedCall, "writes_by_task", journals, whole)
+        reruns = [step.task_id for step in self._steps if step.runs > 1]
+        writes = await self._fetch(FinishedCall, "writes_by_task", journals, whole, reruns)
         _drop_unloaded(writes, "args", "result")
         named = await self._fetch(FinishedCall, "finished_calls_by_id", ids)
         unit.finished_calls = {call.id: call for call in writes + named}
         for write in writes:
-            unit.tasks[write.task_id or ""].writes_in_hand.append(unit.finished_calls[write.id])
+            task, wrote = unit.tasks[write.task_id or ""], write.effect == "write" and write.source
+            rows = task.writes_in_hand if wrote else task.earlier_answers
+            rows.append(unit.finished_calls[write.id])
         memos = list({change.memo for change in changes if change.memo})
         unit.memos = {c.memo or "": c for c in await self._fetch(FinishedCall, "memos", memos)}
 
     async def _load_extras(self, changes: list[Change]) -> None:
         unit = self._unit
         whole = {change.task_id for change in changes if change.whole}
-        ids = [task.id for task in unit.tasks.values() if task.has_extras or task.id in whole]
+        ids = [
+            task.id
+            for task in unit.tasks.values()
+            if task.has_extras
+            or task.id in whole
+            or unit.rules.is_removed(task.workflow, task.state)
+        ]
         self._timers = await self._fetch(Timer, "timers_by_task", ids)
         for timer in self._timers:
             unit.tasks[timer.task_id].timers.append(timer)

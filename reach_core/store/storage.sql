@@ -61,7 +61,8 @@ SELECT *, ctid FROM calls WHERE id = ANY($1::text[])
 
 -- name: writes_by_task
 SELECT {columns}, ctid FROM calls
-WHERE task_id = ANY($1::text[]) AND effect = 'write' AND source IS NOT NULL
+WHERE task_id = ANY($1::text[])
+  AND (effect = 'write' AND source IS NOT NULL OR binding AND task_id = ANY($3::text[]))
 
 -- name: memos
 SELECT newest.* FROM unnest($1::text[]) wanted,

@@ -124,9 +124,19 @@ class GovernanceRequests(Session):
         return (await self._ask(operating.ListInbox, item_id=item_id))[0]
 
     async def decide(
-        self, item_id: str, decision: Decision, answer: Any = None, *, note: str = ""
+        self,
+        item_id: str,
+        decision: Decision,
+        answer: Any = None,
+        *,
+        note: str = "",
+        alike: bool = False,
     ) -> InboxItem:
-        """Take one of the item's `choices`. A second decision is refused."""
+        """Take one of the item's `choices`. A second decision is refused.
+
+        With `alike`, it also decides every conflict with the same difference: those that are
+        open, and those that arise later in steps which have already begun.
+        """
         return await self._ask(
             operating.Decide,
             id=new_id(),
@@ -134,4 +144,5 @@ class GovernanceRequests(Session):
             decision=decision,
             answer=answer,
             note=note,
+            alike=alike,
         )

@@ -13,18 +13,32 @@ from reach_contracts.status import Applied, Identity, Login, Status, Token, toke
 
 class InstallationRequests(Session):
     async def apply(
-        self, config: Config, *, dry_run: bool = False, moves: dict[str, str] | None = None
+        self,
+        config: Config,
+        *,
+        dry_run: bool = False,
+        moves: dict[str, str] | None = None,
+        renames: dict[str, str] | None = None,
     ) -> Applied:
-        """`moves` sends a removed `W.S` to a state, and a removed agent to another or "drop"."""
+        """`moves` sends a removed `W.S` to a state, and a removed agent to another or "drop".
+
+        `renames` gives a `W.S` its new name, which its tasks take without entering it again.
+        """
         written = config.as_written()
-        return await self._ask(operating.Apply, config=written, dry_run=dry_run, moves=moves or {})
+        return await self._ask(
+            operating.Apply,
+            config=written,
+            dry_run=dry_run,
+            moves=moves or {},
+            renames=renames or {},
+        )
 
     async def config(self) -> Config:
         """The live configuration, with each tool's declarations filled in."""
         return await self._ask(operating.GetConfig)
 
     async def pause(self, agent: str | None = None) -> list[str]:
-        """Stop handing steps to one agent, or to all. Returns the agents now paused."""
+        """Hold one agent's steps and writes; or everyone's, and timers too. Lists those paused."""
         return await self._ask(operating.Pause, agent=agent, paused=True)
 
     async def resume(self, agent: str | None = None) -> list[str]:

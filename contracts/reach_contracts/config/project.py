@@ -10,6 +10,7 @@ from reach_contracts.config.agents import AgentConfig, OperatorConfig
 from reach_contracts.config.http import Connection, HttpTool
 from reach_contracts.config.limits import LimitConfig
 from reach_contracts.config.models import ModelTool
+from reach_contracts.config.policy import ToolPolicy
 from reach_contracts.config.programs import McpTool
 from reach_contracts.config.routing import Routing
 from reach_contracts.config.section import Section
@@ -20,8 +21,10 @@ from reach_contracts.config.workflows import EventConfig, Workflow
 from reach_contracts.errors import suggest
 from reach_contracts.events import INBOX_OPENED
 from reach_contracts.names import EventType, LoginName, ToolName, Word, matches_topic
-from reach_contracts.payloads import Data
+from reach_contracts.payloads import Data, fingerprint
 from reach_contracts.units import PerSecond, Seconds
+
+_POLICY = {*ToolPolicy.model_fields, "overrides", "connection"}
 
 
 class CoreConfig(Section):
@@ -69,6 +72,15 @@ class Config(Section):
 
     def connection_of(self, tool: HttpTool | McpTool) -> Connection:
         return self.connections[tool.connection] if tool.connection else Connection()
+
+    def target_of(self, name: str) -> str | None:
+        """A hash of where a tool's calls go, and as whom. An approval holds only for that."""
+        if not (tool := self.tools.get(self.aliases.get(name, name))):
+            return None
+        parts = [tool.model_dump(mode="json", exclude=_POLICY, exclude_defaults=True)]
+        if isinstance(tool, HttpTool | McpTool):
+            parts.append(self.connection_of(tool).model_dump(mode="json", exclude_defaults=True))
+        return fingerprint(parts)
 
     @cached_property
     def state_events(self) -> dict[str, tuple[str, str]]:

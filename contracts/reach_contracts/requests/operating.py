@@ -187,6 +187,7 @@ class Decide(Request[InboxItem]):
     decision: Decision
     answer: Any = None
     note: str = Field(default="", max_length=2000)
+    alike: bool = False  # also for every conflict like this one, in steps that have begun
 
 
 class ListAudit(Request[list[AuditRow]]):
@@ -224,6 +225,8 @@ class Apply(Request[Applied]):
     dry_run: bool = False
     # Where work goes from a removed state or agent.
     moves: dict[EventType, EventType] = Field(default={}, fail_fast=True)
+    # The new name of each removed `W.S`, which its tasks take without entering it again.
+    renames: dict[EventType, EventType] = Field(default={}, fail_fast=True)
 
 
 class GetConfig(Request[Config]):

@@ -5,10 +5,10 @@ from typing import Annotated, Literal
 from pydantic import AfterValidator, BaseModel, Field
 
 from reach_contracts.calls import CallResult
-from reach_contracts.errors import printable
+from reach_contracts.errors import ReachError, printable
 from reach_contracts.events import Delivery, StepRef
 from reach_contracts.names import EventType, Id, Key, LoginName, ToolName, Topic, Word
-from reach_contracts.payloads import Data
+from reach_contracts.payloads import Data, fingerprint
 from reach_contracts.requests.base import AGENTS, OPERATORS, Request, Track
 from reach_contracts.status import Process
 from reach_contracts.tasks import Priority, User
@@ -113,10 +113,20 @@ class Call(Request[CallResult]):
     # Outside a step, any number: it tells a resend of this request from a new try at the same key.
     occurrence: int = Field(default=0, ge=0, lt=1 << 62, description="Equal calls before this one")
     key: Key | None = None
+    name: Key | None = None  # makes it the same call in its step, whatever its arguments
     announce: EventType | None = None  # answer at once, and emit this event with the outcome
     agent: LoginName | None = None
     priority: Priority = "normal"
     user: User | None = None
+
+    def id_as(self, agent: str, tool: str) -> str:
+        """The same on every rerun and resend. Stored calls go by it, so it must never change."""
+        if self.key:
+            return fingerprint(self.step.task_id if self.step else [agent], tool, self.key)
+        if not (step := self.step):
+            raise ReachError("invalid_request", "a call outside a step needs a key")
+        which = self.name or self.args
+        return fingerprint(step.task_id, step.seq, agent, tool, which, self.occurrence)
 
     @property
     def track(self) -> Track:

@@ -6,15 +6,15 @@ from typing import NamedTuple
 from reach_contracts.calls import HOLD_LIMIT
 from reach_contracts.config import Tool
 from reach_contracts.errors import Failure, ReachError, suggest
-from reach_contracts.payloads import Data, encode, fingerprint
+from reach_contracts.payloads import Data, decode, encode, fingerprint
 from reach_contracts.requests.working import Call
 from reach_contracts.usage import Usage
 from reach_core.domain import audit
 from reach_core.domain.callers import Caller
-from reach_core.domain.calls import arguments
+from reach_core.domain.calls import arguments, matches
 from reach_core.domain.items import open_item
 from reach_core.domain.permissions import condition_variables
-from reach_core.domain.rows import Step, TaskRow
+from reach_core.domain.rows import OpenCall, Step, TaskRow
 from reach_core.domain.rules import Rules
 from reach_core.domain.unit import Unit
 
@@ -24,7 +24,7 @@ class Asked(NamedTuple):
     caller: Caller
     agent: str  # whose grants apply
     tool: str  # by its own name, and not an alias
-    id: str  # the same on every rerun and resend
+    ids: list[str]  # under that name, then under each that it may have had before a rename
 
 
 class Checked(NamedTuple):
@@ -41,8 +41,11 @@ class Checked(NamedTuple):
     memo: str | None
 
     @property
-    def may_differ_from_earlier_runs(self) -> bool:
-        return bool(self.step and self.step.runs > 1 and self.tool.effect == "write")
+    def needs_journal(self) -> bool:
+        """Only a rerun can have decided differently, and only a key can name an undone write."""
+        if self.step and self.step.runs > 1:
+            return self.tool.effect == "write" or matches.is_answer(self.asked.tool, self.tool)
+        return bool(self.step and self.asked.request.key and self.tool.effect == "write")
 
     @property
     def is_test(self) -> bool:
@@ -54,15 +57,9 @@ class Checked(NamedTuple):
 
 
 def identify(rules: Rules, request: Call, caller: Caller) -> Asked:
-    agent, step = request.agent or caller.name, request.step
-    tool = rules.config.aliases.get(request.tool, request.tool)
-    if request.key:
-        id = fingerprint(step.task_id if step else [agent], tool, request.key)
-    elif step:
-        id = fingerprint(step.task_id, step.seq, agent, tool, request.args, request.occurrence)
-    else:
-        raise ReachError("invalid_request", "a call outside a step needs a key")
-    return Asked(request, caller, agent, tool, id)
+    agent, name = request.agent or caller.name, rules.config.aliases.get(request.tool, request.tool)
+    aliases = tool.aliases if (tool := rules.tools.get(name)) else ()
+    return Asked(request, caller, agent, name, [request.id_as(agent, n) for n in (name, *aliases)])
 
 
 def fence(unit: Unit, asked: Asked) -> tuple[TaskRow, Step] | tuple[None, None]:
@@ -109,6 +106,20 @@ def complete(
     return Checked(asked, tool, task, step, user, variables, text, tool.estimate(variables), memo)
 
 
+def revoked(rules: Rules, call: OpenCall, task: TaskRow | None = None) -> Failure | None:
+    """For a call that has waited: why its agent may no longer make it, if so."""
+    if call.role != "call":
+        return None
+    name = rules.config.aliases.get(call.tool, call.tool)
+    variables = condition_variables(call.agent, decode(call.args), call.acts_for, task)
+    unknown = () if task else ("task",)
+    try:
+        rules.permissions.check_as_far_as_known(call.agent, name, variables, *unknown)
+    except ReachError as denial:
+        return denial.failure
+    return None
+
+
 def lockout(unit: Unit, call: Checked) -> None:
     task, policy = call.task, unit.rules.config.core
     if not task or call.tool.effect == "read":
@@ -134,7 +145,7 @@ def refuse(unit: Unit, asked: Asked, refusal: ReachError) -> Failure:
     # A row with no task is beyond `forget`, so a run that lost its step leaves no data.
     task_id, args = None, None
     if refusal.code != "late_attempt":
-        tool, text = unit.rules.tools.get(name), encode(request.args, "the arguments", 1 << 30, 128)
+        tool, text = unit.rules.tool(name), encode(request.args, "the arguments", 1 << 30, 128)
         args = audit.redacted(text, tool.redact if tool else ())
         task_id = request.step.task_id if request.step else None
     audit.record(unit, caller.label, "denial", name, refusal.code, task_id, agent=agent, args=args)

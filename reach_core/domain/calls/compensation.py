@@ -5,7 +5,7 @@ from operator import attrgetter
 from reach_contracts.errors import Failure
 from reach_contracts.payloads import decode
 from reach_contracts.tasks import CANCELLED
-from reach_core.domain.calls import gates, outcomes, states
+from reach_core.domain.calls import conflicts, gates, outcomes, states
 from reach_core.domain.calls.links import link
 from reach_core.domain.rows import FinishedCall, OpenCall, Step, TaskRow
 from reach_core.domain.unit import Unit
@@ -41,24 +41,36 @@ def undo_next(unit: Unit, task: TaskRow) -> None:
         write.undo_state = "started"
         plan = decode(write.undo or "")
         undo = link(unit, write, "undo", plan["tool"], plan["args"])
-        tool = unit.rules.tools.get(undo.tool)
+        tool = unit.rules.tool(undo.tool)
         problem = plan.get("problem") or (
             tool and unit.rules.problems(tool.input_schema, plan["args"])
         )
         if problem:
             outcomes.give_up(unit, undo, Failure(code="invalid_arguments", message=problem))
         else:
-            gates.send(unit, undo)
+            gates.let_through(unit, undo)
 
 
-def undone(unit: Unit, undo: OpenCall) -> None:
+def undo_ended(unit: Unit, undo: OpenCall, ended: FinishedCall) -> None:
     task = unit.tasks[undo.task_id or ""]
-    for write in task.writes:
-        # It may have been given a new id since, to make way for a repeat.
-        if write.undo_state == "started":
-            write.undo_state = "done"
-            # The call that fell back on it must not be replayed as if its effect still stood.
-            for other in task.writes:
-                if write.id.startswith(f"{other.id}~fallback"):
-                    other.undo_state = "done"
+    # It may have been given a new id since, to make way for a repeat.
+    for write in [write for write in task.writes if write.undo_state == "started"]:
+        if ended.error:
+            _let_stand(unit, task, write)
+            continue
+        write.undo_state = "done"
+        # The call that fell back on it must not be replayed as if its effect still stood.
+        for other in task.writes:
+            if write.id.startswith(f"{other.id}~fallback"):
+                other.undo_state = "done"
     gates.release_held(unit, task)
+
+
+def _let_stand(unit: Unit, task: TaskRow, write: FinishedCall) -> None:
+    """A person has refused the undo, so what waited for it must not go ahead."""
+    write.undo = write.undo_state = None
+    for call in list(task.calls):
+        if call.status == "held" and write.id.startswith(call.id):
+            conflicts.adopt(unit, call, write)
+        elif call.status == "replacing" and (call.agent, call.step) == (write.agent, write.step):
+            states.pause(unit, call, "held", unit.now)

@@ -4,7 +4,8 @@ from reach_contracts.errors import ReachError
 from reach_contracts.names import new_id
 from reach_contracts.payloads import Data, decode, fingerprint
 from reach_contracts.tasks import PRIORITIES
-from reach_core.domain.calls import gates, states
+from reach_core.domain import causes
+from reach_core.domain.calls import gates, matches, states
 from reach_core.domain.calls.checks import Checked
 from reach_core.domain.calls.replies import acknowledgement_of, outcome_of
 from reach_core.domain.rows import FinishedCall, OpenCall
@@ -13,8 +14,8 @@ from reach_core.domain.unit import LATER, Unit
 
 def replay(unit: Unit, call: Checked) -> object:
     """The stored outcome of this call, or LATER if it is under way; None if it is new."""
-    request, caller, *_, id = call.asked
-    earlier = unit.open_calls.get(id) or unit.finished_calls.get(id)
+    request, caller, *_ = call.asked
+    earlier = _stored(unit, call)
     if not earlier or (isinstance(earlier, FinishedCall) and _may_redo(call, earlier)):
         return None
     _match(unit, call, earlier)
@@ -30,13 +31,10 @@ def replay(unit: Unit, call: Checked) -> object:
 
 
 def record(unit: Unit, call: Checked) -> OpenCall:
-    request, caller, agent, name, id = call.asked
-    task, step, key = call.task, call.step, id
-    if earlier := unit.finished_calls.pop(id, None):
-        earlier.id = f"{id}/{new_id()[-8:]}"
-        unit.finished_calls[earlier.id] = earlier
-        if earlier.undo_state:
-            key = fingerprint(earlier.id)  # or the receiver would take it for the undone one
+    request, caller, agent, name, [id, *_] = call.asked
+    task, step = call.task, call.step
+    if isinstance(earlier := _stored(unit, call), FinishedCall):
+        matches.rename(unit, earlier, f"{id}/{new_id()[-8:]}")
     intent = OpenCall(
         id=id,
         task_id=task.id if task else None,
@@ -52,7 +50,7 @@ def record(unit: Unit, call: Checked) -> OpenCall:
         memo=call.memo,
         tokens=call.estimate.tokens,
         money=call.estimate.money,
-        key=key,
+        key=_idempotency_key(call),
         acts_for=call.user,
         priority=task.priority if task else PRIORITIES.index(request.priority),
         announce=request.announce if task else None,
@@ -64,6 +62,23 @@ def record(unit: Unit, call: Checked) -> OpenCall:
         intent.undo_due = step.seq < task.entered
     states.register(unit, intent)
     return intent
+
+
+def _stored(unit: Unit, call: Checked) -> OpenCall | FinishedCall | None:
+    for id in call.asked.ids:
+        if earlier := unit.open_calls.get(id) or unit.finished_calls.get(id):
+            return earlier
+    return None
+
+
+def _idempotency_key(call: Checked) -> str:
+    request, _, _, name, [id, *_] = call.asked
+    if not (call.task and call.step) or call.tool.effect == "read":
+        return id
+    key = causes.key_of_call(request, name, call.task, call.step)
+    # Under the same key, the receiver would take it for the one that was undone.
+    undone = sum(w.id.startswith(id) and bool(w.undo_state) for w in call.task.writes_in_hand)
+    return fingerprint(key, undone) if undone else key
 
 
 def _may_redo(call: Checked, earlier: FinishedCall) -> bool:

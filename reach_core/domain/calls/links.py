@@ -4,8 +4,9 @@ import contextlib
 
 from reach_contracts.errors import ReachError
 from reach_contracts.names import new_id
-from reach_contracts.payloads import decode, encode, fingerprint
+from reach_contracts.payloads import decode, encode
 from reach_contracts.usage import Usage
+from reach_core.domain import causes
 from reach_core.domain.calls import states
 from reach_core.domain.limits import budgets
 from reach_core.domain.permissions import condition_variables
@@ -21,7 +22,7 @@ def link(
     origin = parent if isinstance(parent, OpenCall) else task
     assert origin
     call_id = f"{parent.id}~{role}.{new_id()[-12:]}"
-    declared = unit.rules.tools.get(tool)
+    declared = unit.rules.tool(tool)
     text, estimate = encode(args, f"the arguments of {tool!r}"), Usage()
     if declared:
         with contextlib.suppress(ReachError):
@@ -45,7 +46,7 @@ def link(
         memo=None,
         tokens=estimate.tokens,
         money=estimate.money,
-        key=fingerprint(call_id),
+        key=causes.key_of_link(parent, role, tool),
         acts_for=origin.acts_for,
         priority=origin.priority,
         role=role,

@@ -21,7 +21,7 @@ _LONGEST_PAUSE_SECONDS = 3600
 
 
 def went_wrong(unit: Unit, call: OpenCall, error: ToolError) -> None:
-    tool = unit.rules.tools.get(call.tool)
+    tool = unit.rules.tool(call.tool)
     # A later failure, however clean, does not clear the doubt that an earlier try left.
     call.doubt = call.doubt or (error.maybe_applied and call.effect == "write")
     retries = tool.retries if tool else 0
@@ -40,7 +40,7 @@ def went_wrong(unit: Unit, call: OpenCall, error: ToolError) -> None:
 def sit_out(unit: Unit, call: OpenCall, seconds: float, cause: ToolError) -> None:
     """The tool's breaker is open. Wait for it at no cost in tries, unless there is another way."""
     call.tries -= 1
-    tool = unit.rules.tools.get(call.tool)
+    tool = unit.rules.tool(call.tool)
     if tool and not call.doubt and _substitute(unit, call, tool):
         return
     if not (tool and call.task_id and _delay(unit, call, tool, seconds)):
@@ -53,8 +53,17 @@ def requeue(unit: Unit, call: OpenCall) -> None:
     states.enqueue(unit, call)
 
 
+def retargeted(unit: Unit, call: OpenCall) -> None:
+    """It was approved, but its tool has led elsewhere since. It was not sent there."""
+    call.tries -= 1
+    if call.doubt:
+        _ask_what_happened(unit, call, "its tool has led elsewhere since it was approved")
+    else:
+        gates.let_through(unit, call)
+
+
 def give_up(unit: Unit, call: OpenCall, failure: Failure) -> None:
-    tool = unit.rules.tools.get(call.tool)
+    tool = unit.rules.tool(call.tool)
     is_down = failure.retryable or failure.code == "quota_exhausted"
     if call.doubt:
         # No lookup can prove the absence of a write that may still be on its way.
@@ -93,7 +102,7 @@ def _substitute(unit: Unit, call: OpenCall, tool: Tool) -> bool:
     if call.role in ("verify", "undo", "watch"):
         return False
     if tool.fallback and call.id.count("~") < _MOST_FALLBACKS:
-        other, args = unit.rules.tools.get(tool.fallback), decode(call.args)
+        other, args = unit.rules.tool(tool.fallback), decode(call.args)
         if other and not unit.rules.problems(other.input_schema, args):
             with contextlib.suppress(ReachError):  # over its budget, it is no way out
                 gates.advance(unit, link(unit, call, "fallback", tool.fallback, args))
@@ -117,7 +126,7 @@ def _verify_or_ask(unit: Unit, call: OpenCall, tool: Tool | None, reason: str) -
 
 
 def _verified(unit: Unit, call: OpenCall, lookup: FinishedCall, failure: Failure | None) -> None:
-    tool = unit.rules.tools.get(call.tool)
+    tool = unit.rules.tool(call.tool)
     if not tool or not tool.verify or (failure and failure.code != "not_found"):
         _ask_what_happened(unit, call, f"its verify failed: {failure and failure.message}")
         return

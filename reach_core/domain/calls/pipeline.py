@@ -46,8 +46,8 @@ def call(rules: Rules, request: Call, caller: Caller) -> Change:
             change.decide = lambda unit: checks.refuse(unit, asked, refusal)
             return
         change.decide = lambda unit: _admit(unit, call)
-        change.journal, change.memo = call.may_differ_from_earlier_runs, call.memo
+        change.journal, change.memo = call.needs_journal, call.memo
         change.spender = asked.agent if any(call.estimate) else None
 
     task_id = request.step.task_id if request.step else None
-    return Change(lambda _: LATER, task_id, call_ids=[asked.id], prepare=prepare)
+    return Change(lambda _: LATER, task_id, call_ids=asked.ids, prepare=prepare)

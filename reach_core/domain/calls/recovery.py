@@ -3,26 +3,21 @@
 from datetime import timedelta
 
 from reach_contracts.errors import Failure, ToolError
-from reach_core.domain.calls import gates, outcomes, states
+from reach_core.domain.calls import conflicts, outcomes, states
 from reach_core.domain.limits.lanes import limits_of
 from reach_core.domain.unit import Change, Unit
 
-_WHILE_PAUSED = timedelta(seconds=2)
 _LONG_PAUSE = timedelta(hours=1)  # so that it has time for its turn after the pause, too
 
 
 def resume_when_due(call_id: str, task_id: str | None, memo: str | None, held: bool) -> Change:
     def decide(unit: Unit) -> None:
         call = unit.open_calls.get(call_id)
-        if not call or not call.due_at or call.due_at > unit.now:
+        if not call or not (call.status == "paused" or (call.due_at and call.due_at <= unit.now)):
             return
-        paused = call.agent in unit.rules.paused  # a pause is no reason to give up waiting
-        if call.status == "delayed" and call.effect == "write" and paused:
-            # Limits hold a paused agent's calls, but this tool may have none.
-            call.due_at = unit.now + _WHILE_PAUSED
-        elif call.status == "waiting" and paused:
-            call.due_at = unit.now + _LONG_PAUSE
-        elif call.status == "delayed":
+        if call.status == "waiting" and unit.rules.holds_back(call.agent):
+            call.due_at = unit.now + _LONG_PAUSE  # a pause is no reason to give up waiting
+        elif call.status in ("delayed", "paused"):
             states.enqueue(unit, call)
         elif call.status == "waiting":
             limits = ", ".join(limits_of(unit.rules, call.lane or ""))
@@ -35,7 +30,7 @@ def resume_when_due(call_id: str, task_id: str | None, memo: str | None, held: b
             message = f"nobody answered in time about {call.tool!r}"
             states.fail(unit, call, Failure(code="expired", message=message))
         elif held:
-            gates.review_held(unit, call)
+            conflicts.review(unit, call)
 
     return Change(decide, task_id, call_ids=[call_id], memo=memo, journal=held, whole=held)
 

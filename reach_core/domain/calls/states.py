@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from datetime import datetime, timedelta
 
-from reach_contracts.calls import ALERT, ASK, HOLD_LIMIT
+from reach_contracts.calls import ALERT, ASK, HOLD_LIMIT, PATCHED
 from reach_contracts.errors import Failure, ReachError
 from reach_contracts.expressions import evaluate_all
 from reach_contracts.inbox import ItemKind
@@ -19,6 +19,7 @@ from reach_core.domain.rows import CallStatus, FinishedCall, OpenCall
 from reach_core.domain.unit import Unit
 
 _SHORTEST_WAIT = 0.05  # or a call would time out within the transaction that could grant it
+_BINDING = (ASK, ALERT, PATCHED)
 _WITHDRAWN = Failure(code="withdrawn", message="it was called off, and had no effect")
 
 
@@ -38,11 +39,16 @@ def enqueue(unit: Unit, call: OpenCall) -> None:
         return
     _leave_current_state(unit, call)
     call.queued_at = call.queued_at or unit.now
+    if call.effect == "write" and unit.rules.holds_back(call.agent):
+        pause(unit, call, "paused")
+        return
     call.lane = lane_of(unit.rules, call, unit.tasks.get(call.task_id or ""))
     if call.lane:
         limits = limits_of(unit.rules, call.lane).values()
         waits = [limit.max_wait for limit in limits if limit.max_wait is not None]
-        max_wait = max(min([unit.rules.tools[call.tool].max_wait, *waits]), _SHORTEST_WAIT)
+        tool = unit.rules.tool(call.tool)
+        assert tool
+        max_wait = max(min([tool.max_wait, *waits]), _SHORTEST_WAIT)
         pause(unit, call, "waiting", unit.now + timedelta(seconds=max_wait))
         unit.limits_to_serve = True
     else:
@@ -85,8 +91,8 @@ def hand_to_person(
 def succeed(
     unit: Unit, call: OpenCall, result: str, source: str = "live", at: datetime | None = None
 ) -> None:
-    tool = unit.rules.tools.get(call.tool)
-    binding = call.effect == "write" or call.tool in (ASK, ALERT) or bool(tool and tool.replayed)
+    tool = unit.rules.tool(call.tool)
+    binding = call.effect == "write" or call.tool in _BINDING or bool(tool and tool.replayed)
     _finish(unit, call, source, None, result, binding, at or unit.now)
 
 
@@ -113,12 +119,18 @@ def withdraw(unit: Unit, call: OpenCall) -> None:
     """Nobody wants it any more. What may have been sent still runs to its outcome."""
     if call.status == "holding" or (call.tool == HOLD_LIMIT and call.status == "running"):
         succeed(unit, call, "null")
-    elif not call.doubt and call.status not in ("running", "linked") and call.role != "verify":
+    elif not call.may_be_sent and call.role != "verify":
         fail(unit, call, _WITHDRAWN)
 
 
+def discard(unit: Unit, call: OpenCall) -> None:
+    """It was never sent, and leaves no row."""
+    _close(unit, call)
+    _correct_usage(unit, call, None, None)
+
+
 def record_outcome(unit: Unit, call: OpenCall, outcome: str, source: str | None = None) -> None:
-    tool = unit.rules.tools.get(call.tool)
+    tool = unit.rules.tool(call.tool)
     audit.record(
         unit,
         call.agent,
@@ -155,7 +167,7 @@ def _leave_current_state(unit: Unit, call: OpenCall) -> None:
 
 def _plan_undo(unit: Unit, call: OpenCall, result: str | None) -> str | None:
     """Worked out now, so that it outlives a change of config and needs no large row later."""
-    tool = unit.rules.tools.get(call.tool)
+    tool = unit.rules.tool(call.tool)
     if not tool or not tool.undo or call.role == "undo":
         return None
     try:
@@ -169,7 +181,7 @@ def _correct_usage(unit: Unit, call: OpenCall, source: str | None, result: str |
     """Replace what the call reserved with what it used."""
     if not (call.tokens or call.money):
         return Usage()
-    tool, used = unit.rules.tools.get(call.tool), Usage()
+    tool, used = unit.rules.tool(call.tool), Usage()
     if source == "live":
         used = (tool and result and tool.used(decode(result))) or Usage(call.tokens, call.money)
         if call.lane and used.tokens != call.tokens:
@@ -189,8 +201,7 @@ def _finish(
     binding: bool,
     fetched_at: datetime,
 ) -> None:
-    _leave_current_state(unit, call)
-    del unit.open_calls[call.id]
+    _close(unit, call)
     # A write that fell back did nothing itself: the linked call is the one to undo.
     wrote = call.effect == "write" and source is not None and call.role != "undo"
     undo = _plan_undo(unit, call, result) if wrote and source != "fallback" else None
@@ -220,15 +231,21 @@ def _finish(
         undo_state="due" if undo and call.undo_due else None,
         error=failure.model_dump_json() if failure else None,
         result=result,
+        key=call.key if call.effect == "write" else None,
     )
     record_outcome(unit, call, failure.code if failure else "ok", source)
     unit.ended_calls.append((call, finished))
     unit.tell_asker(call, outcome_of(unit, finished))
+    if call.task_id and wrote:
+        unit.tasks[call.task_id].writes_in_hand.append(finished)
+
+
+def _close(unit: Unit, call: OpenCall) -> None:
+    _leave_current_state(unit, call)
+    del unit.open_calls[call.id]
     if call.task_id:
         task = unit.tasks[call.task_id]
         task.calls_in_hand.remove(call)
-        if wrote:
-            task.writes_in_hand.append(finished)
         for step in task.steps:
             if step.status == "parked" and call.id in (step.parked_on or ()):
                 step.status = "ready"

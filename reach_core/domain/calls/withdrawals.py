@@ -10,10 +10,10 @@ from reach_core.domain.unit import Change, Unit
 
 def withdraw(rules: Rules, request: Withdraw, caller: Caller) -> Change:
     asked = request.call
-    call_id = identify(rules, asked, caller).id
+    call_ids = identify(rules, asked, caller).ids
 
     def decide(unit: Unit) -> None:
-        call = unit.open_calls.get(call_id)
+        call = next(filter(None, map(unit.open_calls.get, call_ids)), None)
         # Only whoever asked last: a run that lost its step must not call off its successor's.
         if (
             call
@@ -22,4 +22,4 @@ def withdraw(rules: Rules, request: Withdraw, caller: Caller) -> Change:
         ):
             states.withdraw(unit, call)
 
-    return Change(decide, asked.step.task_id if asked.step else None, call_ids=[call_id])
+    return Change(decide, asked.step.task_id if asked.step else None, call_ids=call_ids)

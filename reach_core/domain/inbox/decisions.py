@@ -3,15 +3,15 @@
 from collections.abc import Callable
 
 from reach_contracts.errors import Failure, ReachError
-from reach_contracts.inbox import CHOICES, ItemKind
+from reach_contracts.inbox import ItemKind
 from reach_contracts.names import matches_topic
 from reach_contracts.payloads import Data, decode, encode
 from reach_contracts.requests.operating import Decide
 from reach_contracts.schemas import Schema
 from reach_core.domain import audit
-from reach_core.domain.calls import gates, outcomes, states
+from reach_core.domain.calls import checks, conflicts, gates, outcomes, states
 from reach_core.domain.items import close_item
-from reach_core.domain.rows import Item, Step
+from reach_core.domain.rows import Item, OpenCall, Step
 from reach_core.domain.tasks import history, steps, transitions
 from reach_core.domain.unit import Change, Unit
 
@@ -25,9 +25,7 @@ def decide_item(request: Decide, by: str, task_id: str | None, call_id: str | No
         if item.closed_at or (call and call.due_at and call.due_at <= unit.now):
             how = f"{item.decision} by {item.decided_by}" if item.decision else "it lapsed"
             raise ReachError("already_decided", f"item {item.id} is already closed: {how}")
-        if request.decision not in (choices := CHOICES[item.kind]):
-            offer = "; ".join(f"{choice} ({meaning})" for choice, meaning in choices.items())
-            raise ReachError("invalid_request", f"this item ({item.kind}) takes: {offer}")
+        check_choice(item, request)
         encode(request.answer, "the answer")
         _EFFECTS.get(item.kind, _call)(unit, item, request, by)
         audit.record(
@@ -51,6 +49,12 @@ def decide_item(request: Decide, by: str, task_id: str | None, call_id: str | No
 
     call_ids = [call_id] if call_id else []
     return Change(decide, task_id, (), call_ids, request.item_id, whole=True, journal=True)
+
+
+def check_choice(item: Item, request: Decide) -> None:
+    if request.decision not in (choices := item.choices):
+        offer = "; ".join(f"{choice} ({meaning})" for choice, meaning in choices.items())
+        raise ReachError("invalid_request", f"this item ({item.kind}) takes: {offer}")
 
 
 def _dead_step(unit: Unit, item: Item, request: Decide, by: str) -> None:
@@ -111,27 +115,32 @@ def _call(unit: Unit, item: Item, request: Decide, by: str) -> None:
     call = unit.open_calls[item.call_id or ""]
     if item.kind == "question":
         _check_answer(request, decode(call.args).get("schema"))
-    if item.kind == "conflict" and request.decision != "reject":
-        gates.waive_unmatched(unit, call)
     call.doubt = False
     match request.decision:
         case "resolve":
             states.succeed(unit, call, encode(request.answer, "the answer"), "person")
-            # Nothing was written that an undo could take back.
-            if item.kind == "conflict":
-                ended = unit.finished_calls[call.id]
-                ended.undo = ended.undo_state = None
-        case "approve" if item.kind == "conflict":
-            gates.advance(unit, call)
         case "approve" | "retry":
             call.queued_at = None
-            gates.send(unit, call)
-        case "reject" if call.role == "undo":
+            if denial := checks.revoked(unit.rules, call, unit.tasks.get(call.task_id or "")):
+                states.fail(unit, call, denial)
+            else:
+                gates.send(unit, call)
+        case "reject" if call.role == "undo" and item.kind != "approval":
             outcomes.give_up(unit, call, Failure(code="rejected", message="it had no effect"))
         case "reject":
-            message = f"{by} rejected the call to {call.tool!r}. {request.note}".strip()
-            failure = Failure(code="rejected", message=message)
+            failure = Failure(code="rejected", message=_rejection(call, request, by))
             states.fail(unit, call, failure, binding=item.kind != "unknown_outcome")
+
+
+def _conflict(unit: Unit, item: Item, request: Decide, by: str) -> None:
+    call = unit.open_calls[item.call_id or ""]
+    earlier = decode(item.about)["detail"]["earlier"][0]["call"]
+    refusal = _rejection(call, request, by)
+    conflicts.decide(unit, call, earlier, request.decision, request.answer, refusal)
+
+
+def _rejection(call: OpenCall, request: Decide, by: str) -> str:
+    return f"{by} rejected the call to {call.tool!r}. {request.note}".strip()
 
 
 def _check_answer(request: Decide, schema: Data | None) -> None:
@@ -146,4 +155,5 @@ _EFFECTS: dict[ItemKind, Callable[[Unit, Item, Decide, str], None]] = {
     "runaway": _dead_step,
     "stalled": _stalled,
     "alert": _alert,
+    "conflict": _conflict,
 }

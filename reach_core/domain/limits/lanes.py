@@ -20,7 +20,7 @@ _BY_DEFAULT = {"read": LimitConfig(concurrency=5), "write": LimitConfig(concurre
 
 
 def lane_of(rules: Rules, call: OpenCall, task: TaskRow | None) -> str | None:
-    if not (tool := rules.tools.get(call.tool)):
+    if not (tool := rules.tool(call.tool)):
         return None
     limits = [decode(call.args)["name"]] if call.tool == HOLD_LIMIT else tool.limits
     buckets = {_bucket(rules, name, call, task) for name in limits}
@@ -42,7 +42,7 @@ def limit_name(bucket: str) -> str:
 def limit_of(rules: Rules, bucket: str) -> LimitConfig | None:
     """None if it has been removed while calls waited for it."""
     if bucket.startswith("tool:"):
-        tool = rules.tools.get(bucket.removeprefix("tool:"))
+        tool = rules.tool(bucket.removeprefix("tool:"))
         return _BY_DEFAULT[tool.effect] if tool else None
     return rules.config.limits.get(limit_name(bucket))
 

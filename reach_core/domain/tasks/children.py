@@ -7,6 +7,7 @@ from reach_contracts.names import new_id
 from reach_contracts.payloads import Data, decode, encode, merge
 from reach_contracts.requests.working import Spawn
 from reach_contracts.tasks import CANCELLED
+from reach_core.domain import causes
 from reach_core.domain.calls.stubs import inherited_stubs
 from reach_core.domain.items import open_item
 from reach_core.domain.rows import Step, TaskRow
@@ -43,7 +44,7 @@ def check_spawns(unit: Unit, parent: TaskRow, step: Step, spawns: Sequence[Spawn
     return new
 
 
-def spawn_child(unit: Unit, parent: TaskRow, step: Step, spawn: Spawn) -> None:
+def spawn_child(unit: Unit, parent: TaskRow, step: Step, spawn: Spawn, number: int) -> None:
     if unit.rules.has_failed(parent.workflow, parent.state) and step.seq < parent.entered:
         reason = f"the task is {parent.state!r}, so no {spawn.workflow} was started"
         history.note(unit, parent, step, "skipped", reason=reason)
@@ -51,6 +52,7 @@ def spawn_child(unit: Unit, parent: TaskRow, step: Step, spawn: Spawn) -> None:
     child = create(unit, new_id(), spawn.workflow, spawn.data, test=parent.test)
     child.key, child.priority = spawn.key, parent.priority
     child.acts_for, child.stubs = parent.acts_for, inherited_stubs(parent, spawn)
+    child.origin = causes.origin_of_child(parent, step, number)
     # An event with no task starts tasks that stand alone.
     if parent.workflow:
         child.parent_id, child.trace_id = parent.id, parent.trace_id

@@ -42,6 +42,7 @@ def commit(request: Commit, caller: Caller) -> Change:
                 steps.take_back(unit, task, step, crashed=False)
             else:
                 steps.finish(unit, task, step, abandoned=True)
+                steps.report_unhandled(unit, task, [step], reason)
             compensation.undo_step(unit, task, step)
             return "superseded"
         elif excess := _runs_away(unit.rules, task, step, request):
@@ -124,8 +125,8 @@ def _store_effects(unit: Unit, task: TaskRow, step: Step, request: Commit) -> No
             task.set_timer(due_at, "emit", type=emit.type, data=data, by=agent)
         else:
             history.emit(unit, task, emit.type, data, agent, step)
-    for spawn in spawns:
-        children.spawn_child(unit, task, step, spawn)
+    for number, spawn in enumerate(spawns):
+        children.spawn_child(unit, task, step, spawn, number)
     if move:
         transitions.enter(unit, task, move.to, agent, changes, step)
     elif request.update:

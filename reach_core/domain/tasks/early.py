@@ -76,9 +76,8 @@ def _awaited_later(rules: Rules, task: TaskRow, event_type: str) -> bool:
 def _emit(unit: Unit, task: TaskRow, event: Data) -> None:
     history.emit(unit, task, event["type"], event["data"], event["by"], event_id=event["id"])
     # A cancelled task takes no new writes, but a late payment must not go unnoticed.
-    if task.state == CANCELLED and steps.dismiss_actors(
-        unit, task, "the task was cancelled", since=task.last_seq
-    ):
+    reason = "the task was cancelled"
+    if task.state == CANCELLED and steps.dismiss_actors(unit, task, reason, since=task.last_seq):
         _alert(unit, task, event, f"{event['type']!r} came for a cancelled {task.workflow}")
 
 

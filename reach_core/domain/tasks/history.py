@@ -3,7 +3,8 @@
 from typing import Literal
 
 from reach_contracts.errors import ReachError
-from reach_contracts.payloads import MAX_DATA_BYTES, Data, decode, encode
+from reach_contracts.payloads import MAX_DATA_BYTES, Data, decode, encode, fingerprint
+from reach_core.domain import causes
 from reach_core.domain.rows import Entry, Step, TaskRow
 from reach_core.domain.rules import Rules
 from reach_core.domain.unit import Unit
@@ -34,8 +35,14 @@ def move(
     task.final = not unit.rules.workflow(task.workflow).moves_from(state)
     event_type = f"{task.workflow}.{state}"
     _log(unit, task, "move", event_type, changes, by, cause, previous)
-    _owe(unit.rules, task, event_type, cause.depth + 1 if cause else depth)
+    _owe(unit.rules, task, event_type, event_type, cause.depth + 1 if cause else depth)
     task.entered = task.last_seq
+
+
+def rename(unit: Unit, task: TaskRow, state: str) -> None:
+    """A move for the record, which no agent is owed."""
+    previous, task.state = task.state, state
+    _log(unit, task, "move", f"{task.workflow}.{state}", task.changes, CORE, None, previous)
 
 
 def emit(
@@ -48,7 +55,9 @@ def emit(
     event_id: str | None = None,
 ) -> None:
     _log(unit, task, "event", event_type, data, by, cause, event_id=event_id)
-    _owe(unit.rules, task, event_type, cause.depth + 1 if cause else 0)
+    # Outside events may be sent again in another order, so their data tells them apart.
+    kind = fingerprint(event_type, data)[:12] if event_id else event_type
+    _owe(unit.rules, task, event_type, kind, cause.depth + 1 if cause else 0)
 
 
 def note(unit: Unit, task: TaskRow, step: Step, what: str, **detail: object) -> None:
@@ -76,9 +85,11 @@ def _log(
     )
 
 
-def _owe(rules: Rules, task: TaskRow, event_type: str, depth: int) -> None:
+def _owe(rules: Rules, task: TaskRow, event_type: str, kind: str, depth: int) -> None:
     task.events += 1
-    for agent in rules.subscribers(event_type):
+    agents = rules.subscribers(event_type)
+    cause = causes.next_occurrence(task, kind) if agents else None
+    for agent in agents:
         task.steps.append(
-            Step(task.id, agent, task.last_seq, event_type, task.priority, depth=depth)
+            Step(task.id, agent, task.last_seq, event_type, task.priority, depth=depth, cause=cause)
         )

@@ -4,7 +4,7 @@ from difflib import get_close_matches
 
 from reach_contracts.errors import ReachError
 from reach_contracts.events import Published
-from reach_contracts.payloads import Data, encode
+from reach_contracts.payloads import Data, encode, fingerprint
 from reach_contracts.replays import MAX_STUB_BYTES
 from reach_contracts.requests.operating import Inject, Publish
 from reach_core.domain.callers import Caller
@@ -34,7 +34,9 @@ def publish(backlog: Backlog, request: Publish, caller: Caller) -> Change:
             task, delivered = _mailbox(unit, request.key), False
             early.hold(unit, task, event | {"workflow": request.workflow})
         else:
-            task = task or stand_in(unit)
+            if not task:
+                task = stand_in(unit)
+                task.origin = fingerprint(unit.rules.installation, request.id)
             delivered = early.deliver(unit, task, event)
         unit.name(task, request.id, EVENT_ID)
         task_id = task.id if task.workflow else None

@@ -5,9 +5,11 @@ from operator import attrgetter
 from reach_contracts.payloads import decode, encode
 from reach_contracts.tasks import Wait
 from reach_core.domain.items import close_item, open_item
-from reach_core.domain.rows import Step, TaskRow
+from reach_core.domain.rows import NEVER, Step, TaskRow
 from reach_core.domain.rules import Rules
 from reach_core.domain.unit import Unit
+
+_BEHIND = ("held", "replacing")  # an earlier call
 
 
 def settle(unit: Unit, task: TaskRow) -> None:
@@ -43,7 +45,7 @@ def _first_of_each_agent(steps: list[Step]) -> list[Step]:
 def _waits_for_a_person(task: TaskRow, step: Step) -> bool:
     if step.status == "parked":
         if asked := task.calls_in_the_inbox():
-            asked |= {call.id for call in task.calls_in_hand if call.status == "held"}
+            asked |= {call.id for call in task.calls_in_hand if call.status in _BEHIND}
         return asked.issuperset(step.parked_on or ())
     return step.status == "dead"
 
@@ -84,7 +86,7 @@ def _describe_waits(rules: Rules, task: TaskRow) -> str:
     for event_type in rules.workflow(task.workflow).waits.get(task.state, ()):
         waits.append(Wait(kind="event", detail=event_type))
     for timer in sorted(task.timers, key=attrgetter("due_at"))[:10]:
-        if timer.kind in ("timeout", "emit"):
+        if timer.kind in ("timeout", "emit") and timer.due_at != NEVER:
             what = decode(timer.data)["to" if timer.kind == "timeout" else "type"]
             waits.append(
                 Wait(kind="timer", detail=f"{what} at {timer.due_at:%Y-%m-%d %H:%M:%S} UTC")

@@ -7,7 +7,8 @@ from reach_contracts.calls import HOLD_LIMIT
 from reach_contracts.payloads import Data, decode
 from reach_core.domain.calls import states
 from reach_core.domain.items import close_item, open_item
-from reach_core.domain.rows import Step, TaskRow
+from reach_core.domain.rows import NEVER, Step, TaskRow
+from reach_core.domain.rules import Rules
 from reach_core.domain.tasks import history
 from reach_core.domain.unit import Unit
 
@@ -19,6 +20,9 @@ _MAX_CRASHES = 10
 def finish(unit: Unit, task: TaskRow, step: Step, *, abandoned: bool = False) -> None:
     """The event is no longer owed. Calls left unsent never go, but for those that it started."""
     task.steps.remove(step)
+    for timer in task.timers:
+        if timer.due_at == NEVER:
+            timer.due_at = unit.now
     if step.status == "delayed":
         task.timers[:] = [
             timer
@@ -36,17 +40,28 @@ def finish(unit: Unit, task: TaskRow, step: Step, *, abandoned: bool = False) ->
             close_item(unit, item)
 
 
-def dismiss_actors(unit: Unit, task: TaskRow, reason: str, since: int = 0) -> bool:
+def acts(rules: Rules, step: Step) -> bool:
+    """Whether its agent can do anything about its event, and does not only listen."""
+    agent = rules.config.agents.get(step.agent)
+    return not agent or agent.can_act
+
+
+def dismiss_actors(unit: Unit, task: TaskRow, reason: str, since: int = 0) -> list[Step]:
     """Agents that can act lose their steps; those that only listen still hear every event."""
-    grants = unit.rules.config.agents
-    acting = [
-        step
-        for step in task.steps
-        if step.seq >= since and (step.agent not in grants or grants[step.agent].can_act)
-    ]
+    acting = [step for step in task.steps if step.seq >= since and acts(unit.rules, step)]
     for step in acting:
         skip(unit, task, step, reason)
-    return bool(acting)
+    return acting
+
+
+def report_unhandled(unit: Unit, task: TaskRow, dropped: list[Step], reason: str) -> None:
+    """A state's event ends with its state. Any other has brought news that nobody acted on."""
+    config = unit.rules.config
+    for type in dict.fromkeys(step.type for step in dropped):
+        if type not in config.state_events and type not in config.core_events:
+            missed = [{"agent": s.agent, "seq": s.seq} for s in dropped if s.type == type][:100]
+            detail = {"type": type, "steps": missed}
+            open_item(unit, "alert", f"{type!r} was not handled: {reason}", detail, task=task)
 
 
 def skip(unit: Unit, task: TaskRow, step: Step, reason: str) -> None:

@@ -59,6 +59,11 @@ def submit(backlog: Backlog, read: Reader, rules: Rules, request: Submit, caller
             backlog.admit(unit.rules, workflow=name)
         data, user = request.data, request.user
         task = create(unit, request.id, name, data, request.priority, user, key=key, test=test)
+        if key:
+            # Once retention has freed a key, its next task is another one.
+            kept = unit.rules.config.retention.tasks
+            era = kept and unit.now.timestamp() // kept
+            task.origin = fingerprint(unit.rules.installation, name, key, era)
         if key and test:
             unit.name(task, key, name)
         begin(unit, task, caller.label)

@@ -8,7 +8,7 @@ from reach_contracts.errors import ReachError
 from reach_contracts.payloads import Data, decode
 from reach_contracts.requests.operating import Elapse
 from reach_core.domain.callers import Caller
-from reach_core.domain.rows import TaskRow, Timer, TimerKind
+from reach_core.domain.rows import CLOCK_TIMERS, TaskRow, Timer, TimerKind
 from reach_core.domain.tasks import (
     children,
     early,
@@ -42,7 +42,8 @@ def fire_due_timers(task_id: str) -> Change:
         if not (task := unit.tasks.get(task_id)):
             return
         for timer in sorted(task.timers, key=attrgetter("due_at")):
-            if timer.due_at <= unit.now and timer in task.timers:
+            paused = unit.rules.clock_is_paused and timer.kind in CLOCK_TIMERS
+            if timer.due_at <= unit.now and timer in task.timers and not paused:
                 task.timers.remove(timer)
                 _EFFECTS[timer.kind](unit, task, decode(timer.data))
 

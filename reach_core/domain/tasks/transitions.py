@@ -3,13 +3,13 @@
 from datetime import datetime, timedelta
 
 from reach_contracts.errors import ReachError
+from reach_contracts.names import matches_topic
 from reach_contracts.payloads import Data
 from reach_contracts.tasks import CANCELLED
 from reach_core.domain.calls import compensation, states
-from reach_core.domain.items import open_item
-from reach_core.domain.rows import Step, TaskRow
+from reach_core.domain.rows import NEVER, Step, TaskRow
 from reach_core.domain.rules import Rules
-from reach_core.domain.tasks import actions, early, history, steps
+from reach_core.domain.tasks import early, history, steps
 from reach_core.domain.unit import Unit
 
 
@@ -60,9 +60,19 @@ def arm_timeout(rules: Rules, task: TaskRow, since: datetime) -> None:
         task.set_timer(due_at, "timeout", to=timeout.to, since=since)
 
 
-def time_out(unit: Unit, task: TaskRow, _: Data) -> None:
+def time_out(unit: Unit, task: TaskRow, timer: Data) -> None:
     """By today's config, which may have changed since the timer was set."""
-    if timeout := unit.rules.workflow(task.workflow).timeouts.get(task.state):
+    workflow = unit.rules.workflow(task.workflow)
+    if not (timeout := workflow.timeouts.get(task.state)):
+        return
+    in_time, awaited = timer.get("in_time", task.last_seq), workflow.waits.get(task.state, ())
+    if any(
+        step.seq <= in_time and matches_topic(awaited, step.type) and steps.acts(unit.rules, step)
+        for step in task.steps
+    ):
+        # What it waits for has come. The end of each step brings the timer back for another look.
+        task.set_timer(NEVER, "timeout", **timer | {"in_time": in_time})
+    else:
         enter(unit, task, timeout.to, history.CORE)
 
 
@@ -81,7 +91,5 @@ def fence(unit: Unit, task: TaskRow, reason: str) -> None:
     for call, _ in unit.ended_calls:
         if call.task_id == task.id:
             call.announce = None
-    for event_type in {step.type for step in actions.irreversible_steps(unit.rules, task)}:
-        open_item(unit, "alert", f"{event_type!r} was not handled: {reason}", {}, task=task)
-    steps.dismiss_actors(unit, task, reason)
+    steps.report_unhandled(unit, task, steps.dismiss_actors(unit, task, reason), reason)
     task.drop_timers("emit")

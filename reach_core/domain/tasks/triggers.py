@@ -1,6 +1,6 @@
 """Schedules and watchers. Each is a stand-in task with one timer, so each firing happens once."""
 
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Iterator
 from datetime import datetime, timedelta
 from decimal import Decimal
@@ -9,7 +9,7 @@ from typing import Any
 from reach_contracts.config.triggers import Trigger
 from reach_contracts.errors import ReachError
 from reach_contracts.expressions import evaluate
-from reach_contracts.names import new_id
+from reach_contracts.names import id_at, new_id
 from reach_contracts.payloads import MAX_RESULT_BYTES, Data, decode, encode, fingerprint
 from reach_contracts.tasks import PRIORITIES
 from reach_core.domain.calls import arguments, states
@@ -18,7 +18,7 @@ from reach_core.domain.permissions import condition_variables
 from reach_core.domain.rows import FinishedCall, OpenCall, TaskRow
 from reach_core.domain.rules import Rules
 from reach_core.domain.tasks import history
-from reach_core.domain.tasks.submit import begin, check_input, create, stand_in
+from reach_core.domain.tasks.submit import begin, check_input, create
 from reach_core.domain.unit import Change, Unit
 
 PREFIX = "trigger:"
@@ -65,7 +65,9 @@ def fire(unit: Unit, task: TaskRow, timer: Data) -> None:
         in_time = trigger.missed == "once" or unit.now - due[-1] < _MISSED_AFTER
         due = deque([due[-1]] if in_time else [])
     for moment in due:
-        _act(unit, task, trigger, {"scheduled_at": moment.isoformat()})
+        found = {"scheduled_at": moment.isoformat()}
+        origin = fingerprint(unit.rules.installation, task.key, moment.timestamp())
+        _act(unit, task, trigger, found, id_at(moment, origin), origin)
     _set_timer(task, following if following and following > unit.now else None)
 
 
@@ -92,10 +94,15 @@ def compare(unit: Unit, task: TaskRow, poll: Data) -> None:
         _alert(unit, task, poll["error"])
         return
     already = set(_recall(task, "met") or ())
+    # A thing that becomes true again is a new cause. Things share counts, to keep these few.
+    lapses = Counter(_recall(task, "lapses") or {})
+    lapses.update(fingerprint(key)[:3] for key in already - poll["met"].keys())
     for key, found in poll["met"].items():
         if key not in already:
-            _act(unit, task, trigger, found)
-    _remember(task, met=list(poll["met"]))
+            times = lapses[fingerprint(key)[:3]]
+            origin = fingerprint(unit.rules.installation, task.key, key, times)
+            _act(unit, task, trigger, found, new_id(), origin)
+    _remember(task, met=list(poll["met"]), lapses=dict(lapses))
 
 
 def _poll(unit: Unit, task: TaskRow, trigger: Trigger, name: str) -> None:
@@ -148,16 +155,18 @@ def _meeting(trigger: Trigger, result: object) -> Iterator[tuple[str, Data]]:
             yield str(evaluate(trigger.key, candidate)) if trigger.key else "", candidate
 
 
-def _act(unit: Unit, task: TaskRow, trigger: Trigger, found: Data) -> None:
+def _act(unit: Unit, task: TaskRow, trigger: Trigger, found: Data, id: str, origin: str) -> None:
     data, by = found | trigger.data, task.key or ""
     try:
         if trigger.workflow:
             check_input(unit.rules, trigger.workflow, data)
-            begin(unit, create(unit, new_id(), trigger.workflow, data, trigger.priority), by)
+            started = create(unit, id, trigger.workflow, data, trigger.priority)
+            started.origin = origin
+            begin(unit, started, by)
         elif trigger.event:
             text = history.checked_event(unit.rules, trigger.event, data)
-            carrier = stand_in(unit)
-            carrier.priority = PRIORITIES.index(trigger.priority)
+            carrier = create(unit, id, "", {}, trigger.priority)
+            carrier.origin = origin
             history.emit(unit, carrier, trigger.event, text, by)
     except ReachError as error:
         _alert(unit, task, error.message)

@@ -146,8 +146,12 @@ DIFFERENTLY = """
 """
 
 
-async def test_a_different_write_waits_until_the_first_is_undone(stack, receiver):
+async def test_a_different_write_replaces_the_first_only_when_a_person_says_so(stack, receiver):
     task = await stack.play(DIFFERENTLY.format(tool="reserve"))
+    [item] = await stack.items(task)
+    assert ledger(receiver, task) == ["reserve 1"]
+    await stack.reach.decide(item.id, "replace")
+    await stack.result(task)
     assert ledger(receiver, task) == ["reserve 1", "release 1", "reserve 2", "mail 9"]
 
 
@@ -189,6 +193,8 @@ async def test_an_undone_write_that_is_wanted_again_goes_under_a_new_key(stack, 
             await ctx.call("reserve", ref | {"n": n})
         assert ctx.attempt > 1
     """)
+    await stack.reach.decide((await stack.items(task))[0].id, "replace")
+    await stack.result(task)
     assert ledger(receiver, task) == ["reserve 1", "release 1", "reserve 2", "reserve 1"]
     assert len({hit.key for hit in receiver.seen("/reserve", ref=task.id)}) == 3
 
