@@ -2,7 +2,7 @@
 
 import io
 import json
-from datetime import datetime
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Annotated
 
@@ -47,7 +47,7 @@ def parse(
 def _local_time(written: str | None) -> datetime:
     """In this machine's time zone, as the parser agent counts days."""
     try:
-        return (datetime.fromisoformat(written) if written else datetime.now()).astimezone()
+        return (datetime.fromisoformat(written) if written else datetime.now(UTC)).astimezone()
     except (ValueError, OverflowError):
         raise refusal(f"--now must be a time like 2027-01-02T16:00, not {written!r}") from None
 

@@ -63,12 +63,16 @@ def _read_phrase(progress: Progress, phrase: Phrase, following: Phrase | None) -
         read_bare_count(progress, phrase, phrase.count)
     elif phrase.pack:
         progress.doubt(phrase, "unclear_quantity")
-    elif phrase.roles & _NEEDS_A_PRODUCT or (
-        Role.INSTEAD in phrase.roles and not progress.basket.by_sku
-    ):
+    elif phrase.roles & _NEEDS_A_PRODUCT or _replaces_nothing(progress, phrase):
         progress.doubt(phrase, "unclear_change")
     elif _dangles(progress, phrase):
         progress.doubt(phrase, "unread")
+
+
+def _replaces_nothing(progress: Progress, phrase: Phrase) -> bool:
+    """In "to York instead", with no other place given, the rest lies in some earlier message."""
+    is_loose = Role.DETAIL in phrase.roles or not progress.basket.by_sku
+    return Role.INSTEAD in phrase.roles and is_loose
 
 
 def _dangles(progress: Progress, phrase: Phrase) -> bool:
