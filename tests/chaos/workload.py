@@ -126,7 +126,8 @@ class Users:
         return {
             ("approval", "approved"): ("approve",),
             ("approval", "rejected"): ("reject",),
-            ("conflict", "fickle"): ("resolve", {}),
+            ("conflict", "fickle"): ("replace" if "replace" in item.choices else "resolve",),
+            ("alert", "contested"): ("resolve",),
             ("dead_step", "rogue"): ("resolve",),
             ("stalled", "rogue"): ("resolve", {"state": "failed"}),
         }.get((item.kind, story))
