@@ -29,3 +29,10 @@ class Verification(BaseModel):
     @property
     def ok(self) -> bool:
         return not self.problems
+
+
+class Forgotten(BaseModel):
+    """What was erased of a user."""
+
+    tasks: list[str]
+    calls: int  # made outside any task

@@ -4,3 +4,7 @@ UPDATE open_calls
 SET status = 'running', holder = 'restored', tries = tries + 1, started_at = now(), due_at = NULL
 WHERE effect = 'write' AND status IN ('waiting', 'delayed', 'paused')
 RETURNING id
+
+-- name: mark_restored
+-- On the clock's pause, which lasts until the last agent is resumed.
+INSERT INTO pauses VALUES ($1, true)

@@ -6,7 +6,10 @@ from collections.abc import Awaitable, Callable
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
+from reach_contracts.payloads import decode
+from reach_core.admin.belongings import root_of
 from reach_core.db.pool import Connection, Pool
+from reach_core.domain.pseudonyms import pseudonym
 from reach_core.domain.tasks.history import CORE
 from reach_core.store import census
 from reach_core.store.audit import record_in
@@ -60,8 +63,12 @@ async def take_turn(connection: Connection) -> None:
 async def _tasks(connection: Connection, cutoff: datetime, cursor: str | None) -> str | None:
     old: list[str] = await connection.fetchval(SQL["old_tasks"], cutoff, cursor)
     if finished := await connection.fetchval(SQL["lock_finished_tasks"], old, cutoff):
+        users = await connection.fetch(SQL["users"], finished)
+        hashed = await _hashed(connection, [(id, decode(user)["id"]) for id, user in users])
+        await connection.execute(SQL["keep_lineage"], finished, *hashed)
         await _mark_gap(connection, await connection.fetchval(SQL["delete_tasks"], finished))
         await census.remove(connection, finished)
+        await _drop_lineage(connection, finished)
     return old[-1] if old else None
 
 
@@ -90,9 +97,27 @@ async def _results(
 async def _audit(connection: Connection, cutoff: datetime, _: int | None) -> int | None:
     last: int | None = await connection.fetchval(SQL["end_of_old_seals"], cutoff)
     if last:
-        await connection.execute(SQL["cut_audit"], last)
+        [(task_ids, details)] = await connection.fetch(SQL["cut_audit"], last)
+        await _drop_lineage(connection, task_ids)
+        calls = [each for each in map(decode, details) if each.get("call") and each.get("user")]
+        hashed = await _hashed(connection, [(root_of(c["call"]), c["user"]) for c in calls])
+        await connection.execute(SQL["keep_users"], *hashed)
         await record_in(connection, CORE, "prune", str(last))
     return last
+
+
+async def _hashed(
+    connection: Connection, users: list[tuple[str, str]]
+) -> tuple[list[str], list[str]]:
+    """Rows' ids and their users, as two columns, the users under their pseudonyms."""
+    salt = await connection.fetchval(SQL["salt"])
+    return [id for id, _ in users], [pseudonym(salt, user) for _, user in users]
+
+
+async def _drop_lineage(connection: Connection, ids: list[str]) -> None:
+    """Of the pruned tasks that no longer lead `forget` to anything, and then of their parents."""
+    while ids:
+        ids = await connection.fetchval(SQL["drop_lineage"], ids)
 
 
 async def _mark_gap(connection: Connection, position: int | None) -> None:

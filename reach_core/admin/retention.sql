@@ -27,6 +27,26 @@ SELECT ARRAY(
     FOR UPDATE SKIP LOCKED
 )
 
+-- name: users
+SELECT id, acts_for FROM tasks WHERE id = ANY($1::text[]) AND acts_for IS NOT NULL
+
+-- name: keep_lineage
+INSERT INTO pruned_tasks
+SELECT id, parent_id, workflow, user_hash
+FROM tasks LEFT JOIN unnest($2::text[], $3::text[]) users (id, user_hash) USING (id)
+WHERE id = ANY($1::text[])
+ON CONFLICT (id) DO UPDATE SET user_hash = excluded.user_hash
+
+-- name: drop_lineage
+WITH gone AS (
+    DELETE FROM pruned_tasks p
+    WHERE id = ANY($1::text[]) AND NOT EXISTS (SELECT FROM audit WHERE task_id = p.id)
+      AND NOT EXISTS (SELECT FROM tasks WHERE parent_id = p.id)
+      AND NOT EXISTS (SELECT FROM pruned_tasks WHERE parent_id = p.id)
+    RETURNING parent_id
+)
+SELECT ARRAY(SELECT DISTINCT parent_id FROM gone WHERE parent_id IS NOT NULL)
+
 -- name: delete_tasks
 WITH gone_tasks AS (DELETE FROM tasks WHERE id = ANY($1::text[])),
      gone_names AS (DELETE FROM names WHERE task_id = ANY($1)),
@@ -64,7 +84,9 @@ WHERE finished_at > coalesce($2::timestamptz, '-infinity') AND finished_at < $1
 ORDER BY finished_at FETCH FIRST 2000 ROWS WITH TIES
 
 -- name: delete_calls
-DELETE FROM calls WHERE id = ANY($1::text[])
+WITH gone_calls AS (DELETE FROM calls WHERE id = ANY($1::text[])),
+     gone_users AS (DELETE FROM call_users WHERE call_id = ANY($1))
+DELETE FROM inbox WHERE task_id IS NULL AND call_id = ANY($1) AND closed_at IS NOT NULL
 
 -- name: empty_results
 -- The row stays, so that a write with a key is still not repeated.
@@ -81,6 +103,18 @@ WHERE digests <> '' AND first <= (SELECT min(position) FROM audit) + 10000
 
 -- name: cut_audit
 -- The last of the seals stays, emptied, as the start of the chain.
-WITH gone_rows AS (DELETE FROM audit WHERE position <= $1),
-     gone_seals AS (DELETE FROM seals WHERE first <= $1 AND last < $1)
-UPDATE seals SET digests = '' WHERE first <= $1 AND last = $1
+WITH gone_rows AS (DELETE FROM audit WHERE position <= $1 RETURNING task_id, detail),
+     gone_seals AS (DELETE FROM seals WHERE first <= $1 AND last < $1),
+     emptied AS (UPDATE seals SET digests = '' WHERE first <= $1 AND last = $1)
+SELECT ARRAY(SELECT DISTINCT task_id FROM gone_rows WHERE task_id IS NOT NULL),
+       ARRAY(SELECT detail::text FROM gone_rows
+             WHERE task_id IS NULL AND strpos(detail::text, '"user":"') > 0)
+
+-- name: keep_users
+INSERT INTO call_users SELECT * FROM unnest($1::text[], $2::text[]) kept (call_id, user_hash)
+WHERE EXISTS (SELECT FROM calls WHERE id = call_id)
+   OR EXISTS (SELECT FROM open_calls WHERE id = call_id)
+ON CONFLICT DO NOTHING
+
+-- name: salt
+SELECT id FROM installation

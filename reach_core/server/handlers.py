@@ -9,10 +9,11 @@ from reach_core.admin.audit_chain import AuditChain
 from reach_core.admin.configuration import Configuration
 from reach_core.db.pool import Pool
 from reach_core.domain.calls import pipeline, withdrawals
+from reach_core.domain.pseudonyms import with_forgotten
 from reach_core.domain.tasks import cancel, commit, outside, priority, submit, timers
 from reach_core.domain.tasks.backlog import Backlog
 from reach_core.jobs.leases import Leases
-from reach_core.queries import audit, recordings, status
+from reach_core.queries import audit, outlook, recordings, status
 from reach_core.queries.inbox import Inbox
 from reach_core.queries.limits import LimitQueries
 from reach_core.queries.tasks import TaskQueries
@@ -46,7 +47,7 @@ def handlers(
         working.Hello: partial(replicas.hello, pool, rules),
         working.Heartbeat: leases.beat,
         working.Claim: partial(replicas.claim, pool, leases, watchers),
-        working.Commit: commit.commit,
+        working.Commit: lambda *ask: with_forgotten(rules.current, commit.commit(*ask)),
         working.Call: lambda *ask: pipeline.call(rules.current, *ask),
         working.Withdraw: lambda *ask: withdrawals.withdraw(rules.current, *ask),
         operating.Submit: lambda *ask: submit.submit(backlog, readers.read, rules.current, *ask),
@@ -54,7 +55,9 @@ def handlers(
         operating.Inject: outside.inject,
         operating.Elapse: timers.elapse,
         operating.GetRecording: partial(recordings.recording, pool),
-        operating.Forget: partial(erasure.forget, pool),
+        operating.Forget: partial(erasure.forget, pool, rules),
+        operating.ForgetUser: partial(erasure.forget_user, pool, rules),
+        operating.GetOutlook: lambda request, _: outlook.read_outlook(pool, request),
         operating.Pause: configuration.pause,
         operating.Cancel: cancel.cancel,
         operating.Prioritize: priority.prioritize,

@@ -7,6 +7,7 @@ from reach_agents.requests.session import Session
 from reach_contracts.config import Config
 from reach_contracts.metrics import Metrics
 from reach_contracts.names import new_id
+from reach_contracts.outlook import Outlook
 from reach_contracts.requests import operating
 from reach_contracts.status import Applied, Identity, Login, Status, Token, token_hash
 
@@ -43,6 +44,10 @@ class InstallationRequests(Session):
 
     async def resume(self, agent: str | None = None) -> list[str]:
         return await self._ask(operating.Pause, agent=agent, paused=False)
+
+    async def outlook(self, agent: str | None = None, *, limit: int = 5) -> Outlook:
+        """What `resume` would set off: counts, and the first `limit` of each kind."""
+        return await self._ask(operating.GetOutlook, agent=agent, limit=limit)
 
     async def metrics(self) -> Metrics:
         """Running totals of transitions, calls, waits and tokens, and the inbox's load."""

@@ -5,6 +5,7 @@ from collections.abc import AsyncIterator, Sequence
 from datetime import datetime
 
 from reach_agents.requests.session import Session
+from reach_contracts.audit import Forgotten
 from reach_contracts.calls import Stub
 from reach_contracts.errors import ReachError
 from reach_contracts.events import Published
@@ -121,6 +122,10 @@ class TaskRequests(Session):
     async def forget(self, task_id: str) -> list[str]:
         """Erase the data, key and user of a finished task and its children. Returns their ids."""
         return await self._ask(operating.Forget, task_id=task_id)
+
+    async def forget_user(self, user_id: str) -> Forgotten:
+        """Erase a user's finished tasks, and the calls made for them outside any task."""
+        return await self._ask(operating.ForgetUser, user=user_id)
 
     async def task(self, task_id: str) -> TaskDetail:
         return await self._ask(operating.GetTask, task_id=task_id)

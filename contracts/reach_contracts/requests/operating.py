@@ -5,13 +5,14 @@ from typing import Any, Literal, Self
 
 from pydantic import AwareDatetime, BaseModel, Field, model_validator
 
-from reach_contracts.audit import AuditRow, Verification
+from reach_contracts.audit import AuditRow, Forgotten, Verification
 from reach_contracts.calls import Stub
 from reach_contracts.config import Config
 from reach_contracts.events import Published
 from reach_contracts.inbox import Decision, InboxItem
 from reach_contracts.metrics import Metrics
 from reach_contracts.names import EventType, Id, Key, LoginName, Word
+from reach_contracts.outlook import Outlook
 from reach_contracts.payloads import Data
 from reach_contracts.replays import Recording
 from reach_contracts.requests.base import ADMINS, AGENTS, OPERATORS, VIEWERS, Request, Track
@@ -109,6 +110,21 @@ class Forget(Request[list[str]]):
 
     senders = ADMINS
     task_id: Key
+
+
+class ForgetUser(Request[Forgotten]):
+    """Erase a user's tasks, and the calls made for them outside any task."""
+
+    senders = ADMINS
+    user: str = Field(min_length=1, max_length=16_384)
+
+
+class GetOutlook(Request[Outlook]):
+    """What resuming one agent, or all, would set off."""
+
+    senders = VIEWERS
+    agent: LoginName | None = None
+    limit: int = Field(default=5, ge=1, le=MAX_PAGE)  # of each kind
 
 
 class Pause(Request[list[str]]):

@@ -5,6 +5,7 @@ from typing import Annotated
 from fastapi import APIRouter, Header, Query, Response
 
 from reach_agents import ReachError
+from reach_contracts.audit import Forgotten
 from reach_contracts.events import Published
 from reach_contracts.names import Key
 from reach_contracts.replays import Recording, Replay
@@ -18,6 +19,10 @@ router = APIRouter(tags=["tasks"], route_class=JsonRoute)
 
 IdempotencyKey = Annotated[Key | None, Header(description="Stands in for the body's key or id")]
 Timeout = Annotated[float, Query(gt=0, le=300, description="Seconds")]
+
+
+@taking(operating.ForgetUser, "user")
+class UserToForget(Body): ...
 
 
 @taking(operating.Submit, "workflow data key priority user test scope", workflow=None, data={})
@@ -95,6 +100,12 @@ async def prioritize(reach: Reach, task_id: Key, body: NewPriority) -> Task:
 async def forget(reach: Reach, task_id: Key) -> list[str]:
     """Erase the data of a finished task and its children. Answers with their ids."""
     return await reach.forget(task_id)
+
+
+@router.post("/users/forget")
+async def forget_user(reach: Reach, body: UserToForget) -> Forgotten:
+    """Erase a user's finished tasks, and the calls made for them outside any task."""
+    return await reach.forget_user(dict(body)["user"])
 
 
 @router.post("/tasks/{task_id}/elapse")

@@ -115,14 +115,27 @@ async def cancel(task_id: TaskId, as_json: AsJson = False) -> None:
 
 @app.command()
 @blocking
-async def forget(task_id: TaskId, as_json: AsJson = False) -> None:
+async def forget(
+    task_id: Annotated[str | None, typer.Argument(metavar="ID")] = None,
+    user: Annotated[
+        str | None, typer.Option(metavar="ID", help="All tasks and calls of this user instead.")
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
     """Erase the data, key and user of a finished task and its children, for good."""
+    if bool(task_id) == bool(user):
+        raise typer.BadParameter("give either a task's ID or --user")
     async with Client() as reach:
-        forgotten = await reach.forget(task_id)
+        theirs = await reach.forget_user(user) if user else None
+        forgotten = theirs.tasks if theirs else await reach.forget(task_id or "")
     if as_json:
-        show_json({"forgotten": forgotten})
-    else:
-        show(*(f"forgot {each}" for each in forgotten))
+        show_json({"forgotten": forgotten} | ({"calls": theirs.calls} if theirs else {}))
+        return
+    show(*(f"forgot {each}" for each in forgotten))
+    if theirs and theirs.calls:
+        show(f"forgot calls outside any task: {theirs.calls:,}")
+    elif not forgotten:
+        tell("Nothing is stored under that user's id.")
 
 
 app.command()(replay)

@@ -10,6 +10,7 @@ from reach_contracts.tasks import CANCELLED
 from reach_core.domain import causes
 from reach_core.domain.calls.stubs import inherited_stubs
 from reach_core.domain.items import open_item
+from reach_core.domain.pseudonyms import forgotten
 from reach_core.domain.rows import Step, TaskRow
 from reach_core.domain.tasks import history, transitions
 from reach_core.domain.tasks.submit import begin, check_input, create, workflow_name
@@ -29,8 +30,11 @@ def check_spawns(unit: Unit, parent: TaskRow, step: Step, spawns: Sequence[Spawn
         if spawn.key:
             place = (spawn.workflow, spawn.key)
             known = None if parent.test else unit.named(spawn.key, spawn.workflow, test=False)
+            erased = None
+            if not (known or parent.test):
+                known = erased = forgotten(unit, spawn.key, spawn.workflow, test=False)
             if known or place in keyed:
-                data = decode(known.input) if known else keyed[place]
+                data = spawn.data if erased else decode(known.input) if known else keyed[place]
                 mine = not known or known.parent_id == (parent.id if parent.workflow else None)
                 if data != spawn.data or not mine:
                     raise ReachError(
@@ -52,7 +56,7 @@ def spawn_child(unit: Unit, parent: TaskRow, step: Step, spawn: Spawn, number: i
     child = create(unit, new_id(), spawn.workflow, spawn.data, test=parent.test)
     child.key, child.priority = spawn.key, parent.priority
     child.acts_for, child.stubs = parent.acts_for, inherited_stubs(parent, spawn)
-    child.origin = causes.origin_of_child(parent, step, number)
+    child.origin = causes.origin_of_child(unit, parent, step, spawn, number)
     # An event with no task starts tasks that stand alone.
     if parent.workflow:
         child.parent_id, child.trace_id = parent.id, parent.trace_id

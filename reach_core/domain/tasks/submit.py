@@ -8,7 +8,9 @@ from reach_contracts.names import new_id
 from reach_contracts.payloads import Data, decode, encode, fingerprint
 from reach_contracts.requests.operating import Submit
 from reach_contracts.tasks import PRIORITIES, Priority, User
+from reach_core.domain import causes
 from reach_core.domain.callers import Caller
+from reach_core.domain.pseudonyms import forgotten, with_forgotten
 from reach_core.domain.rows import TaskRow
 from reach_core.domain.rules import Rules
 from reach_core.domain.tasks import early, history, transitions
@@ -16,6 +18,7 @@ from reach_core.domain.tasks.backlog import Backlog
 from reach_core.domain.unit import ALIAS, EVENT_ID, Change, Unit
 
 Reader = Callable[[str, Submit], Submit]
+_TIME_DIGITS = 13
 
 
 @dataclass(slots=True)
@@ -44,6 +47,8 @@ def submit(backlog: Backlog, read: Reader, rules: Rules, request: Submit, caller
         workflow = unit.rules.workflow(name)
         if (workflow.reader, workflow.revised) != (read_by.reader, read_by.revised):
             return Pending(reason="the configuration has just changed", healthy=False)
+        if erased := _forgotten(unit, name, key, given_key, test):
+            return _Answer(erased, "duplicate")
         if known := unit.tasks.get(request.id) or (key and unit.named(key, name, test)):
             answer = _Answer(known, _repeat(unit, known, name, request, copy_id, caller))
         else:
@@ -60,16 +65,29 @@ def submit(backlog: Backlog, read: Reader, rules: Rules, request: Submit, caller
         data, user = request.data, request.user
         task = create(unit, request.id, name, data, request.priority, user, key=key, test=test)
         if key:
-            # Once retention has freed a key, its next task is another one.
-            kept = unit.rules.config.retention.tasks
-            era = kept and unit.now.timestamp() // kept
-            task.origin = fingerprint(unit.rules.installation, name, key, era)
+            task.origin = causes.origin_of_key(unit, name, key)
+        elif caller.role == "agent":
+            # A tool's task: its id is the time of the call, then a hash of the call's key.
+            task.origin = fingerprint(unit.rules.installation, request.id[_TIME_DIGITS:])
         if key and test:
             unit.name(task, key, name)
         begin(unit, task, caller.label)
         return task
 
-    return Change(decide, request.id, names=[*filter(None, [key, alias, copy_id])], whole=True)
+    change = Change(decide, request.id, names=[*filter(None, [key, alias])], whole=True)
+    change.names = [*with_forgotten(rules, change).names, *filter(None, [copy_id])]
+    return change
+
+
+def _forgotten(
+    unit: Unit, workflow: str, key: str | None, given_key: str | None, test: bool
+) -> TaskRow | None:
+    """The erased task that went by this key. With its data gone, anything counts as a repeat."""
+    if not key or unit.named(key, workflow, test):
+        return None
+    places = [(key, workflow), (key, ALIAS), (given_key or key, ALIAS)]
+    found = (forgotten(unit, name, space, test) for name, space in places)
+    return next((task for task in found if task and task.workflow == workflow), None)
 
 
 def _repeat(

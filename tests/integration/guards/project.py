@@ -115,6 +115,8 @@ def bodies(task_id=None, step=None):
         "Cancel": task,
         "Prioritize": {"priority": "low"} | task,
         "Forget": task,
+        "ForgetUser": {"user": "nobody"},
+        "GetOutlook": {},
         "Pause": {"agent": "other", "paused": False},
         "AwaitTask": {"task_id": new_id()},
         "GetTask": task,

@@ -13,11 +13,11 @@ from tests.stack import eventually
 
 # Written out here, so that widening a request's `senders` by mistake fails a test.
 RIGHTS = {
-    "admin": "Apply Credentials CreateToken RevokeToken ListTokens Forget",
+    "admin": "Apply Credentials CreateToken RevokeToken ListTokens Forget ForgetUser",
     "admin operator": "Submit Publish Inject Elapse GetRecording Cancel Prioritize Pause Decide",
     "admin operator viewer": """
         AwaitTask GetTask ListTasks CountTasks ReadTransitions ListInbox ListAudit VerifyAudit
-        GetLimits GetUsage GetConfig GetMetrics GetStatus
+        GetLimits GetUsage GetConfig GetMetrics GetStatus GetOutlook
     """,
     "admin operator agent": "Call Withdraw",
     "agent": "Hello Heartbeat Claim Commit",
