@@ -88,7 +88,7 @@ class StepRun:
             self._on_end(self)
 
     def _fail_instead(self, error: ReachError) -> None:
-        log.warning("the step's commit was refused", error=error.message)
+        log.warning("the step's commit was refused", error=error.code)
         if self._refused:
             self._on_end(self)
         else:

@@ -142,11 +142,15 @@ def lockout(unit: Unit, call: Checked) -> None:
 
 def refuse(unit: Unit, asked: Asked, refusal: ReachError) -> Failure:
     request, caller, agent, name, _ = asked
-    # A row with no task is beyond `forget`, so a run that lost its step leaves no data.
-    task_id, args = None, None
+    # `forget` finds a row by its task or its user, so a run that lost its step leaves no data.
+    task_id, args, user = None, None, None
     if refusal.code != "late_attempt":
         tool, text = unit.rules.tool(name), encode(request.args, "the arguments", 1 << 30, 128)
         args = audit.redacted(text, tool.redact if tool else ())
         task_id = request.step.task_id if request.step else None
-    audit.record(unit, caller.label, "denial", name, refusal.code, task_id, agent=agent, args=args)
+        user = request.user.id if request.user and not task_id else None
+    code = refusal.code
+    audit.record(
+        unit, caller.label, "denial", name, code, task_id, agent=agent, args=args, user=user
+    )
     return refusal.failure

@@ -115,6 +115,8 @@ async def test_a_user_is_forgotten_with_their_calls_outside_any_task(shop, recei
     await shop.reach.verify_audit()
     await prune(shop, "audit", "audit WHERE action = 'call'")
     await buy("Flo-New", flo)
+    with pytest.raises(ReachError, match="may not call"):
+        await shop.reach.call("reserve", {"name": "Flo-Denied"}, agent="teller", user=flo)
     await buy("Gus-Stays", other)
     done = await shop.run("order", buys("Flo-Task"), user=flo)
     kept = await shop.run("order", buys("Gus-Task"), user=other)
