@@ -4,10 +4,11 @@ from itertools import count
 from typing import Literal, Self
 from zoneinfo import ZoneInfo
 
-from cronsim import CronSim, CronSimError
+from cronsim import CronSimError
 from pydantic import Field, model_validator
 
 from reach_contracts.config.section import Section
+from reach_contracts.cron import cron_times
 from reach_contracts.expressions import Expression
 from reach_contracts.names import EventType, ToolName, Word
 from reach_contracts.payloads import Data
@@ -35,9 +36,9 @@ class Trigger(Section):
     priority: Priority = "normal"
 
     def times_after(self, moment: datetime, default_zone: ZoneInfo) -> Iterator[datetime]:
+        moment = moment.astimezone(UTC)
         if self.cron:
-            local = CronSim(self.cron, moment.astimezone(self.timezone or default_zone))
-            return (each.astimezone(UTC) for each in local)
+            return cron_times(self.cron, self.timezone or default_zone, moment)
         return (moment + timedelta(seconds=n * (self.every or 0)) for n in count(1))
 
     @model_validator(mode="after")
