@@ -25,11 +25,34 @@ def _compiles(expression: str) -> str:
 Expression = Annotated[str, AfterValidator(_compiles)]
 
 
+_BUILT_IN = "bool bytes double int list map null_type optional optional_type string type uint"
+_BINDING = re.compile(r"\.\s*(?:all|exists|exists_one|existsOne|map|filter)\s*\(\s*(\w+)")
+_FIELD = re.compile(r"""\s*(?:\.\s*(\w++)(?!\s*\()|\[\s*(?:'([^'\\]*)'|"([^"\\]*)")\s*\])""")
+# Comments, strings and the fields of other values are matched so as to be passed over.
+_TOKEN = re.compile(
+    r"""//[^\n]*|[bB]?[rR]('{3}|"{3}|'|").*?\1|[bB]?('{3}|"{3}|'|")(?:\\.|.)*?\2|\.\s*\w+"""
+    r"|(?P<name>\w+)",
+    re.DOTALL,
+)
+
+
 def variables_in(expression: str) -> set[str]:
     """The names that an expression needs from outside: not types, nor those its macros bind."""
-    bound = re.findall(r"\.\s*(?:all|exists|exists_one|map|filter)\(\s*(\w+)", expression)
-    types = ("bool", "bytes", "double", "int", "list", "map", "null_type", "string", "type", "uint")
-    return set(_compile(expression).variables()) - {*bound, *types}
+    bound = _BINDING.findall(expression)
+    return set(_compile(expression).variables()) - {*bound, *_BUILT_IN.split()}
+
+
+def paths_in(expression: str) -> set[tuple[str, ...]]:
+    """Each use of a variable, with the fields that it names: `a.b['c'][0]` gives (a, b, c)."""
+    variables, paths = variables_in(expression), set()
+    for token in _TOKEN.finditer(expression):
+        if token["name"] in variables:
+            path, end = [token["name"]], token.end()
+            while field := _FIELD.match(expression, end):
+                path.append("".join(field.groups("")))
+                end = field.end()
+            paths.add(tuple(path))
+    return paths
 
 
 def evaluate(expression: str, variables: Mapping[str, object]) -> Any:

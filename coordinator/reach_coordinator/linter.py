@@ -7,17 +7,14 @@ from pydantic import BaseModel
 from rapidfuzz import fuzz, process
 
 from reach_contracts.config import Config, Tool
+from reach_contracts.config.scopes import unknown_names, uses_in_tool, with_overrides
 from reach_contracts.errors import ReachError, ToolError, suggest
-from reach_contracts.expressions import variables_in
+from reach_contracts.expressions import paths_in, variables_in
 from reach_contracts.names import matches_tool
 from reach_core.connectors import Connectors
 from reach_core.connectors.sql_text import numbered, why_not_a_read
 
 _ALIKE = 95  # of 100; "Get an order" and "Get an owner" stay apart
-_CALL = {"args", "user", "task", "agent"}
-_DEFAULT = _CALL | {"now", "dates"}
-_LINK = _CALL | {"result", "idempotency_key"}
-_ANSWER = {"result", "status", "headers"}
 
 Problems = Iterator[tuple[str, str]]
 
@@ -51,6 +48,8 @@ def findings(config: Config) -> Iterator[Finding]:
     for where, problems in _subjects(config):
         for code, message in problems:
             yield Finding(where=where, code=code, message=message)
+    for where, message in unknown_names(config):
+        yield Finding(where=where.removeprefix("tools."), code="unknown_variable", message=message)
 
 
 def _subjects(config: Config) -> Iterator[tuple[str, Problems]]:
@@ -58,20 +57,15 @@ def _subjects(config: Config) -> Iterator[tuple[str, Problems]]:
     for name, tool in config.tools.items():
         if tool.kind != "mcp":
             yield name, _wording(name, tool, earlier)
-        for part, each in _with_overrides(name, tool):
+        for part, each in with_overrides(name, tool):
             yield part, _effects(each)
             yield part, _links(each, config)
             yield part, _expressions(each)
         yield name, _arguments(tool)
     for name in config.agents:
         yield f"agents.{name}", _grants(name, config)
-
-
-def _with_overrides(name: str, tool: Tool) -> Iterator[tuple[str, Tool]]:
-    yield name, tool
-    for remote, override in tool.overrides.items() if tool.kind == "mcp" else ():
-        keys = {key: getattr(override, key) for key in override.model_fields_set}
-        yield f"{name}.{remote}", tool.model_copy(update=keys)
+    for name in config.webhooks:
+        yield f"webhooks.{name}", _shared_secret(name, config)
 
 
 def _wording(name: str, tool: Tool, earlier: dict[str, str]) -> Problems:
@@ -132,32 +126,28 @@ def _arguments(tool: Tool) -> Problems:
 
 
 def _expressions(tool: Tool) -> Problems:
-    conditions: list[tuple[str, object, set[str]]] = [
-        ("approval", tool.approval, _CALL),
-        ("row_filter", tool.row_filter, _CALL | {"row"}),
-        *((f"mask.{field}", each, _CALL | {"row"}) for field, each in tool.mask.items()),
-        *((f"defaults.{name}", each, _DEFAULT) for name, each in tool.defaults.items()),
-    ]
-    if tool.verify:
-        conditions.append(("verify.found", tool.verify.found, _CALL | {"result"}))
-        conditions += [(f"verify.args.{n}", each, _LINK) for n, each in tool.verify.args.items()]
-    if tool.undo:
-        conditions += [(f"undo.args.{n}", each, _LINK) for n, each in tool.undo.args.items()]
-    if tool.kind == "http":
-        conditions += [(key, getattr(tool, key), _ANSWER) for key in ("error_when", "retry_when")]
-    for key, expression, known in conditions:
+    for key, expression, _ in uses_in_tool(tool):
         if isinstance(expression, str):
-            yield from _unknown_names(key, expression, known, tool)
+            yield from _unknown_arguments(key, expression, tool)
 
 
-def _unknown_names(key: str, expression: str, known: set[str], tool: Tool | None) -> Problems:
-    for name in sorted(variables_in(expression) - known):
-        yield "unknown_variable", f"{key} uses the unknown name {name!r}; {suggest(name, known)}"
+def _unknown_arguments(key: str, expression: str, tool: Tool | None) -> Problems:
     if tool and (declared := tool.input_schema.get("properties")):
-        used = set(re.findall(r"(?<![\w.'\"])args\.(\w++)(?!\()", expression))
+        used = {name for path in paths_in(expression) if path[0] == "args" for name in path[1:2]}
         for name in sorted(used - declared.keys()):
             hint = suggest(name, declared)
             yield "unknown_argument", f"{key} uses args.{name}, which input_schema lacks; {hint}"
+
+
+def _shared_secret(name: str, config: Config) -> Problems:
+    hook = config.webhooks[name]
+    others = [n for n, each in config.webhooks.items() if n != name and each.secret == hook.secret]
+    read = hook.format == "cloudevents" or (
+        hook.workflow and config.workflows[hook.workflow].reader
+    )
+    if hook.secret and others and not read and "body" not in variables_in(hook.when or "true"):
+        remedy = "say in `when` what its own bodies hold, or give it its own secret"
+        yield "shared_secret", f"it would take a body that was signed for {others[0]!r}; {remedy}"
 
 
 def _grants(agent: str, config: Config) -> Problems:
@@ -173,4 +163,4 @@ def _grants(agent: str, config: Config) -> Problems:
             yield "unused_grant", f"may_call {grant.tool!r} matches no tool; {hint}"
         if grant.when:
             key = f"the condition on {grant.tool!r}"
-            yield from _unknown_names(key, grant.when, _CALL, config.tools.get(grant.tool))
+            yield from _unknown_arguments(key, grant.when, config.tools.get(grant.tool))

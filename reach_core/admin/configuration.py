@@ -7,6 +7,7 @@ from datetime import UTC, datetime, timedelta
 from pydantic import ValidationError
 
 from reach_contracts.config import Config
+from reach_contracts.config.scopes import unknown_names
 from reach_contracts.errors import ReachError, explain
 from reach_contracts.payloads import Data
 from reach_contracts.requests.operating import Apply, GetConfig, Pause
@@ -102,9 +103,12 @@ class Configuration:
                 if trigger.tool in tools and tools[trigger.tool].effect != "read":
                     problem = f"{trigger.tool!r} is a write, and a watcher may only read"
                     raise ReachError("invalid_config", f"reach.toml: triggers.{name}: {problem}")
-            return Config.model_validate(config.model_copy(update={"tools": tools}).as_written())
+            config = Config.model_validate(config.model_copy(update={"tools": tools}).as_written())
         except ValidationError as error:
             raise ReachError("invalid_config", f"reach.toml: {explain(error)}") from None
+        if unknown := [f"reach.toml: {where}: {what}" for where, what in unknown_names(config)]:
+            raise ReachError("invalid_config", "\n".join(unknown[:20]))
+        return config
 
 
 def differences(old: Config, new: Config) -> Iterator[str]:

@@ -1,5 +1,5 @@
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Literal, Self
 
 from pydantic import field_validator, model_validator
@@ -30,6 +30,20 @@ class Webhook(Section):
     when: Expression | None = None
     priority: Priority = "normal"
 
+    @property
+    def signed_headers(self) -> tuple[str, ...]:
+        return ("webhook-id", "webhook-timestamp") if self.signature == "standard" else ()
+
+    def expressions(self) -> Iterator[tuple[str, str]]:
+        """Each with the key that holds it."""
+        yield from (("key", each) for each in _FIELD.findall(self.key or ""))
+        if isinstance(self.data, dict):
+            yield from ((f"data.{name}", each) for name, each in self.data.items())
+        elif self.data:
+            yield "data", self.data
+        if self.when:
+            yield "when", self.when
+
     def key_for(self, variables: Mapping[str, object]) -> str | None:
         def fill(field: re.Match[str]) -> str:
             value = evaluate(field[1], variables)
@@ -57,8 +71,7 @@ class Webhook(Section):
             raise ValueError("give either workflow or event")
         if self.scope and not self.workflow:
             raise ValueError("scope is for a workflow's tasks; for an event, put it in the key")
-        data = self.data.values() if isinstance(self.data, dict) else [self.data]
-        for each in filter(None, [self.when, *data, *_FIELD.findall(self.key or "")]):
+        for _, each in self.expressions():
             for name in variables_in(each) - _VARIABLES:
                 raise ValueError(f"`{each}` cannot see {name!r}; did you mean body.{name}?")
         return self

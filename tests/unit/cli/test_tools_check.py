@@ -73,6 +73,19 @@ async def test_grants_are_checked():
     assert await codes(grants=grants) == ["unused_grant", "unknown_variable"]
 
 
+@pytest.mark.parametrize(
+    ("when", "expected"), [("headers.topic == 'paid'", ["shared_secret"]), ("body.paid", [])]
+)
+async def test_webhooks_with_one_secret_must_tell_their_bodies_apart(when, expected):
+    hook = {"signature": "shopify", "secret": {"env": "SECRET"}}
+    hooks = {
+        "paid": hook | {"event": "a.paid", "when": when},
+        "gone": hook | {"event": "a.gone", "when": "body.gone"},
+    }
+    found = await check_project(Config.model_validate({"webhooks": hooks}))
+    assert [each.code for each in found] == expected
+
+
 def test_the_command_needs_no_stack_and_fails_on_findings(offline, tmp_path):
     (tmp_path / "mine.py").write_text('print("loading")\ndef send():\n    "Send a letter"')
     python = '[tools.{0}]\nkind = "python"\nrun = "mine:{0}"\n'.format
