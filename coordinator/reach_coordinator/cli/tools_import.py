@@ -1,13 +1,11 @@
 """`reach tools import`."""
 
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from reach_agents.project import IMPORTED_FOLDER, find_project
-from reach_contracts.payloads import Data
 from reach_coordinator.cli.options import AsJson
 from reach_coordinator.cli.tables import show_table
 from reach_coordinator.cli.terminal import plain, show_json, tell
@@ -31,6 +29,7 @@ def import_tools(
 ) -> None:
     """Add an API's operations to the project as tools. Nothing is granted."""
     from reach_coordinator.openapi import import_document
+    from reach_coordinator.openapi.variables import variables_of
 
     project = find_project()
     imported = import_document(
@@ -61,13 +60,8 @@ def import_tools(
     for warning in warnings:
         tell(f"Warning: {plain(warning)}", "yellow")
     tell(f"Imported {len(rows)} tools into {plain(imported.file.relative_to(project))}.")
-    if variables := sorted(set(_variables(imported.connections))):
+    auths = [auth for connection in imported.connections.values() for auth in connection["auth"]]
+    if variables := sorted({name for auth in auths for name in variables_of(auth)}):
         tell(f"The core reads their credentials from {', '.join(variables)}.")
     if rows:
         tell("List those that an agent needs in its may_call, then `reach apply`.")
-
-
-def _variables(connections: Data) -> Iterator[str]:
-    for connection in connections.values():
-        for auth in connection["auth"]:
-            yield from (value["env"] for value in auth.values() if isinstance(value, dict))

@@ -1,7 +1,6 @@
 """Servers and security schemes as connections, whose secrets are named by variables."""
 
 import json
-import re
 from collections import Counter
 from collections.abc import Iterable
 from urllib.parse import urljoin
@@ -10,16 +9,22 @@ from reach_contracts.config.http import PLACEHOLDER, check_url
 from reach_contracts.payloads import Data
 from reach_coordinator.openapi.document import Document, Operation
 from reach_coordinator.openapi.names import distinct
+from reach_coordinator.openapi.variables import Variables
 
 
 class Connections:
     """One for each combination of server and credentials that the operations use."""
 
     def __init__(
-        self, document: Document, name: str, server: str | None, operations: Iterable[Operation]
+        self,
+        document: Document,
+        name: str,
+        server: str | None,
+        operations: Iterable[Operation],
+        earlier: Data,
     ) -> None:
         self._document = document
-        self._name = name
+        self._variables = Variables(name, earlier)
         self._server = server
         components = document.resolve(document.root.get("components"))
         schemes = document.root.get("securityDefinitions") or components.get("securitySchemes")
@@ -59,9 +64,8 @@ class Connections:
         return {}
 
     def _auth(self, name: str, scopes: list[str], base_url: str | None) -> Data | None:
-        def secret(*suffix: str) -> Data:
-            variable = re.sub(r"[^A-Z0-9]+", "_", "_".join([self._name, name, *suffix]).upper())
-            return {"env": variable if variable[0].isalpha() else f"API_{variable.lstrip('_')}"}
+        def secret(*suffix: str, token_url: str | None = None) -> Data:
+            return {"env": self._variables.name([name, *suffix], base_url, token_url)}
 
         scheme = self._schemes.get(name, {})
         kind = str(scheme.get("scheme") if scheme.get("type") == "http" else scheme.get("type"))
@@ -83,8 +87,8 @@ class Connections:
                 return {
                     "kind": "oauth2",
                     "token_url": token_url,
-                    "client_id": secret("client_id"),
-                    "client_secret": secret("client_secret"),
+                    "client_id": secret("client_id", token_url=token_url),
+                    "client_secret": secret("client_secret", token_url=token_url),
                     "scopes": sorted(scopes or []),
                 }
             case "bearer" | "oauth2" | "openidconnect":

@@ -8,6 +8,8 @@ from pathlib import Path
 from pydantic import ValidationError
 from pydantic_core import to_json
 
+from reach_agents.project import CONFIG_FILE
+from reach_agents.user_files import explaining, read_toml
 from reach_contracts.config import Config
 from reach_contracts.config.http import check_url
 from reach_contracts.errors import ReachError, explain, suggest
@@ -21,6 +23,7 @@ from reach_coordinator.openapi.files import read_file
 from reach_coordinator.openapi.names import legal, name_tools
 from reach_coordinator.openapi.schemas import Translator
 from reach_coordinator.openapi.tools import DraftTool, draft_tool, result_schema, tags_of
+from reach_coordinator.openapi.variables import redirected_secrets
 
 # The whole config travels in one request, and this leaves a quarter of it to reach.toml.
 _ROOM_FOR_IMPORTS = MAX_RESULT_BYTES * 3 // 4
@@ -74,11 +77,15 @@ def import_document(
         len(to_json(read_file(other))) for other in folder.glob("*.json") if other != file
     )
     with _blaming(str(source)):
-        connections = Connections(document, prefix, server, operations.values())
+        connections = Connections(
+            document, prefix, server, operations.values(), earlier.get("connections", {})
+        )
         drafts = _draft(document, connections, wanted, room)
         tools = {tool: draft.declaration for tool, draft in drafts.items()}
         tables = {"connections": connections.used, "tools": tools}
         Config.model_validate_json(encode(tables, f"a schema in {source}", MAX_RESULT_BYTES))
+    if not server:
+        _keep_secrets_in_place(folder.parent / CONFIG_FILE, earlier, tables)
     _write(file, {"source": origin | {"server": server}} | tables)
     return Imported(
         file,
@@ -87,6 +94,23 @@ def import_document(
         {tool for tool, draft in drafts.items() if not draft.is_whole},
         list(document.warnings),
     )
+
+
+def _keep_secrets_in_place(config_file: Path, earlier: Data, tables: Data) -> None:
+    with explaining("invalid_config", config_file):
+        own = read_toml(config_file) if config_file.exists() else {}
+    try:
+        redirected = next(redirected_secrets(own, earlier, tables), None)
+    except (AttributeError, TypeError):
+        message = f"{config_file}: a connection, a tool or its headers is not a table; correct it"
+        raise ReachError("invalid_config", message) from None
+    if redirected:
+        table, server = redirected
+        raise ReachError(
+            "conflict",
+            f"the secret in {table} of {CONFIG_FILE} would go to the document's server, {server}; "
+            "name the right one with --server, or give the import another --name",
+        )
 
 
 def _name_for(source: Path, document: Document) -> str:

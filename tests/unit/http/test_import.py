@@ -185,9 +185,9 @@ definitions:
 
 
 async def test_a_swagger_document_in_yaml_is_called_with_its_key(load, run, server, monkeypatch):
-    monkeypatch.setenv("SHOP_KEY", "open-sesame")
     text = SWAGGER.format(host=server.url.removeprefix("http://")).replace("\n", "\r\n")
     config = load(text, server=None)
+    monkeypatch.setenv(config.connections["shop"].auth[0].key.env, "open-sesame")
     args = {"on": ["NO", "2030-01-01", "1"], "kg": 2}
     assert Schema(config.tools["shop.send"].input_schema).problems(args) is None
     assert Schema(config.tools["shop.send"].output_schema).problems({"kg": "two"})
@@ -207,7 +207,7 @@ def test_each_operation_gets_only_the_credentials_that_it_asks_for(load, server)
     config = load(source)
     [auth] = config.connections[config.tools["shop.get_a"].connection].auth
     assert (auth.token_url, auth.scopes) == (f"{server.url}/token", ["all"])
-    assert auth.client_secret.env == "SHOP_LOGIN_CLIENT_SECRET"
+    assert auth.client_secret.env.startswith("SHOP_LOGIN_CLIENT_SECRET_")
     assert not config.connections[config.tools["shop.get_health"].connection].auth
 
 
