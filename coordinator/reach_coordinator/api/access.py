@@ -7,8 +7,8 @@ from fastapi.security import HTTPBearer
 
 from reach_agents import Client, ReachError
 from reach_contracts.status import Identity
+from reach_coordinator.api import logins
 
-SESSION_COOKIE = "reach_token"
 _LONGEST_TOKEN = 80
 _bearer = HTTPBearer(auto_error=False, description="From `reach token create`")
 
@@ -22,13 +22,11 @@ def own_client(request: Request) -> Client:
 def token_of(request: Request) -> str:
     scheme, _, bearer = request.headers.get("authorization", "").partition(" ")
     bearer = bearer.strip() if scheme.lower() == "bearer" else ""
-    token = bearer or request.cookies.get(SESSION_COOKIE)
+    token = bearer or logins.token_in(request)
     if not token or len(token) > _LONGEST_TOKEN:
         raise ReachError(
             "unauthorized", "send `Authorization: Bearer TOKEN`; `reach token create` makes one"
         )
-    if not bearer:
-        refuse_cross_site(request)
     return token
 
 
@@ -47,14 +45,3 @@ async def _identity(request: Request) -> Identity:
 
 Reach = Annotated[Client, Depends(as_caller)]
 Caller = Annotated[Identity, Depends(_identity)]
-
-
-def refuse_cross_site(request: Request) -> None:
-    """A browser sends our cookie whoever asks it to, even for another port of the same host."""
-    if request.method in ("GET", "HEAD"):
-        return
-    site, origin = request.headers.get("sec-fetch-site"), request.headers.get("origin", "")
-    if site != "same-origin" and (
-        site or origin.partition("://")[2] != request.headers.get("host")
-    ):
-        raise ReachError("denied", "a request from another site cannot use the console's login")

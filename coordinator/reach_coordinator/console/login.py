@@ -1,4 +1,4 @@
-"""Trading a token for the cookie that holds it."""
+"""Trading a token for a browser's login."""
 
 import re
 
@@ -6,33 +6,44 @@ from fastapi import APIRouter, Request, Response
 
 from reach_agents import ReachError
 from reach_contracts.requests.base import VIEWERS
-from reach_coordinator.api.access import SESSION_COOKIE, own_client, refuse_cross_site
+from reach_coordinator.api import logins
+from reach_coordinator.api.access import own_client
 from reach_coordinator.console.forms import Form, Outcome
 from reach_coordinator.console.pages import render
 
 router = APIRouter()
+_TOKEN_COOKIE = "reach_token"  # a browser that has one shows a whole token to every port
+
+
+def entrance(request: Request) -> Response:
+    """For a browser that opens an address. Its script asks for the page again, with the login."""
+    response = render(request, "entrance", 401)
+    response.headers["WWW-Authenticate"] = "Bearer"
+    return _without_token_cookie(request, response)
+
+
+def _without_token_cookie(request: Request, response: Response) -> Response:
+    if _TOKEN_COOKIE in request.cookies:
+        response.delete_cookie(_TOKEN_COOKIE)
+    return response
 
 
 @router.get("/login")
 async def login_page(request: Request) -> Response:
-    return render(request, "login")
+    return _without_token_cookie(request, render(request, "login"))
 
 
 @router.post("/login")
 async def log_in(request: Request, form: Form, response: Response) -> Outcome:
-    refuse_cross_site(request)
     token = form.get("token", "").rpartition("#")[2].strip()  # the whole link will do
     if not re.fullmatch(r"[\w-]{1,80}", token, re.ASCII):
         raise ReachError("unauthorized", "paste a token, or the link that `reach up` prints")
     if (await own_client(request).acting_as(token).whoami()).role not in VIEWERS:
         raise ReachError("denied", "this is an agent's token; the console needs a person's")
-    # Lax lets a link in a chat message open a page; no GET changes anything.
-    secure = request.url.scheme == "https" or request.headers.get("origin", "").startswith("https:")
-    response.set_cookie(SESSION_COOKIE, token, httponly=True, samesite="lax", secure=secure)
-    return {"go": "/"}
+    return {"go": "/", "login": logins.start(request, response, token)}
 
 
 @router.post("/logout")
-async def log_out(response: Response) -> Outcome:
-    response.delete_cookie(SESSION_COOKIE)
+async def log_out(request: Request, response: Response) -> Outcome:
+    logins.end(request, response)
     return {"go": "/login"}

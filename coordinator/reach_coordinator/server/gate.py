@@ -4,7 +4,6 @@ import re
 import time
 
 from fastapi import Request, Response
-from fastapi.responses import HTMLResponse
 from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
@@ -12,12 +11,12 @@ from reach_agents import ReachError
 from reach_contracts.payloads import MAX_RESULT_BYTES
 from reach_contracts.status import TOKEN_TRUST_SECONDS, Identity
 from reach_coordinator.api import access, errors
+from reach_coordinator.console.login import entrance
 from reach_coordinator.gateways import openai_api
 
 MAX_BODY_BYTES = MAX_RESULT_BYTES
 # A webhook checks its own signature, or token.
 _OPEN = re.compile(r"GET /(healthz|readyz|login)|POST /(login|webhooks/[^/]+)")
-_TO_LOGIN = '<meta http-equiv="refresh" content="0; url=/login"><a href="/login">Log in</a>'
 
 
 def is_open(method: str, path: str) -> bool:
@@ -57,8 +56,10 @@ class Gate:
 def _turn_away(request: Request, error: ReachError) -> Response:
     if request.scope["path"].startswith("/v1/"):
         return openai_api.refusal(error)
-    if error.code == "unauthorized" and "text/html" in request.headers.get("accept", ""):
-        return HTMLResponse(_TO_LOGIN, 401, {"WWW-Authenticate": "Bearer"})
+    # The entrance waits for the whole answer, and a stream has no end.
+    is_page = "text/html" in request.headers.get("accept", "") and request.method == "GET"
+    if error.code == "unauthorized" and is_page and request.scope["path"] != "/api/stream":
+        return entrance(request)
     return errors.refusal(request, error)
 
 

@@ -4,10 +4,10 @@ import asyncio
 import re
 from urllib.parse import urlsplit
 
+import httpx2
 import pytest
 from fastapi.routing import iter_route_contexts
 
-from reach_coordinator.api.access import SESSION_COOKIE
 from reach_coordinator.server.app import create_app
 
 NO_SUCH_ID = "0" * 32
@@ -109,9 +109,14 @@ async def test_a_malformed_token_is_an_unknown_one(http, token):
     assert (await http["nobody"].get("/api/tasks", headers=headers)).status_code == 401
 
 
-async def test_the_cookie_works_only_from_the_same_site(http, url):
-    token = http["operator"].headers["Authorization"].split()[1]
-    for origin, status in ((url, 201), ("http://127.0.0.1:1", 403)):
-        headers = {"Cookie": f"{SESSION_COOKIE}={token}", "Origin": origin}
-        response = await http["nobody"].post("/api/tasks", json={}, headers=headers)
-        assert response.status_code == status
+async def test_a_login_needs_both_its_halves_and_holds_on_every_server(stack, url):
+    token = await stack.reach.create_token("halved", "operator")
+    async with httpx2.AsyncClient(trust_env=False) as browser:
+        answer = await browser.post(f"{url}/login", data={"token": token}, headers={"Origin": url})
+        half, whoami = answer.json()["login"], f"{await stack.start_server()}/api/whoami"
+        await browser.post(f"{url}/login", data={"token": token}, headers={"Origin": whoami})
+        assert (await browser.get(whoami, headers={"Reach-Login": half})).json()["name"] == "halved"
+        for wrong in ("", half[:-2], f"{half}00", f"{half[:-1]}g", "."):
+            assert (await browser.get(whoami, headers={"Reach-Login": wrong})).status_code == 401
+        browser.cookies.clear()
+        assert (await browser.get(whoami, headers={"Reach-Login": half})).status_code == 401

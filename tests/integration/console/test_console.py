@@ -7,7 +7,6 @@ import httpx2
 import pytest
 from playwright.async_api import expect
 
-from reach_coordinator.api.access import SESSION_COOKIE
 from reach_coordinator.console.wording import link
 from tests.integration.fulfillment.shops import to_leeds
 
@@ -25,10 +24,17 @@ async def desk_item(shop, **data):
     return task, item
 
 
+async def status_of(page, path):
+    """That of the page itself, which the entrance fetches."""
+    async with page.expect_response(lambda answer: answer.request.resource_type == "xhr") as got:
+        await page.goto(path)
+    return (await got.value).status
+
+
 async def test_a_link_logs_in_and_leaves_the_token_out_of_reach(shop, visit):
     page = await visit("/")
     [cookie] = await page.context.cookies()
-    assert (cookie["httpOnly"], cookie["sameSite"]) == (True, "Lax")
+    assert (cookie["httpOnly"], cookie["sameSite"]) == (True, "Strict")
     assert "reach_" not in page.url + await page.content()
     await shop.reach.revoke_token("operator")
     await expect(page.get_by_label("Token")).to_be_visible()
@@ -51,6 +57,7 @@ async def test_a_pasted_token_leads_back_to_the_page_that_was_wanted(shop, visit
     await button(page, "Log out").click()
     await page.wait_for_url("/login")
     assert await page.context.cookies() == []
+    assert await page.evaluate("localStorage.length") == 0
 
 
 async def test_the_graph_counts_live_and_leads_to_the_tasks(shop, visit):
@@ -182,7 +189,7 @@ async def test_a_click_counts_once_and_only_for_the_task_as_it_was_shown(shop, v
     await page.route(page.url, lambda refresh: refresh.abort())
     amend = await page.locator("#action-amend").get_attribute("action")
     field = await page.get_by_label("Address").get_attribute("name")
-    click = {"form": {field: "York"}, "headers": {"Origin": shop.url}}
+    click = {"form": {field: "York"}, "headers": await page.evaluate("({...localStorage})")}
     await asyncio.gather(*(page.request.post(amend, **click) for _ in range(2)))
     await shop.reach.wait(order.id, timeout=60, settled=True)
 
@@ -295,7 +302,7 @@ async def test_a_viewer_on_a_phone_sees_every_page_whole_as_text_with_no_control
     page = await visit("/", "viewer", viewport={"width": 360, "height": 700}, color_scheme="dark")
     order = await shop.run("order", to_leeds(WOK=1))
     for path in [*LISTS, f"/tasks/{order.id}", f"/tasks/{task.id}"]:
-        assert (await page.goto(path)).status == 200
+        assert await status_of(page, path) == 200
         assert await page.evaluate("document.documentElement.scrollWidth") <= 360, path
         assert await page.locator("img, main form[method=post]").count() == 0, path
         if path in ("/", "/tasks", "/inbox"):
@@ -309,15 +316,13 @@ async def test_changes_need_an_operator_on_this_site(shop):
     changes = [f"/inbox/{item.id}", f"/tasks/{task.id}/cancel", "/agents/clerk/pause", "/inject"]
     order = await shop.run("order", to_leeds(WOK=1))
     changes.append(link(f"/tasks/{order.id}/actions/hold", seen=order.updated_at.isoformat()))
-    for role, origin, paths in [
-        ("viewer", shop.url, changes),
-        ("admin", "http://elsewhere.example", [*changes, "/login", "/logout"]),
-    ]:
+    for role, from_script, status in [("viewer", True, 403), ("admin", False, 401)]:
         token = await shop.reach.create_token("form", role, replace=True)
         form = {"decision": "approve", "type": "desk.new", "token": token}
-        headers = {"Cookie": f"{SESSION_COOKIE}={token}", "Origin": origin}
-        async with httpx2.AsyncClient(base_url=shop.url, headers=headers) as http:
-            assert {(await http.post(path, data=form)).status_code for path in paths} == {403}
+        async with httpx2.AsyncClient(base_url=shop.url) as http:
+            half = (await http.post("/login", data=form)).json()["login"]
+            http.headers = {"Reach-Login": half} if from_script else {}
+            assert {(await http.post(path, data=form)).status_code for path in changes} == {status}
     assert not (await shop.reach.item(item.id)).closed_at
 
 
@@ -331,8 +336,20 @@ async def test_a_wrong_address_is_explained(visit):
         ("/tasks?q=%00", 422, "control characters"),
         ("/limits?last=ever", 422, "5m"),
     ]:
-        assert (await page.goto(path)).status == status
+        assert await status_of(page, path) == status
         await expect(page.locator("main")).to_contain_text(words)
+
+
+async def test_going_back_returns_to_the_same_place_in_a_page(visit):
+    page = await visit("/tools", viewport={"width": 1100, "height": 300})
+    last = page.locator("tbody a").last
+    await last.scroll_into_view_if_needed()
+    place = await page.evaluate("scrollY")
+    assert place > 0
+    async with page.expect_navigation():
+        await last.click()
+    await page.go_back()
+    await expect(page.locator("html")).to_have_js_property("scrollTop", place)
 
 
 async def test_a_page_says_when_the_server_is_away_and_recovers(shop, visit):

@@ -4,6 +4,10 @@ const REFRESH_MS = 1500;
 const FIELDS = "input, textarea, select";
 const byId = (id) => document.getElementById(id);
 
+// Half of the login. Unlike the other half, a cookie, it is hidden from the host's other ports.
+const LOGIN = "Reach-Login";
+const login = () => localStorage.getItem(LOGIN) ?? "";
+
 // Changes `node` to match `fresh`, in place, so that focus, scroll and typing all survive.
 function morph(node, fresh) {
   if (node.nodeType !== Node.ELEMENT_NODE) {
@@ -41,8 +45,8 @@ async function refresh() {
   const mine = ++asked;
   let state = "Reconnecting";
   try {
-    const options = { headers: { "Reach-Refresh": "1" }, signal: AbortSignal.timeout(15000) };
-    const answer = await fetch(location.href, options);
+    const headers = { [LOGIN]: login(), "Reach-Refresh": "1" };
+    const answer = await fetch(location.href, { headers, signal: AbortSignal.timeout(15000) });
     if (answer.status === 401) return location.reload();
     const page = new DOMParser().parseFromString(await answer.text(), "text/html");
     if (mine !== asked) return;
@@ -73,9 +77,13 @@ function announce(text) {
 
 async function post(form, button) {
   const body = new URLSearchParams(new FormData(form, button));
+  const headers = { [LOGIN]: login() };
+  if (form.getAttribute("action") === "/logout") localStorage.removeItem(LOGIN);
   try {
-    const answer = await fetch(form.action, { method: "POST", body });
-    return await answer.json();
+    const answer = await fetch(form.action, { method: "POST", body, headers });
+    const outcome = await answer.json();
+    if (outcome.login) localStorage.setItem(LOGIN, outcome.login);
+    return outcome;
   } catch {
     return { error: { message: "The server did not answer. Check whether it was done before you try again." } };
   }
@@ -130,7 +138,27 @@ function logInFromLink() {
   byId("token").form.requestSubmit();
 }
 
+// Opening an address sends no header, so the server answers with an entrance, which this fills.
+// It blocks so that the page is whole when it loads, which is when a browser restores the scroll.
+function enter() {
+  const request = new XMLHttpRequest();
+  request.open("GET", location.href, false);
+  request.setRequestHeader(LOGIN, login());
+  request.setRequestHeader("Reach-Refresh", "1");
+  request.send();
+  if (request.status === 401) return location.replace("/login");
+  if (request.getResponseHeader("Content-Type")?.startsWith("text/html")) {
+    const page = new DOMParser().parseFromString(request.responseText, "text/html");
+    document.title = page.title;
+    document.body.replaceChildren(...page.body.childNodes);
+  } else {
+    const text = Object.assign(document.createElement("pre"), { textContent: request.responseText });
+    document.body.replaceChildren(text);
+  }
+}
+
 addEventListener("hashchange", logInFromLink);
 addEventListener("pageshow", (event) => event.persisted && location.reload());
+if (byId("entrance")) enter();
 logInFromLink();
 if (byId("live")) setTimeout(keepFresh, REFRESH_MS);
