@@ -90,6 +90,34 @@ FILES = {
         secret = { env = "SHOPIFY_SECRET" }
         workflow = "order"
 
+        [webhooks.twin]
+        signature = "shopify"
+        secret = { env = "SHOPIFY_SECRET" }
+        workflow = "order"
+
+        [webhooks.other-store]
+        signature = "woocommerce"
+        secret = { env = "WOOCOMMERCE_SECRET" }
+        workflow = "order"
+
+        [webhooks.shop-paid]
+        signature = "shopify"
+        secret = { env = "SHOPIFY_SECRET" }
+        event = "payment.received"
+        key = "body.order"
+
+        [webhooks.shop-cloud]
+        signature = "shopify"
+        secret = { env = "SHOPIFY_SECRET" }
+        format = "cloudevents"
+
+        [webhooks.by-subject]
+        signature = "standard"
+        secret = { env = "STANDARD_SECRET" }
+        format = "cloudevents"
+        workflow = "order"
+        key = "event.subject"
+
         [webhooks.unset]
         signature = "shopify"
         secret = { env = "EMPTY_SECRET" }

@@ -177,13 +177,50 @@ async def test_a_signed_cloudevent_counts_once_whatever_its_unsigned_headers_say
     assert [await send(structured), await send(structured, "e")] == ["created", 415]
 
 
-async def test_shopify_events_with_one_body_differ_by_their_action_or_topic(http):
-    statuses = []
-    for action, topic in [(1, "create"), (1, "create"), (1, "paid"), (2, "paid")]:
-        delivery = shopify({"id": 5}, topic=f"orders/{topic}")
-        delivery["headers"]["X-Shopify-Event-Id"] = str(action)
-        statuses += [(await http["nobody"].post("/webhooks/topics", **delivery)).json()["status"]]
-    assert statuses == ["created", "duplicate", "created", "created"]
+async def status_of(http, name, delivery, unsigned=()):
+    delivery = delivery | {"headers": delivery["headers"] | dict(unsigned)}
+    response = await http["nobody"].post(f"/webhooks/{name}", **delivery)
+    return response.json().get("status", response.status_code)
+
+
+def unsigned_headers(id):
+    names = ("X-Shopify-Event-Id", "X-Shopify-Webhook-Id", "X-WC-Webhook-Delivery-ID")
+    binary = {f"ce-{name}": value for name, value in cloudevent(id).items()}
+    return dict.fromkeys((*names, "X-Shopify-Topic", "ce-type", "ce-subject"), id) | binary
+
+
+@pytest.mark.parametrize(
+    ("name", "sign"),
+    [
+        ("topics", shopify),
+        ("shop-paid", shopify),
+        ("shop-cloud", shopify),
+        ("other-store", woocommerce),
+    ],
+)
+async def test_a_signed_body_counts_once_and_another_counts_whatever_the_headers(http, name, sign):
+    statuses = [
+        await status_of(http, name, sign({"order": name, "n": n}), unsigned_headers(id))
+        for n, id in [(1, "a"), (1, "a"), (1, "b"), (2, "a")]
+    ]
+    assert [each == "duplicate" for each in statuses] == [False, True, True, False]
+    assert statuses[0] == statuses[3] in ("created", "held", "delivered")
+
+
+async def test_webhooks_that_do_the_same_for_one_secret_share_their_count(http):
+    body = {"order": "shared"}
+    assert await status_of(http, "twin", shopify(body)) == "created"
+    assert await status_of(http, "topics", shopify(body)) == "duplicate"
+    assert await status_of(http, "other-store", woocommerce(body)) == "created"
+    # An order that is paid at the checkout comes with one body for both topics.
+    assert await status_of(http, "shop-paid", shopify(body, topic="orders/paid")) == "held"
+
+
+async def test_a_new_tasks_key_cannot_come_from_what_is_not_signed(http):
+    binary = standard("msg_7", {"total": 5})
+    assert await status_of(http, "by-subject", binary, unsigned_headers("a")) == 422
+    structured = standard("msg_8", cloudevent("f") | {"subject": "signed"})
+    assert await status_of(http, "by-subject", structured) == "created"
 
 
 @pytest.mark.parametrize("path", ["/webhooks/cloud", "/api/cloudevents"])

@@ -15,12 +15,14 @@ from reach_coordinator.api.bodies import read_json
 
 BATCH = "application/cloudevents-batch+json"
 MAX_BATCH = 1000
+_ID_HEADERS = {"standard": "webhook-id", "token": "idempotency-key"}
 
 
 class Message(NamedTuple):
-    id: str  # the same in a redelivery
+    id: str  # the same in a redelivery; under a signature, made only of what is signed
     body: Any
     event: Data  # a CloudEvent's attributes
+    binary: bool = False  # whether those came in headers
 
 
 class _CloudEvent(BaseModel):
@@ -45,12 +47,7 @@ def is_ping(signature: str, body: bytes) -> bool:
 
 
 def plain_message(signature: str, headers: Mapping[str, str], body: bytes) -> Message:
-    if signature == "woocommerce":
-        # Its id is a hash of the webhook and the second, which two deliveries can share.
-        id = f"{headers.get('x-wc-webhook-delivery-id', '')}:{hashlib.sha256(body).hexdigest()}"
-    else:
-        id = _delivery_id(signature, headers) or hashlib.sha256(body).hexdigest()
-    return Message(id, read_json(body), {})
+    return Message(_delivery_id(signature, headers, body), read_json(body), {})
 
 
 def cloudevents(
@@ -67,17 +64,14 @@ def cloudevents(
         raise HTTPException(415, "the signed body holds a CloudEvent; send it in structured form")
     attributes = {name[3:]: unquote(headers[name]) for name in headers if name[:3] == "ce-"}
     message = _message(_CloudEvent.model_validate(attributes | {"data": _data(body, media_type)}))
-    signed_id = signature == "standard" and _delivery_id(signature, headers)
-    return [message._replace(id=signed_id or message.id)]
+    id = message.id if signature == "token" else _delivery_id(signature, headers, body)
+    return [message._replace(id=id, binary=True)]
 
 
-def _delivery_id(signature: str, headers: Mapping[str, str]) -> str | None:
-    if signature != "shopify":
-        return headers.get("webhook-id" if signature == "standard" else "idempotency-key")
-    # An event id names a merchant's action: one for each subscription's copy, and for each topic.
-    if action := headers.get("x-shopify-event-id"):
-        return f"{headers.get('x-shopify-topic', '')}:{action}"
-    return headers.get("x-shopify-webhook-id")
+def _delivery_id(signature: str, headers: Mapping[str, str], body: bytes) -> str:
+    """Shopify and WooCommerce send ids too, but sign only the body."""
+    header = _ID_HEADERS.get(signature)
+    return (header and headers.get(header)) or hashlib.sha256(body).hexdigest()
 
 
 def _message(event: _CloudEvent) -> Message:

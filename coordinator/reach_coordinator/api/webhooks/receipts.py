@@ -1,14 +1,16 @@
 """From a message to a stored task or event."""
 
 from collections.abc import Mapping
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from pydantic import BaseModel
 
 from reach_agents import Client, ReachError
+from reach_contracts.config import Config
 from reach_contracts.config.webhooks import Webhook
 from reach_contracts.expressions import evaluate, evaluate_all
 from reach_contracts.names import new_id
+from reach_contracts.payloads import Data
 from reach_contracts.requests.operating import Publish, Submit
 from reach_coordinator.api.webhooks.messages import Message
 
@@ -18,10 +20,29 @@ class Receipt(BaseModel):
     task_id: str | None = None
 
 
+class LiveHook(NamedTuple):
+    table: Webhook
+    counted_as: str  # goes before a delivery's id
+    revises: bool = False  # whether other data under a known key is news
+
+
+def live_hook(name: str, config: Config) -> LiveHook:
+    """Webhooks that do the same for one secret count together: each would take the other's copy."""
+
+    def purpose(hook: Webhook) -> object:
+        return hook.secret, hook.workflow, hook.event, hook.key, hook.scope
+
+    hook = config.webhooks[name]
+    alike = (each for each, other in config.webhooks.items() if purpose(other) == purpose(hook))
+    revises = bool(hook.workflow and config.workflows[hook.workflow].revised)
+    return LiveHook(hook, min(alike) if hook.secret else name, revises)
+
+
 def request_for(
-    name: str, hook: Webhook, message: Message, headers: Mapping[str, str]
+    live: LiveHook, message: Message, headers: Mapping[str, str]
 ) -> Submit | Publish | None:
     """None if `when` does not hold. If it fails, that is an error: the sender will try again."""
+    hook, id = live.table, f"{live.counted_as}:{message.id}"
     variables = {
         "body": message.body,
         "headers": headers,
@@ -30,13 +51,20 @@ def request_for(
     }
     if hook.when and not evaluate(hook.when, variables):
         return None
-    data = message.body
-    if isinstance(hook.data, dict):
-        data = evaluate_all(hook.data, variables)
-    elif hook.data:
-        data = evaluate(hook.data, variables)
-    data = data if isinstance(data, dict) else {"value": data}
-    key, id = hook.key_for(variables), f"{name}:{message.id}"
+    if hook.secret and hook.workflow:
+        # A task is told from others by its key, and a revision by its data.
+        signed = variables | {
+            "headers": {name: headers[name] for name in hook.signed_headers},
+            "event": {} if message.binary else message.event,
+        }
+        try:
+            key = hook.key_for(signed)
+        except ReachError as error:
+            remedy = "a new task's key sees only what is signed"
+            raise ReachError(error.code, f"{error.message}; {remedy}") from None
+        data = _data(hook, signed if live.revises else variables)
+    else:
+        key, data = hook.key_for(variables), _data(hook, variables)
     if hook.workflow:
         return Submit(
             id=new_id(),
@@ -47,6 +75,13 @@ def request_for(
             priority=hook.priority,
         )
     return Publish(id=id, type=hook.event or message.event["type"], data=data, key=key)
+
+
+def _data(hook: Webhook, variables: Data) -> Data:
+    if isinstance(hook.data, dict):
+        return evaluate_all(hook.data, variables)
+    data = evaluate(hook.data, variables) if hook.data else variables["body"]
+    return data if isinstance(data, dict) else {"value": data}
 
 
 async def store(reach: Client, request: Submit | Publish | None) -> Receipt:
