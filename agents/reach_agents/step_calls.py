@@ -3,13 +3,29 @@
 import asyncio
 import math
 from collections.abc import Callable
+from typing import Any, Protocol, TypeVar
 
-from reach_bus.rpc import Rpc
 from reach_contracts.calls import CallResult
 from reach_contracts.errors import Pending, ReachError, ToolError
 from reach_contracts.events import Delivery
 from reach_contracts.payloads import Data, fingerprint
+from reach_contracts.requests import Request
 from reach_contracts.requests.working import Call, Withdraw
+
+ReplyT = TypeVar("ReplyT")
+
+
+class Core(Protocol):
+    """Whoever answers a step's requests: the core over the bus, or a journal in a check."""
+
+    def ask(
+        self,
+        request: Request[ReplyT],
+        patience: float,
+        on_pending: Callable[[Pending], None] | None = None,
+    ) -> asyncio.Future[ReplyT]: ...
+
+    def tell(self, request: Request[Any]) -> None: ...
 
 
 def _nothing() -> None:
@@ -19,7 +35,7 @@ def _nothing() -> None:
 class StepCalls:
     """Calls `interrupt` once all calls in flight face a long wait, or the step was taken away."""
 
-    def __init__(self, rpc: Rpc, delivery: Delivery, interrupt: Callable[[], object]) -> None:
+    def __init__(self, rpc: Core, delivery: Delivery, interrupt: Callable[[], object]) -> None:
         self.parked_on: list[str] = []
         self._rpc = rpc
         self._delivery = delivery

@@ -70,3 +70,8 @@ class Status(BaseModel):
 class Applied(BaseModel):
     version: int
     changes: list[str]
+
+    @property
+    def warnings(self) -> list[str]:
+        """Those of the changes that say what will become of calls that wait."""
+        return [change for change in self.changes if change.startswith("warning: ")]

@@ -13,7 +13,7 @@ from reach_core.domain.pseudonyms import with_forgotten
 from reach_core.domain.tasks import cancel, commit, outside, priority, submit, timers
 from reach_core.domain.tasks.backlog import Backlog
 from reach_core.jobs.leases import Leases
-from reach_core.queries import audit, outlook, recordings, status
+from reach_core.queries import audit, journals, outlook, recordings, status
 from reach_core.queries.inbox import Inbox
 from reach_core.queries.limits import LimitQueries
 from reach_core.queries.tasks import TaskQueries
@@ -54,6 +54,7 @@ def handlers(
         operating.Publish: partial(outside.publish, backlog),
         operating.Inject: outside.inject,
         operating.Elapse: timers.elapse,
+        operating.ListJournals: partial(journals.journals, pool, rules),
         operating.GetRecording: partial(recordings.recording, pool),
         operating.Forget: partial(erasure.forget, pool, rules),
         operating.ForgetUser: partial(erasure.forget_user, pool, rules),

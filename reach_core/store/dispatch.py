@@ -23,14 +23,14 @@ async def claim_steps(connection: Connection, unit: Unit) -> list[tuple[str, byt
     """Each claimed step's queue and frame line. Runs under `head`, so slots are counted exactly."""
     for caller, session, most in unit.pulls:
         pulled = await _claim(connection, unit, {caller.name}, session, most)
-        unit.replies.append((caller.queue, caller.request_id, [*map(_delivery, pulled)]))
+        unit.replies.append((caller.queue, caller.request_id, [*map(delivery_of, pulled)]))
 
     @cache
     def queue_of(agent: str, mailbox: str) -> str:
         return private_queue(unit.rules.username("agent", agent), mailbox)
 
     return [
-        (queue_of(record[0], record[1]), frames.step_line(record[2:5], _delivery(record)))
+        (queue_of(record[0], record[1]), frames.step_line(record[2:5], delivery_of(record)))
         for record in await _claim(connection, unit, unit.agents_to_serve)
     ]
 
@@ -49,7 +49,7 @@ async def _claim(
     return await connection.fetch(SQL["claim"], agents, slots, random.randint(1, 3), session, most)
 
 
-def _delivery(record: Record) -> object:
+def delivery_of(record: Record) -> object:
     seq, lease, attempt, started_at, simulated, entered = record[3:9]
     kind, type, by, at, data, id = record[9:15]
     task = ShownTask(*record[15:])

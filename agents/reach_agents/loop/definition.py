@@ -11,10 +11,12 @@ from reach_agents.loop.answer_form import AnswerForm, Check
 from reach_agents.loop.memory import Exchange, Memory, clip
 from reach_agents.loop.outcome import Action, AnswerT, Outcome
 from reach_agents.loop.prompt import Transcript
+from reach_agents.loop.rounds import ChainedRounds
 from reach_agents.loop.router import Caller
 from reach_agents.loop.settings import Settings
 from reach_agents.loop.turn import Stopped, Turn
 from reach_contracts.calls import ASK
+from reach_contracts.chat import model_tool
 from reach_contracts.errors import ReachError, ToolError, explain
 
 _TOOLS_REMEMBERED = 3
@@ -60,7 +62,8 @@ class Loop(Generic[AnswerT]):
         except ValidationError as error:
             problem = f"the task's {key!r} is the loop's own; keep other data elsewhere"
             raise ToolError("invalid_data", f"{problem} ({explain(error)})") from None
-        outcome = await self.converse(ctx.call, request, memory, ctx.now().date(), check)
+        call = ChainedRounds(ctx, model_tool(self.settings.model), request)
+        outcome = await self.converse(call, request, memory, ctx.now().date(), check)
         if outcome.stop and hand_over:
             answer = await self._hand_over(ctx, request, outcome, question_key)
             if answer is not None:

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from reach_agents.requests import Requests
-from reach_contracts.calls import HOLD_LIMIT, CallSummary
+from reach_contracts.calls import HOLD_LIMIT, PATCHED, CallSummary
 from reach_contracts.inbox import InboxItem
 from reach_contracts.tasks import LogEntry, TaskDetail
 
@@ -38,7 +38,7 @@ class Family:
         return [
             call
             for call in self.task.calls
-            if call.tool != HOLD_LIMIT
+            if call.tool not in (HOLD_LIMIT, PATCHED)
             if not call.id.rpartition("~")[2].startswith(("verify.", "fallback."))
         ]
 

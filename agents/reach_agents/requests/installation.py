@@ -1,10 +1,12 @@
 """The installation itself: its state, its configuration, and who may use it."""
 
 import secrets
+from collections.abc import AsyncIterator
 from typing import Literal
 
 from reach_agents.requests.session import Session
 from reach_contracts.config import Config
+from reach_contracts.journals import Journals
 from reach_contracts.metrics import Metrics
 from reach_contracts.names import new_id
 from reach_contracts.outlook import Outlook
@@ -48,6 +50,13 @@ class InstallationRequests(Session):
     async def outlook(self, agent: str | None = None, *, limit: int = 5) -> Outlook:
         """What `resume` would set off: counts, and the first `limit` of each kind."""
         return await self._ask(operating.GetOutlook, agent=agent, limit=limit)
+
+    async def journals(self, agent: str) -> AsyncIterator[Journals]:
+        """In pages, an agent's steps that have begun, with the calls that they have stored."""
+        after = None
+        while (page := await self._ask(operating.ListJournals, agent=agent, after=after)).steps:
+            yield page
+            after = page.steps[-1].delivery.step
 
     async def metrics(self) -> Metrics:
         """Running totals of transitions, calls, waits and tokens, and the inbox's load."""

@@ -14,8 +14,7 @@ from pydantic import ValidationError
 
 from reach_agents.agent import Agent, Handler
 from reach_agents.context import Context, Effects, SyncContext
-from reach_agents.step_calls import StepCalls
-from reach_bus.rpc import Rpc
+from reach_agents.step_calls import Core, StepCalls
 from reach_contracts.errors import ReachError, ToolError, explain, printable
 from reach_contracts.events import Delivery, Event, StepRef
 from reach_contracts.requests.working import Commit
@@ -37,7 +36,7 @@ class StepRun:
         agent: Agent,
         step: StepRef,
         delivery: bytes,
-        rpc: Rpc,
+        rpc: Core,
         threads: Executor,
         on_end: Callable[["StepRun"], None],
     ) -> None:

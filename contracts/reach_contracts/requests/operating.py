@@ -8,8 +8,9 @@ from pydantic import AwareDatetime, BaseModel, Field, model_validator
 from reach_contracts.audit import AuditRow, Forgotten, Verification
 from reach_contracts.calls import Stub
 from reach_contracts.config import Config
-from reach_contracts.events import Published
+from reach_contracts.events import Published, StepRef
 from reach_contracts.inbox import Decision, InboxItem
+from reach_contracts.journals import Journals
 from reach_contracts.metrics import Metrics
 from reach_contracts.names import EventType, Id, Key, LoginName, Word
 from reach_contracts.outlook import Outlook
@@ -92,6 +93,15 @@ class Elapse(Request[list[float]]):
 class GetRecording(Request[Recording]):
     senders = OPERATORS
     task_id: Key
+
+
+class ListJournals(Request[Journals]):
+    """An agent's steps that have begun. Pass a page's last as `after` until one is empty."""
+
+    senders = OPERATORS
+    agent: LoginName
+    after: StepRef | None = None
+    limit: int = Field(default=200, ge=1, le=MAX_PAGE)
 
 
 class Cancel(Request[Task]):

@@ -19,7 +19,7 @@ from reach_coordinator.api.tasks import IdempotencyKey
 router = APIRouter(tags=["governing"], route_class=JsonRoute)
 
 
-@taking(operating.Decide, "decision answer note")
+@taking(operating.Decide, "decision answer note alike")
 class Verdict(Body): ...
 
 
@@ -48,7 +48,10 @@ async def get_item(reach: Reach, item_id: Key) -> InboxItem:
 
 @router.post("/inbox/{item_id}/decide")
 async def decide(reach: Reach, item_id: Key, body: Verdict) -> InboxItem:
-    """Take one of the item's `choices`. A second decision is refused."""
+    """Take one of the item's `choices`. A second decision is refused.
+
+    With `alike`, a decision on a conflict covers all in which the same words or values changed.
+    """
     return await reach.decide(item_id, **dict(body))
 
 

@@ -16,7 +16,7 @@ router = APIRouter(tags=["installation"], route_class=JsonRoute)
 class AgentOrAll(Body): ...
 
 
-@taking(operating.Apply, "config dry_run moves")
+@taking(operating.Apply, "config dry_run moves renames")
 class NewConfig(Body): ...
 
 

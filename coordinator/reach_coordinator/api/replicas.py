@@ -42,7 +42,7 @@ class StepsHeld(FromReplica):
     steps: list[StepRef] = Field(default=[], max_length=10_000)
 
 
-@taking(working.Call, "tool args occurrence key announce priority", args={})
+@taking(working.Call, "tool args occurrence key name announce priority", args={})
 class StepCall(Body):
     step: StepRef
 

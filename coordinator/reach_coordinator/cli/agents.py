@@ -15,10 +15,11 @@ from reach_agents.project import CONFIG_FILE, find_project, load_config
 from reach_contracts.config import Config
 from reach_contracts.errors import explain
 from reach_coordinator.cli.options import AsJson, misuse
+from reach_coordinator.cli.stack.check import agent_check
 from reach_coordinator.cli.stack.foreground import agent_credentials, agent_run
 from reach_coordinator.cli.terminal import paint, show, show_json, tell
 
-app = typer.Typer(help="Write an agent, run one, or get its login.")
+app = typer.Typer(help="Write an agent, check or run one, or get its login.")
 
 _HANDLER = """\
 from reach_agents import Agent, Context, Event
@@ -107,5 +108,6 @@ def _table_for(config: Path, table: str) -> str:
     return table
 
 
+app.command("check")(agent_check)
 app.command("run")(agent_run)
 app.command("credentials")(agent_credentials)

@@ -19,7 +19,7 @@ BUILT_IN = {
     "Start": {
         "demo": ("demo:demo", "Run the fulfillment pipeline on sample orders"),
         "init": ("scaffold:init", "Make a project to edit"),
-        "agent": ("agents:app", "Write an agent, run one, or get its login"),
+        "agent": ("agents:app", "Write an agent, check or run one, or get its login"),
         "schema": ("scaffold:schema", "Print the JSON Schema of reach.toml"),
     },
     "Run": {

@@ -8,6 +8,7 @@ import typer
 
 from reach_agents import Client, InboxItem, ReachError
 from reach_contracts.inbox import Decision, ItemKind
+from reach_coordinator.cli.conflicts import show_call, show_differences
 from reach_coordinator.cli.options import AsJson, Limit, blocking, json_value, misuse
 from reach_coordinator.cli.tables import show_table
 from reach_coordinator.cli.terminal import paint, show, show_fields, show_json, tell
@@ -18,6 +19,10 @@ app = typer.Typer(help="Decide on whatever waits for a person.")
 ItemId = Annotated[str, typer.Argument(metavar="ID")]
 Kind = Annotated[ItemKind | None, typer.Option(help="Only items of this kind.")]
 Note = Annotated[str, typer.Option(metavar="TEXT", help="Why; kept with the decision.")]
+Alike = Annotated[
+    bool,
+    typer.Option("--alike", help="For a conflict: also all with the same difference, even later."),
+]
 
 _DECISIONS_AT_ONCE = 200
 
@@ -76,27 +81,51 @@ async def show_item(item_id: ItemId, as_json: AsJson = False) -> None:
             "decided by": item.decided_by,
         }
     )
-    if item.detail:
+    if item.kind == "conflict":
+        _show_conflict(item)
+    elif item.detail:
         show("", paint("Detail", "bold"))
         show_fields(item.detail)
     if not item.closed_at:
         show("", paint("Choices", "bold"))
         for name, does in item.choices.items():
             show(f"  reach inbox {name} {item.id}", paint(f"    {does}", "dim"))
+        if "likeness" in item.detail:
+            show("", "Add --alike to decide all conflicts like this one.")
+
+
+def _show_conflict(item: InboxItem) -> None:
+    earlier, *others = item.detail["earlier"]
+    for title, call in (("Earlier call", earlier), ("Now asked for", item.detail)):
+        show("")
+        show_call(title, call)
+    if differences := item.detail.get("difference"):
+        show("", paint("Difference", "bold"))
+        show_differences(differences)
+    for call in others:
+        show("")
+        show_call("Also made earlier", call)
+    if more := {key: item.detail[key] for key in ("user", "note") if item.detail.get(key)}:
+        show("")
+        show_fields(more)
 
 
 @app.command()
 @blocking
-async def approve(item_id: ItemId, note: Note = "", as_json: AsJson = False) -> None:
+async def approve(
+    item_id: ItemId, note: Note = "", alike: Alike = False, as_json: AsJson = False
+) -> None:
     """Let it go ahead."""
-    await _decide(item_id, "approve", None, note, as_json)
+    await _decide(item_id, "approve", None, note, alike, as_json)
 
 
 @app.command()
 @blocking
-async def reject(item_id: ItemId, note: Note = "", as_json: AsJson = False) -> None:
+async def reject(
+    item_id: ItemId, note: Note = "", alike: Alike = False, as_json: AsJson = False
+) -> None:
     """Refuse it."""
-    await _decide(item_id, "reject", None, note, as_json)
+    await _decide(item_id, "reject", None, note, alike, as_json)
 
 
 @app.command()
@@ -106,15 +135,25 @@ async def resolve(
     answer: Annotated[str | None, typer.Argument(help="The answer, as text.")] = None,
     data: Annotated[str | None, typer.Option(metavar="JSON", help="The answer, as JSON.")] = None,
     note: Note = "",
+    alike: Alike = False,
     as_json: AsJson = False,
 ) -> None:
-    """Close an item, with an answer if it needs one."""
+    """Close an item, with an answer if it needs one. For a conflict: keep the earlier call."""
     if answer is not None and data is not None:
         raise misuse("give the answer as text or as --data, not both")
     if answer and answer.lstrip().startswith("{"):
         data = answer
     given = answer if data is None else json_value(data, "the answer")
-    await _decide(item_id, "resolve", given, note, as_json)
+    await _decide(item_id, "resolve", given, note, alike, as_json)
+
+
+@app.command()
+@blocking
+async def replace(
+    item_id: ItemId, note: Note = "", alike: Alike = False, as_json: AsJson = False
+) -> None:
+    """For a conflict: undo the earlier call, then make this one."""
+    await _decide(item_id, "replace", None, note, alike, as_json)
 
 
 @app.command()
@@ -168,9 +207,13 @@ async def _retryable(reach: Client, kind: ItemKind | None) -> list[str]:
     return safe
 
 
-async def _decide(item_id: str, decision: Decision, answer: Any, note: str, as_json: bool) -> None:
+async def _decide(
+    item_id: str, decision: Decision, answer: Any, note: str, alike: bool, as_json: bool
+) -> None:
     async with Client() as reach:
-        _show_decided(await reach.decide(item_id, decision, answer, note=note), as_json)
+        _show_decided(
+            await reach.decide(item_id, decision, answer, note=note, alike=alike), as_json
+        )
 
 
 def _show_decided(item: InboxItem, as_json: bool) -> None:

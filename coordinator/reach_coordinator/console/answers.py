@@ -31,7 +31,10 @@ def fields_of(item: InboxItem) -> list[Field]:
             return [] if _is_one_choice(fields) else fields
         case "stalled":
             return [_field(_WHOLE, "Move it to", {"enum": item.detail["moves"]}, {}, True)]
-        case "unknown_outcome" | "conflict":
+        case "conflict":
+            hint = "Leave it empty to keep the earlier call's result."
+            return [Field(_WHOLE, "The result, if you keep the earlier call", "json", False, hint)]
+        case "unknown_outcome":
             return [Field(_WHOLE, "The call's result, if you resolve it", "json", False)]
     return []
 

@@ -7,7 +7,9 @@ from fastapi import APIRouter, Response
 
 from reach_agents import Client, Task
 from reach_agents.history import task_if_any
+from reach_contracts.differences import changed_words
 from reach_contracts.inbox import CHOICES, InboxItem
+from reach_contracts.payloads import Data
 from reach_coordinator.api.access import Reach
 from reach_coordinator.console.answers import Field, fields_of, offers_of, read_answer
 from reach_coordinator.console.forms import Form, Outcome, read_json
@@ -22,6 +24,7 @@ class Card(NamedTuple):
     task: Task | None
     fields: list[Field]
     offers: list[tuple[str, str]]
+    differences: list[tuple[Data, str]]  # of a conflict, each with the words that changed
 
 
 @router.get("")
@@ -46,11 +49,14 @@ async def decide(form: Form, reach: Reach, item_id: str) -> Outcome:
         decision, answer = "resolve", read_json(form["offer"], "The answer")
     elif decision == "resolve":
         answer = read_answer(fields_of(await reach.item(item_id)), form)
-    item = await reach.decide(item_id, decision, answer, note=form.get("note", ""))
-    return {"said": f"Decided: {item.choices[decision]}"}
+    alike = "alike" in form
+    item = await reach.decide(item_id, decision, answer, note=form.get("note", ""), alike=alike)
+    return {"said": f"Decided{' for all like it' * alike}: {item.choices[decision]}"}
 
 
 async def _card(reach: Client, item: InboxItem) -> Card:
     # Retention may take the task between the two requests.
     task = await task_if_any(reach, item.task_id or "")
-    return Card(item, task, fields_of(item), offers_of(item))
+    found = item.detail.get("difference", []) if item.kind == "conflict" else []
+    differences = [(each, changed_words(each)) for each in found]
+    return Card(item, task, fields_of(item), offers_of(item), differences)

@@ -1,7 +1,6 @@
 """Starting and stopping a stack from outside its supervisor."""
 
 import asyncio
-import json
 import subprocess
 
 from reach_coordinator.local import orders
@@ -11,10 +10,12 @@ from reach_coordinator.local.records import GRACE_SECONDS, STOP_ORDER, end_lefto
 from reach_runtime.state_folder import StateFolder
 
 
-async def start_detached(state: StateFolder, core_replicas: int, moves: dict[str, str]) -> None:
+async def start_detached(state: StateFolder, core_replicas: int, first: orders.Order) -> None:
     """Leave a supervisor running, and return when its stack is ready."""
     state.create()
-    command = program("reach_coordinator.local", state.project, core_replicas, json.dumps(moves))
+    command = program(
+        "reach_coordinator.local", state.project, core_replicas, first.model_dump_json()
+    )
     with (
         orders.posted(state, orders.Order()) as ready,
         log_file(state, "supervisor", "supervisor").open("ab") as log,

@@ -21,6 +21,7 @@ class Order(BaseModel):
 
     apply: bool = False
     moves: dict[str, str] | None = None
+    renames: dict[str, str] | None = None
     restart: str | None = None
     core_replicas: int | None = None
 

@@ -31,10 +31,11 @@ _LOG_FORMAT: list[structlog.typing.Processor] = [
 
 @contextlib.asynccontextmanager
 async def running_stack(
-    folder: Path, core_replicas: int = 1, moves: dict[str, str] | None = None
+    folder: Path, core_replicas: int = 1, first: orders.Order | None = None
 ) -> AsyncIterator[None]:
     """Enter when the servers, cores and agents of a project are live; stop them all on exit.
 
+    `first` has the moves and renames with which reach.toml is applied.
     If the project is deleted meanwhile, the task that entered is cancelled.
     """
     state = StateFolder(folder)
@@ -55,7 +56,8 @@ async def running_stack(
         exits.push_async_callback(supervisor.stop)
         exits.callback(_withdraw, state, record)
         await exits.enter_async_context(_meanwhile(_tend(state, record, asyncio.current_task())))
-        await supervisor.obey(orders.Order(apply=True, moves=moves, core_replicas=core_replicas))
+        start = {"apply": True, "core_replicas": core_replicas}
+        await supervisor.obey((first or orders.Order()).model_copy(update=start))
         await exits.enter_async_context(_meanwhile(_take_orders(state, supervisor)))
         yield
 
@@ -64,12 +66,12 @@ async def supervise(
     folder: Path,
     core_replicas: int,
     when_ready: Callable[[], Awaitable[object]],
-    moves: dict[str, str] | None = None,
+    first: orders.Order | None = None,
 ) -> bool:
     """Run a stack until `when_ready` returns. False if Ctrl-C or `reach down` came first."""
 
     async def run() -> None:
-        async with running_stack(folder, core_replicas, moves):
+        async with running_stack(folder, core_replicas, first):
             await when_ready()
 
     running = asyncio.create_task(run())

@@ -77,7 +77,10 @@ class Supervisor:
             await self._match("core", cores)
         async with Client(self._broker_url, patience=START_SECONDS) as reach:
             if order.apply:
-                await reach.apply(load_config(self._state.project), moves=order.moves)
+                written = load_config(self._state.project)
+                applied = await reach.apply(written, moves=order.moves, renames=order.renames)
+                for warning in applied.warnings:
+                    self._log.warning(warning.removeprefix("warning: "))
             config = await reach.config()
             url = (await reach.credentials("server", "operator")).url(self._broker_url)
             await self._match("http", {_HTTP: HttpServer(self._state, config, url, self._access)})

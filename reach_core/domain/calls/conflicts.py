@@ -6,12 +6,12 @@ an unmatched write is not an unwanted one. Only a person can tell.
 
 from datetime import timedelta
 
+from reach_contracts.differences import brief, differences, distance, likeness_of
 from reach_contracts.errors import Failure, Pending
 from reach_contracts.inbox import Decision
-from reach_contracts.payloads import decode, encode, fingerprint
+from reach_contracts.payloads import decode, encode
 from reach_core.domain import audit
 from reach_core.domain.calls import gates, matches, states
-from reach_core.domain.calls.differences import brief, differences
 from reach_core.domain.rows import FinishedCall, OpenCall
 from reach_core.domain.unit import Unit
 
@@ -89,8 +89,7 @@ def _compare(unit: Unit, call: OpenCall, standing: list[FinishedCall]) -> None:
         adopt(unit, call, earlier)
         return
     step = next((step for step in task.steps if step.made(call)), None)
-    edits = [(each.path, each.edits) for each in found]
-    likeness = fingerprint(call.agent, step and step.type, earlier.tool, call.tool, edits)
+    likeness = likeness_of(call.agent, step.type if step else None, earlier.tool, call.tool, found)
     precedent = unit.rules.precedents.get(likeness)
     if precedent and step and step.started_at and step.started_at <= precedent.at:
         decision, by, _ = precedent
@@ -112,9 +111,4 @@ def _compare(unit: Unit, call: OpenCall, standing: list[FinishedCall]) -> None:
 
 
 def _most_like(call: OpenCall, rivals: list[FinishedCall]) -> FinishedCall:
-    from rapidfuzz.distance import Indel
-
-    def unlikeness(rival: FinishedCall) -> tuple[bool, int]:
-        return rival.args != call.args, Indel.distance(rival.args[:4000], call.args[:4000])
-
-    return min(rivals, key=unlikeness)
+    return min(rivals, key=lambda rival: distance(rival.args, call.args))

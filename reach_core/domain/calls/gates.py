@@ -4,6 +4,7 @@ from datetime import timedelta
 
 from reach_contracts.calls import ALERT, ASK, PATCHED
 from reach_contracts.config import Tool
+from reach_contracts.differences import GRACE_SECONDS
 from reach_contracts.errors import Failure
 from reach_contracts.expressions import holds
 from reach_contracts.payloads import decode
@@ -16,8 +17,7 @@ from reach_core.domain.permissions import condition_variables
 from reach_core.domain.rows import OpenCall, TaskRow
 from reach_core.domain.unit import Unit
 
-# A rerun's calls may arrive in any order, so those that match the earlier writes get a moment.
-_GRACE = timedelta(seconds=0.5)
+_GRACE = timedelta(seconds=GRACE_SECONDS)
 
 
 def advance(unit: Unit, call: OpenCall) -> None:

@@ -53,6 +53,32 @@ async def test_a_step_is_claimed_by_one_replica_and_committed_once(stack, http, 
     assert [each.to for each in (await stack.reach.task(task.id)).history] == ["new", "done"]
 
 
+async def test_a_named_call_stays_the_same_call_in_a_rerun(stack, http, replica, task):
+    async def note(delivery, text):
+        call = {"step": delivery["step"], "tool": "note", "args": {"text": text}, "name": "n"}
+        return await replica.post("call", **call)
+
+    first = await note(delivery := await replica.take(), "as first worded")
+    await replica.post("commit", step=delivery["step"], error="try again")
+    again = await note(delivery := await replica.take(), "reworded")
+    assert (again["id"], again["replayed"]) == (first["id"], True)
+    assert await replica.finish(delivery) == "stored"
+
+
+async def test_alike_and_renames_reach_the_core(stack, http, replica, task):
+    delivery = await replica.take()
+    asked = await replica.post(
+        "call", step=delivery["step"], tool="reach.ask", args={"question": "Well?"}
+    )
+    verdict = {"decision": "reject", "alike": True}
+    refusal = await http["admin"].post(f"/api/inbox/{asked['item_id']}/decide", json=verdict)
+    assert "only conflicts" in refusal.text
+    await stack.reach.cancel(task.id)
+
+    body = {"config": stack.config.as_written(), "renames": {"job.new": "open"}}
+    assert "cannot rename 'job.new'" in (await http["admin"].put("/api/config", json=body)).text
+
+
 async def test_a_silent_replica_loses_its_step_and_is_late_with_all(stack, http, replica, task):
     first = await replica.take()
     await replica.call(first, "note", "before the silence")

@@ -19,7 +19,12 @@ run = "clerk:agent"
 attempts = 1
 may_subscribe = ["desk.new"]
 may_enter = ["desk.*"]
-may_call = ["refund"]
+may_call = ["refund", "notice"]
+
+[tools.notice]
+kind = "python"
+run = "clerk:notice"
+undo = { tool = "notice" }
 
 [tools.refund]
 kind = "python"
@@ -47,6 +52,9 @@ class Parcel(BaseModel):
 def refund(amount: int, reason: str) -> int:
     return amount
 
+def notice(text: str, page: str) -> str:
+    return text
+
 @agent.on("desk.new")
 async def work(event, ctx):
     match ctx.task.data["do"]:
@@ -59,6 +67,11 @@ async def work(event, ctx):
                 ctx.transition("done")
             except ToolError:
                 ctx.transition("failed")
+        case "notify":
+            text = Path("notice.txt").read_text()
+            posted = await ctx.call("notice", {"text": text, "page": "status"})
+            await ctx.ask("Is it over?", bool)
+            ctx.transition("done", {"posted": posted.data})
         case "read":
             ctx.transition("done", {"read": Path("letter.txt").read_text()})
 """

@@ -226,6 +226,27 @@ async def test_a_half_typed_answer_outlasts_changes_around_it(shop, visit):
     assert parcel == {"label": "123", "boxes": 2, "fragile": True, "speed": "fast", "floor": None}
 
 
+async def test_a_conflict_shows_its_difference_and_one_click_keeps_all_like_it(shop, visit):
+    shop.write({"notice.txt": (text := f"We are investigating {MARKUP}")})
+    asked = [await desk_item(shop, do="notify") for _ in range(2)]
+    shop.write({"notice.txt": f"{text}."})
+    for task, question in asked:
+        await shop.reach.decide(question.id, "resolve", True)
+        await shop.reach.wait(task.id, timeout=60, settled=True)
+    [conflict] = await shop.reach.inbox(task_id=task.id, kind="conflict")
+
+    page = await visit(f"/inbox/{conflict.id}")
+    difference = page.get_by_role("group", name="Difference in text")
+    await expect(difference).to_contain_text('added "."')
+    await expect(difference.locator("dd")).to_have_text([text, f"{text}."])
+    choices = ["Keep earlier", "Send as well", "Replace", "Reject"]
+    await expect(page.locator(".decisions button")).to_have_text(choices)
+    await page.get_by_label("All like this").check()
+    await button(page, "Keep earlier").click()
+    for task, _ in asked:
+        assert (await shop.reaches(task, "done")).data["posted"] == text
+
+
 @pytest.mark.parametrize(("decision", "state"), [("Approve", "done"), ("Reject", "failed")])
 async def test_an_approval_is_decided_by_its_button_and_not_by_enter(shop, visit, decision, state):
     task, item = await desk_item(shop, do="refund", text="a cracked mug")

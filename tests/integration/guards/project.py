@@ -112,6 +112,7 @@ def bodies(task_id=None, step=None):
         "Inject": {"id": new_id(), "type": "thing.seen", "data": {}},
         "Elapse": {"id": new_id(), "seconds": 1} | task,
         "GetRecording": task,
+        "ListJournals": {"agent": "owner"},
         "Cancel": task,
         "Prioritize": {"priority": "low"} | task,
         "Forget": task,

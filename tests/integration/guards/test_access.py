@@ -14,7 +14,9 @@ from tests.stack import eventually
 # Written out here, so that widening a request's `senders` by mistake fails a test.
 RIGHTS = {
     "admin": "Apply Credentials CreateToken RevokeToken ListTokens Forget ForgetUser",
-    "admin operator": "Submit Publish Inject Elapse GetRecording Cancel Prioritize Pause Decide",
+    "admin operator": """
+        Submit Publish Inject Elapse GetRecording ListJournals Cancel Prioritize Pause Decide
+    """,
     "admin operator viewer": """
         AwaitTask GetTask ListTasks CountTasks ReadTransitions ListInbox ListAudit VerifyAudit
         GetLimits GetUsage GetConfig GetMetrics GetStatus GetOutlook

@@ -1,9 +1,14 @@
 """How two calls' arguments differ: for a person to read, and to tell like conflicts by."""
 
+import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
+from reach_contracts.payloads import Data, fingerprint
+
+# A rerun's calls may arrive in any order, so those that match the earlier ones get a moment.
+GRACE_SECONDS = 0.5
 _MOST_WORDS = 10_000  # comparing takes time by the square of this
 _LONGEST_SHOWN = 2000
 
@@ -28,6 +33,31 @@ def differences(earlier: Any, now: Any, path: str = "") -> Iterator[Difference]:
             yield from differences(earlier.get(key), now.get(key), f"{path}.{key}".lstrip("."))
     elif earlier != now:
         yield Difference(path, earlier, now, _edits(earlier, now))
+
+
+def likeness_of(
+    agent: str, event: str | None, earlier: str, now: str, found: Iterable[Difference]
+) -> str:
+    """Equal for conflicts between these two tools in which the same words or values changed."""
+    return fingerprint(agent, event, earlier, now, [(each.path, each.edits) for each in found])
+
+
+def distance(earlier: str, now: str) -> tuple[bool, int]:
+    """Between two calls' arguments as JSON. The nearest stored call is the one that was edited."""
+    from rapidfuzz.distance import Indel
+
+    return earlier != now, Indel.distance(earlier[:4000], now[:4000])
+
+
+def changed_words(shown: Data) -> str:
+    """The edits of a `Difference.shown`, as a phrase: a full stop is easily missed in a text."""
+    edits, phrases = shown.get("edits"), []
+    for edit in edits if isinstance(edits, list) else ():
+        old, new = (json.dumps(words, ensure_ascii=False) for words in edit)
+        phrases.append(
+            f"{old} became {new}" if all(edit) else f"removed {old}" if edit[0] else f"added {new}"
+        )
+    return ", ".join(phrases)
 
 
 def brief(value: object) -> object:
