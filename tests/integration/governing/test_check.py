@@ -76,6 +76,14 @@ EDITS = {
     "unknown tool": ([A, OVER], ['await ctx.call("psot", ref)', OVER], "raises"),
     "read added": ([A, OVER], ['await ctx.call("find", ref)', A, OVER], "unchecked"),
 }
+SCENARIO = """
+stubs = [{ tool = "post", result = "stubbed" }]
+
+[[steps]]
+inject = "job.new"
+data = { case = "one" }
+expect = { state = "done", calls = [{ tool = "post" }] }
+"""
 IN_THE_INBOX = {"conflict": ["conflict"], "asked_again": ["question"], "raises": ["dead_step"]}
 
 
@@ -224,3 +232,27 @@ async def test_the_code_under_check_has_no_secret_and_no_login(stack):
     stack.write({"scripted_agent.py": handler({"one": lines})})
     status, out, _ = await reach(stack, "agent", "check", "worker")
     assert status == 1 and "REACH_AMQP_URL is not valid" in out
+
+
+async def test_a_key_finds_the_call_that_another_step_made(stack):
+    def code(line):
+        first = [
+            'await post("a", key="once")',
+            'ctx.emit("note.next", {"case": "second"})',
+            "return",
+        ]
+        bodies = {"first": first, "second": [line, SILENCE, OVER]}
+        return handler(bodies).replace('"job.new"', '"job.new", "note.next"')
+
+    await deploy(stack, code("pass"))
+    await stack.run("job", {"case": "first"})
+    for key, kinds in (("once", []), ("twice", ["conflict"])):
+        stack.write({"scripted_agent.py": code(f'await post("b", key="{key}")')})
+        assert [each.kind for each in await check(stack)] == kinds
+
+
+async def test_a_scenario_takes_the_patched_branch_and_stubs_a_named_call(stack):
+    lines = ['if await ctx.patched("p"): assert (await post("a", name="n")).data == "stubbed"']
+    await deploy(stack, handler({"one": lines}))
+    stack.write({"patched.toml": SCENARIO})
+    await stack.scenario("patched.toml")
