@@ -62,6 +62,12 @@ class Stage:
             family = await self.now()
             unfinished = [member.task.id for member in family if not member.task.final]
             await asyncio.gather(*map(self._reach.cancel, unfinished), return_exceptions=True)
+            # A cancel raises an alert for each event whose step it cuts short.
+            known = {item.id for member in family for item in member.inbox}
+            for member in await self.now() if unfinished else ():
+                for item in member.inbox:
+                    if item.kind == "alert" and item.id not in known:
+                        await self._reach.decide(item.id, "resolve")
 
     async def _elapse(self, family: Family, seconds: float) -> list[float]:
         each = await asyncio.gather(*(self._reach.elapse(m.task.id, seconds) for m in family))
