@@ -85,12 +85,13 @@ def _compare(unit: Unit, call: OpenCall, standing: list[FinishedCall]) -> None:
     rivals = [each for each in standing if matches.same_tool(unit, each, call)]
     earlier = _most_like(call, rivals) if rivals else standing[0]
     found = list(differences(decode(earlier.args), args)) if rivals else []
-    if rivals and decode(earlier.args) == args:  # it has only been given a name, or lost one
+    taken = earlier.lease == call.lease  # this run has already been given it for another call
+    if rivals and not taken and decode(earlier.args) == args:  # only its name has changed
         adopt(unit, call, earlier)
         return
     step = next((step for step in task.steps if step.made(call)), None)
     likeness = likeness_of(call.agent, step.type if step else None, earlier.tool, call.tool, found)
-    precedent = unit.rules.precedents.get(likeness)
+    precedent = None if taken else unit.rules.precedents.get(likeness)
     if precedent and step and step.started_at and step.started_at <= precedent.at:
         decision, by, _ = precedent
         if decision != "replace" or earlier.undo:
@@ -102,10 +103,11 @@ def _compare(unit: Unit, call: OpenCall, standing: list[FinishedCall]) -> None:
         "difference": [each.shown() for each in found[:_MOST_SHOWN]],
         "earlier": [{"call": c.id, "tool": c.tool, "args": brief(decode(c.args))} for c in shown],
         "can_undo": bool(earlier.undo),
-        "likeness": likeness,
+        # Decided alike, the two calls could take it from each other for ever.
+        "likeness": None if taken else likeness,
     }
     paths = ", ".join(each.path for each in found[:3])
-    wish = f"it with another {paths}" if rivals else call.tool
+    wish = f"it with another {paths}" if found else "it again" if rivals else call.tool
     summary = f"{call.agent} already called {earlier.tool}, but now wants {wish}"
     states.hand_to_person(unit, call, "conflict", summary, detail, status="held")
 

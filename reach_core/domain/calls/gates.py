@@ -29,6 +29,8 @@ def advance(unit: Unit, call: OpenCall) -> None:
 
 def let_through(unit: Unit, call: OpenCall) -> None:
     """No earlier run stands in its way."""
+    if call.role == "call" and (task := unit.tasks.get(call.task_id or "")):
+        call.key = matches.unused_key(call.key, task.writes_in_hand)
     if not (tool := unit.rules.tool(call.tool)):
         send(unit, call)
     elif call.undo_due:

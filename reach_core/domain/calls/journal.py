@@ -77,16 +77,23 @@ def _idempotency_key(call: Checked) -> str:
         return id
     key = causes.key_of_call(request, name, call.task, call.step)
     # Under the same key, the receiver would take it for the one that was undone.
-    undone = sum(w.id.startswith(id) and bool(w.undo_state) for w in call.task.writes_in_hand)
-    return fingerprint(key, undone) if undone else key
+    undone = [write for write in call.task.writes_in_hand if write.undo_state]
+    times = sum(write.id.startswith(id) for write in undone)
+    return matches.unused_key(fingerprint(key, times) if times else key, undone)
 
 
 def _may_redo(call: Checked, earlier: FinishedCall) -> bool:
     """It was undone; or it failed with no effect, and this is someone's next try at its key."""
     # A run that gave up waiting does not bind the next one.
     withdrawn = earlier.error and decode(earlier.error)["code"] == "withdrawn"
+    # Nor does a failure that a deploy has left behind: replayed, it would fail the step for good.
+    stale = (
+        call.task
+        and call.needs_journal
+        and matches.has_lost_its_place(call.task, earlier, call.run)
+    )
     same_asker = earlier.lease == call.run or (
-        call.step and call.step.made(earlier) and not withdrawn
+        call.step and call.step.made(earlier) and not (withdrawn or stale)
     )
     if earlier.test and not call.is_test:
         return True  # a backfill only pretended to use this key

@@ -1,8 +1,11 @@
 """What earlier runs of a step have done that its present run has not asked for."""
 
+from collections.abc import Iterable
+
 from reach_contracts.calls import ASK, PATCHED
 from reach_contracts.config import Tool
-from reach_core.domain.rows import FinishedCall, OpenCall
+from reach_contracts.payloads import fingerprint
+from reach_core.domain.rows import FinishedCall, OpenCall, TaskRow
 from reach_core.domain.unit import Unit
 
 # The lease of a write that a person has seen beside another tool's. It holds back only its own.
@@ -25,7 +28,7 @@ def unmatched(unit: Unit, call: OpenCall) -> list[OpenCall | FinishedCall]:
         return being_undone(unit, call) + [
             write
             for write in writes
-            if write.effect == "write" and _is_earlier(write, call)
+            if write.effect == "write" and (_is_earlier(write, call) or is_twin(write, call))
             if isinstance(write, OpenCall) or not write.undo_state
             if write.lease != SEEN or same_tool(unit, write, call)
         ]
@@ -36,6 +39,26 @@ def unmatched(unit: Unit, call: OpenCall) -> list[OpenCall | FinishedCall]:
         if _is_earlier(answer, call) and same_tool(unit, answer, call)
         if is_answer(call.tool, tool) and answer.finished_at <= max(written)
     ]
+
+
+def is_twin(write: OpenCall | FinishedCall, call: OpenCall) -> bool:
+    """This very call was made before, and has since been kept in place of another."""
+    return isinstance(write, FinishedCall) and (write.key, write.test) == (call.key, call.test)
+
+
+def unused_key(key: str, writes: Iterable[FinishedCall]) -> str:
+    """Under one of their keys, the receiver would take a new write for a repeat, and drop it."""
+    used = {write.key for write in writes}
+    while key in used:
+        key = fingerprint(key, "again")
+    return key
+
+
+def has_lost_its_place(task: TaskRow, failure: FinishedCall, run: int | None) -> bool:
+    """Whether calls were stored after it, yet the handler no longer goes from it to any of them."""
+    made: list[OpenCall | FinishedCall] = [*task.writes, *task.earlier_answers, *task.calls]
+    later = [c for c in made if _in_one_step(c, failure) and c.created_at >= failure.finished_at]
+    return bool(later) and not any((failure.lease or 0) <= (c.lease or 0) != run for c in later)
 
 
 def being_undone(unit: Unit, call: OpenCall) -> list[OpenCall | FinishedCall]:
@@ -77,7 +100,7 @@ def rename(unit: Unit, call: FinishedCall, id: str) -> None:
         unit.finished_calls[each.id] = each
 
 
-def _in_one_step(other: OpenCall | FinishedCall, call: OpenCall) -> bool:
+def _in_one_step(other: OpenCall | FinishedCall, call: OpenCall | FinishedCall) -> bool:
     return (other.agent, other.step) == (call.agent, call.step)
 
 

@@ -123,6 +123,8 @@ def _call(unit: Unit, item: Item, request: Decide, by: str) -> None:
             call.queued_at = None
             if denial := checks.revoked(unit.rules, call, unit.tasks.get(call.task_id or "")):
                 states.fail(unit, call, denial)
+            elif item.kind == "undo_failed" and not call.target:
+                gates.let_through(unit, call)  # it may have failed before anyone approved it
             else:
                 gates.send(unit, call)
         case "reject" if call.role == "undo" and item.kind != "approval":
