@@ -8,21 +8,23 @@ import shutil
 import signal
 import sys
 import tempfile
+from functools import partial
 from pathlib import Path
 
 import uvloop
 
 from tests.chaos import checker, report
 from tests.chaos.faults import FAULTS
-from tests.chaos.mutating import MUTANTS, plan_for
+from tests.chaos.mutating import MUTANTS, breaches_in_the_state_machine, plan_for
 from tests.chaos.running import Plan, run
+from tests.seeds import first_seed
 
 
 def read_options():
     parser = argparse.ArgumentParser(prog="python -m tests.chaos", description=__doc__)
     parser.add_argument("--tasks", type=int, default=5000)
     parser.add_argument("--faults", type=int, default=len(FAULTS))
-    parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--seed", type=int, default=first_seed(), help="or $SEED; else new")
     parser.add_argument("--together", type=int, default=5, help="the most faults that overlap")
     parser.add_argument("--only", nargs="+", choices=FAULTS, metavar="FAULT")
     parser.add_argument("--keep", action="store_true", help="keep a good run's logs and evidence")
@@ -57,7 +59,7 @@ def guarantees_hold(options):
     for what, count in report.exercised(evidence).items():
         print(f"{count:9,} {what}")
     print(f"{evidence['seconds']:9,.0f} seconds\n{sum(os.times()[:4]):9,.0f} seconds of CPU\n")
-    print(checker.verdict(breaches))
+    print(f"{checker.verdict(breaches)}\n\nThat was seed {options.seed}.")
     return not breaches
 
 
@@ -67,14 +69,18 @@ def is_caught(name, options):
     def signs_in(breaches):
         return [breach for breach in breaches.get(number, ()) if sign in breach]
 
-    _, breaches = judge(lambda folder: plan_for(name, folder, options.seed), signs_in, options.keep)
-    found = signs_in(breaches)
+    if MUTANTS[name].get("state_machine"):
+        found = breaches_in_the_state_machine(name, options.seed)
+    else:
+        _, breaches = judge(partial(plan_for, name, seed=options.seed), signs_in, options.keep)
+        found = signs_in(breaches)
     outcome = f"caught {len(found)} times: {found[-1]}" if found else "NOT CAUGHT"
     print(f"{name} (guarantee {number}): {outcome}", flush=True)
     return bool(found)
 
 
 options = read_options()
+print(f"Seed {options.seed}; to repeat it, set SEED={options.seed}", flush=True)
 if options.mutants is None:
     sys.exit(not guarantees_hold(options))
 missed = [name for name in options.mutants or MUTANTS if not is_caught(name, options)]

@@ -10,14 +10,19 @@ from bisect import bisect_left
 from collections import Counter, defaultdict
 from itertools import accumulate, pairwise
 from pathlib import Path
+from string import digits
 
 ENDS = {
     "cancelled": {"cancelled"},
     "failing": {"failed"},
     "rejected": {"failed"},
+    "revoked": {"failed"},
+    "repointed": {"failed"},
     "rogue": {"failed"},
     "contested": {"done", "failed"},
 }
+RERUNS = ("fickle", "edited")
+UNAPPROVED = ("rejected", "revoked", "repointed")
 URGENT, LOW = 0, 3
 
 
@@ -34,9 +39,11 @@ class Run:
     def logged(self, task, type):
         return [event for event in self.log[task["id"]] if event["type"] == type]
 
-    def effects(self, task, tool):
-        hits = self.hits[task["input"]["ref"]]
-        return [hit for hit in hits if hit["applied"] and hit["path"] == f"/{tool}"]
+    def effects(self, task):
+        """In the order in which the shop applied them, which need not be that of their arrival."""
+        applied = [hit for hit in self.hits[task["input"]["ref"]] if hit["applied"]]
+        applied.sort(key=lambda hit: hit["place"])
+        return [(hit["path"][1:], hit["args"]["choice"]) for hit in applied]
 
 
 def grouped(rows, key):
@@ -63,6 +70,11 @@ def nothing_is_forgotten(run):
     for task in run.told("parent"):
         if children[task["id"]] != 1:
             yield f"{task['key']} has {children[task['id']]} children"
+    alerted = {item["task_id"] for item in run.inbox if item["kind"] == "alert"}
+    for task in run.told("contested"):
+        overtaken = any(note["agent"] == "tally" for note in run.logged(task, "superseded"))
+        if overtaken and task["id"] not in alerted:
+            yield f"{task['key']}: its objection was dropped in silence"
     for row in (*run.steps, *run.open_calls, *run.timers, *(i for i in run.inbox if i["open"])):
         yield f"left over: {row}"
 
@@ -118,7 +130,10 @@ def events_are_taken_in_order(run):
 
 
 def no_write_is_repeated(run):
-    intents = {(f"/{c['tool']}", c["args"]["ref"]) for c in (*run.calls, *run.open_calls)}
+    intents = {
+        (f"/{call['tool'].rstrip(digits)}", call["args"].get("ref"))  # renamed, it gains a number
+        for call in (*run.calls, *run.open_calls)
+    }
     applied = Counter(
         (hit["path"], hit["args"]["ref"], hit["args"]["choice"])
         for hit in run.ledger
@@ -130,26 +145,63 @@ def no_write_is_repeated(run):
         if (path, ref) not in intents:
             yield f"{ref}: {path} was applied, and the database knows of no such call"
     for task in run.tasks.values():
-        if task["input"]["write"] and not task["test"] and task["input"]["story"] != "fickle":
-            yield from _unbalanced(run, task)
-    for task in run.told("rejected"):
+        if not task["test"] and task["input"]["story"] not in RERUNS:
+            yield from _strays_from_its_story(run, task)
+    for task in run.told(*UNAPPROVED):
         if run.hits[task["input"]["ref"]]:
             yield f"{task['key']}: a write was sent with no approval"
+    for pause in run.pauses:
+        for hit in run.ledger:
+            if pause["from"] < hit["at"] < pause["to"]:
+                yield f"{hit['args']['ref']}: {hit['path']} was sent during a pause"
+        for event in run.events[pause["after"] : pause["until"]]:
+            if event["kind"] == "move" and event["previous"]:
+                yield f"{event['task_id']} left {event['previous']} during a pause"
 
 
-def no_rerun_writes_differently(run):
-    for task in run.told("fickle"):
-        yield from _unbalanced(run, task)
+def what_was_done_stands(run):
+    for task in run.told(*RERUNS):
+        yield from _strays_from_its_story(run, task)
 
 
-def _unbalanced(run, task):
-    """A task that is done has its write standing once, and one that failed has none."""
-    made, undone = run.effects(task, task["input"]["write"]), run.effects(task, "release")
-    wanted = {"done": 1, "failed": 0, "cancelled": 0}.get(task["state"])
-    if wanted is not None and len(made) - len(undone) != wanted:
-        yield f"{task['key']} is {task['state']}, with {len(made)} writes and {len(undone)} undone"
-    elif undone and not (made and made[0]["args"] == undone[0]["args"]):
-        yield f"{task['key']}: the wrong write was undone"
+def _strays_from_its_story(run, task):
+    if task["state"] not in ("done", "failed", "cancelled"):
+        return
+    effects, allowed = run.effects(task), allowed_effects(task["input"])
+    if standing(effects) not in map(standing, allowed):
+        yield f"{task['key']} is {task['state']}, and leaves {standing(effects)} after {effects}"
+    elif effects not in allowed:
+        yield f"{task['key']} had the effects {effects}, and not {allowed[0]}"
+
+
+def allowed_effects(order):
+    """Each sequence of (tool, choice) that the shop may see for an order that has ended."""
+    story, tool = order["story"], order["write"]
+    if not tool or story in UNAPPROVED:
+        return [[]]
+    if story == "cancelled":
+        return [[(tool, 1), ("release", 1)], []]
+    if story == "failing":
+        return [[(tool, 1), (tool, 2), ("release", 2), ("release", 1)]]
+    if story == "fickle":  # its first run may have died before it wrote
+        replaced = [("release", 1), (tool, 2)] if tool == "reserve" else []
+        return [[(tool, 1), *replaced], [(tool, 2)]]
+    if story == "edited":
+        old, new = order["release"], order["release"] + 1
+        then = {"resolve": [], "approve": [(tool, new)], "replace": [("release", old), (tool, new)]}
+        return [[(tool, old), ("charge", 1), *then[order["verdict"]]]]
+    return [[(tool, 1)]]
+
+
+def standing(effects):
+    """The shop's final state. A release that comes before its reservation finds nothing."""
+    state = []
+    for tool, choice in effects:
+        if tool != "release":
+            state.append((tool, choice))
+        elif ("reserve", choice) in state:
+            state.remove(("reserve", choice))
+    return sorted(state)
 
 
 def identity_comes_from_the_broker(run):
@@ -240,7 +292,7 @@ GUARANTEES = (
     effects_are_stored_once,
     events_are_taken_in_order,
     no_write_is_repeated,
-    no_rerun_writes_differently,
+    what_was_done_stands,
     identity_comes_from_the_broker,
     limits_and_priorities_hold,
     tests_change_nothing,

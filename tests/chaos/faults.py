@@ -12,6 +12,7 @@ import asyncpg
 import httpx2
 
 from reach_contracts.errors import ReachError
+from tests.chaos import changes
 
 POINTS = {
     "core": (None, "before_commit", "after_commit", "before_write", "after_write"),
@@ -152,16 +153,24 @@ def _all_faults():
             yield Fault(f"{wire} {how}", None, wire, partial(disturb, server, how))
     for mood in ("slow", "failing", "throttling", "dropping"):
         yield Fault(f"receiver {mood}", None, "receiver", partial(upset, mood))
+    yield Fault("handlers deployed", None, "code", changes.deploy)
+    yield Fault("config changed", None, "config", changes.change_config)
+    yield Fault("database restored", None, "postgres", changes.restore)
 
 
 FAULTS = {fault.name: fault for fault in _all_faults()}
+RESTORE = FAULTS["database restored"]
 
 
 def schedule(faults, count, random, together):
     """Rounds of up to `together` overlapping faults. Each is dealt once before any comes again.
 
     A long run begins with each kind alone, so that its recovery can be told from the others'.
+    The restore comes once, first and alone: under load it would rightly lose confirmed tasks.
     """
+    if RESTORE in faults and count:
+        others = [fault for fault in faults if fault is not RESTORE]
+        return [[RESTORE], *schedule(others, count - 1 if others else 0, random, together)]
     plain = [fault for fault in faults if not fault.point]
     rounds = [[fault] for fault in plain] if count >= 2 * len(faults) and together > 1 else []
     deck, mixed = [], []

@@ -43,5 +43,5 @@ class Shop(Receiver):
         if not (hit.path in IDEMPOTENT and hit.key in self._keys):
             self._keys.add(hit.key)
             self._effects[hit.path, hit.args["ref"], hit.args["choice"]] += 1
-            hit.applied = True
+            hit.applied, hit.place = True, self._effects.total()
         return None if mood == "dropping" else (200, {}, hit.args)

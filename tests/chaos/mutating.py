@@ -3,6 +3,9 @@
 import importlib.util
 import os
 import shutil
+import subprocess
+import sys
+import tempfile
 import tomllib
 from pathlib import Path
 
@@ -23,12 +26,29 @@ def mutated_source(name):
     return source.replace(mutant["old"], mutant["new"])
 
 
-def plan_for(name, folder, seed):
+def environment_for(name, folder):
+    """In which Python finds the broken copy."""
     mutant, copy = MUTANTS[name], folder / "mutant"
     shutil.copytree(package_of(mutant), copy / package_of(mutant).name)
     (copy / mutant["file"]).write_text(mutated_source(name))
+    return {"PYTHONPATH": os.pathsep.join(filter(None, [str(copy), os.environ.get("PYTHONPATH")]))}
+
+
+def breaches_in_the_state_machine(name, seed):
+    """It plays seeds until one shows the mutant's sign."""
+    command = [sys.executable, "-P", "-m", "tests.unit.core.machine", f"--seed={seed}"]
+    with tempfile.TemporaryDirectory(prefix="reach-mutant-") as folder:
+        env = os.environ | environment_for(name, Path(folder))
+        env["PYTHONPATH"] += f"{os.pathsep}{Path(__file__).parents[2]}"
+        with subprocess.Popen(command, env=env, stdout=subprocess.PIPE, text=True) as machine:
+            found = next((line for line in machine.stdout if MUTANTS[name]["sign"] in line), None)
+            machine.kill()
+    return [found.strip()] if found else []
+
+
+def plan_for(name, folder, seed):
+    mutant = MUTANTS[name]
     faults = mutant.get("faults", [])
-    path = os.pathsep.join(filter(None, [str(copy), os.environ.get("PYTHONPATH")]))
     return Plan(
         tasks=mutant.get("tasks", 200),
         faults=len(faults),
@@ -37,5 +57,5 @@ def plan_for(name, folder, seed):
         stories=mutant.get("stories"),
         together=1,
         patience=20,
-        env={"PYTHONPATH": path},
+        env=environment_for(name, folder),
     )

@@ -12,8 +12,8 @@ from urllib.parse import unquote, urlsplit
 
 from reach_agents import ReachError
 from tests.chaos import evidence
-from tests.chaos.faults import FAULTS, comes_true, schedule
-from tests.chaos.workload import Users, orders
+from tests.chaos.faults import FAULTS, RESTORE, comes_true, schedule
+from tests.chaos.workload import orders
 from tests.chaos.world import World
 
 TICK_SECONDS = 1
@@ -49,7 +49,7 @@ class Plan:
 class Run:
     def __init__(self, plan, world):
         self._plan, self._world = plan, world
-        self._users = Users(world)
+        self._users = world.users
         self._random = Random(plan.seed)
         faults = [FAULTS[name] for name in plan.only or FAULTS]
         if not world.disk.mounted and FAULTS["disk full"] in faults:
@@ -63,11 +63,13 @@ class Run:
         began = time.monotonic()
         try:
             async with asyncio.TaskGroup() as group:
+                await self._recover("the start")
+                if [RESTORE] in self._rounds:
+                    await self._within_patience("the restore", self._play_round([RESTORE]))
                 background = [self._users.watch(), self._users.tend_inbox()]
                 background = [group.create_task(job) for job in background]
-                await self._recover("the start")
                 feeding = group.create_task(self._feed())
-                for faults in self._rounds:
+                for faults in self._rounds[len(self._played) :]:
                     await self._play_round(faults)
                 await self._within_patience("the last requests", feeding)
                 await self._drain()
@@ -155,6 +157,7 @@ class Run:
         return {
             "config": tomllib.loads((world.folder / "reach.toml").read_text()),
             "rounds": self._played,
+            "pauses": world.pauses,
             "troubles": self._troubles + ended,
             "accepted": self._users.accepted,
             "stream": self._users.stream,

@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import itertools
+from collections import defaultdict
 from datetime import UTC, datetime, timedelta
 
 from reach_agents import Client, ReachError
@@ -56,6 +57,8 @@ class Users:
         self._probes = itertools.count()
         self.accepted = []
         self.stream = []
+        self._batches = defaultdict(list)
+        self._held = {}  # by order: set once its item is seen, which is then left open
 
     async def place(self, data, priority, test=False, delay=0):
         reach, key, story = self._reach, data["ref"], data["story"]
@@ -83,6 +86,30 @@ class Users:
         task = await self.place(data, "urgent")
         while (await self._reach.wait(task.id)).state != "done":
             await asyncio.sleep(0.1)
+
+    async def see_through(self, tasks):
+        for task in tasks:
+            while not (await self._reach.wait(task.id)).final:
+                await asyncio.sleep(0.1)
+
+    @contextlib.asynccontextmanager
+    async def waiting(self, kind, orders, patience, before_a_repeat=None):
+        """Orders that wait for a person until the block ends. Gives their batch's number."""
+        batches = self._batches[kind]
+        if batches:
+            await asyncio.wait_for(self.see_through(batches[-1]), patience)
+            if before_a_repeat:
+                await before_a_repeat()
+        number, placing, seen = len(batches) + 1, [], {}
+        for story, write, more in orders:
+            data = {"ref": f"{kind}-{number}-{len(seen)}", "story": story, "write": write}
+            seen[data["ref"]] = self._held[data["ref"]] = asyncio.Event()
+            placing.append(self.place(data | more | {"release": number}, "urgent"))
+        batches.append(await asyncio.gather(*placing))
+        await asyncio.wait_for(asyncio.gather(*(each.wait() for each in seen.values())), patience)
+        yield number
+        for ref in seen:
+            del self._held[ref]
 
     async def impersonate(self):
         """What the core says when one agent's login names another agent in the body."""
@@ -122,15 +149,23 @@ class Users:
             return ("resolve", {}) if landed else ("retry",)
         if item.kind == "undo_failed":
             return ("retry",)
-        story = (await self._reach.task(item.task_id)).data["story"]
+        order = (await self._reach.task(item.task_id)).data
+        if seen := self._held.get(order["ref"]):
+            seen.set()
+            return None
         return {
             ("approval", "approved"): ("approve",),
             ("approval", "rejected"): ("reject",),
             ("conflict", "fickle"): ("replace" if "replace" in item.choices else "resolve",),
+            ("question", "edited"): ("resolve", True),
+            ("conflict", "edited"): (order.get("verdict"),),
+            ("question", "renamed"): ("resolve", True),
+            ("approval", "revoked"): ("approve",),
+            ("approval", "repointed"): ("reject" if "elsewhere" in item.summary else "approve",),
             ("alert", "contested"): ("resolve",),
             ("dead_step", "rogue"): ("resolve",),
             ("stalled", "rogue"): ("resolve", {"state": "failed"}),
-        }.get((item.kind, story))
+        }.get((item.kind, order["story"]))
 
 
 async def _refusal(request):

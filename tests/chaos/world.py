@@ -20,6 +20,7 @@ from reach_coordinator.local.rabbitmq import RabbitMQ
 from reach_runtime.state_folder import StateFolder
 from tests.chaos.ledger import Shop
 from tests.chaos.proxy import Proxy
+from tests.chaos.workload import Users
 
 HERE = Path(__file__).parent
 PATIENCE = 600
@@ -103,6 +104,7 @@ class World:
         self.workers = {"core": []}
         self.wires = {"postgres": [], "broker": []}
         self.logins = {}
+        self.pauses = []
         self._exits = contextlib.AsyncExitStack()
 
     async def __aenter__(self):
@@ -129,7 +131,7 @@ class World:
     async def set_memory_watermark(self, share):
         cookie = (self.folder / ".reach/rabbitmq/.erlang.cookie").read_text()
         call = await asyncio.create_subprocess_exec(
-            self._programs / "lib/erlang/bin/erl_call",
+            self.programs / "lib/erlang/bin/erl_call",
             *("-address", f"127.0.0.1:{self.access.ports['distribution']}", "-c", cookie, "-a"),
             f"vm_memory_monitor set_vm_memory_high_watermark [{share:f}]",
             stdout=subprocess.PIPE,
@@ -138,7 +140,7 @@ class World:
         assert answer.strip() == b"ok", answer
 
     async def _start_servers(self):
-        self._programs = await installed_servers()
+        self.programs = await installed_servers()
         self.disk = Disk(self.folder / "disk")
         self._exits.callback(self.disk.remove)
         state, on_disk = StateFolder(self.folder), StateFolder(self.disk.path)
@@ -146,8 +148,8 @@ class World:
         on_disk.create()
         on_disk.logs = state.logs  # a full disk must not swallow the complaints about it
         self.access = Access.of(state)
-        self.postgres = Postgres(on_disk, self._programs, self.access)
-        self.rabbitmq = RabbitMQ(state, self._programs, self.access)
+        self.postgres = Postgres(on_disk, self.programs, self.access)
+        self.rabbitmq = RabbitMQ(state, self.programs, self.access)
         self._database = None
         self._exits.push_async_callback(self.postgres.stop)
         self._exits.push_async_callback(self.rabbitmq.kill)
@@ -168,6 +170,7 @@ class World:
             self._launch("core", "core", env)
         client = Client(await self._wire("broker", self.access.amqp_url), patience=PATIENCE)
         self.reach = await self._exits.enter_async_context(client)
+        self.users = Users(self)
         async with asyncio.timeout(90):
             await self.reach.apply(self.config)
             for name, agent in self.config.agents.items():

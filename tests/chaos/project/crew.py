@@ -9,7 +9,9 @@ from reach_agents import Agent, ToolError
 clerk = Agent("clerk")
 tally = Agent("tally")
 
-AFTER_RECEIVED = {"timer": "resting", "paid": "unpaid", "cancelled": "unpaid", "rogue": "done"}
+RELEASE = 1  # each deploy edits this line
+AFTER_RECEIVED = {"timer": "resting", "rogue": "done"}
+AFTER_RECEIVED |= dict.fromkeys(["paid", "invoiced", "cancelled"], "unpaid")
 
 
 def move(ctx, state):
@@ -53,12 +55,18 @@ async def take_payment(event, ctx):
 async def pack(event, ctx):
     story = event.data["story"]
     try:
-        await write(ctx, min(ctx.attempt, 2) if story == "fickle" else 1)
+        await write(ctx, {"fickle": min(ctx.attempt, 2), "edited": RELEASE}.get(story, 1))
     except ToolError as error:
-        if error.code != "rejected":
+        if error.code not in ("rejected", "denied"):
             raise
         move(ctx, "failed")
         return
+    if story == "failing":
+        await write(ctx, 2)
+    elif story == "edited":
+        await ctx.call("charge", {"ref": ctx.task.data["ref"], "choice": 1})
+    if story in ("edited", "renamed"):
+        await ctx.ask("Is it packed?", bool)
     if story in ("fickle", "clumsy") and ctx.attempt == 1:
         raise RuntimeError("a planned failure after the write")
     move(ctx, "failed" if story == "failing" else "packed")
