@@ -58,6 +58,8 @@ def retargeted(unit: Unit, call: OpenCall) -> None:
     call.tries -= 1
     if call.doubt:
         _ask_what_happened(unit, call, "its tool has led elsewhere since it was approved")
+    elif call.undo_due:
+        states.enqueue(unit, call)  # which ends it: `withdraw` would take it for one in flight
     else:
         gates.let_through(unit, call)
 

@@ -7,7 +7,7 @@ from functools import partial
 from reach_contracts.names import new_id
 from reach_contracts.requests.operating import Cancel, Decide, Submit
 from reach_core.domain.inbox.decisions import decide_item
-from reach_core.domain.rows import Item, Step, TaskRow
+from reach_core.domain.rows import Item, OpenCall, Step, TaskRow
 from reach_core.domain.tasks import cancel, submit
 from reach_core.jobs.leases import _take_back_step
 from tests.unit.core.machine.core import Core
@@ -110,3 +110,14 @@ async def test_an_undo_that_failed_before_its_approval_still_needs_it_when_tried
     assert desk.item.kind == "undo_failed"
     await desk.decide("retry")
     assert desk.slots == ["db"] and desk.item.kind == "approval"
+
+
+async def test_a_write_that_is_repointed_and_cancelled_as_it_leaves_is_called_off():
+    desk = Desk()
+    await desk.deploy(Line("pay", "charge"))
+    await desk.decide("approve")
+    desk.core.configure(config_of(Settings(live="charge")))
+    desk.core.ask(partial(cancel.cancel, Cancel(task_id=desk.id)))
+    await desk.core.grant(*desk.core.waiting_calls())
+    await desk.settle()
+    assert desk.sent == [] and desk.core.tables[OpenCall] == []

@@ -45,6 +45,7 @@ class Run:
             event: tuple(project.new_line(rng, self._slot()) for _ in range(rng.randint(2, 4)))
             for event in HANDLERS
         }
+        self.code["packing"] += tuple(c for c in self.code["received"] if c.identity == "key")
 
     async def play(self):
         self.say("code", self.code)
