@@ -99,13 +99,13 @@ def _compare(unit: Unit, call: OpenCall, standing: list[FinishedCall]) -> None:
             decide(unit, call, earlier.id, decision, None, f"{by} rejected all calls like this")
             return
     shown = [earlier, *(each for each in standing if each is not earlier)][:_MOST_SHOWN]
-    detail = {
+    detail: dict[str, object] = {
         "difference": [each.shown() for each in found[:_MOST_SHOWN]],
         "earlier": [{"call": c.id, "tool": c.tool, "args": brief(decode(c.args))} for c in shown],
         "can_undo": bool(earlier.undo),
-        # Decided alike, the two calls could take it from each other for ever.
-        "likeness": None if taken else likeness,
     }
+    if not taken:  # decided alike, two calls could take it from each other for ever
+        detail["likeness"] = likeness
     paths = ", ".join(each.path for each in found[:3])
     wish = f"it with another {paths}" if found else "it again" if rivals else call.tool
     summary = f"{call.agent} already called {earlier.tool}, but now wants {wish}"

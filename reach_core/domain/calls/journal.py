@@ -87,11 +87,8 @@ def _may_redo(call: Checked, earlier: FinishedCall) -> bool:
     # A run that gave up waiting does not bind the next one.
     withdrawn = earlier.error and decode(earlier.error)["code"] == "withdrawn"
     # Nor does a failure that a deploy has left behind: replayed, it would fail the step for good.
-    stale = (
-        call.task
-        and call.needs_journal
-        and matches.has_lost_its_place(call.task, earlier, call.run)
-    )
+    task, step = call.task, call.step
+    stale = task and step and call.needs_journal and matches.has_lost_its_place(task, step, earlier)
     same_asker = earlier.lease == call.run or (
         call.step and call.step.made(earlier) and not (withdrawn or stale)
     )

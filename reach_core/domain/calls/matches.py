@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from reach_contracts.calls import ASK, PATCHED
 from reach_contracts.config import Tool
 from reach_contracts.payloads import fingerprint
-from reach_core.domain.rows import FinishedCall, OpenCall, TaskRow
+from reach_core.domain.rows import FinishedCall, OpenCall, Step, TaskRow
 from reach_core.domain.unit import Unit
 
 # The lease of a write that a person has seen beside another tool's. It holds back only its own.
@@ -54,11 +54,15 @@ def unused_key(key: str, writes: Iterable[FinishedCall]) -> str:
     return key
 
 
-def has_lost_its_place(task: TaskRow, failure: FinishedCall, run: int | None) -> bool:
+def has_lost_its_place(task: TaskRow, step: Step, failure: FinishedCall) -> bool:
     """Whether calls were stored after it, yet the handler no longer goes from it to any of them."""
     made: list[OpenCall | FinishedCall] = [*task.writes, *task.earlier_answers, *task.calls]
-    later = [c for c in made if _in_one_step(c, failure) and c.created_at >= failure.finished_at]
-    return bool(later) and not any((failure.lease or 0) <= (c.lease or 0) != run for c in later)
+    later = [c for c in made if step.made(c) and c.created_at >= failure.finished_at]
+    ahead = [call.lease or 0 for call in later if call.lease != step.lease]
+    if not ahead:
+        return bool(later)
+    # A run that was only interrupted might have gone on to them.
+    return step.failures > 0 and max(ahead) < (failure.lease or 0)
 
 
 def being_undone(unit: Unit, call: OpenCall) -> list[OpenCall | FinishedCall]:
@@ -100,7 +104,7 @@ def rename(unit: Unit, call: FinishedCall, id: str) -> None:
         unit.finished_calls[each.id] = each
 
 
-def _in_one_step(other: OpenCall | FinishedCall, call: OpenCall | FinishedCall) -> bool:
+def _in_one_step(other: OpenCall | FinishedCall, call: OpenCall) -> bool:
     return (other.agent, other.step) == (call.agent, call.step)
 
 

@@ -44,6 +44,9 @@ class Order:
     events: Counter = field(default_factory=Counter)  # neither handled nor reported yet
     paid_in_time: bool = False
     may_conflict: bool = False
+    # If its step has also failed, the core tries that write again, and holds it as a conflict.
+    went_past_a_failure: bool = False
+    failed_a_run: bool = False
     muddled: bool = False  # a person took one slot's write for another's
     # A restore lost an undo, a decision, or a write that the task will not ask for again.
     forgotten: bool = False

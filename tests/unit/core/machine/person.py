@@ -45,6 +45,8 @@ def note(model, ref, item, call, target, keys, decision, answer):
         order.spared.add(args["of"])
     elif (item.kind, decision) == ("undo_failed", "resolve"):
         model.apply(Request(tool, target, call.key, args, "answered"))
+    elif (item.kind, decision) == ("unknown_outcome", "reject"):
+        order.went_past_a_failure = True
     elif item.kind == "conflict":
         earlier = detail["earlier"][0]
         model.conflict_decided(

@@ -108,6 +108,8 @@ class Run:
             if entry.kind == "move":
                 self.say(plain(entry.type), self._refs[entry.task_id])
                 self.model.moved(self._refs[entry.task_id], plain(entry.type), unit.now)
+            elif entry.type in ("failed", "dead"):
+                self.model.orders[self._refs[entry.task_id]].failed_a_run = True
         for item in unit.items.values():
             if item.loaded is None:
                 self._opened(item, json.loads(item.about)["detail"])
@@ -125,7 +127,8 @@ class Run:
         )
         if item.kind == "alert":
             order.events[detail["type"]] -= len(detail.get("steps", [None]))
-        demand(item.kind != "conflict" or order.may_conflict, "a harmless deploy caused a conflict")
+        explained = order.may_conflict or (order.went_past_a_failure and order.failed_a_run)
+        demand(item.kind != "conflict" or explained, "a harmless deploy caused a conflict")
 
     def _start(self, step):
         step, task = self.core.claim(step)
