@@ -37,6 +37,7 @@ def environment_for(name, folder):
 def breaches_in_the_state_machine(name, seed):
     """It plays seeds until one shows the mutant's sign."""
     command = [sys.executable, "-P", "-m", "tests.unit.core.machine", f"--seed={seed}"]
+    command.append("--seeds=20000")  # a sign can take over a thousand
     with tempfile.TemporaryDirectory(prefix="reach-mutant-") as folder:
         env = os.environ | environment_for(name, Path(folder))
         env["PYTHONPATH"] += f"{os.pathsep}{Path(__file__).parents[2]}"
