@@ -30,6 +30,21 @@ async def find_order(reach: Client, name: str) -> Task:
     raise ReachError("not_found", f"no order goes by {name!r}; see `reach shop export plans`")
 
 
+async def rest_of(reach: Client, task: Task) -> Task:
+    """The order that carries on what a shipped one still owes, if any, or else the order itself."""
+    while task.state == "shipped" and task.data.get("later"):
+        if not (rests := await reach.tasks(workflow="order", parent_id=task.id)):
+            break
+        task = rests[0]
+    return task
+
+
+def number_of(task: Task) -> str:
+    number = task.parent_id and task.data.get("number")
+    kind = "replacement" if task.data.get("replaces") else "rest"
+    return f"{number} ({kind})" if number else task.key or task.id
+
+
 async def act(
     reach: Client, task: Task, event: str, data: dict[str, Any], *, seen: datetime | None = None
 ) -> Task:
@@ -39,10 +54,7 @@ async def act(
         await reach.inject(event, data, task_id=task.id)
     else:
         await reach.publish(event, data, id=sent, task_id=task.id, seen=seen)
-    try:
-        await reach.wait(task.id, timeout=_PATIENCE_SECONDS, settled=True)
-    except TimeoutError:
-        raise _not_yet(task) from None
+    await at_rest(reach, task)
     now = await reach.task(task.id)
     if any(step.type == event and step.agent == "fulfillment" for step in now.steps):
         raise _not_yet(task)
@@ -52,6 +64,13 @@ async def act(
     if now.state == "cancelled":
         raise ReachError("too_late", f"order {task.key or task.id} was cancelled first")
     return now
+
+
+async def at_rest(reach: Client, task: Task) -> Task:
+    try:
+        return await reach.wait(task.id, timeout=_PATIENCE_SECONDS, settled=True)
+    except TimeoutError:
+        raise _not_yet(task) from None
 
 
 async def dispatch(reach: Client, task: Task, slips: list[str] | None = None) -> Task:

@@ -4,6 +4,7 @@ from pydantic import AwareDatetime, BaseModel
 
 from reach_fulfillment.orders import Amount, Code, Items
 from reach_fulfillment.planning import Offer, Stocked
+from reach_fulfillment.sales import Store
 
 
 class Listing(BaseModel):
@@ -32,6 +33,7 @@ class EarlierOrder(BaseModel):
     order: str  # its key, or else its id
     state: str
     found_by: str
+    store: Store | None = None
 
 
 class EarlierOrders(BaseModel):

@@ -176,6 +176,16 @@ class Progress(BaseModel):
         return [parcel for parcel in self.shipments if not parcel.dispatched]
 
     @property
+    def parted(self) -> tuple[list[Line], list[Line]]:
+        """The lines that have left, and all that are still to come."""
+        contents = zip(self.shipments, packed(self.order.lines, self.shipments), strict=True)
+        sent: list[Line] = []
+        rest: list[Line] = []
+        for parcel, lines in contents:
+            (sent if parcel.dispatched else rest).extend(lines)
+        return sent, rest + self.later
+
+    @property
     def outstanding(self) -> Counter[str]:
         return count(self.order.lines) - self.booked
 

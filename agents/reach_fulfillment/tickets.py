@@ -8,9 +8,9 @@ from pydantic import BaseModel, ValidationError
 from reach_agents import Task
 from reach_fulfillment.addresses.readings import recipient_in
 from reach_fulfillment.copies import Copies
-from reach_fulfillment.orders import Booked, Progress
+from reach_fulfillment.orders import Booked, Line, Progress
 from reach_fulfillment.sales import Hold, Sale
-from reach_fulfillment.submissions import CONTACT, parts_of
+from reach_fulfillment.submissions import CONTACT, Details, parts_of
 
 _DERIVED = {"address", "latitude", "longitude"}
 
@@ -22,6 +22,8 @@ class Ticket(BaseModel):
     # and the rest of the order as it stood, so that nobody is asked about that again.
     amended: dict[str, Any] = {}
     kept: dict[str, Any] = {}
+    relined: bool = False  # by a person
+    redirected: bool = False  # by a person
     outdated: list[Booked] = []  # parcels of an earlier plan, whose stock is still reserved
     copies: Copies | None = None
 
@@ -32,7 +34,7 @@ class Ticket(BaseModel):
             self.kept |= progress.model_dump(mode="json", include={"later"})
         if "destination" in details:
             present = (self.amended | self.kept).get("destination", submitted)
-            details = details | {"destination": _readdressed(present, details["destination"])}
+            details = details | {"destination": readdressed(present, details["destination"])}
         self.amended |= details
         replaced = {*details, "later"} if "lines" in details else details.keys()
         reworded = details.get("text") and not details.get("lines")
@@ -60,7 +62,20 @@ def progress_of(task: Task) -> Progress | None:
     return None
 
 
-def _readdressed(present: Any, given: Any) -> dict[str, Any]:
+def asked_of(task: Task) -> Details:
+    """The order as it stands, with any lines that are to follow, whether or not it is read."""
+    if progress := progress_of(task):
+        lines = progress.order.lines + progress.later
+        return Details.model_construct(**dict(progress.order) | {"lines": lines})
+    with contextlib.suppress(ValidationError):
+        ticket = ticket_of(task)
+        asked = Details.model_validate(task.data | ticket.amended | ticket.kept)
+        later = [Line.model_validate(each) for each in ticket.kept.get("later", ())]
+        return asked.model_copy(update={"lines": asked.lines and asked.lines + later})
+    return Details()
+
+
+def readdressed(present: Any, given: Any) -> dict[str, Any]:
     """A new town or a whole address replaces the place. Anything less corrects a part of it."""
     old, new = parts_of(present), parts_of(given)
     if new.keys() & {"address", "town"}:

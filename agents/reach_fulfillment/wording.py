@@ -1,5 +1,7 @@
 """Phrases that several messages share."""
 
+from collections.abc import Mapping
+
 from pydantic import ValidationError
 
 
@@ -12,3 +14,7 @@ def first_fault(error: ValidationError) -> str:
 def listed(names: list[str], most: int = 5) -> str:
     more = f" and {len(names) - most:,} more" if len(names) > most else ""
     return ", ".join(names[:most]) + more
+
+
+def units_listed(units: Mapping[str, int]) -> str:
+    return listed([f"{quantity} x {sku}" for sku, quantity in units.items()], 20)

@@ -22,6 +22,12 @@ def reservation_of(parcel: Booked, ctx: Context) -> str:
     return parcel.reservation or ctx.task.id
 
 
+def give_slip(parcel: Booked, ctx: Context) -> None:
+    """Any slip that it had is then out of date."""
+    parcel.slip = f"P{ctx.uuid().hex[-14:].upper()}"
+    ctx.alias(parcel.slip)
+
+
 async def reserve(plan: Plan, outdated: Sequence[Booked], ctx: Context) -> str | None:
     """An earlier plan's stock is exchanged in the same call, so no other order can get between."""
     items: dict[str, Counter[str]] = {}

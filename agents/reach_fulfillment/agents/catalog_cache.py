@@ -3,11 +3,13 @@
 import asyncio
 import time
 from bisect import bisect_right
-from datetime import datetime
+from datetime import UTC, datetime, timedelta
 
 from reach_agents import Context
 from reach_fulfillment.messages import CatalogPage, Listing
 from reach_fulfillment.parsing import Catalog, Product
+
+_CLOCK_SKEW = timedelta(minutes=1)
 
 
 class CatalogCache:
@@ -23,6 +25,7 @@ class CatalogCache:
         self._catalogs: dict[int, Catalog] = {}  # by the number of learned aliases in them
         self.home: list[str] = []
         self._version: str | None = None
+        self._loaded_at = datetime.now(UTC)
         self._checked_at = float("-inf")
         self._checking = asyncio.Lock()
 
@@ -40,6 +43,10 @@ class CatalogCache:
                 self._catalogs = newest | {known: built}
             return self._catalogs[known]
 
+    def may_be_newer(self, ctx: Context) -> bool:
+        """Than the one that an earlier run of this step saw."""
+        return self._loaded_at + _CLOCK_SKEW > ctx.now()
+
     async def _refresh(self, ctx: Context) -> None:
         pages = [await _page(ctx, known_version=self._version)]
         self.home = pages[0].home
@@ -52,6 +59,7 @@ class CatalogCache:
         self._listings = [listing for page in pages for listing in page.products]
         self._learned_at = sorted(at for each in self._listings for at in each.learned.values())
         self._catalogs, self._version = {}, pages[0].version
+        self._loaded_at = datetime.now(UTC)
 
 
 def _as_of(listings: list[Listing], moment: datetime) -> Catalog:

@@ -8,21 +8,18 @@ from typing import Any
 from pydantic import BaseModel, ValidationError
 
 from reach_agents import Context, Event, ToolError
+from reach_fulfillment.agents import bookings, rests
 from reach_fulfillment.agents.survey import policy_of
-from reach_fulfillment.copies import Change, Copies, is_another_order
-from reach_fulfillment.orders import Amendment, Line, Progress, count, take
+from reach_fulfillment.copies import Change
+from reach_fulfillment.orders import Amendment, Progress
 from reach_fulfillment.sales import Standing
-from reach_fulfillment.submissions import Details, Submission
-from reach_fulfillment.tickets import Ticket, progress_of, sale_of, ticket_of
+from reach_fulfillment.submissions import CONTACT, Details, parts_of
+from reach_fulfillment.tickets import Ticket, progress_of, ticket_of
 from reach_fulfillment.wording import first_fault
 
 CHANGEABLE = ("received", "parsed", "planned", "held", "exception", "backordered")
-_FOR_A_PERSON = (
-    "lines",
-    "fault",
-    "carrier",
-)  # no news from the storefront is likely to clear these
-_SENT = ("part_shipped", "shipped")
+# No news from the storefront is likely to clear these.
+_FOR_A_PERSON = ("lines", "fault", "copies", "edits", "carrier")
 _FULFILLED = (
     "the storefront says that it is fulfilled; if it left from here, release and dispatch it, "
     "or else cancel it"
@@ -52,40 +49,6 @@ async def amend(event: Event, ctx: Context) -> None:
     await _for_a_person(event, Change(details), ctx)
 
 
-async def revise(event: Event, ctx: Context) -> None:
-    task, ticket, known = ctx.task, ticket_of(ctx.task), sale_of(ctx.task)
-    try:
-        copy = Submission.model_validate(event.data)
-        first = Submission.model_validate(task.data)
-    except ValidationError as error:
-        await refuse(event, f"a later copy was not used: {first_fault(error)}", ctx)
-        return
-    if is_another_order(known, copy.sale):
-        remedy = "send that store's orders with --key NAME, or give its webhook a scope"
-        await refuse(event, f"another store's order has this number, and is not in; {remedy}", ctx)
-        return
-    ticket.copies = ticket.copies or Copies.starting_with(first, task.created_at)
-    if not (change := ticket.copies.take(copy, known, event.time)):
-        ctx.update({"ticket": ticket})
-        return
-    data = {name: event.data[name] for name in Details.model_fields.keys() & event.data.keys()}
-    if sale := known.updated_by(copy.sale) if known and copy.sale else known or copy.sale:
-        data["sale"] = sale
-        if alias := sale.alias(task.key):
-            ctx.alias(alias)
-    if change.details.get("lines") and copy.lines:
-        lines = _with_known_notes(copy.lines, progress_of(task), first)
-        change.details["lines"] = [line.model_dump() for line in lines]
-    if task.state in CHANGEABLE:
-        await _apply(change, "the storefront", ticket, data, ctx)
-        return
-    ctx.update(data | {"ticket": ticket})
-    if news := _late_news(change, copy, task.state, progress_of(task)):
-        await refuse(event, f"it is already {task.state}, but the storefront has {news}", ctx)
-        if task.state == "shipped" and task.data.get("later"):
-            await ctx.call("backorders.hold", {"reason": f"the storefront has {news}"})
-
-
 async def refuse(event: Event[Any], reason: str, ctx: Context) -> None:
     """The event is for whoever waits for the outcome, and the alert for when nobody does."""
     ctx.emit("order.refused", {"event": event.id, "reason": reason})
@@ -113,13 +76,21 @@ async def binding_holds(ticket: Ticket, ctx: Context) -> dict[str, str]:
 
 
 async def _for_a_person(event: Event[Any], change: Change, ctx: Context) -> None:
-    if ctx.task.state in CHANGEABLE:
-        await _apply(change, "a person", ticket_of(ctx.task), {}, ctx)
+    task, ticket, progress = ctx.task, ticket_of(ctx.task), progress_of(ctx.task)
+    if task.state in CHANGEABLE:
+        ticket.relined |= "lines" in change.details
+        ticket.redirected |= bool(parts_of(change.details.get("destination")).keys() - {*CONTACT})
+        await apply(change, "a person", ticket, {}, ctx)
+    elif not (progress and task.state == "part_shipped") or event.type == "order.released":
+        await refuse(event, f"it is too late to change it, as it is {task.state}", ctx)
+    elif not rests.owed(change, progress):
+        await refuse(event, "its lines must be all that has left, and something more", ctx)
     else:
-        await refuse(event, f"it is too late to change it, as it is {ctx.task.state}", ctx)
+        amendments = progress.amendments + [_amendment(change, "a person")] * bool(change.details)
+        await rests.split_off(change, progress, {"amendments": amendments}, ctx)
 
 
-async def _apply(
+async def apply(
     change: Change, by: str, ticket: Ticket, data: dict[str, Any], ctx: Context
 ) -> None:
     task, progress = ctx.task, progress_of(ctx.task)
@@ -144,7 +115,13 @@ async def _apply(
     freed = task.state == "held" and not holds
     if change.details.keys() == {"note"} and progress and task.state in ("planned", "held"):
         data["order"] = progress.order.model_copy(update=change.details)
+        if change.details["note"] != progress.order.note:  # the packer must see it
+            for parcel in progress.shipments:
+                bookings.give_slip(parcel, ctx)
+            data["shipments"] = progress.shipments
     elif change.details or (not progress and (change.standing or freed or holds != before)):
+        if progress and task.state in ("planned", "held"):  # a question may keep it waiting
+            await bookings.void(progress.shipments, ctx)
         await move("received", data | _without_plan(ticket, progress) | {"order": None}, ctx)
         return
     if holds and holds != before:
@@ -162,15 +139,6 @@ def _is_stale(progress: Progress, ctx: Context) -> bool:
     return not gone and any(parcel.leaves < ctx.now().date() for parcel in progress.shipments)
 
 
-def _with_known_notes(lines: list[Line], progress: Progress | None, last: Details) -> list[Line]:
-    """A copy with no notes at all, as an export is, keeps those of the units that it still has."""
-    if any(line.note for line in lines):
-        return lines
-    known = progress.order.lines + progress.later if progress else last.lines or []
-    noted, _ = take([line for line in known if line.note], count(lines))
-    return noted + take(lines, count(noted))[1]
-
-
 def _amendment(change: Change, by: str) -> Amendment:
     names = ", ".join(sorted(change.details.keys() - {"text"}))
     return Amendment(
@@ -179,7 +147,7 @@ def _amendment(change: Change, by: str) -> Amendment:
 
 
 def _without_plan(ticket: Ticket, progress: Progress | None) -> dict[str, Any]:
-    """Its labels are voided, and its stock exchanged, when the order is planned again."""
+    """Its stock is exchanged, and any label left is voided, when the order is planned again."""
     ticket.outdated += progress.shipments if progress else []
     return {"shipments": [], "why": None, "holds": {}}
 
@@ -192,32 +160,3 @@ async def move(state: str, data: dict[str, Any], ctx: Context) -> None:
         if kind in _FOR_A_PERSON or reason == _FULFILLED:
             await ctx.alert(f"Order {ctx.task.key or ctx.task.id} is held: {reason}")
     ctx.transition(state, data | {"backorder": None})
-
-
-def _late_news(
-    change: Change, copy: Submission, state: str, progress: Progress | None
-) -> str | None:
-    """What a person should hear of a copy that can no longer be applied."""
-    if copy.sale and copy.sale.standing != "open":
-        return "cancelled it" if change.standing == "cancelled" and state in _SENT else None
-    if change.standing:
-        return None if state in _SENT else "opened it again"
-    if "place" in change.corrected:
-        return "changed its address"
-    if not (progress and state in _SENT):
-        return "changed its lines" if "goods" in change.corrected else None
-    if "goods" in change.corrected and not _is_what_is_left(copy, progress):
-        return "changed its lines"
-    to_come = progress.later or progress.unsent
-    reasons = (why for kind, why in change.holds.items() if kind == "risk" or to_come)
-    reason = next(filter(None, reasons), None) if not change.holds.get("lines") else None
-    return reason and f"held it: {reason}"
-
-
-def _is_what_is_left(copy: Submission, progress: Progress) -> bool:
-    """A storefront that has heard of a parcel sends the order again, without that parcel."""
-    if not (copy.sale and copy.sale.reduced):
-        return False
-    left: list[Line] = copy.lines or []
-    whole = count(progress.order.lines + progress.later)
-    return not left or count(progress.later) <= count(left) <= whole

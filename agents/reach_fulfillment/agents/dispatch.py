@@ -7,8 +7,9 @@ from pydantic import BaseModel
 from reach_agents import Context, Event, ToolError
 from reach_fulfillment.agents.bookings import NOT_APPROVED, reservation_of
 from reach_fulfillment.agents.changes import hold_unapproved, refuse
+from reach_fulfillment.agents.rests import follow_with, inherited
 from reach_fulfillment.messages import Leaving
-from reach_fulfillment.orders import Amendment, Booked, Parcel, Progress, packed
+from reach_fulfillment.orders import Booked, Parcel, Progress, packed
 from reach_fulfillment.tickets import progress_of, ticket_of
 
 
@@ -38,21 +39,13 @@ async def hand_over(
 ) -> None:
     taken = [Leaving(**dict(p) | {"reservation": reservation_of(p, ctx)}) for p in leaving]
     await ctx.call("stock.dispatch", {"parcels": taken})
-    order = progress.order
-    # Its children go by its number, and what held it does not hold them.
-    sale = progress.sale and progress.sale.model_copy(update={"holds": {}})
-    inherited: dict[str, Any] = {"destination": order.destination, "sale": sale}
-    inherited["number"] = progress.number or ctx.task.key or ctx.task.id
-    inherited["replaces"] = progress.replaces
-    contents = packed(order.lines, progress.shipments)
+    contents = packed(progress.order.lines, progress.shipments)
     for parcel, lines in zip(progress.shipments, contents, strict=True):
         if parcel in leaving:
             parcel.dispatched = True
-            sent = Parcel(**dict(parcel), **inherited, lines=lines)
+            sent = Parcel(**dict(parcel), **inherited(progress, ctx), lines=lines)
             ctx.spawn("shipment", sent)
     if progress.later and not progress.unsent:
-        agreed = Amendment(changes=["backorder"], summary=f"the rest of order {ctx.task.id}")
-        wishes = {"service": order.service, "note": order.note, "amendments": [agreed]}
-        ctx.spawn("order", {"lines": progress.later} | inherited | wishes)
+        follow_with(progress.later, progress, ctx)
     state = "part_shipped" if progress.unsent else "shipped"
     ctx.transition(state, data | {"shipments": progress.shipments})

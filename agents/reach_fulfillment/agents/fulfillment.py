@@ -10,6 +10,7 @@ from pydantic import BaseModel
 from reach_agents import Agent, Context, Event, ToolError
 from reach_fulfillment.agents import bookings, changes
 from reach_fulfillment.agents.dispatch import dispatch, hand_over
+from reach_fulfillment.agents.revisions import revise
 from reach_fulfillment.agents.survey import policy_of, survey
 from reach_fulfillment.orders import Progress, units_in
 from reach_fulfillment.planning import Policy, plan_order
@@ -19,7 +20,7 @@ agent = Agent("fulfillment")
 agent.on("order.paused")(changes.hold)
 agent.on("order.released")(changes.release)
 agent.on("order.amended")(changes.amend)
-agent.on("order.revised")(changes.revise)
+agent.on("order.revised")(revise)
 agent.on("order.dispatched")(dispatch)
 
 # After a lost race for stock, planning again here spares a round through the exception handler.
@@ -115,8 +116,8 @@ async def _release_outdated(ticket: Ticket, ctx: Context) -> None:
 
 async def _finish(progress: Progress, policy: Policy, data: dict[str, Any], ctx: Context) -> None:
     for parcel in progress.shipments:
-        parcel.slip = parcel.slip or f"P{ctx.uuid().hex[-14:].upper()}"
-        ctx.alias(parcel.slip)
+        if not parcel.slip:
+            bookings.give_slip(parcel, ctx)
     data |= {"shipments": progress.shipments, "why": progress.why}
     if policy.dispatch_at_once:
         await hand_over(progress.unsent, progress, data, ctx)

@@ -14,6 +14,7 @@ from reach_fulfillment.agents.inquiries import screen
 from reach_fulfillment.agents.interview import Interview, NoOrder
 from reach_fulfillment.agents.questions import CalledOff, OnHold
 from reach_fulfillment.agents.second_reader import consult
+from reach_fulfillment.agents.twins import twin_of
 from reach_fulfillment.orders import Amendment, Line, Order, Progress
 from reach_fulfillment.parsing import Catalog
 from reach_fulfillment.submissions import Submission, parts_of
@@ -47,8 +48,17 @@ async def read_order(event: Event, ctx: Context) -> None:
         return
     if given.sale and (alias := given.sale.alias(ctx.task.key)):
         ctx.alias(alias)
+    twin = await twin_of(given.sale, ctx)
     if given.sale and given.sale.standing != "open":
+        if twin:
+            ended = f"Order {ctx.task.key} is {given.sale.standing} at the storefront"
+            await ctx.alert(f"{ended}. If order {twin} is the same one, cancel that too")
         end_as_sold(given.sale.standing, ctx)
+        return
+    if twin:
+        reason = f"it may repeat order {twin}; cancel it if so, and else release it"
+        await ctx.alert(f"Order {ctx.task.key} is held: {reason}")
+        _hold(reason, {"order": None, "shipments": []}, ctx)
         return
     if ticket.kept:  # its words have been accounted for, and a person is not asked twice
         given.text = given.mail = None
@@ -71,17 +81,25 @@ async def _read(given: Entry, ctx: Context) -> None:
     if not given.lines and (model := os.environ.get("ORDER_MODEL")):
         await consult(model, draft, interview)
     order = await interview.complete(draft)
+    # `patched` is false if the step has a stored answer that this run has not asked for.
+    if order and not whole and _catalog.may_be_newer(ctx) and not await ctx.patched("answers"):
+        draft.remarks.append("The catalog changed during a question, whose answer was not used.")
+        order = await interview.complete(draft)
 
     data = _read_as(order, draft, given, ctx) if order else {"order": None, "shipments": []}
     if data.get("urgent"):
         ctx.raise_priority("urgent")
     aliases.offer(interview.taught, catalog, ctx)
     if draft.hold:
-        # The ticket is the fulfillment agent's to write.
-        ctx.emit("order.paused", {"reason": draft.hold})
-        ctx.transition("held", data | {"holds": {"person": draft.hold}})
+        _hold(draft.hold, data, ctx)
     else:
         ctx.transition("parsed", data)
+
+
+def _hold(reason: str, data: dict[str, Any], ctx: Context) -> None:
+    # The ticket is the fulfillment agent's to write.
+    ctx.emit("order.paused", {"reason": reason})
+    ctx.transition("held", data | {"holds": {"person": reason}})
 
 
 def _read_as(order: Order, draft: Draft, given: Entry, ctx: Context) -> dict[str, Any]:

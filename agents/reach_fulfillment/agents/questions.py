@@ -83,8 +83,11 @@ def _unless_held(ctx: Context) -> None:
 async def _answer(
     ctx: Context, question: str, schema: dict[str, Any], context: dict[str, Any]
 ) -> str:
+    number = ctx.task.data.get("number") if ctx.task.parent_id else ctx.task.key
+    is_named = number and not ctx.task.data.get("mail") and await ctx.patched("order-named")
+    asked = f"Order {number}: {question}" if is_named else question
     try:
-        answer = str(await ctx.ask(question, schema, context=context)).strip()
+        answer = str(await ctx.ask(asked, schema, context=context)).strip()
     except ToolError as error:
         if error.code != "rejected":
             raise

@@ -5,7 +5,7 @@ import typer
 from .aliases import aliases
 from .exports import export
 from .imports import import_files
-from .orders import amend, dispatch, hold, release
+from .orders import amend, cancel, dispatch, hold, release
 from .papers import print_papers
 from .parsing import parse
 from .receipts import receive
@@ -18,6 +18,7 @@ app.command()(dispatch)
 app.command()(hold)
 app.command()(release)
 app.command()(amend)
+app.command()(cancel)
 app.command()(receive)
 app.command()(export)
 app.command()(parse)

@@ -15,8 +15,9 @@ import typer
 
 from reach_agents import Client, Task, statements_beside
 from reach_fulfillment.imports.numbers import order_numbers
+from reach_fulfillment.known_places import place_of, written
 from reach_fulfillment.orders import Booked, Progress, count, packed
-from reach_fulfillment.tickets import progress_of
+from reach_fulfillment.tickets import asked_of, progress_of
 
 from .database import shop_connection
 from .output import AsJson, show
@@ -126,7 +127,13 @@ def _plan(task: Task, number: str) -> Row:
     row |= {"order": number, "state": task.state, "task": task.id, "shipments": "", "notes": ""}
     row["why"] = data.get("why") if planned else trouble
     if not (progress := progress_of(task)):
-        return row | {"items": data.get("text")}
+        asked = asked_of(task)
+        return row | {
+            "destination": written(place_of(asked)) or None,
+            "deadline": asked.deadline,
+            "service": asked.service,
+            "items": _items(count(asked.lines)) if asked.lines else asked.text,
+        }
     order, parcels = progress.order, _standing(task, progress)
     return row | {
         "destination": order.destination.address,
@@ -150,7 +157,7 @@ def _parcels(task: Task, number: str, states: Mapping[object, str]) -> Iterator[
         if parcel in standing:
             left = parcel.dispatched or task.state == "shipped"
             waiting = "planned" if task.state == "part_shipped" else task.state
-            notes = [order.note, *(f"{line.sku}: {line.note}" for line in lines if line.note)]
+            notes = [order.note, *(f"{n.quantity} x {n.sku}: {n.note}" for n in lines if n.note)]
             yield {
                 "order": number,
                 **parcel.model_dump(exclude={"reservation"}),

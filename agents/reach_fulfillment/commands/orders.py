@@ -1,4 +1,4 @@
-"""`reach shop dispatch`, `hold`, `release` and `amend`."""
+"""`reach shop dispatch`, `hold`, `release`, `amend` and `cancel`."""
 
 import asyncio
 import re
@@ -11,8 +11,10 @@ import typer
 
 from reach_agents import Client, ReachError, Task
 from reach_fulfillment import actions
-from reach_fulfillment.orders import Line, Progress
+from reach_fulfillment.orders import Line, Progress, count
+from reach_fulfillment.paperwork import folder
 from reach_fulfillment.tickets import progress_of
+from reach_fulfillment.wording import listed, units_listed
 
 from .output import AsJson, show
 
@@ -20,7 +22,6 @@ Orders = Annotated[list[str], typer.Argument(metavar="ORDER...", help="Ids, keys
 Work = Callable[[Client, Task, str], Awaitable[Task]]
 
 _AT_ONCE = 500
-_SLIP = re.compile(r"P[0-9A-F]{14}")
 _LINE = re.compile(r"\s*(.+?)\s*=\s*(\d{1,9})\s*")
 
 
@@ -43,7 +44,7 @@ def dispatch(
         return [parcel.slip or "" for parcel in here]
 
     async def planned(reach: Client) -> list[Task]:
-        return [
+        tasks = [
             task
             for state in ("part_shipped", "planned")
             for task in reversed(
@@ -51,9 +52,14 @@ def dispatch(
             )
             if not task.test and slips_of(task)
         ]
+        printed = folder.slips_in(folder.USUAL)
+        if unseen := [actions.number_of(t) for t in tasks if not printed >= set(slips_of(t))]:
+            how_many = f"{len(unseen):,} of these {len(tasks):,} orders"
+            show(f"{how_many} were not in the last print run: {listed(unseen, 20)}.", err=True)
+        return tasks
 
     async def work(reach: Client, task: Task, name: str) -> Task:
-        scanned = name != task.key and _SLIP.fullmatch(name.upper())
+        scanned = name != task.key and folder.SLIP.fullmatch(name.upper())
         slips = [name.upper()] if scanned else slips_of(task)
         ours = [p.slip for p in progress.shipments] if (progress := progress_of(task)) else []
         if scanned and slips[0] not in ours:
@@ -65,7 +71,7 @@ def dispatch(
             raise ReachError("not_found", f"order {name} has no parcel waiting in {warehouse}")
         return await actions.dispatch(reach, task, slips)
 
-    _for_each(orders or planned, work, as_json)
+    _for_each(orders or planned, work, as_json, to_the_rest=False)
 
 
 def hold(
@@ -126,6 +132,19 @@ def amend(
     _for_each([order], work, as_json)
 
 
+def cancel(orders: Orders, as_json: AsJson = False) -> None:
+    """Cancel all that has not left. Its labels are voided, and its stock is released."""
+
+    async def work(reach: Client, task: Task, _: str) -> Task:
+        if task.state == "part_shipped":
+            task = await actions.act(reach, task, "order.paused", {"reason": "to be cancelled"})
+            task = await actions.rest_of(reach, task)
+        await reach.cancel(task.id)
+        return await actions.at_rest(reach, task)
+
+    _for_each(orders, work, as_json)
+
+
 def _read_line(written: str) -> tuple[str, int]:
     if not (found := _LINE.fullmatch(written)):
         raise typer.BadParameter(f"--line {written}: write it as SKU=QUANTITY, such as KETTLE=2")
@@ -135,8 +154,11 @@ def _read_line(written: str) -> tuple[str, int]:
 async def _with_lines(
     reach: Client, progress: Progress | None, units: dict[str, int]
 ) -> list[Line]:
-    """Of an order that has not been understood, these become all the lines."""
+    """`units` are those still to leave. Of an order not yet understood, they become all lines."""
+    sent: list[Line] = []
     present = progress.order.lines + progress.later if progress else []
+    if progress and progress.unsent != progress.shipments:
+        sent, present = progress.parted
     stock = await reach.call("stock.check", {"skus": list(units)}, agent="fulfillment")
     ordered = {line.sku for line in present}
     for sku, quantity in units.items():
@@ -150,30 +172,39 @@ async def _with_lines(
     lines = [line for line in present if line.sku not in units]
     lines += [Line(sku=sku, quantity=n, note=notes.get(sku)) for sku, n in units.items() if n]
     if not lines:
-        raise ReachError("invalid_input", "nothing would be left; use `reach tasks cancel`")
-    return lines
+        raise ReachError("invalid_input", "nothing would be left; use `reach shop cancel`")
+    return sent + lines
 
 
 def _for_each(
-    orders: list[str] | Callable[[Client], Awaitable[list[Task]]], work: Work, as_json: bool
+    orders: list[str] | Callable[[Client], Awaitable[list[Task]]],
+    work: Work,
+    as_json: bool,
+    *,
+    to_the_rest: bool = True,
 ) -> None:
-    """One order's refusal does not stop the others."""
+    """One order's refusal does not stop the others. `to_the_rest` goes past what has shipped."""
 
     async def run() -> list[Task | ReachError]:
         slots = asyncio.Semaphore(_AT_ONCE)
 
-        async def one(order: str | Task) -> Task | ReachError:
+        async def one(order: str | Task) -> list[Task | ReachError]:
             async with slots:
                 try:
                     if isinstance(order, Task):
-                        return await work(reach, order, order.id)
-                    return await work(reach, await actions.find_order(reach, order), order.strip())
+                        done = await work(reach, order, order.id)
+                    else:
+                        task = await _find(reach, order.strip())
+                        task = await actions.rest_of(reach, task) if to_the_rest else task
+                        done = await work(reach, task, order.strip())
+                    rest = await actions.rest_of(reach, done)
+                    return [done] if rest is done else [done, await actions.at_rest(reach, rest)]
                 except ReachError as refusal:
-                    return refusal
+                    return [refusal]
 
         async with Client() as reach:
             chosen = await orders(reach) if callable(orders) else dict.fromkeys(orders)
-            return await asyncio.gather(*map(one, chosen))
+            return [each for some in await asyncio.gather(*map(one, chosen)) for each in some]
 
     outcomes = asyncio.run(run())
     for task in {task.id: task for task in outcomes if isinstance(task, Task)}.values():
@@ -182,6 +213,13 @@ def _for_each(
         raise ReachError(refusals[0].code, "\n".join(dict.fromkeys(r.message for r in refusals)))
     if not outcomes:
         show("No order is waiting to leave.", err=True)
+
+
+async def _find(reach: Client, name: str) -> Task:
+    task = await actions.find_order(reach, name)
+    if task.key == name and await reach.tasks(workflow="order", key=f"#{name}"):
+        show(f"This is order {name}. There is also an order '#{name}'.", err=True)
+    return task
 
 
 def _summary(task: Task) -> str:
@@ -195,4 +233,6 @@ def _summary(task: Task) -> str:
             + (" (still to leave)" if task.state == "part_shipped" and not p.dispatched else "")
             for p in progress.shipments
         ]
-    return f"{task.key or task.id}  {task.state}  {task.data.get('reason') or '; '.join(news)}"
+    if progress and progress.later and task.state != "cancelled":
+        news.append(f"to follow: {units_listed(count(progress.later))}")
+    return f"{actions.number_of(task)}  {task.state}  {task.data.get('reason') or '; '.join(news)}"

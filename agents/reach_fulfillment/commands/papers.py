@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from reach_agents import Client, ReachError, Task
-from reach_fulfillment.actions import find_order
+from reach_fulfillment.actions import find_order, rest_of
 from reach_fulfillment.messages import StockLevels
 from reach_fulfillment.orders import MAX_LINES, Progress
 from reach_fulfillment.paperwork import folder
@@ -31,7 +31,7 @@ def print_papers(
     output: Annotated[
         Path,
         typer.Option("--output", "-o", file_okay=False, help="The last run's pages are removed."),
-    ] = Path("print"),
+    ] = folder.USUAL,
 ) -> None:
     """Write a pick list for each warehouse, and a packing slip for each parcel still to leave."""
     from reach_fulfillment.paperwork.pages import render
@@ -72,7 +72,7 @@ async def _gather(orders: list[str], warehouse: str | None) -> tuple[list[Slip],
 
 
 async def _named(reach: Client, name: str) -> Task:
-    task = await find_order(reach, name)
+    task = await rest_of(reach, await find_order(reach, name))
     if task.test or task.state not in _WAITING:
         problem = f"order {name} is {'a test' if task.test else task.state}"
         raise ReachError("invalid_input", f"{problem}; only a real, planned order is packed")

@@ -68,6 +68,8 @@ class Basket:
 
     def hear(self, subject: Subject, status: str) -> Effect | None:
         """A status that holds the order does so here. Any other is for the reader to act on."""
+        if subject == "risk" and not status:  # not assessed, which is not to say low
+            return None
         self.speak_of(*SPEAKS_OF[subject])
         if isinstance(effect := meaning(subject, status), Held):
             self.hold(*effect)
@@ -145,7 +147,7 @@ def batch_of(baskets: Iterable[Basket]) -> Batch:
             lines[reason].append(sale.number)
         for kind, why in sale.holds.items():
             if why:
-                held = "Held if the policy says so" if kind == "cash_on_delivery" else "Held"
+                held = "To hold" + " if the policy says so" * (kind == "cash_on_delivery")
                 orders[f"{held}, as {why}"].append(sale.number)
         if basket.test:
             orders["Test orders, for which nothing ships"].append(sale.number)

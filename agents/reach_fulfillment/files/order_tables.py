@@ -118,6 +118,10 @@ class _Orders:
         sale = Sale(number=number, store=self._store)
         if self._store and (id := figures(head["id"])).isdecimal():
             sale.id = id
+        with suppress(ValueError):  # any refund holds the order; its sum only tells a new one
+            amounts = values.readings(values.split_number(head["refund"])[1]).values()
+            sale.refunded = min(amounts)
+        sale.one_street_line = _has_one_street_line(head.table)
         with suppress(ValueError):
             changed = datetime.fromisoformat(head["updated_at"])
             sale.updated_at = changed if changed.tzinfo else None
@@ -242,6 +246,12 @@ def _address(row: Row, party: str) -> Address:
         parts = (*address.street.splitlines(), address.region, address.postcode, country)
         address.address, address.street = ", ".join(filter(None, parts)), None
     return address
+
+
+def _has_one_street_line(table: Table) -> bool:
+    if not table.has("address"):
+        return table.has("billing_address") and not table.has("billing_address2")
+    return not table.has("address2") and "1&2" not in table.headings[table.columns["address"]]
 
 
 def _is_yes(cell: str) -> bool:

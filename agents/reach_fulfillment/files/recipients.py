@@ -26,6 +26,8 @@ def figures(text: str | None) -> str:
 def recipient(street: Iterable[str | None] = (), **given: str | None) -> Address:
     parts = {part: tidy(value).replace("\n", " ") for part, value in given.items()}
     parts |= {part: figures(given.get(part)) for part in ("postcode", "phone")}
+    if re.fullmatch(r"\d([.,]\d+)?E\+\d+", parts["phone"], re.IGNORECASE):
+        parts["phone"] = ""  # a spreadsheet has rounded it
     parts["street"] = "\n".join(filter(None, map(tidy, street)))
     # A spreadsheet drops the noughts that New England's codes start with.
     if parts.get("country") == "US" and re.fullmatch(r"\d{3,4}", parts["postcode"]):

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from datetime import datetime
+from decimal import Decimal
 from functools import cached_property
 
 from reach_fulfillment.orders import Address
@@ -48,7 +49,13 @@ class _RefundedItem(Part):
     quantity: Count
 
 
+class _Transaction(Part):
+    status: str = ""
+    amount: Decimal = Decimal(0)
+
+
 class _Refund(Part):
+    transactions: list[_Transaction] = []
     refund_line_items: list[_RefundedItem] = []
 
 
@@ -132,6 +139,9 @@ class ShopifyOrder(StoreOrder):
         elif self.closed_at or "fulfilled" in effects:
             basket.sale.standing = "fulfilled"
         basket.speak_of("lines")
+        repaid = (t for each in self.refunds for t in each.transactions)
+        amounts = (t.amount for t in repaid if t.status not in ("failure", "error"))
+        basket.sale.refunded = sum(amounts, Decimal(0))
         for item in self.line_items:
             self._add(item, basket)
         if all(item.fulfillable_quantity is None for item in self.line_items):

@@ -1,6 +1,7 @@
 """An order as WooCommerce's REST API and webhooks give it."""
 
 from datetime import UTC, datetime
+from decimal import Decimal
 from html import unescape
 
 from reach_fulfillment.orders import Address
@@ -34,6 +35,10 @@ class _Item(Item):
 class _ShippingLine(Part):
     method_id: str = ""
     method_title: str = ""
+
+
+class _Refund(Part):
+    total: Decimal = Decimal(0)  # it has no lines
 
 
 class _Address(Part):
@@ -71,7 +76,7 @@ class WooCommerceOrder(StoreOrder):
     shipping: _Address = _Address()
     line_items: list[_Item] = []
     shipping_lines: list[_ShippingLine] | None = None
-    refunds: list[object] = []  # each has a sum of money, and no lines
+    refunds: list[_Refund] = []
 
     def fill(self, basket: Basket) -> None:
         if changed := self.date_modified_gmt:
@@ -86,6 +91,8 @@ class WooCommerceOrder(StoreOrder):
             case "part_refunded" | "part_sent":
                 basket.doubt_lines(effect)
         if self.refunds:
+            basket.sale.refunded = sum((abs(each.total) for each in self.refunds), Decimal(0))
+            basket.sale.refunds = len(self.refunds)
             basket.doubt_lines("part_refunded")
         if self.shipping_lines is not None:
             basket.service = next((unescape(e.method_title) for e in self.shipping_lines), "")

@@ -1,10 +1,13 @@
 """The folder that holds the latest run's pages, and no earlier ones."""
 
+import re
 from collections.abc import Mapping
 from pathlib import Path
 
 from reach_agents import ReachError
 
+USUAL = Path("print")
+SLIP = re.compile(r"P[0-9A-F]{14}")
 # By this, in the head of every page, a file is known to be ours to delete.
 _MARK = b'<meta name="generator" content="reach shop print">'
 
@@ -13,6 +16,11 @@ def clear(folder: Path) -> None:
     for path in (*folder.glob("pick-list-*.html"), *folder.glob("slips-*.html")):
         if _MARK in path.read_bytes():
             path.unlink()
+
+
+def slips_in(folder: Path) -> set[str]:
+    pages = (path.read_text("utf-8", "replace") for path in folder.glob("slips-*.html"))
+    return {slip for page in pages for slip in SLIP.findall(page)}
 
 
 def write(folder: Path, files: Mapping[str, str]) -> None:

@@ -99,8 +99,11 @@ async def redirect(order: Number, address: Address, ctx: ToolContext) -> Standin
     now = await ctx.tasks.wait(task.id, timeout=_AMENDING_SECONDS)
     unchanged = (now.data.get("amendments") or []) == (task.data.get("amendments") or [])
     # A dispatch that was sent just before is handled first.
-    if sent.status != "duplicate" and unchanged and (now.final or now.state == "part_shipped"):
+    if sent.status != "duplicate" and unchanged and now.final:
         raise _too_late(now)
+    if not unchanged and now.state == "shipped":  # part had left, and the rest has the new address
+        [rest] = await ctx.tasks.list("order", parent_id=now.id)
+        now = await ctx.tasks.wait(rest.id, timeout=_AMENDING_SECONDS)
     return await _standing(now, ctx)
 
 

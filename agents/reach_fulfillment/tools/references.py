@@ -7,7 +7,7 @@ from pydantic import Field
 
 from reach_agents import Task, ToolContext, tool
 from reach_fulfillment.messages import EarlierOrder, EarlierOrders
-from reach_fulfillment.tickets import progress_of
+from reach_fulfillment.tickets import progress_of, sale_of
 
 MOST_NAMES = 40
 _MOST_FOUND = 5
@@ -27,7 +27,8 @@ async def find(
         for task in tasks:
             if task.id != ctx.task_id:
                 shown = {"task_id": task.id, "order": task.key or task.id, "state": task.state}
-                found.setdefault(task.id, EarlierOrder(**shown, found_by=found_by))
+                store = sale.store if (sale := sale_of(task)) else None
+                found.setdefault(task.id, EarlierOrder(**shown, found_by=found_by, store=store))
 
     named = await asyncio.gather(*(_named(name, ctx) for name in names))
     for name, tasks in zip(names, named, strict=True):
@@ -40,7 +41,7 @@ async def find(
 
 async def _named(name: str, ctx: ToolContext) -> list[Task]:
     bare = name.removeprefix("#")
-    keys = [name] if name.startswith("mail:") else [bare, bare.upper(), f"#{bare}"]
+    keys = [name] if name.startswith("mail:") else [name, bare, bare.upper(), f"#{bare}"]
     for key in filter(None, dict.fromkeys(keys)):
         if orders := await ctx.tasks.list("order", key=key, limit=_MOST_FOUND):
             return orders

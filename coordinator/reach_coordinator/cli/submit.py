@@ -1,6 +1,7 @@
 """`reach submit`."""
 
 import asyncio
+import contextlib
 from collections import defaultdict
 from collections.abc import Awaitable, Callable
 from typing import Annotated
@@ -18,6 +19,7 @@ from reach_coordinator.cli.terminal import plain, tell
 from reach_coordinator.cli.views import show_task, show_tasks
 
 _MOST_NAMED = 5
+_REVISING_SECONDS = 10
 
 
 @blocking
@@ -108,7 +110,8 @@ async def submit(
         answers = await _in_turn(keys, send)
         tasks = list[Task]({task.id: task for task in answers if isinstance(task, Task)}.values())
         if file:
-            _report(list(zip(records, answers, strict=True)), bool(flow and flow.revised))
+            sent = list(zip(records, answers, strict=True))
+            _report(sent, await _older(reach, sent) if flow and flow.revised else [])
         elif isinstance(answers[0], BaseException):
             raise answers[0]
         if wait or timeout:
@@ -137,12 +140,34 @@ async def _in_turn(
     return await asyncio.gather(*map(take, range(len(keys))), return_exceptions=True)
 
 
-def _report(answers: list[tuple[Record, Submitted | BaseException]], takes_copies: bool) -> None:
+async def _older(
+    reach: Client, answers: list[tuple[Record, Submitted | BaseException]]
+) -> list[Record]:
+    """The copies that their tasks do not match, once the agents have had time to take them."""
+    stored = [(record, task) for record, task in answers if isinstance(task, Task) and record.key]
+    revised = {task.id for _, task in stored if task.outcome == "revised"}
+    now: dict[str, Task] = {task.id: task for _, task in stored if task.id not in revised}
+
+    async def look_again(id: str) -> None:
+        with contextlib.suppress(TimeoutError, ReachError):  # the copy is stored all the same
+            now[id] = await reach.wait(id, timeout=_REVISING_SECONDS, settled=True)
+
+    await asyncio.gather(*map(look_again, revised))
+    last = {task.id: (record, task) for record, task in stored if task.id in now}
+    return [
+        record
+        for id, (record, task) in last.items()
+        if task.outcome != "created" and differs(record.data, now[id].data)
+    ]
+
+
+def _report(answers: list[tuple[Record, Submitted | BaseException]], older: list[Record]) -> None:
     """Say what was new, and refuse if anything was not stored."""
     stored = [(record, task) for record, task in answers if isinstance(task, Task)]
     failed = [(record, error) for record, error in answers if isinstance(error, BaseException)]
     known = [(record, task) for record, task in stored if task.outcome == "duplicate"]
-    revised = sum(task.outcome == "revised" for _, task in stored)
+    passed_over = {record.where for record in older}
+    revised = sum(t.outcome == "revised" and r.where not in passed_over for r, t in stored)
     for record, error in failed:
         if not isinstance(error, ReachError) or not (stored or error.code == "conflict"):
             raise error
@@ -152,16 +177,15 @@ def _report(answers: list[tuple[Record, Submitted | BaseException]], takes_copie
                 f"{record.where}: {error.message}\n{len(stored):,} of {len(answers):,} tasks "
                 "are confirmed; run the same command again for the rest",
             )
-    new = len(stored) - len(known) - revised
+    new = sum(task.outcome == "created" for _, task in stored)
     copies = f"; {revised:,} went to known tasks as revised copies" if revised else ""
     tell(f"Submitted {new:,}; {len(known):,} had been submitted before{copies}.")
     if repeats := [record.where for record, _ in known if not record.key]:
         advice = "If they are new tasks in the same words, submit those under a new --key."
         tell(plain(f"Taken for repeats: {_some(repeats)}. {advice}"), "yellow")
-    older = [record.key for record, task in known if record.key and differs(record.data, task.data)]
-    if older and takes_copies:
-        why = "Each came before, and its task has changed since, so it is left as it is now."
-        tell(plain(f"Taken for older copies: {_some(older)}. {why}"), "yellow")
+    if keys := [record.key or record.where for record in older]:
+        why = "Their tasks are left as they are now, whatever the file says of them."
+        tell(plain(f"Taken for older copies: {_some(keys)}. {why}"), "yellow")
     if failed:
         changed = _some([f"{record.key or 'the task'} ({record.where})" for record, _ in failed])
         raise ReachError(

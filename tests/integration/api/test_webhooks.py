@@ -96,7 +96,7 @@ async def test_a_file_revises_what_a_webhook_brought_and_says_so(stack, http, tm
     (file := tmp_path / "orders.json").write_text(json.dumps(copies))
     command = ("submit", "--workflow", "sale", "--file", str(file))
     first = await reach(stack, *command)
-    assert "Submitted 2; 0 had been submitted before; 2 went" in first
+    assert "Submitted 2; 0 had been submitted before" in first
     [twice], [test] = [await stack.reach.tasks(key=key) for key in ("#21", "#22")]
     assert (twice.data["lines"][0]["quantity"], test.test) == (1, True)
     again = await reach(stack, *command)

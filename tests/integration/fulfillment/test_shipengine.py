@@ -27,6 +27,7 @@ FILES = {
         ANVIL,Anvil,90,12
         SAFE,Safe,300,25
         RAKE,Rake,15,1
+        URN,Urn,30,9
     """,
     "shop/stock.csv": """\
         warehouse,sku,on hand
@@ -36,6 +37,7 @@ FILES = {
         Dayton,ANVIL,100
         Dayton,SAFE,100
         Shed,RAKE,100
+        Dayton,URN,100
     """,
     "shop/rates.csv": "carrier,service,zone,price,days\nUnused,Post,US,1,1\n",
     "shop/shipengine.toml": """\
@@ -180,6 +182,8 @@ async def test_an_order_too_heavy_for_any_service_goes_in_parcels(shop, carrier)
     task = await order(shop, ANVIL=2)
     assert [each["items"] for each in task.data["shipments"]] == [{"ANVIL": 1}] * 2
     assert len(carrier.labels) == before + 2
+    task = await order(shop, URN=3)
+    assert sorted(each["items"]["URN"] for each in task.data["shipments"]) == [1, 2]
 
 
 @pytest.mark.parametrize(

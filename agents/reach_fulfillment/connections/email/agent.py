@@ -1,8 +1,9 @@
 """Collects orders from the mail folder, and mails the customer when their order ships."""
 
-from reach_agents import Agent, Context, Event
+from reach_agents import Agent, Context, Event, ToolError
 from reach_fulfillment.files.mime import KEY_PREFIX, key_of
-from reach_fulfillment.orders import Progress
+from reach_fulfillment.messages import StockLevels
+from reach_fulfillment.orders import Progress, count
 
 agent = Agent("email")
 
@@ -26,9 +27,18 @@ async def tell(event: Event, ctx: Context) -> None:
     progress = Progress.model_validate(event.data)
     if to := progress.order.destination.email:
         subject = f"{_what(progress)} is on its way"
-        letter = {"to": to, "subject": subject, "text": _letter(progress)}
+        skus = sorted(count(progress.order.lines + progress.later))
+        stock = StockLevels.model_validate((await ctx.call("stock.check", {"skus": skus})).data)
+        names = {sku: product.name for sku, product in stock.products.items()}
+        letter = {"to": to, "subject": subject, "text": _letter(progress, names)}
+        try:
+            # Named, so that a product's new name does not make it another mail.
+            sent = await ctx.call("smtp.send", letter, name="tracking")
+        except ToolError as error:
+            about = f"the mail about order {progress.number or ctx.task.id}"
+            raise ToolError(error.code, f"{about}: {error.message}") from error
         # A person who vouches for an unconfirmed mail may give no result.
-        if id := ((await ctx.call("smtp.send", letter)).data or {}).get("message_id"):
+        if id := (sent.data or {}).get("message_id"):
             ctx.alias(key_of(id))  # so that a reply or a bounce finds the order
 
 
@@ -39,15 +49,15 @@ def _what(progress: Progress) -> str:
     return f"{what} {progress.number}" if has_number else what
 
 
-def _letter(progress: Progress) -> str:
+def _letter(progress: Progress, names: dict[str, str]) -> str:
     name = progress.order.destination.name
     paragraphs = [f"Hello {name}," if name else "Hello,", f"{_what(progress)} is on its way."]
     for parcel in progress.shipments:
         lines = [f"{parcel.carrier}, tracking number {parcel.tracking}"]
         lines += [parcel.tracking_url] if parcel.tracking_url else []
-        lines += [f"  {units} x {sku}" for sku, units in parcel.items.items()]
+        lines += [f"  {units} x {names.get(sku, sku)}" for sku, units in parcel.items.items()]
         paragraphs.append("\n".join(lines))
     if progress.later:
-        rest = ", ".join(f"{line.quantity} x {line.sku}" for line in progress.later)
+        rest = ", ".join(f"{n} x {names.get(sku, sku)}" for sku, n in count(progress.later).items())
         paragraphs.append(f"These will follow: {rest}.")
     return "\n\n".join(paragraphs)

@@ -43,7 +43,7 @@ class Consignment:
         rows = await (await pool()).fetchval(SQL["warehouses"])
         warehouses = {each.code: each for each in _warehouses.validate_json(rows)}
         if unknown := [sku for sku in items if sku not in products]:
-            message = f"the shop has no product {listed(unknown)} to weigh; import it and retry"
+            message = f"the shop has no product {listed(unknown)}; import it, then release"
             raise ToolError("invalid_shop", message)
         return cls(destination, items, products, warehouses, read_settings())
 
@@ -51,7 +51,7 @@ class Consignment:
         if not weight_kg:
             raise ToolError(
                 "invalid_shop",
-                f"a carrier needs the weight of {listed(list(self.items))}; import it and retry",
+                f"a carrier needs the weight of {listed([*self.items])}; import it, then release",
             )
         sender = Address(
             name=self.settings.sender or warehouse.code,
@@ -86,7 +86,8 @@ class Consignment:
             raise ToolError(
                 "customs_unknown",
                 f"a parcel to {self.destination.country} needs a customs form, with each product's "
-                f"tariff_code and origin; add {listed(gaps)} to {FILE} and retry",
+                f"tariff_code and origin; add {listed(gaps)} to {FILE}, "
+                "then `reach shop release` the order",
             )
         currency = (self.settings.currency or "").lower()
         declared = [
@@ -120,7 +121,7 @@ def _address(address: Address, whose: str, remedy: str) -> dict[str, str]:
     if missing := [part for part, value in parts.items() if not value]:
         raise ToolError(
             "incomplete_address",
-            f"{whose} has no {', '.join(missing)}, which a carrier needs; {remedy} and retry",
+            f"{whose} has no {', '.join(missing)}, which a carrier needs; {remedy}",
         )
     fields = {
         "name": parts["name"],

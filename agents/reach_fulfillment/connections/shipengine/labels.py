@@ -32,7 +32,9 @@ async def buy_label(
     """Buy a label for one parcel. This spends money."""
     goods = await Consignment.of(shipment.items, destination)
     if not (warehouse := goods.warehouses.get(shipment.warehouse)):
-        message = f"the shop has no warehouse {shipment.warehouse}; import it and retry"
+        message = (
+            f"the shop has no warehouse {shipment.warehouse}; import it, then `reach shop release`"
+        )
         raise ToolError("invalid_shop", message)
     service = await _service_for(shipment)
     leaves = max(shipment.leaves, datetime.now(warehouse.timezone).date())

@@ -25,6 +25,8 @@ from .api import send
 from .consignments import Consignment
 from .services import Account, account
 
+_GUESSES = 4
+
 
 @dataclass
 class _Findings:
@@ -91,6 +93,15 @@ async def _survey(
             await _ask(goods, warehouse, weight, carriers, at, found)
         if not found.offers and not found.outages and least < min(weights):
             await _ask(goods, warehouse, least, carriers, at, found)  # smaller parcels may do
+        # No rate tells a service's limit, so look between what was taken and what was not.
+        refused = max(weights)
+        for _ in range(_GUESSES if least else 0):
+            taken = max((offer.max_kg or 0 for _, offer in found.offers), default=refused)
+            if not taken < (weight := (taken + refused) / 2 // least * least) < refused:
+                break
+            offers = len(found.offers)
+            await _ask(goods, warehouse, weight, carriers, at, found)
+            refused = weight if len(found.offers) == offers else refused
     if found.outages and not found.offers:
         reasons = listed(list(dict.fromkeys(found.outages)))
         message = f"ShipEngine cannot get rates from {warehouse.code} just now: {reasons}"

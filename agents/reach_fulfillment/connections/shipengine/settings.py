@@ -33,4 +33,6 @@ def read_settings() -> Settings:
         problem = first_fault(error)
     except (OSError, ValueError) as error:
         problem = str(error)
-    raise ToolError("invalid_shop", f"{FILE.absolute()}: {problem}; fix it and retry")
+    raise ToolError(
+        "invalid_shop", f"{FILE.absolute()}: {problem}; fix it, then `reach shop release`"
+    )
