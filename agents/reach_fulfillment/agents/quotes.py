@@ -15,7 +15,7 @@ from reach_fulfillment.agents.drafts import ABOUT_ONE_LINE, Draft, named
 from reach_fulfillment.orders import Code, Line, Quantity
 from reach_fulfillment.parsing import Catalog, Doubt
 from reach_fulfillment.parsing.answers import counted, date_in, noted, words_in
-from reach_fulfillment.planning.policy import Finding
+from reach_fulfillment.planning.policy import FindingKind
 
 # A correction changes lines that were read, which no finding can express.
 READABLE = {*ABOUT_ONE_LINE, "unread", "not_an_order", "unclear_destination", "unclear_deadline"}
@@ -48,7 +48,7 @@ class Finding:
     lines: list[Line] = field(default_factory=list)
     address: str | None = None
     deadline: date | None = None
-    kinds: set[Finding] = field(default_factory=set)
+    kinds: set[FindingKind] = field(default_factory=set)
     sound: bool = True
 
     @property

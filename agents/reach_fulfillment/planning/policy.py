@@ -17,7 +17,7 @@ class ServiceRule(BaseModel):
     max_days: int | None = Field(default=None, ge=0)  # in transit
 
 
-Finding = Literal["products", "items", "address", "deadline", "harmless"]
+FindingKind = Literal["products", "items", "address", "deadline", "harmless"]
 
 
 class ModelRule(BaseModel):
@@ -25,7 +25,7 @@ class ModelRule(BaseModel):
 
     model_config = ConfigDict(extra="forbid")
 
-    may_decide: list[Finding] = ["products", "address", "deadline"]
+    may_decide: list[FindingKind] = ["products", "address", "deadline"]
     max_value: Amount = Decimal(100)  # of the whole order's goods
     max_units: int = Field(default=20, ge=0)
 
