@@ -66,7 +66,7 @@ def asked_of(task: Task) -> Details:
     """The order as it stands, with any lines that are to follow, whether or not it is read."""
     if progress := progress_of(task):
         lines = progress.order.lines + progress.later
-        return Details.model_construct(**dict(progress.order) | {"lines": lines})
+        return Details().model_copy(update=dict(progress.order) | {"lines": lines})
     with contextlib.suppress(ValidationError):
         ticket = ticket_of(task)
         asked = Details.model_validate(task.data | ticket.amended | ticket.kept)

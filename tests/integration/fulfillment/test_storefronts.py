@@ -76,7 +76,7 @@ async def test_each_parcel_is_fulfilled_with_its_own_lines_and_the_customer_is_m
     assert len(sent) == 2
     assert {each["tracking"][0]: each["items"] for each in fulfillments(shop, "#1001")} == sent
     [mail] = [each for each in shop.mail.mails if each["To"] == "split@example.com"]
-    assert "x MUG-BLUE" not in mail.get_content() and " mug" in mail.get_content().lower()
+    assert "3 x Widget" in mail.get_content()
     assert "1001" in mail["Subject"]
     assert all(tracking in mail.get_content() for tracking in sent)
 

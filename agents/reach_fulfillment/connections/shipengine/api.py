@@ -13,7 +13,7 @@ from reach_fulfillment.wording import first_fault
 AnswerT = TypeVar("AnswerT", bound=BaseModel)
 
 _KEY = "SHIPENGINE_API_KEY"
-_REMEDY = f"set {_KEY} in the project's .env, restart the stack and retry"
+_REMEDY = f"set {_KEY} in the project's .env, restart the stack, and retry or release"
 
 
 class Problem(BaseModel):
