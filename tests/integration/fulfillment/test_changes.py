@@ -156,3 +156,10 @@ async def test_submit_names_the_copies_that_were_older(shop):
     assert "older copies: A1." in said.err and "revised" not in said.err
     said = await shop.command("submit", "--file", c=f"{heading}A1,AGED,2,Leeds,GB,paid")
     assert "older" not in said.err and "revised" in said.err
+
+
+async def test_an_export_says_how_many_units_a_note_is_for(shop):
+    await shop.add_product("CUP", London=5)
+    lines = [{"sku": "CUP", "quantity": 3}, {"sku": "CUP", "quantity": 1, "note": "engrave Sam"}]
+    await shop.run("order", to_leeds() | {"lines": lines})
+    assert "1 x CUP: engrave Sam" in (await shop.command("shop", "export", "shipments")).out
