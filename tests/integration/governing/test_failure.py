@@ -258,13 +258,13 @@ async def test_no_write_is_doubled_when_cores_and_agents_are_killed_at_random(
         assert len(receiver.applied("/blind", ref=task.id)) in ((1,) if task.final else (0, 1))
 
 
-async def test_a_pause_holds_the_resend_of_a_write_that_has_no_limit(stack):
-    put_off = "SELECT tries FROM open_calls WHERE tool = 'hesitant' AND due_at > started_at + '2s'"
+async def test_a_pause_holds_a_write_that_has_no_limit(stack):
+    held = "SELECT tries FROM open_calls WHERE tool = 'hesitant' AND status = 'paused'"
     await stack.reach.pause()
     try:
         calling = asyncio.create_task(call(stack, "hesitant", {"ref": "go"}))
-        [[tries]] = await eventually(lambda: stack.sql(put_off))
+        [[tries]] = await eventually(lambda: stack.sql(held))
         (stack.folder / "go").touch()
     finally:
         await stack.reach.resume()
-    assert (tries, (await calling).source) == (1, "live")
+    assert (tries, (await calling).source) == (0, "live")
