@@ -6,6 +6,8 @@ from reach_fulfillment.orders import Amount, Code, Items
 from reach_fulfillment.planning import Offer, Stocked
 from reach_fulfillment.sales import Store
 
+BY_SENDER = "the same sender"
+
 
 class Listing(BaseModel):
     sku: str
@@ -34,6 +36,11 @@ class EarlierOrder(BaseModel):
     state: str
     found_by: str
     store: Store | None = None
+
+    @property
+    def is_waiting(self) -> bool:
+        """Whether some of it has yet to leave."""
+        return self.state not in {"shipped", "closed", "failed", "cancelled"}
 
 
 class EarlierOrders(BaseModel):

@@ -31,6 +31,7 @@ class Mail(BaseModel):
     sent_at: AwareDatetime | None = None
     replies_to: list[str] = []  # the Message-IDs of its thread
     unread: list[str] = []  # what a person must look at first, such as an attachment, and why
+    row_names: list[tuple[str, str]] = []  # each SKU of its sheet, and what the sheet calls it
 
 
 class Submission(Details):

@@ -8,7 +8,7 @@ from reach_fulfillment.orders import Address, Destination
 from .destinations import PLACE, Unclear, judge, locate, offer, one_line
 from .evidence import weigh
 from .gazetteer import towns_named, villages_named
-from .names import spelling
+from .names import HAN, spelling
 from .readings import Reading, merit, readings
 from .recipients import RECIPIENT
 from .words import ends_as_street, is_prose, is_street
@@ -17,6 +17,12 @@ from .words import ends_as_street, is_prose, is_street
 _FRAME = re.compile(
     r"^(?:please |pls )?(?:(?:send|ship|deliver|post) (?:it |them )?to|to|(?:the one|it['’]?s) in) "
     r"|[ ,]{1,2}(?:please|pls|thanks|thank you)[.!]?$",
+    re.IGNORECASE,
+)
+# Where to find out, in place of where to send it.
+_ERRAND = re.compile(
+    r"(?:^|, ?)(?:(?:ask|call|phone|contact|tell|try|see|check|confirm|wait|hold"
+    r"|ring(?! r(?:oa)?d)) |请?问|联系(?![人电]))",
     re.IGNORECASE,
 )
 
@@ -31,11 +37,29 @@ def with_answer(
     if chosen := choices.get(answer.strip().lower()):
         return chosen
     answer = _FRAME.sub("", answer.strip())
-    if not (found := readings(answer)):
+    if _ERRAND.search(answer) or not (found := readings(answer)):
         return None
-    old, new = asked.address, max(found, key=lambda each: merit(each, home))
+    new = max(found, key=lambda each: merit(each, home))
     if new.stray and not is_street(new.stray):
         return None
+    result = _combined(asked.address, answer, new, found, home)
+    if isinstance(result, Destination) and (odd := _odd_line(new.address, home)):
+        reason = f'"{odd}" does not read as a street or a place.'
+        return Unclear(reason, asked.address, (offer(result),))
+    return result
+
+
+def _odd_line(address: Address, home: Collection[str]) -> str | None:
+    """With no street beside them, words before the town may be a house's name, or anything."""
+    lines = (address.street or "").splitlines()
+    if any(HAN.search(line) or is_street(re.sub(r"(?i)\bthe\b", "", line)) for line in lines):
+        return None
+    return next((e for e in lines if not (towns_named(e) or villages_named(e, home))), None)
+
+
+def _combined(
+    old: Address, answer: str, new: Reading, found: list[Reading], home: Collection[str]
+) -> Destination | Unclear | None:
     if is_street(new.address.street or ""):
         return _anew(answer, new.address, old, home) if new.address.town else None
 

@@ -4,8 +4,9 @@ from collections.abc import Collection
 from dataclasses import dataclass, field
 from datetime import date, datetime
 
-from reach_fulfillment.orders import Address, Amendment, Line, count
+from reach_fulfillment.orders import Address, Amendment, Line
 from reach_fulfillment.parsing import Catalog, Doubt, ParsedOrder, parse_order
+from reach_fulfillment.parsing.answers import is_name_for
 from reach_fulfillment.parsing.covers import beside_an_order, without_pointers
 from reach_fulfillment.submissions import Submission
 from reach_fulfillment.wording import listed
@@ -29,6 +30,7 @@ class Draft:
     references: list[str] = field(default_factory=list)
     remarks: list[str] = field(default_factory=list)  # sentences that a person must see first
     amendments: list[Amendment] = field(default_factory=list)
+    beside: list[Line] = field(default_factory=list)  # in the words that cover a sheet
     hold: str | None = None  # why a person wants it held
 
     def doubting(self, *reasons: str) -> list[Doubt]:
@@ -54,7 +56,7 @@ class Draft:
         if self.leftovers:
             self.record(f"a person went ahead after reading: {' '.join(self.leftovers)}")
         self.drop(self.doubting("unread"))
-        self.remarks = []
+        self.remarks, self.beside = [], []
 
     def understood(self, catalog: Catalog) -> str:
         given = self.destination
@@ -119,14 +121,23 @@ def draft_of(given: Submission, catalog: Catalog, now: datetime, home: list[str]
         if unread := [each[:_LONGEST_QUOTE] for each in given.mail.unread]:
             draft.remarks.append(f"Not read: {listed(unread, _MOST_QUOTED)}.")
         draft.remarks += _differences(given, parsed, catalog)
+        draft.beside = parsed.lines if given.lines else []
+        misnamed = [
+            f'{sku} "{name[:_LONGEST_QUOTE]}", which is {product.name} in the catalog'
+            for sku, name in given.mail.row_names
+            if (product := catalog.products.get(sku)) and not is_name_for(product, name)
+        ]
+        if misnamed:
+            draft.remarks.append(f"The sheet calls {listed(misnamed, _MOST_QUOTED)}.")
     return draft
 
 
 def _differences(given: Submission, parsed: ParsedOrder, catalog: Catalog) -> list[str]:
     """Where a mail's words and its attachment disagree, neither overrules the other."""
     said = []
-    if given.lines and parsed.lines and count(parsed.lines) != count(given.lines):
-        said.append(listed([named(line, catalog) for line in parsed.lines], _MOST_QUOTED))
+    if given.lines and parsed.lines:  # even the same goods may be more of them
+        goods = listed([named(line, catalog) for line in parsed.lines], _MOST_QUOTED)
+        said.append(f"{goods}, beside the attachment's items")
     if given.destination and parsed.destination and parsed.destination != given.destination:
         said.append(f'the address "{parsed.destination}"')
     if given.deadline and parsed.deadline and parsed.deadline != given.deadline:

@@ -18,6 +18,7 @@ from reach_fulfillment.parsing.answers import (
     counted,
     date_in,
     lines_in,
+    pack_of,
     quantity_in,
     settling,
 )
@@ -96,6 +97,8 @@ class Interview:
         """Show the whole draft beside all that it leaves out, for one click."""
         leftovers, unread = draft.leftovers, draft.doubting("unread")
         offers = {"ok": "send it as understood"} if draft.lines else {}
+        if draft.beside:
+            offers["add"] = "send it, and the message's own items as well"
         if draft.lines and unread:
             offers["note"] = "send it, with those words as a note"
         offers |= {
@@ -120,6 +123,8 @@ class Interview:
             raise NoOrder
         if found == "hold":
             draft.hold = f"held by a person who was asked: {said}"[:500]
+        elif found == "add":
+            draft.lines = draft.lines + draft.beside
         elif found == "note":
             draft.note = "; ".join(filter(None, [draft.note, *(each.text for each in unread)]))
         elif isinstance(found, ParsedOrder):
@@ -136,6 +141,7 @@ class Interview:
 
     async def _line(self, doubt: Doubt, draft: Draft) -> list[Line]:
         counting = doubt.reason.endswith("quantity") and len(doubt.candidates) == 1
+        size = pack_of(self.catalog.products[doubt.candidates[0]]) if counting else None
         choices = {} if counting else {str(n): sku for n, sku in enumerate(doubt.candidates, 1)}
         choose = partial(choice_in, doubt=doubt, catalog=self.catalog, parse=self.parse)
 
@@ -151,21 +157,30 @@ class Interview:
             quantity, rest = counted(answer)
             if quantity and (sku := choose(rest)):
                 return [Line(sku=sku, quantity=quantity)]
-            return lines_in(answer, doubt.quantity, self.parse) or None
+            lines = lines_in(answer, doubt.quantity, self.parse)
+            if len(lines) == 1 and not quantity and lines[0].quantity == doubt.quantity:
+                [line] = lines  # the customer's number may be of single items
+                if pack_of(self.catalog.products[line.sku]) and not line.note:
+                    return line.sku
+            return lines or None
 
-        hints = ["with a number"] if counting else []
+        question = self._wording([doubt.model_copy(update={"candidates": []})])
+        hints = [f"with the number of {self._name(doubt.candidates[0])}"] if counting else []
+        offers = None
+        if size:
+            question, offers = self._about_packs(doubt, doubt.candidates[0], size)
+            hints = [*filter(None, [spelled_out(offers)]), "with a number of packs"]
         hints += [f"{n}) {self._name(sku, doubt.quantity)}" for n, sku in choices.items()]
         hints += ["with the items meant by these words", "skip) leave it out"]
         found = await self._until(
-            f"{self._wording([doubt.model_copy(update={'candidates': []})])} "
-            f"Answer {'; '.join(hints)}.",
+            f"{question} Answer {'; '.join(hints)}.",
             read,
+            offers,
             candidates=doubt.candidates,
             understood=", ".join(self._name(line.sku, line.quantity) for line in draft.lines),
         )
         if isinstance(found, str):
-            how_many = f"How many of {self._name(found)}? Answer with a number."
-            quantity = doubt.quantity or await self._until(how_many, quantity_in)
+            quantity = await self._quantity(doubt, found)
             written = doubt.text if doubt.reason == "unknown_item" else None
             found = [Line(sku=found, quantity=quantity, note=written)]
         if not found:
@@ -176,6 +191,22 @@ class Interview:
         if doubt.reason == "unknown_item" and one_for_one:
             self.taught[counted(doubt.text)[1]] = found[0].sku
         return [settling(line, doubt, self.catalog) for line in found]
+
+    async def _quantity(self, doubt: Doubt, sku: str) -> int:
+        if (size := pack_of(self.catalog.products[sku])) and doubt.quantity != 1:
+            question, offers = self._about_packs(doubt, sku, size)
+            hints = "; ".join(filter(None, [spelled_out(offers), "with a number of packs"]))
+            return await self._until(f"{question} Answer {hints}.", quantity_in, offers)
+        how_many = f"How many of {self._name(sku)}? Answer with a number."
+        return doubt.quantity or await self._until(how_many, quantity_in)
+
+    def _about_packs(self, doubt: Doubt, sku: str, size: int) -> tuple[str, dict[str, str]]:
+        """The question, and both readings of the customer's number: as items and as packs."""
+        written = doubt.quantity or counted(doubt.text)[0]
+        packs = [-(-written // size), written] if written else []
+        offers = {str(n): f"{n} pack{'s' * (n > 1)}, {n * size} items in all" for n in packs}
+        sold = f"{self._name(sku)} is sold in packs."
+        return f'{sold} How many packs of {size} are meant by "{doubt.text}"?', offers
 
     async def _until(
         self,
@@ -225,5 +256,6 @@ def _about(unclear: Unclear) -> str:
     address = unclear.address.address
     missing = "with the town, region, postcode or country that is missing or wrong"
     hints = "; ".join(filter(None, [spelled_out(_places(unclear)), missing]))
-    about = f'Where is "{address[:300]}"? {unclear.reason}' if address else "Where should it go?"
+    where = f'Where is "{address[:300]}"?' if address else "Where should it go?"
+    about = f"{where} {unclear.reason}" if address or unclear.candidates else where
     return f"{about} Answer {hints}; or with the whole address."

@@ -13,8 +13,10 @@ from pydantic import BaseModel
 from reach_fulfillment.addresses import Unclear, locate
 from reach_fulfillment.agents.drafts import ABOUT_ONE_LINE, Draft, named
 from reach_fulfillment.orders import Code, Line, Quantity
-from reach_fulfillment.parsing import Catalog, Doubt
-from reach_fulfillment.parsing.answers import counted, date_in, noted, words_in
+from reach_fulfillment.parsing import Catalog, Doubt, Product
+from reach_fulfillment.parsing.answers import counted, date_in, keys_in, noted, pack_of, words_in
+from reach_fulfillment.parsing.lexicon import ATTRIBUTES
+from reach_fulfillment.parsing.options import kind_of
 from reach_fulfillment.planning.policy import FindingKind
 
 # A correction changes lines that were read, which no finding can express.
@@ -113,13 +115,28 @@ def _add_item(found: Finding, item: Item, catalog: Catalog) -> None:
     number, phrase = counted(item.quote)
     found.sound &= item.quantity == (number or doubt.quantity) == (doubt.quantity or number)
     found.sound &= not doubt.reason.endswith("quantity")
+    product = catalog.products[item.sku]
+    # "6 tapers" may be one pack of six, and "green cups" are no blue mugs.
+    found.sound &= not pack_of(product)
+    found.sound &= _options(keys_in(phrase)) <= product.keys
     # "Decaf coffee beans" is no other word for "Coffee beans", but something that is not sold.
     keys = {word.key for word in words_in(phrase)}
-    names = catalog.products[item.sku].names
-    qualified = any({word.key for word in words_in(name)} & keys for name in names)
+    qualified = any({word.key for word in words_in(name)} & keys for name in product.names)
+    qualified |= _has_variants(product, catalog)
     synonym = doubt.reason == "unknown_item" and doubt.quantity and not (qualified or found.lines)
     found.kinds.add("products" if synonym else "items")
     found.lines.append(noted(Line(sku=item.sku, quantity=item.quantity), *doubt.notes))
+
+
+def _options(keys: set[str]) -> set[str]:
+    return {key for key in keys if kind_of(key) or key in ATTRIBUTES}
+
+
+def _has_variants(product: Product, catalog: Catalog) -> bool:
+    """Whether it comes in another colour or size, so that to name it is to choose."""
+    keys = keys_in(product.name)
+    others = catalog.containing(keys - _options(keys)) if _options(keys) else []
+    return any(name.product.sku != product.sku for name in others)
 
 
 def _take(quote: str, findings: list[Finding]) -> Finding | None:

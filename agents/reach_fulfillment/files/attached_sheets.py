@@ -28,11 +28,20 @@ MAX_SHEET_BYTES = 2**20
 _MOST_MEMORY = 2**30
 _MOST_SECONDS = 30
 _FIGURES = re.compile(r"[\d\s.,:/%$£€¥-]*")
+_TITLE_WORD = re.compile(
+    r"(?:purchase|re)?orders?|purchase|po|no|new|our|my|for|of|from|form|list|items|lines|v"
+    r"|(?:spread|work)?(?:sheet|book)|table|untitled|csv|tsv|xlsx?|ods|(?:week|month)(?:ly)?"
+    r"|jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?"
+    r"|sep(?:t|tember)?|oct(?:ober)?|(?:nov|dec)(?:ember)?"
+    r"|(?:订[单货购]|采购|清单|明细|工作[表簿]|[新单表年月日])+"
+)
 
 
 class SheetOrder(BaseModel):
     details: Details = Details()
     unread: list[str] = []
+    titles: list[str] = []  # of the file and its tabs
+    row_names: list[tuple[str, str]] = []
 
 
 def read_sheet(file: InputFile) -> SheetOrder:
@@ -75,7 +84,26 @@ def _read(file: InputFile) -> SheetOrder:
         details.destination = Address(address=details.destination.country)
     if basket.sale.number:
         details.note = f"Customer's order {basket.sale.number}. {details.note or ''}".strip()
-    return SheetOrder(details=details, unread=[f"{file.name}: {doubt}" for doubt in doubts])
+    skus = {sku for sku, _ in basket.units}
+    rows = ((row.text("sku"), row.text("name")) for table in tables for row in table.rows())
+    return SheetOrder(
+        details=details,
+        unread=[f"{file.name}: {doubt}" for doubt in doubts],
+        titles=[table.name for table in tables],
+        row_names=[(sku, name) for sku, name in dict.fromkeys(rows) if name and sku in skus],
+    )
+
+
+def odd_titles(sheet: SheetOrder, sender: str) -> Iterator[str]:
+    """A list of returns or of stock has an order's columns, and only its name tells them apart."""
+    own = set(_words(sender))
+    for title in sheet.titles:
+        if not all(word in own or _TITLE_WORD.fullmatch(word) for word in _words(title)):
+            yield f"the name of the attachment {title} may mean that it is no order"
+
+
+def _words(title: str) -> list[str]:
+    return re.findall(r"[^\W\d_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", title).lower())
 
 
 def _doubts(basket: Basket, details: Details) -> Iterator[str]:

@@ -6,6 +6,7 @@ from pathlib import PurePath
 from typing import cast
 
 from reach_agents.formats import InputFile
+from reach_fulfillment.parsing.mail_html import shows_more_than_words
 
 from .mime import content_of, header, ids_in, one_line, text_of
 
@@ -31,6 +32,7 @@ class Contents:
     is_html: bool = False
     sheets: list[InputFile] = field(default_factory=list)
     forwarded: list[str] = field(default_factory=list)  # Message-IDs
+    row_names: list[tuple[str, str]] = field(default_factory=list)
     unread: list[str] = field(default_factory=list)
 
     def add(self, part: EmailMessage, *, related: bool = False, repeats: bool = False) -> None:
@@ -59,7 +61,9 @@ class Contents:
                 self.add(inner)
             return
         # The others are walked too: Apple Mail puts attachments inside the HTML alternative.
-        chosen = max(parts, key=_plainness) if parts and kind == "multipart/alternative" else None
+        chosen = (
+            max(parts, key=_faithfulness) if parts and kind == "multipart/alternative" else None
+        )
         for inner in parts:
             is_other = chosen is not None and inner is not chosen
             self.add(
@@ -77,9 +81,12 @@ def _is_body(part: EmailMessage) -> bool:
     return part.get_content_type() in _BODIES and not (part.is_attachment() or part.get_filename())
 
 
-def _plainness(part: EmailMessage) -> tuple[bool, ...]:
-    said = {e.get_content_type() for e in part.walk() if _is_body(e) and content_of(e).strip()}
-    return tuple(kind in said for kind in _BODIES)
+def _faithfulness(part: EmailMessage) -> tuple[bool, ...]:
+    """Plain text is best, unless it would show struck or hidden words as any others."""
+    said = {e.get_content_type(): e for e in part.walk() if _is_body(e) and content_of(e).strip()}
+    html = said.get("text/html")
+    marked = html is not None and shows_more_than_words(text_of(html, 4 * MAX_TEXT))
+    return marked, *(kind in said for kind in _BODIES)
 
 
 def _is_harmless(part: EmailMessage, related: bool) -> bool:

@@ -12,7 +12,7 @@ from pydantic import BaseModel
 from reach_agents import ReachError
 from reach_fulfillment.submissions import Mail, Submission
 
-from .attached_sheets import read_sheet
+from .attached_sheets import odd_titles, read_sheet
 from .mail_kinds import OWN_ID_PREFIX, Kind, doubts_about, is_forged, kind_of
 from .mail_parts import MAX_TEXT, Contents
 from .mime import MAX_MAIL_BYTES, content_of, header, ids_in, key_of, one_line, parse, parse_headers
@@ -51,7 +51,7 @@ def read_mail(raw: bytes) -> Submission | Notice:
         ours = _OWN_ID.search(raw)
         about = key_of(ours[1].decode()) if ours else None
         return Notice(kind=kind, id=id, sender=header(mail, "From"), subject=subject, about=about)
-    order = _order(subject, contents)
+    order = _order(subject, header(mail, "From"), contents)
     name, sender = _sender(mail)
     earlier = [*ids_in(mail, "References"), *ids_in(mail, "In-Reply-To"), *contents.forwarded]
     thread = list(dict.fromkeys(map(_short, earlier)))  # oldest first
@@ -63,6 +63,7 @@ def read_mail(raw: bytes) -> Submission | Notice:
         sent_at=_sent_at(mail),
         replies_to=thread[:1] + thread[1:][1 - _MOST_IN_THREAD :],
         unread=[one_line(each[:_LONGEST_REASON]) for each in reasons][:_MOST_UNREAD],
+        row_names=contents.row_names,
     )
     return order
 
@@ -94,14 +95,15 @@ def _opened(raw: bytes) -> tuple[EmailMessage, Contents]:
     return parse_headers(raw), Contents(unread=[f"the mail was not read: {why}"])
 
 
-def _order(subject: str, contents: Contents) -> Submission:
+def _order(subject: str, sender: str, contents: Contents) -> Submission:
     order, texts = Submission(), contents.texts
     if len(contents.sheets) > 1:
         names = ", ".join(sheet.name for sheet in contents.sheets)
         contents.unread.append(f"it has several sheets attached, and none was read: {names}")
     elif contents.sheets:
         sheet = read_sheet(contents.sheets[0])
-        contents.unread += sheet.unread
+        contents.unread += [*sheet.unread, *odd_titles(sheet, sender)]
+        contents.row_names = sheet.row_names
         order = Submission(**dict(sheet.details))
         if goods := order.text:
             # First, so that they are not taken for part of a signature or a quoted reply.

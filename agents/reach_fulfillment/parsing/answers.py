@@ -8,9 +8,10 @@ from rapidfuzz import fuzz, process, utils
 
 from reach_fulfillment.orders import Line
 
-from .catalog import Catalog
+from .catalog import Catalog, Product, terms_of
 from .counts import read_count
 from .covers import beside_an_order
+from .options import pack_size, with_options
 from .results import Doubt, ParsedOrder
 from .tokens import Token, clean, fold, tokenize
 
@@ -25,6 +26,21 @@ _NEAR_ENOUGH = 75  # of 100: about two slips in a code of eight characters
 
 def words_in(text: str) -> list[Token]:
     return [token for token in tokenize(fold(clean(text))) if not token.is_mark]
+
+
+def keys_in(text: str) -> set[str]:
+    """Its words, with one spelling for each size, measure and pack."""
+    return {term.key for term in terms_of(with_options(fold(clean(text))))}
+
+
+def is_name_for(product: Product, name: str) -> bool:
+    """Whether it says nothing that the product's own names and SKU do not."""
+    return keys_in(name) <= product.keys | keys_in(product.sku)
+
+
+def pack_of(product: Product) -> int | None:
+    """How many single items there are in one of it, if it is sold in packs."""
+    return max(filter(None, map(pack_size, product.keys)), default=None)
 
 
 def quantity_in(answer: str) -> int | None:

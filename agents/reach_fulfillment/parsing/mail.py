@@ -3,10 +3,12 @@
 import re
 from typing import NamedTuple
 
+from .mail_html import text_of
 from .tokens import clean
 
-_HTML = re.compile(r"</(?:div|p|td|body|html|span|li|b|a|strong)>|<br\b", re.I)
-_BLOCKS = "p, div, br, tr, li, table, hr, h1, h2, h3, h4, h5, h6"
+_HTML = re.compile(
+    r"</(?:div|p|td|body|html|span|li|b|a|strong|s|strike|del|blockquote)>|<br\b", re.I
+)
 _FIELD = (
     r"[ \t*]*(?:from|to|cc|bcc|date|sent|subject|reply-to|importance"
     r"|发件人|收件人|抄送|日期|发送时间|时间|主题|寄件者|主旨)\*? ?[:：]"
@@ -23,7 +25,22 @@ _ATTRIBUTION = (
     r"(?:on (?=.{0,120}\d|.{0,9}day).{5,200}(?:\n.{0,120})?wrote|.{0,120}@.{0,80} wrote"
     r"|.{0,160}写道|le .{5,160}a écrit ?|am .{5,160}schrieb.{0,80})[:：]"
 )
-_QUOTED = re.compile(rf"^(?:{_ATTRIBUTION}\s{{0,9}}\n)?(?:[ \t]*>.*(?:\n|$))+", re.I | re.M)
+_QUOTED = re.compile(
+    rf"^(?P<by>(?:> ?)?{_ATTRIBUTION}\s{{0,9}}\n|> ?{_SENDER}.*\n(?=> ?{_FIELD}))?"
+    r"(?:[ \t]*>.*(?:\n|$))+",
+    re.I | re.M,
+)
+# A line with an empty box, or with plain text's ways to strike out.
+_CROSSED = re.compile(r"^.*(?:\[[ _\xa0]{0,3}\]|\( {1,3}\)|[☐□⬜◻\u0336]|~~\w).*$", re.M)
+# Whoever answers inside a quoted mail puts their name or initials first.
+_INSERTED = re.compile(
+    r"(?:[\[【](?!(?i:cid|image|mailto|https?|external|ext|logo)\b)"
+    r"[^\W\d_]+(?: [^\W\d_]+)?[\]】:：]"
+    r"|^[> ]*(?:\([A-Z][A-Za-z]+\)"
+    r"|(?!P?PS|PO|NB|RE|FW|CC|TO|VAT|TEL|FAX|SKU|QTY|REF)[A-Z]{2,3} ?[:>]))"
+    r" *\w.*",
+    re.M,
+)
 _HISTORY = re.compile(
     rf"^(?:{_ATTRIBUTION} *$|[-_ ]{{2,40}}(?:original message|原始邮件|原邮件|回复的原邮件)"
     rf"|{_SENDER}.*\n\n?{_FIELD})",
@@ -41,18 +58,48 @@ class Mail(NamedTuple):
 
 def read_mail(message: str) -> Mail:
     subject, body = _opened(clean(message))
+    hidden: list[str] = []
     if _HTML.search(body):
-        body = clean(_text_of(body))
+        body, hidden = text_of(body)
+        body = clean(body)
     # A forwarded order is read together with the words that cover it.
     marker = _FORWARDED.search(body) or (_FORWARD.match(subject) and _HISTORY.search(body))
     if marker:
         rest = re.sub(r"^> ?", "", body[marker.start() :], flags=re.M)
         inner, rest = _opened(re.sub(rf"\A(?!{_SENDER}).*\n", "", rest, flags=re.I))
         subject, body = f"{subject} {inner}".strip(), f"{body[: marker.start()]}\n{rest}"
-    fresh = _QUOTED.sub("\n", body)
-    if history := _HISTORY.search(fresh):
-        fresh = fresh[: history.start()]
-    return Mail(subject, fresh, fresh != body or bool(_REPLY.match(subject)))
+    fresh, quoted, unattributed = _split(body)
+    unsure = {
+        "hidden": hidden,
+        "unticked or struck out": _CROSSED.findall(fresh),
+        "quoted": unattributed,
+        "typed inside the quoted mail": _INSERTED.findall(quoted),
+    }
+    queries = [_query(how, part) for how, parts in unsure.items() for part in parts]
+    fresh = "".join(queries) + _CROSSED.sub("", fresh)
+    return Mail(subject, fresh, bool(quoted or _REPLY.match(subject)))
+
+
+def _split(body: str) -> tuple[str, str, list[str]]:
+    """What is new, what is quoted, and each ">" block before anyone is said to have written it."""
+    quoted: list[str] = []
+    unattributed: list[str] = []
+    history = _HISTORY.search(body)
+
+    def taken(block: re.Match[str]) -> str:
+        is_sure = quoted or block["by"] or (history and history.start() < block.start())
+        (quoted if is_sure else unattributed).append(block[0])
+        return "\n"
+
+    fresh = _QUOTED.sub(taken, body)
+    cut = rest.start() if (rest := _HISTORY.search(fresh)) else len(fresh)
+    return fresh[:cut], "".join([*quoted, fresh[cut:]]), unattributed
+
+
+def _query(how: str, part: str) -> str:
+    """One clause that asks for nothing, so that it is quoted back and none of it is ordered."""
+    words = " ".join(re.findall(r"[^\W_]+(?:['’-][^\W_]+)*", clean(part).replace("\u0336", "")))
+    return f"Was this {how} ({words})?\n\n" if words else ""
 
 
 def _opened(text: str) -> tuple[str, str]:
@@ -64,26 +111,3 @@ def _opened(text: str) -> tuple[str, str]:
     subject = _SUBJECT.search(headers[0])
     rest = "".join(_ADDRESSED.findall(headers[0])) + text[headers.end() :]
     return subject[1].strip() if subject else "", rest
-
-
-def _text_of(html: str) -> str:
-    from selectolax.lexbor import LexborHTMLParser
-
-    tree = LexborHTMLParser(" ".join(html.split()))
-    tree.strip_tags(["head", "style", "script", "s", "del", "strike"])
-    for selector, before, after in (
-        ("blockquote", "\n\ue000", "\ue001\n"),
-        ("td, th", "", "\t"),
-        (_BLOCKS, "\ue002", "\ue002"),
-    ):
-        for node in tree.css(selector):
-            node.insert_before(before)
-            node.insert_after(after)
-    text = re.sub("[ \ue002]*\t[ \ue002]?\ue002?(?=[^\ue002 ])", "\t", tree.text())
-    lines, depth = [], 0
-    for line in re.split("[\n\ue002]", text):
-        depth += line.count("\ue000")
-        if words := line.strip(" \t\xa0\ue000\ue001"):
-            lines.append("> " * min(depth, 1) + words)
-        depth -= line.count("\ue001")
-    return "\n".join(lines)

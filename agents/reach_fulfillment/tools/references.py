@@ -6,7 +6,7 @@ from typing import Annotated
 from pydantic import Field
 
 from reach_agents import Task, ToolContext, tool
-from reach_fulfillment.messages import EarlierOrder, EarlierOrders
+from reach_fulfillment.messages import BY_SENDER, EarlierOrder, EarlierOrders
 from reach_fulfillment.tickets import progress_of, sale_of
 
 MOST_NAMES = 40
@@ -35,8 +35,11 @@ async def find(
         add(tasks, name)
     if sender and not found:
         recent = await ctx.tasks.list("order", limit=_RECENT)
-        add([task for task in recent if _email_of(task) == sender], "the same sender")
-    return EarlierOrders(orders=list(found.values())[:_MOST_FOUND])
+        # Of two mails that are read at once, only the later can be about the other.
+        older = recent[next((n for n, t in enumerate(recent) if t.id == ctx.task_id), 0) :]
+        add([task for task in older if sender in _emails_of(task)], BY_SENDER)
+    waiting_first = sorted(found.values(), key=lambda each: not each.is_waiting)
+    return EarlierOrders(orders=waiting_first[:_MOST_FOUND])
 
 
 async def _named(name: str, ctx: ToolContext) -> list[Task]:
@@ -49,6 +52,10 @@ async def _named(name: str, ctx: ToolContext) -> list[Task]:
     return [await ctx.tasks.get(parcel.parent_id) for parcel in parcels if parcel.parent_id]
 
 
-def _email_of(task: Task) -> str | None:
-    progress = progress_of(task)
-    return (progress.order.destination.email or "").lower() if progress else None
+def _emails_of(task: Task) -> list[object]:
+    """Who mailed it, which is known before it has been read, and whom it goes to."""
+    progress, mail = progress_of(task), task.data.get("mail")
+    if task.state == "closed" and not task.data.get("order"):  # a message that was no order
+        return []
+    recipient = (progress.order.destination.email or "").lower() if progress else None
+    return [recipient, mail.get("sender") if isinstance(mail, dict) else None]

@@ -219,3 +219,47 @@ async def test_a_settled_word_is_kept_as_an_alias_and_outlasts_an_import(shop):
     assert ordered(await shop.run("order", {"text": "3 pinnies to York"})) == {"APRON": 3}
     assert "pinnies" not in (await shop.command("shop", "aliases", "--forget", "Pinnies")).out
     assert "pinnies" in (await shop.question(await shop.run("order", text))).summary
+
+
+async def test_goods_sold_in_packs_are_asked_for_in_packs(shop):
+    await shop.add_product("NAP12", "Doilies 12 pack", London=50)
+    for text, first in [
+        ("24 doilies to Leeds", []),
+        ("24 serviettes to Leeds", ["NAP12"]),
+        ("24 serviettes to Leeds", ["Doilies 12 pack"]),
+    ]:
+        task = await shop.answer(await shop.run("order", {"text": text}), *first)
+        question = (await shop.question(task)).detail["question"]
+        assert "How many packs of 12" in question and "single items do you" not in question
+        assert "2) 2 packs, 24 items in all; 24) 24 packs, 288 items in all" in question
+        assert ordered(await shop.answer(task, "2")) == {"NAP12": 2}
+
+
+async def test_goods_named_beside_attached_lines_can_be_added_to_them(shop):
+    task = await shop.run("order", mailed("Please also send 2 plates") | to_leeds(PLATE=2))
+    lines = (await shop.answer(task, "add")).data["order"]["lines"]
+    assert sum(line["quantity"] for line in lines) == 4
+
+
+def sent_by(sender, subject, text="2 bowls to York"):
+    mail = {"id": "m@example.com", "sender": f"{sender}@example.com"}
+    return {"text": f"Subject: {subject}\n\n{text}", "mail": mail}
+
+
+@pytest.mark.parametrize(("who", "text"), [("cy", "a plate to York"), ("di", "2 mugs to York")])
+async def test_a_mail_that_may_revise_an_order_that_has_not_left_links_it(shop, who, text):
+    first = await shop.run("order", sent_by(who, "Order", text))
+    for subject in ["Re: Order", "Updated order", "Order for York", "修改订单"]:
+        task = await shop.run("order", sent_by(who, subject))
+        item = await shop.question(task)
+        assert [each["task_id"] for each in item.detail["context"]["orders"]] == [first.id]
+        assert (await shop.answer(task, "handled")).state == "closed"
+    task = await shop.run("order", sent_by(who, "Re: Order"))
+    assert ordered(await shop.answer(task, "new")) == {"BOWL": 2}
+    for subject in ["Order", "New order", "订单", ""]:
+        assert ordered(await shop.run("order", sent_by(who, subject))) == {"BOWL": 2}
+
+
+async def test_an_order_that_has_left_holds_up_no_later_mail(shop):
+    await shop.ship(sent_by("ed", "Order"))
+    assert ordered(await shop.run("order", sent_by("ed", "Re: Order"))) == {"BOWL": 2}

@@ -39,7 +39,7 @@ async def interview(given, *answers, home=("GB", "US")):
         ("Clun", ["UK"], "Clun, UK", "Clun", "GB"),
         ("our usual place", ["York"], "York", "York", "GB"),
         ("3 Elm Rd", ["York"], "3 Elm Rd, York", "York", "GB"),
-        ("3 Elm Rd", ["Heworth, York"], "3 Elm Rd, Heworth, York", "York", "GB"),
+        ("3 Elm Rd", ["Heworth, York", "ok"], "3 Elm Rd, Heworth, York", "York", "GB"),
         ("3 Elm Rd", ["Clun", "Clun, UK"], "3 Elm Rd, Clun, UK", "Clun", "GB"),
         ("3 Elm Rd", ["Woodstock", "VT"], "3 Elm Rd, Woodstock, VT", "Woodstock", "US"),
         ("3 Elm Rd, Clun", ["SY8 1AA"], "3 Elm Rd, Clun, SY8 1AA", "Clun", "GB"),
@@ -82,3 +82,25 @@ async def test_the_question_shows_the_address_and_the_recipient_is_kept(answer, 
     found, [question] = await interview(given, answer)
     assert "3 Elm Rd, Clun, SY8 1AA, US" in question
     assert (found.country, found.model_dump(include=set(IDA))) == (country, IDA)
+
+
+@pytest.mark.parametrize("given", [None, "3 Elm Rd"])
+@pytest.mark.parametrize(
+    "answer",
+    [
+        "Ask Jo, Leeds",
+        "Jo Knows, Leeds LS1 4AB",
+        "Ask The Manager, Leeds",
+        "Ring Jo after 5, Leeds",
+        "Ask Jo, 3 Mill Lane, Leeds",
+    ],
+)
+async def test_words_that_are_no_street_do_not_become_one_unasked(given, answer):
+    with pytest.raises(Unanswered):
+        await interview(given, answer)
+
+
+async def test_a_house_with_only_a_name_takes_one_click():
+    found, questions = await interview(None, "Dunroamin, Leeds", "ok")
+    assert (found.street, found.town) == ("Dunroamin", "Leeds")
+    assert '"Dunroamin"' in questions[1]

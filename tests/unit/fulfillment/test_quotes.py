@@ -46,3 +46,35 @@ def test_a_claim_must_match_and_cover_the_words_that_it_quotes(text, findings, e
 def test_a_model_neither_replaces_an_address_nor_picks_between_rivals():
     assert not passes(STREET, {"address": STREET}, destination="York")
     assert not passes(STREET, {"address": STREET}, "unclear_destination")
+
+
+RANGE = Catalog(
+    [
+        Product("KETTLE", "Kettle"),
+        Product("CAN6", "Beeswax candles (pack of 6)"),
+        Product("MUG-B", "Blue mug"),
+        Product("TEE-S", "T-shirt - Black / S"),
+        Product("TEE-M", "T-shirt - Black / M"),
+    ]
+)
+
+
+@pytest.mark.parametrize(
+    ("quote", "sku", "expected"),
+    [
+        ("2 urns", "KETTLE", True),
+        ("2 cups", "MUG-B", True),
+        ("6 tapers", "CAN6", False),
+        ("2 green cups", "MUG-B", False),
+        ("2 XL jerseys", "TEE-S", False),
+        ("2 steel urns", "KETTLE", False),
+        ("2 500ml urns", "KETTLE", False),
+        ("2 jerseys", "TEE-S", False),
+    ],
+)
+def test_another_name_passes_only_if_pack_colour_and_size_are_beyond_doubt(quote, sku, expected):
+    quantity = int(quote[0])
+    draft = Draft(doubts=[Doubt(text=quote, reason="unknown_item", quantity=quantity)])
+    reading = Reading(items=[{"quote": quote, "sku": sku, "quantity": quantity}])
+    [found] = check(reading, draft, RANGE, MONDAY, ["GB"])
+    assert (found.checks_out and found.kinds == {"products"}) == expected

@@ -33,9 +33,9 @@ def with_sheet(rows, name="order.csv"):
     return letter(text="Order attached.", files=[(name, "application/octet-stream", content)])
 
 
-def workbook(cells):
+def workbook(cells, tab=None):
     with xlsxwriter.Workbook(file := io.BytesIO(), {"in_memory": True}) as book:
-        sheet = book.add_worksheet()
+        sheet = book.add_worksheet(tab)
         for place, row in cells.items():
             sheet.write_row(place, row)
     return file.getvalue()
