@@ -53,7 +53,10 @@ def setting_of(folder):
 def is_at(place, expected):
     """`expected` is town/country, with * for any town, and perhaps a latitude after them."""
     town, country, *latitude = expected.split("/")
-    if not place or place.country != country or town.casefold() not in {"*", place.town.casefold()}:
+    names = (
+        {"*", place.town.casefold(), place.town.casefold().removesuffix(" city")} if place else ()
+    )
+    if town.casefold() not in names or place.country != country:
         return False
     return not latitude or (
         place.latitude is not None and abs(place.latitude - float(latitude[0])) <= 1

@@ -8,6 +8,7 @@ from .names import spelling
 
 FAR_LARGER = 3
 SIZEABLE = 40_000  # Perth in Scotland is; Paris in Texas is not
+WELL_KNOWN = 15_000
 WORLD_CITY = 1_000_000
 # A smaller place may be a word or a first name that only happens to be on the map: Home, Keith.
 LEAST_ALONE = 10_000
@@ -38,7 +39,16 @@ def obvious(towns: Sequence[Town], home: Collection[str], *, has_street: bool) -
     abroad = (town for town in towns if town not in near and town.population >= LARGE_CITY)
     if any(_weight(town) >= FAR_LARGER * max(map(_weight, near)) for town in abroad):
         return None
-    return foremost(near)
+    town = foremost(near)
+    return None if town and _has_a_twin(town, near) else town
+
+
+def _has_a_twin(town: Town, towns: Sequence[Town]) -> bool:
+    """Where addresses carry no state, every clerk knows both Bangors, though one is larger."""
+    if town.population >= WORLD_CITY / 2 or post(town.country).needs_region:
+        return False
+    twins = [t for t in towns if (t.country, t.name) == (town.country, town.name) and t != town]
+    return any(twin.population >= WELL_KNOWN for twin in twins)
 
 
 def foremost(towns: Sequence[Town]) -> Town | None:

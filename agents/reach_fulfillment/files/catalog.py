@@ -9,7 +9,7 @@ from .shop import read_shop
 from .tables import refuse_if_any
 
 # Reading orders needs none of these, so a fault in them should not stop it.
-_IGNORED = {"price": "", "weight": "", "available": "", "change": ""}
+_IGNORED = {"weight": "", "available": "", "change": ""}
 
 
 def read_catalog(path: Path) -> list[Product]:
@@ -19,7 +19,8 @@ def read_catalog(path: Path) -> list[Product]:
     for row in rows:
         names.setdefault(row.sku, []).extend(filter(None, [row.name, *(row.aliases or ())]))
     refuse_if_any([f"{row.where}: {row.sku!r} needs a name" for row in rows if not names[row.sku]])
-    return [Product(sku, name, aliases) for sku, (name, *aliases) in names.items()]
+    prices = {row.sku: row.price for row in rows if row.price}
+    return [Product(sku, name, aliases, prices.get(sku)) for sku, (name, *aliases) in names.items()]
 
 
 def read_home(path: Path) -> list[str]:

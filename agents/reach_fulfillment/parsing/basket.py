@@ -35,12 +35,19 @@ class Basket:
 
     by_sku: dict[str, list[Item]] = field(default_factory=dict)
     doubts: list[Doubt] = field(default_factory=list)
+    unread: list[tuple[int, int]] = field(default_factory=list)
     focus: Item | None = None
     doubted: Doubt | None = None
 
     @property
     def size(self) -> int:
         return sum(line.quantity for lines in self.by_sku.values() for line in lines)
+
+    @property
+    def items(self) -> list[Item]:
+        """In the order of the text."""
+        found = (item for items in self.by_sku.values() for item in items)
+        return sorted(found, key=lambda item: item.mention.start)
 
     def add(self, line: Item) -> None:
         self.by_sku.setdefault(line.sku, []).append(line)

@@ -5,6 +5,7 @@ from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
+from decimal import Decimal
 from sys import intern
 from typing import NamedTuple
 
@@ -28,6 +29,7 @@ class Product:
     sku: str
     name: str
     aliases: list[str] = field(default_factory=list)
+    price: Decimal | None = None
 
     @property
     def names(self) -> list[str]:

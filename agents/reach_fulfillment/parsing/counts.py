@@ -78,6 +78,7 @@ def _is_unit(window: list[Token], position: int, after: int) -> bool:
     return (
         window[position].is_han
         or leads_to_of(window, after)
+        or (window[position].is_plural and after == len(window))  # a product's name follows
         or window[position].key in {"piece", "pc", "pcs", "unit", "ea", "off"}
         or window[position].word in (PACKS | _PAIRS | _BULK)
     )

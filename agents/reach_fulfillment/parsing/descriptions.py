@@ -24,6 +24,7 @@ from .options import kind_of
 from .tokens import Token
 
 MOST_VARIANTS = 200
+CONTAINERS = frozenset({"bag", "bottle", "jar", "tin", "tub", "tube", "can", "pack", "box", "装"})
 _GLUE = LINKS | LABELS | frozenset("-/()\"':")
 
 
@@ -128,7 +129,7 @@ def _identifies(keys: frozenset[str], name: Name, catalog: Catalog) -> bool:
     if name.noun >= "\u3400":
         return set(base[-2:]) <= keys and (len(base) > 1 or not left_out)
     # Without its pack size, "24 pencils" may be 24 packs or two.
-    if any(key[0].isdecimal() for key in left_out[:1] if key == name.keys[0]):
+    if any(key[0].isdecimal() and len(key) < 4 for key in left_out[:1] if key == name.keys[0]):
         return False
     if {"set", "pack", "box"} & set(left_out):
         return False
@@ -183,6 +184,8 @@ def _continues(tokens: list[Token], position: int, start: int) -> bool:
 def _is_glue(tokens: list[Token], position: int, catalog: Catalog) -> bool:
     if tokens[position].word == "a":  # "in a size 8"
         return tokens[position - 1].word == "in"
+    if tokens[position].word == "on":  # "the album on vinyl"
+        return any(catalog.knows(token.key) for token in tokens[position + 1 : position + 2])
     if tokens[position].word != ",":
         return tokens[position].key in _GLUE
     # "Mug, blue" is one thing, and "mug, blue teapot" two.
@@ -203,18 +206,7 @@ def _is_glue(tokens: list[Token], position: int, catalog: Catalog) -> bool:
 def _is_container(tokens: list[Token], position: int) -> bool:
     """The "bags" of "2kg bags of oats" are the product itself."""
     is_measured = kind_of(tokens[position - 1].key) in {"measure", "pack"}
-    return is_measured and tokens[position].key in {
-        "bag",
-        "bottle",
-        "jar",
-        "tin",
-        "tub",
-        "tube",
-        "can",
-        "pack",
-        "box",
-        "装",
-    }
+    return is_measured and tokens[position].key in CONTAINERS
 
 
 def _follows_a_count(tokens: list[Token], position: int) -> bool:

@@ -31,12 +31,12 @@ _CUE = re.compile(
     rf"|^(?={HOUSE})|-> ?",
     re.M,
 )
-_SITES = "office|store|shop|branch|warehouse|site|depot|cafe|showroom|studio|location|hq|address"
+_SITES = "office|store|shop|branch|warehouse|site|depot|cafe|showroom|studio|location|hq|address|stall|stand|kiosk|team|unit|factory|workshop|clinic|salon|gym|venue|campus|school|hotel|restaurant|bar|pub|kitchen|outlet|premises|yard|lab|house|flat|home"
 _SITE = re.compile(rf" (?:{_SITES})\b")
 _PREMISES = re.compile(
     r"(?:me|us|(?:my|our|the)(?: (?:new|main|head|second|other))? "
     rf"(?:{_SITES}|home|house|school|club|clubhouse|hotel|restaurant|flat|kitchen|premises|cent"
-    rf"(?:re|er)))(?: in | at |[,:]\s)|(?:my|our|the(?= \w+ (?:{_SITES})\b)) (?:new )?"
+    rf"(?:re|er)))(?: in | at |[,:]\s)|(?:my|our|the)(?: [a-z-]{{2,15}}){{1,2}}(?: at |[,:]\s)(?={HOUSE})|(?:my|our|the(?= \w+ (?:{_SITES})\b)) (?:new )?"
 )
 _RECIPIENT = re.compile(
     r"\b(?:attn|attention|fao|c/o|for the attention of|recipient|(?<![^\n])"
@@ -53,8 +53,8 @@ _NEAR = frozenset({"in ", "at "})
 _NEGATED = re.compile(r"(?:\bnot|n't (?:send|ship)(?: it| them)?|instead of|不要|不是|别|不) ?$")
 _LONE_NAME = re.compile(
     rf"(?:^|[,.;{MARKS}]s? ?|\bship |(?<=[\x01s]) )([a-z]{{4,15}}"
-    rf"(?: (?!please|thanks)[a-z]{{4,15}})?|[{HAN}]{{2,4}})"
-    r"(?= ?(?:pls|please|thanks|[,.:;\x04-\x11]|$))",
+    rf"(?: (?!please|thanks|delivery)[a-z]{{4,15}})?|[{HAN}]{{2,4}})"
+    r"(?= ?(?:pls|please|thanks|delivery\b|[,.:;\x04-\x11]|$))",
     re.M,
 )
 _PART_START = re.compile(
@@ -80,7 +80,9 @@ def mark_places(page: Page, signature: list[Span]) -> list[Cued]:
         if postal:
             page.cover([below.span()], Mark.PLACE)
             return [*found, Cued(below.start(), signature[0][0], postal[-1][1])]
-    page.cover((each.span() for each in _ABOVE.finditer(unread) if found), " ")
+    if found and (above := _ABOVE.search(unread)):
+        found = [each for each in found if not above.start() <= each.start <= above.end()]
+        page.cover([above.span()], " ")
     near = [each for each in found if unread[each.cue : each.start] in _NEAR]
     page.cover(((each.cue, max(each.end, each.tail)) for each in found), Mark.PLACE)
     page.cover(((each.cue, each.end) for each in near), Mark.NEARBY)
@@ -111,7 +113,11 @@ def choose_destination(page: Page, places: list[Cued]) -> tuple[str | None, list
 
 
 def _written(page: Page, place: Cued) -> str:
-    return re.sub(r",? ?\n\s*", ", ", page.text[place.start : place.end].strip())
+    """On one line, and with the street before the town."""
+    written = re.sub(r",? ?\n\s*", ", ", page.text[place.start : place.end].strip())
+    town, _, street = written.partition(", ")
+    is_reversed = re.fullmatch(HOUSE, street.lower()) and POSTCODE.search(town.lower())
+    return f"{street}, {town}" if is_reversed else written
 
 
 def _one_address(written: list[str]) -> str | None:

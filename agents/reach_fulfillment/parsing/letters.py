@@ -4,9 +4,10 @@ import re
 from collections.abc import Iterator
 
 from .counts import read_count
+from .numerals import SMALL_NUMBERS
 from .page import NAMED, Mark, Page, Span
 from .remarks import WORDS
-from .signatures import is_a_name
+from .signatures import is_a_formula, is_a_name
 from .tokens import HAN, tokenize
 
 _GREETING = re.compile(
@@ -15,6 +16,7 @@ _GREETING = re.compile(
     rf"|[{HAN}]{{0,5}}(?:您好|你好|经理|先生|女士|老师|总)[,!:])",
     re.M,
 )
+_SALUTATION = re.compile(r"\s*[a-z']+(?: [a-z']+){0,2},(?= *\n\n)")
 _COUNTED = WORDS["people"] | WORDS["premises"]
 _HEADCOUNT = re.compile(
     r"(?:\b(?:we have|we've got|we have got|there are|we are|we're|for(?: each of| all)?"
@@ -32,6 +34,14 @@ _POSTSCRIPT = re.compile(r"(?<![\w.])p\.(?:p\.)?s\b[.:]{0,2}")
 _IDLE_MARKS = re.compile(
     r"(?:(?<=\d ea)|(?<=\d nos)|(?<=\d pcs)|(?<=\d doz))\.(?= )|(?<=\bno)\.(?= ?\d)|"
     r"(?<=by: [a-z])\.|\.{4,}|~+(?! ?\d)|[🙂😊😀😃😁🙏👍❤☺☕🎉\ufe0f]|:\)"
+)
+_NUMBER = rf"(?:\d{{1,4}}|{'|'.join(SMALL_NUMBERS)})"
+# Speech stumbles: "a a mocha", "one, no sorry, two teas".
+_FALSE_START = re.compile(
+    r"\b(a|an|the|with|and|i|of|to) (?=\1\b)"
+    rf"|(?<![\w.:/-]){_NUMBER}(?:[ ,.-]{{1,4}}(?:no|oh|er|um|uh))*[ ,.-]{{1,4}}"
+    r"(?:(?:sorry|wait|actually|i mean|make (?:that|it)|no(?=,))[ ,.-]{1,4}){1,3}"
+    rf"(?={_NUMBER} (?:x ?)?[a-z{NAMED}])"
 )
 _NO_COUNT = rf"(?!\d| ?x? ?{NAMED})"
 _LINK = r"(?<![\w.+-])[\w.+-]{1,64}@[\w-]{1,63}\.[\w.]{2,40}|\b(?:https?://|www\.)\S+"
@@ -81,8 +91,11 @@ _BULLET = re.compile(r"^[ \t]*[-*+]", re.M)
 def strike_formalities(page: Page) -> None:
     greetings = [m for m in _GREETING.finditer(page.unread) if is_a_name(m["name"] or "")]
     page.cover((greeting.span() for greeting in greetings), " ")
+    if (opening := _SALUTATION.match(page.unread)) and is_a_formula(opening[0]):
+        page.cover([opening.span()], " ")
     page.strike(_POSTSCRIPT, " ")
     page.strike(_IDLE_MARKS, " ")
+    page.cover(_false_starts(page), " ")
     page.strike(_CONTACT, Mark.REF)
     page.strike(_REFERENCE, Mark.REF)
     page.strike(_PRICE, Mark.PRICE)
@@ -111,6 +124,16 @@ def strike_headcount(page: Page) -> int | None:
         return None
     page.cover([found[0].span()], " ")
     return count.value
+
+
+def _false_starts(page: Page) -> Iterator[Span]:
+    """A number straight after goods is theirs, and what follows it is another line."""
+    for found in page.find(_FALSE_START):
+        before = page.unread[max(found.start() - 12, 0) : found.start()]
+        if found[1] or re.search(
+            r"(?:^|\b(?:send|get|have|need|like|want|and|me|us|please|um|uh) )$", before
+        ):
+            yield found.span()
 
 
 def _list_markers(unread: str) -> Iterator[Span]:

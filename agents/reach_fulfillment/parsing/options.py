@@ -52,7 +52,7 @@ _RULES: list[_Rule] = [
     ),
     (
         rf"{_CONTAINER}(?:e?s)? of (\d{{1,4}})|(\d{{1,4}})(?:-?(?:pack|pk)s?| pack(?! of))"
-        rf"|(\d{{1,4}}) ?(?:per|/|to a|in each) ?{_CONTAINER}"
+        rf"|(\d{{1,4}})(?: [a-z]{{3,9}}s)? ?(?:per|/|to a|in each) ?{_CONTAINER}"
         rf"|每[箱盒包袋] ?(\d{{1,4}}) ?[个只件支条瓶本]?"
         r"|(\d{1,4})[个只件支条瓶本](?:装|[/一每][箱盒包袋])",
         _named("pack{}"),
@@ -61,6 +61,8 @@ _RULES: list[_Rule] = [
         rf"(\d{{1,5}}(?:\.\d{{1,3}})?) ?({'|'.join(sorted(UNIT_SIZES, key=len, reverse=True))})s?",
         _measure,
     ),
+    (r"(\d{1,3})(?:m| ?met(?:re|er)s?)", _named("mm{}000")),
+    (r"((?!x)[a-z]{1,2}\d{1,4})", _named("code-{}")),  # A4, GU10
     *(
         (rf"{_LABEL}(?:{forms})(?: ?[码号]| size[d]?)?", _named(size))
         for size, forms in _SIZES.items()
@@ -78,7 +80,7 @@ _PATTERNS = [
     for pattern, keys in _RULES
 ]
 _ANY = re.compile("|".join(pattern.pattern for pattern, _ in _PATTERNS))
-_KIND = re.compile(r"(waist|leg|age|size|pack|ml|g|mm|oz|xl)[\d.]+")
+_KIND = re.compile(r"(waist|leg|age|size|pack|ml|g|mm|oz|xl|code(?=-))(?:-[a-z]+)?[\d.]+")
 _KINDS = {
     "age": "size",
     "xl": "size",
@@ -126,7 +128,7 @@ def _options_at(
         if found := pattern.match(folded, token.start):
             keys = keys_of(found)
             # "2 L" is two large, and "2kg" a quantity, unless something comes in that measure.
-            numeric = kind_of(keys[0]) in {"measure", "waist", "leg"}
+            numeric = kind_of(keys[0]) in {"measure", "waist", "leg", "code"}
             if not (sold and numeric) or all(map(sold, keys)):
                 yield [Token(key, key, *found.span()) for key in keys]
 

@@ -8,6 +8,7 @@ from reach_fulfillment.addresses.countries import country_name
 from reach_fulfillment.addresses.places import find_place
 from reach_fulfillment.orders import Destination
 
+from .background import out_of_place, restore_topic
 from .basket import LONGEST_QUOTE, Basket
 from .catalog import Catalog
 from .clauses import requests_in
@@ -21,6 +22,7 @@ from .mentions import Mention, full_mentions
 from .options import with_options
 from .page import NAMED, Mark, Page
 from .phrases import phrases_of
+from .prices import disputed_prices
 from .questions import question_for
 from .reader import fill_basket
 from .remarks import Remark, find_remarks, is_bygone
@@ -97,6 +99,18 @@ def _read_with_subject(mail: Mail, catalog: Catalog, now: datetime) -> ParsedOrd
 
 
 def _read(text: str, catalog: Catalog, now: datetime) -> ParsedOrder:
+    """Grammar alone sets a clause aside only where it cannot be read as a part of the order."""
+    order = _read_once(text, catalog, now, by_grammar=False)
+    if not order.doubts:
+        return order
+    return min(
+        order,
+        _read_once(text, catalog, now, by_grammar=True),
+        key=lambda o: (not o.lines, len(o.doubts)),
+    )
+
+
+def _read_once(text: str, catalog: Catalog, now: datetime, *, by_grammar: bool) -> ParsedOrder:
     # Names are found first, so that their numbers and words are not taken for anything else.
     page = Page(without_tables(text))
     named = _named_products(page, catalog)
@@ -108,7 +122,7 @@ def _read(text: str, catalog: Catalog, now: datetime) -> ParsedOrder:
     places = mark_places(page, strike_signature(page))
 
     # A date or a place that belongs to a remark is no deadline or destination.
-    remarks = find_remarks(page, catalog)
+    remarks = find_remarks(page, catalog, by_grammar=by_grammar)
     occasions = _occasions(page, dates, remarks)
     page.cover((remark.start, remark.end) for remark in remarks)
     deadline, date_doubts = choose_deadline(page, dates, occasions, now.date())
@@ -116,10 +130,13 @@ def _read(text: str, catalog: Catalog, now: datetime) -> ParsedOrder:
 
     strike_names(page)
     basket = _read_items(page, named, catalog, people)
-    lines = basket.order_lines(page.text)
-    for remark in remarks:
-        if remark.kind == "shortage" and not _is_restocked(page, remark, basket):
-            basket.doubt(page.quote(remark.start, remark.end), "unread")
+    if not basket.by_sku and restore_topic(page, remarks, catalog):
+        basket = _read_items(page, named, catalog, people)
+    lines, items = basket.order_lines(page.text), basket.items
+    basket.unread += out_of_place(page, remarks, items, catalog)
+    basket.unread += disputed_prices(page, items)
+    for span in page.whole_clauses(basket.unread, [item.mention.start for item in items]):
+        basket.doubt(page.quote(*span), "unread")
     if not lines and all(doubt.reason == "unread" for doubt in basket.doubts):
         basket.doubt(page.text, "not_an_order")
     notes = [
@@ -146,7 +163,7 @@ def _occasions(page: Page, dates: list[Dated], remarks: list[Remark]) -> list[Da
     told = {
         at
         for each in remarks
-        if each.kind in {"talk", "reason", "heading"} and not is_bygone(each)
+        if each.kind in {"talk", "wish", "reason", "heading", "background"} and not is_bygone(each)
         for at in range(each.start, each.end)
     }
     return [
@@ -168,14 +185,8 @@ def _read_items(page: Page, named: list[Mention], catalog: Catalog, people: int 
     requests, others = requests_in(symbols)
     sentences = complete([phrases_of(request) for request in requests], catalog)
     basket = fill_basket(sentences, page.text, catalog, people)
-    for span in others:
-        basket.doubt(page.quote(*page.clause_from(*span)), "unread")
+    basket.unread += others
     return basket
-
-
-def _is_restocked(page: Page, remark: Remark, basket: Basket) -> bool:
-    said = {token.key for token in tokenize(page.folded[remark.start : remark.end])}
-    return any(said & lines[0].mention.product.keys for lines in basket.by_sku.values())
 
 
 def _is_about_an_order(order: ParsedOrder, mail: Mail) -> bool:

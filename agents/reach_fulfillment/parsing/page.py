@@ -1,6 +1,7 @@
 """A message from which details are struck out as they are understood."""
 
 import re
+from bisect import bisect_left
 from collections.abc import Iterable
 from enum import StrEnum
 
@@ -29,7 +30,8 @@ class Mark(StrEnum):
 STRUCK, NAMED = Mark.STRUCK.value, Mark.GOODS.value
 MARKS = "".join(Mark)
 _DETAIL = re.compile(f"[{MARKS.replace(NAMED, '')}]+")
-_TRAILING = re.compile(f"(?: ?[{MARKS[2:]}]+)+")
+_BREAK = re.compile(r"[,;!?\n()]|\.(?!\w)| - ")
+_REACH = 60
 # Most of a long order is lines like "12 x NAME", in which there is nothing to look for.
 _LIST_LINE = rf"[-* \t]*+\d{{0,4}}[ x\t]*+{NAMED}++[ x:,\t]*+\d{{0,4}}[ ,.;)\t]*+$"
 _PROSE = re.compile(rf"(?:^(?!{_LIST_LINE}).*\n?)+", re.M)
@@ -40,7 +42,7 @@ class Page:
 
     def __init__(self, text: str) -> None:
         self.text = text
-        self.folded = self.unread = fold(text)
+        self.folded = self.unread = self._named = fold(text)
         self._prose = [(0, len(text))]
 
     def cover(self, spans: Iterable[Span], mark: str = STRUCK) -> None:
@@ -52,7 +54,11 @@ class Page:
 
     def cover_names(self, spans: Iterable[Span]) -> None:
         self.cover(spans, NAMED)
+        self._named = self.unread
         self._prose = [found.span() for found in _PROSE.finditer(self.unread)]
+
+    def uncover(self, start: int, end: int) -> None:
+        self.unread = self.unread[:start] + self._named[start:end] + self.unread[end:]
 
     def find(self, pattern: re.Pattern[str]) -> list[re.Match[str]]:
         return [found for span in self._prose for found in pattern.finditer(self.unread, *span)]
@@ -69,10 +75,23 @@ class Page:
     def quote(self, start: int, end: int) -> str:
         return " ".join(self.text[start:end].split()).strip(" ,;:-，")
 
-    def clause_from(self, start: int, end: int) -> Span:
-        """These words with the dates and such that follow them: "hold until | Friday"."""
-        rest = _TRAILING.match(self.unread, end)
-        return start, rest.end() if rest else end
+    def whole_clauses(self, spans: Iterable[Span], understood: list[int]) -> list[Span]:
+        """Each span grown to the marks around it, but over nothing `understood`, and merged."""
+        clauses: list[Span] = []
+        for start, end in sorted(spans):
+            reach = max(start - _REACH, 0)
+            first = start - len(_BREAK.split(self.folded[reach:start])[-1])
+            last = end + len(_BREAK.split(self.folded[end : end + _REACH])[0])
+            if bisect_left(understood, first) == bisect_left(understood, start) and (
+                first > reach or not reach
+            ):
+                start = first
+            if bisect_left(understood, end) == bisect_left(understood, last):
+                end = last
+            if clauses and not self.folded[clauses[-1][1] : start].strip(" ,"):
+                start, end = clauses[-1][0], max(clauses.pop()[1], end)
+            clauses.append((start, end))
+        return clauses
 
     def remainder(self) -> str:
         """The products and whatever is still unread; each detail is left as one mark."""

@@ -27,6 +27,9 @@ _PART = re.compile(
 )
 POSTCODE = re.compile(r"\b(?:[a-z]{1,2}\d[a-z\d]? ?\d[a-z]{2}|[a-z]\d[a-z] ?\d[a-z]\d)\b")
 _GAP = re.compile(r" ?(?:,\n?|\n)")
+# Above a street, "Hartley & Moss" is a firm, though both are towns.
+_FIRM = re.compile(r"(?:[A-Z][\w']+ ){1,2}(?:&|and)(?: [A-Z][\w']+){1,3}")
+_BEFORE_A_STREET = re.compile(rf"[,\n ]{{1,3}}{HOUSE}")
 MOST_PARTS = 9
 # The small words of names and addresses: "Stoke on Trent", "c/o", "Smith and Sons".
 _INSIDE = re.compile(r"on|upon|under|the|of|and|&|de|la|le|du|der|am|an|in|by|c/o|attn:?|fao|co")
@@ -59,6 +62,7 @@ def address_end(text: str, unread: str, start: int, *, labelled: bool) -> int | 
         is_street = bool(
             _ADDRESS_PART.search(part)
             or ((labelled or end) and _CONTINENTAL.search(part) and not written.islower())
+            or re.match(r"\d{1,4},? (?:rue|via|calle|avenida) ", part)
         )
         is_region = bool(end and (re.fullmatch("[A-Z]{2}", written) or _REGION.fullmatch(part)))
         is_village = wants_a_town and len(part.split()) <= 2 and "\n" not in unread[end:first]
@@ -79,7 +83,10 @@ def parts_from(text: str, unread: str, position: int) -> Iterator[Span]:
         if not part:
             return
         start, end = part.span(1)
-        if not (length := _length_of(text[start:end], part[1], unread.startswith(NAMED, end))):
+        length = _length_of(text[start:end], part[1], unread.startswith(NAMED, end))
+        if _FIRM.fullmatch(text, start, end) and _BEFORE_A_STREET.match(unread, end):
+            length = end - start
+        if not length:
             return
         yield start, start + length
         if not (gap := _GAP.match(unread, start + length)):

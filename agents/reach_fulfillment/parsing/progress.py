@@ -90,5 +90,9 @@ class Progress:
         count = phrase.count if reason != "unclear_quantity" else None
         quantity = count.value if count and not (count.pack or count.pairs) else None
         start, end = extent(phrase.tokens or tokens_of(phrase.cues))
-        self.basket.doubt(self.text[start:end], reason, quantity, skus)
+        if reason == "unread":
+            self.basket.unread.append((start, end))
+            self.basket.focus = self.basket.doubted = None
+        else:
+            self.basket.doubt(self.text[start:end], reason, quantity, skus)
         self.stance = replace(self.stance, edit=None)

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from .catalog import Catalog, words_of
 from .counts import LARGEST_QUANTITY, Count
+from .lexicon import PACKS
 from .mentions import Mention
 from .options import UNIT_SIZES, kind_of, pack_size
 from .phrases import Phrase
@@ -15,11 +16,19 @@ _PACKETS = frozenset(
     {"pack", "packet", "pk", "pks", "pkt", "set", "box", "bag", "sack", "包", "套", "盒", "袋"}
 )
 _CASES = frozenset({"case", "cs", "carton", "ctn", "箱"})
+# What is sold one of these at a time, though its name may not say so.
+_SOLD_BY = {
+    "roll": {"tape", "film", "foil", "ribbon", "wrap", "wallpaper", "twine"},
+    "ream": {"paper"},
+}
 
 
 def in_its_packing(phrase: Phrase, mention: Mention, catalog: Catalog) -> Mention:
     """The product that the unit picks: "2 cases of candles", "2kg of beans"."""
     unit = stem(phrase.count.pack) if phrase.count and phrase.count.pack else None
+    if unit and unit not in UNIT_SIZES and len(mention.skus) > 1:
+        names = [name for name in mention.names if _packing(name.text) == unit]
+        return replace(mention, names=names or mention.names)
     if unit in UNIT_SIZES:
         names = [name for name in mention.names if unit in _units(name.text)]
         return replace(mention, names=names or mention.names)
@@ -39,6 +48,11 @@ def in_its_packing(phrase: Phrase, mention: Mention, catalog: Catalog) -> Mentio
             ):
                 return replace(mention, names=[name])
     return mention
+
+
+def _packing(name: str) -> str | None:
+    """The outermost: "box" in "Paper, box of 5 reams"."""
+    return next((word.key for word in words_of(name) if word.word in PACKS), None)
 
 
 def _units(name: str) -> set[str]:
@@ -109,6 +123,8 @@ def _per_pack(unit: str, keys: set[str], mention: Mention) -> float:
     written = {word.key for word in mention.product.words}
     if unit in written:
         return 1
+    if written & _SOLD_BY.get(unit, set()) and "pack" not in map(kind_of, keys):
+        return float(written.isdisjoint(_PACKETS | _CASES))
     if unit in _CASES:
         return float(bool(written & _CASES))
     is_packet = measures or written & _PACKETS or "pack" in map(kind_of, keys)

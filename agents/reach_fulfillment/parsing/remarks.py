@@ -1,8 +1,8 @@
-"""Clauses that are shown to change nothing that ships: by a known shape, or by everyday words."""
+"""Clauses that are shown to change nothing that ships: by their shape, words or grammar."""
 
 import re
-from collections.abc import Iterator
-from functools import cache
+from collections.abc import Callable, Iterator
+from functools import cache, partial
 from itertools import dropwhile, pairwise
 from typing import NamedTuple
 
@@ -10,9 +10,10 @@ from .catalog import Catalog
 from .lexicon import STYLES, expand, is_grammar, load
 from .numerals import SMALL_NUMBERS
 from .page import Mark, Page, Span
+from .statements import is_a_note, is_a_wish, is_background, is_reason
 from .tokens import HAN, stem
 
-MOST_CLAUSES = 5
+MOST_CLAUSES = 6
 LONGEST_REMARK = 40
 
 _SOURCE = load("remarks.toml")
@@ -22,11 +23,13 @@ EVERYDAY = _NOUNS | WORDS["qualities"] | WORDS["everyday"]
 ORDER_WORDS = WORDS["trade"]
 _TALK = EVERYDAY | {"NAME", "NOUN", "NEARBY", "DATE", "WEEK"}
 _PRAISE = (_TALK | WORDS["praise"] | WORDS["bygones"] | {"GOODS"}) - {"a", "an", "for"}
+_CLERICAL = WORDS["papers"] | WORDS["clerical"] | {"REF"}
+_ADDRESSEE = re.compile(r"(?:(?<=to)|(?<=of)|(?<=cc))(?: NAME)+")
 _SENTENCE = re.compile(r"(?:[^.!?\n\"]|\.(?=[a-z\d])|\"[^\"\n]{1,200}\"|\")+")
 _CLAUSE_START = re.compile(
     r"[,;:()]| -+ |(?<!\w)(?="
     r"(?:and|but|so|as|because|since|for|with|please|thanks|thank you|who|which"
-    r"|just|if|would|c(?:an|ould) (?:you|u|i|we)|(?:i|we)(?:'d| need| want))\b)"
+    r"|just|if|(?<!we )(?<!i )would|c(?:an|ould) (?:you|u|i|we)|(?:i|we)(?:'d| need| want))\b)"
 )
 _DELIVERY = re.compile(f"{Mark.PLACE}+|{Mark.DUE}+")
 _WORD = re.compile(
@@ -43,7 +46,8 @@ _SUBJECT = re.compile(
     r"|trust|wishing|happy|merry|thanks|many thanks|thank|have an?|enjoy|looking forward|loved?"
     r"|lovely|great|really|glad|busy|big fans?|just opened)\b)"
 )
-_PAST = re.compile(r"met|spoke|saw|was|had|sold|went|came|took|opened|retired|visited|started")
+_PAST = re.compile(r"met|spoke|saw|was|had|sold|went|came|took|[a-z]{3,}ed")
+_PRESENT = frozenset({"is", "are", "have", "has", "weve", "ive", "im", "its", "were"})
 _IN_ERROR = {"if", "received", "error"}
 _SAFE_PHRASES = re.compile(
     r"\b(?:a (?:big |huge |real )?(?=hit|treat)|(?<=thanks )for |(?<=sold )out |(?<=cleaned )"
@@ -58,28 +62,64 @@ class Remark(NamedTuple):
     words: list[str]
 
 
-def find_remarks(page: Page, catalog: Catalog) -> list[Remark]:
+class _Clause(NamedTuple):
+    span: Span
+    outline: list[str]  # with NOUN and NAME for unknown words
+    words: list[str]
+
+
+def find_remarks(page: Page, catalog: Catalog, *, by_grammar: bool) -> list[Remark]:
     """The longest runs of clauses, within a sentence, that are harmless as a whole."""
-    found = []
+    found, has_begun = [], False
     for sentence in page.find(_SENTENCE):
-        clauses = [(span, words) for span in _clauses(page, *sentence.span())
-                   if (words := outline(page, span, catalog))]  # fmt: skip
-        whole = [word for _, words in clauses for word in words]
         if _is_small_print(page.folded[slice(*sentence.span())]):
-            found.append(Remark("courtesy", *sentence.span(), whole))
+            found.append(Remark("courtesy", *sentence.span(), []))
             continue
-        first = 0
-        while first < len(clauses):
-            for last in range(min(first + MOST_CLAUSES, len(clauses)), first, -1):
-                words = [word for _, each in clauses[first:last] for word in each]
-                # "And for the kids" breaks off before saying what they should have.
-                is_cut_short = first and clauses[first - 1][1] == ["and"] and words[0] == "for"
-                if not is_cut_short and (kind := _kind_of(words)):
-                    found.append(Remark(kind, clauses[first][0][0], clauses[last - 1][0][1], words))
-                    first = last - 1
-                    break
-            first += 1
+        spans = _clauses(page, *sentence.span())
+        clauses = [clause for span in spans if (clause := _read(page, span, catalog)).words]
+        known = list(_runs(clauses, _known_kind))
+        taken = {at for _, run in known for at in run}
+        is_lead_in = not (has_begun or page.unread.startswith("?", sentence.end()))
+        told = (
+            list(_runs(clauses, partial(_told_kind, is_lead_in=is_lead_in))) if by_grammar else []
+        )
+        rest = set(range(len(clauses))).difference(taken, *(run for _, run in told))
+        has_begun |= any("GOODS" in clauses[at].words for at in rest)
+        for kind, run in [*known, *(each for each in told if not taken.issuperset(each[1]))]:
+            words = [word for at in run for word in clauses[at].outline]
+            found.append(Remark(kind, clauses[run[0]].span[0], clauses[run[-1]].span[1], words))
     return found
+
+
+def _runs(
+    clauses: list[_Clause], kind_of: Callable[[list[_Clause]], str | None]
+) -> Iterator[tuple[str, range]]:
+    first = 0
+    while first < len(clauses):
+        # "And for the kids" breaks off before saying what they should have.
+        is_cut_short = first and clauses[first - 1].words + clauses[first].words[:1] == [
+            "and",
+            "for",
+        ]
+        for last in range(min(first + MOST_CLAUSES, len(clauses)), first, -1):
+            if not is_cut_short and (kind := kind_of(clauses[first:last])):
+                yield kind, range(first, last)
+                first = last - 1
+                break
+        first += 1
+
+
+def _told_kind(clauses: list[_Clause], *, is_lead_in: bool) -> str | None:
+    parts = [clause.words for clause in clauses]
+    if sum(map(len, parts)) > LONGEST_REMARK:
+        return None
+    if is_a_wish(parts):
+        return "wish"
+    if is_a_note(parts):
+        return "note"
+    if is_reason(parts):
+        return "reason"
+    return "background" if is_lead_in and is_background(parts) else None
 
 
 def _clauses(page: Page, start: int, end: int) -> Iterator[Span]:
@@ -97,9 +137,10 @@ def _around_the_place(page: Page, start: int, end: int) -> Iterator[Span]:
     yield from pairwise([start, *cuts, end])
 
 
-def outline(page: Page, span: Span, catalog: Catalog) -> list[str]:
+def _read(page: Page, span: Span, catalog: Catalog) -> _Clause:
     """The words of a clause, with a word in capitals for each thing found in it."""
     words: list[str] = []
+    spelt: list[str] = []
     for found in _WORD.finditer(page.unread, *span):
         word = found[0].replace("'", "")
         if found[1]:
@@ -125,14 +166,20 @@ def outline(page: Page, span: Span, catalog: Catalog) -> list[str]:
             word = "NAME"
         if word != "STRUCK":
             words.append(word)
-    return words
+            is_open = word in {"NOUN", "NAME"}
+            spelt.append(found[0].replace("'", "") if is_open else word)
+            if spelt[-1] in SMALL_NUMBERS and spelt[-1] != "one":
+                spelt[-1] = "NUMBER"
+    return _Clause(span, words, spelt)
 
 
 def is_bygone(remark: Remark) -> bool:
     """Whether it tells of the past, so that a date in it is none to deliver by."""
-    return any(_PAST.fullmatch(word) for word in remark.words) and not {"is", "are", "have"} & {
-        *remark.words
-    }
+    return (
+        any(map(_PAST.fullmatch, remark.words))
+        and ("who" in remark.words[1:] or _PRESENT.isdisjoint(remark.words))
+        and "for" not in remark.words
+    )
 
 
 def _is_in_a_noun_phrase(before: list[str]) -> bool:
@@ -141,13 +188,24 @@ def _is_in_a_noun_phrase(before: list[str]) -> bool:
     return rest[:1] in (["our"], ["my"], ["the"]) or (rest[:1] == ["NOUN"] and rest[2:3] == ["for"])
 
 
-def _kind_of(words: list[str]) -> str | None:
+def _known_kind(clauses: list[_Clause]) -> str | None:
+    words = [word for clause in clauses for word in clause.outline]
     if len(words) > LONGEST_REMARK:
         return None
     text = ("" if any(word >= "\u3400" for word in words) else " ").join(words)
     if found := _shapes().fullmatch(text):
         return found.lastgroup
+    if _is_paperwork(text):
+        return "admin"
     return "talk" if _is_small_talk(text) else None
+
+
+def _is_paperwork(text: str) -> bool:
+    """Any wording of where the invoice goes, how it is paid, or what to quote on it."""
+    words = set(_ADDRESSEE.sub("", text).split())
+    # Only a payment has a date of its own: in "and the invoice by Friday", the goods may share it.
+    dates = {"DATE", "DUE"} if words & {"pay", "paid", "settle", "settled"} else set()
+    return len(words) > 2 and bool(words & WORDS["papers"]) and words <= _CLERICAL | dates
 
 
 def _is_small_talk(text: str) -> bool:
@@ -172,7 +230,7 @@ def _is_small_print(sentence: str) -> bool:
 @cache
 def _vocabulary() -> frozenset[str]:
     written = " ".join([*_SOURCE["parts"].values(), *_SOURCE["shapes"].values()])
-    return _PRAISE | set(re.findall(r"(?<![<a-z])[a-z]{2,}", written))
+    return _PRAISE | _CLERICAL | set(re.findall(r"(?<![<a-z])[a-z]{2,}", written))
 
 
 @cache

@@ -3,11 +3,12 @@
 from dataclasses import replace
 
 from .catalog import Catalog, terms_of
-from .descriptions import described
+from .descriptions import CONTAINERS, described
 from .lexicon import Role
 from .mentions import Mention
 from .options import kind_of
 from .phrases import Phrase
+from .tokens import Token
 
 _EDITS = frozenset({Role.NOT, Role.REMOVE, Role.CHANGE, Role.CORRECT, Role.WITH, Role.UNSURE})
 
@@ -24,7 +25,7 @@ def complete(sentences: list[list[Phrase]], catalog: Catalog) -> list[list[Phras
                 head = phrase
             elif not _is_options(phrase, catalog):
                 head = head if not phrase.before else None
-            elif found := _borrowed(phrase, head, ahead, catalog):
+            elif found := _borrowed(phrase, head, ahead, catalog, shares=shares):
                 source, whole, mention = found
                 if Role.SAME in phrase.roles and not phrase.counted:
                     phrase.counted, phrase.pack = source.counted, source.pack
@@ -68,20 +69,30 @@ def _next_products(sentence: list[Phrase]) -> list[Phrase | None]:
     return ahead[::-1][: len(sentence)]
 
 
-def _is_options(phrase: Phrase, catalog: Catalog) -> bool:
+def _options_in(phrase: Phrase) -> list[Token]:
+    """The "bottles" of "12 of the 250ml bottles" stand for the product."""
     terms = terms_of(phrase.words)
+    is_held = len(terms) > 1 and kind_of(terms[-2].key) == "measure" and terms[-1].key in CONTAINERS
+    return terms[:-1] if is_held else terms
+
+
+def _is_options(phrase: Phrase, catalog: Catalog) -> bool:
+    terms = _options_in(phrase)
     return (
         bool(terms) and not phrase.roles & _EDITS and all(catalog.is_option(t.key) for t in terms)
     )
 
 
 def _borrowed(
-    phrase: Phrase, head: Phrase | None, ahead: Phrase | None, catalog: Catalog
+    phrase: Phrase, head: Phrase | None, ahead: Phrase | None, catalog: Catalog, *, shares: bool
 ) -> tuple[Phrase, Mention, Mention] | None:
     """The neighbour that comes in these options, its product, and that product in them."""
     found = [
         (source, source.mention, mention)
-        for source in (head, ahead if ahead and ahead.counted and phrase.counted else None)
+        for source in (
+            head,
+            ahead if ahead and (ahead.counted or shares) and phrase.counted else None,
+        )
         if source and source.mention and (mention := _variant(source.mention, phrase, catalog))
     ]
     if len(found) == 2 and ahead and ahead.mention and found[0][2].skus != found[1][2].skus:
@@ -104,7 +115,7 @@ def _keys(mention: Mention) -> frozenset[str]:
 
 
 def _variant(source: Mention, phrase: Phrase, catalog: Catalog) -> Mention | None:
-    asked = {term.key for term in terms_of(phrase.words)}
+    asked = {term.key for term in _options_in(phrase)}
     kinds, options = set(map(_kind, asked)), {key for n in source.names for key in n.options}
     kept = {key for key in _keys(source) if key not in options or _kind(key) not in kinds}
     if not kept or (catalog.makes_to_order(source.product) and not options):

@@ -3,10 +3,13 @@
 import re
 from collections.abc import Iterator
 
-from .lexicon import ROLES, Role, is_grammar
+from reach_fulfillment.addresses.places import find_place
+
+from .lexicon import ATTRIBUTES, ROLES, Role, is_grammar
 from .page import MARKS, NAMED, Page, Span
 from .postal import has_street
-from .remarks import ORDER_WORDS
+from .remarks import ORDER_WORDS, WORDS
+from .statements import binds, is_a_verb
 from .tokens import HAN, fold
 
 MOST_SIGNATURE_LINES = 12
@@ -27,67 +30,10 @@ _DASHED_NAME = re.compile(r"(?:^|(?<= ))-{1,2} ?(?=[a-z]{2,15}(?: [a-z]{2,15})?\
 _BARE_NAME = re.compile(
     r"(?:^|(?<=[.!?] ))[A-Z][a-z']{0,15}(?:[ -][A-Z][a-z']{1,15}){0,2}(?: xx?)?(?= *(?:$|\|))", re.M
 )
-_TRADE = frozenset(
-    [
-        "ltd",
-        "limited",
-        "llc",
-        "inc",
-        "plc",
-        "co",
-        "company",
-        "cafe",
-        "shop",
-        "store",
-        "stores",
-        "rooms",
-        "house",
-        "kitchen",
-        "manager",
-        "buyer",
-        "owner",
-        "director",
-        "officer",
-        "team",
-        "club",
-        "school",
-        "bar",
-        "emporium",
-        "supplies",
-        "group",
-        "studio",
-        "office",
-        "assistant",
-    ]
-)
-_JOINERS = frozenset(
-    {
-        "and",
-        "of",
-        "the",
-        "at",
-        "for",
-        "de",
-        "van",
-        "von",
-        "upon",
-        "on",
-        "x",
-        "xx",
-        "t",
-        "m",
-        "e",
-        "w",
-        "p",
-        "f",
-        "a",
-        "n",
-        "s",
-    }
-)
-_CONTACT_LABELS = frozenset(
-    {"tel", "phone", "email", "web", "mobile", "fax", "direct", "ext", "she", "her", "he", "him"}
-)
+# Any few words on a line of their own, with a comma, above a name.
+_VALEDICTION = re.compile(r"(?<=\n\n)[a-z']+(?: [a-z']+){0,3},(?= *\n)")
+_TITLES = WORDS["people"] | WORDS["premises"] | WORDS["bodies"]
+_JOINERS = WORDS["joiners"]
 _POSTAL = re.compile(r"\b[a-z]{1,2}\d[a-z\d]? ?\d[a-z]{2}\b|\b[a-z]{2},? \d{5}\b")
 _HAN_SIGNATURE = re.compile(
     rf"[{HAN}]{{0,16}}(?:公司|部|经理|主管|店|学校|中心|商行)"
@@ -99,6 +45,9 @@ def strike_signature(page: Page) -> list[Span]:
     """Strike the names, titles and addresses under a sign-off, and say where they were."""
     first_goods = max(page.unread.find(NAMED), 0)
     found = [*_SIGN_OFF.finditer(page.unread, first_goods), *_DASHED_NAME.finditer(page.unread)]
+    found += [
+        each for each in _VALEDICTION.finditer(page.unread, first_goods) if is_a_formula(each[0])
+    ][-1:]
     lines: list[Span] = []
     for sign_off in found[-3:]:
         signed = list(_signature(page, sign_off.end()))
@@ -140,22 +89,43 @@ def _is_signed(page: Page, start: int, end: int, *, first: bool) -> bool:
         (m[0], page.text[start + m.start()].isupper()) for m in re.finditer(r"[a-z][a-z'\d]*", line)
     ]
     plain = {word for word, _ in words}
-    if re.match(r"\W*p\.? ?s\b", page.folded[start:end]) or (NAMED in line and not plain & _TRADE):
+    if re.match(r"\W*p\.? ?s\b", page.folded[start:end]):
         return False
-    if re.search(r"\b\d", line) and not (
+    is_postal = (
         has_street(line) or _POSTAL.search(line) or plain & {"ext", "unit", "suite", "floor"}
-    ):
+    )
+    is_titled = bool(plain & _TITLES)
+    if (NAMED in line and not is_titled) or (re.search(r"\b\d", line) and not is_postal):
         return False
-    if any(word in ORDER_WORDS for word in plain - _TRADE) and not has_street(line):
+    if not is_postal and ((plain - _TITLES) & ORDER_WORDS or (words and is_a_verb(words[0][0]))):
         return False
     if first and len(words) <= 2 and is_a_name(line) and not line.rstrip().endswith("s"):
         return True
+    # Under the signer's name, capitals are not enough: something must show a title or a place.
+    if not (first or is_postal or is_titled or _is_a_proper_name(line, plain)):
+        return False
     return all(
-        word in _JOINERS | _CONTACT_LABELS
-        or word in _TRADE
+        word in _JOINERS
+        or word in _TITLES
         or (capital and (word in {"will", "may"} or not _is_an_instruction(word)))
         for word, capital in words
     )
+
+
+def _is_a_proper_name(line: str, words: set[str]) -> bool:
+    return (
+        words <= _JOINERS
+        or bool(re.search(r"^\W*the |&|'s\b|\w{3}(?:er|or|ist|ant|ian|ery|ies)\W*$", line))
+        or find_place(line) is not None
+    )
+
+
+def is_a_formula(line: str) -> bool:
+    """Whether a letter's first or last words ("Alright mate", "Nice one") can say nothing else."""
+    words = re.findall("[a-z]+", line.replace("'", ""))
+    opens_a_clause = is_grammar(words[0]) and words[0] not in {"all", "with", "as", "thanks", "hey"}
+    qualifies = any(word in ATTRIBUTES or word.endswith(("ed", "ally")) for word in words)
+    return not (binds(words) or opens_a_clause or qualifies or is_a_verb(words[0]))
 
 
 def _is_an_instruction(word: str) -> bool:

@@ -56,9 +56,14 @@ def fold(text: str) -> str:
     return text.lower() if text.isascii() else "".join(map(_fold_character, text))
 
 
-def tokenize(folded: str) -> list[Token]:
+def tokenize(folded: str, offset: int = 0) -> list[Token]:
     return [
-        Token(word := found[0].replace("'", "") or "'", stem(word), found.start(), found.end())
+        Token(
+            word := found[0].replace("'", "") or "'",
+            stem(word),
+            offset + found.start(),
+            offset + found.end(),
+        )
         for found in _TOKEN.finditer(folded)
     ]
 

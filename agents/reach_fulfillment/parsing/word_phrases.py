@@ -2,7 +2,7 @@
 
 from .counts import Count
 from .cues import Stance
-from .lexicon import ALONG_WITH, EXTRAS, INGREDIENTS, PORTIONS, Role
+from .lexicon import ALONG_WITH, EXTRAS, INGREDIENTS, PACKS, PORTIONS, Role
 from .options import kind_of
 from .phrases import Phrase
 from .progress import NOTE_OPENERS, Progress
@@ -10,14 +10,19 @@ from .progress import NOTE_OPENERS, Progress
 
 def read_words(progress: Progress, phrase: Phrase) -> None:
     stance, focus = progress.stance, progress.basket.focus
+    if (
+        focus
+        and stance.negation is Role.NOT
+        and _rules_out_an_option(phrase, focus.mention.product.keys)
+        and not progress.takes_notes
+    ):
+        return
     if stance.negation is Role.REMOVE or (
         stance.negation and Role.THE in phrase.roles and progress.ordered_names(phrase)
     ):
         progress.doubt(phrase, "unclear_change")
     elif progress.takes_notes and not stance.edit and _qualifies(progress, phrase):
         progress.note(phrase)
-    elif focus and stance.negation and _rules_out_an_option(phrase, focus.mention.product.keys):
-        return
     elif (
         phrase.counted
         or phrase.roles & {Role.REQUEST, Role.AND, Role.MORE, Role.WITH}
@@ -32,7 +37,7 @@ def _rules_out_an_option(phrase: Phrase, ordered: set[str]) -> bool:
     """ "2 blue mugs (not red)" says nothing new."""
     kinds = set(map(kind_of, ordered)) - {None}
     return not phrase.counted and all(
-        kind_of(w.key) in kinds and w.key not in ordered for w in phrase.words
+        (kind_of(w.key) in kinds or w.word in PACKS) and w.key not in ordered for w in phrase.words
     )
 
 

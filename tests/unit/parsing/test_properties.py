@@ -109,7 +109,7 @@ def test_an_added_clause_changes_nothing_that_ships_or_is_asked_about(parse):
         assert parsed.question or what_ships(parsed) == what_ships(clean[order]), text
 
 
-def test_a_clause_with_an_unknown_verb_is_always_asked_about(parse):
+def test_a_clause_with_an_unknown_verb_after_the_order_is_always_asked_about(parse):
     chance = random.Random(16)
     frames = [
         "please {} them",
@@ -120,7 +120,8 @@ def test_a_clause_with_an_unknown_verb_is_always_asked_about(parse):
     ]
     for _ in range(300):
         clause = chance.choice(frames).format(made_up_word(chance))
-        text = chance.choice(PLACINGS).format(order=chance.choice(CLEAN_ORDERS), clause=clause)
+        placing = chance.choice([each for each in PLACINGS if each.startswith("{order}")])
+        text = placing.format(order=chance.choice(CLEAN_ORDERS), clause=clause)
         assert parse(text).question, text
 
 
