@@ -30,7 +30,11 @@ def out_of_place(
     ordered = {key for item in items for key in item.mention.product.keys}
     for remark in remarks:
         # Beside a bare list, thanks may be for goods that have come.
-        if remark.kind == "wish" and not _ASKS.search(page.unread):
+        if (
+            remark.kind == "wish"
+            and {"thanks", "thank", "cheers"} & {*remark.words}
+            and not _ASKS.search(page.unread)
+        ):
             yield remark.start, remark.end
         if remark.kind not in _TOLD:
             continue

@@ -55,6 +55,12 @@ def read_count(tokens: list[Token], start: int) -> tuple[Count | None, int]:
         value, used, article = value and value * _GROUPS[entry], used + 1, False
         if [token.word for token in window[used : used + 3]] == ["and", "a", "half"]:
             value, used = value and value + _GROUPS[entry] / 2, used + 3
+    if (
+        following()[0] in {"single", "loose", "full", "whole"}
+        and window[used + 1 : used + 2]
+        and window[used + 1].word in PACKS
+    ):
+        used += 1
     entry, after = following()
     if entry in _COUNTED_IN and _is_unit(window, used, after):
         used = after

@@ -37,7 +37,7 @@ _VAGUE = re.compile(
 _WEEK = re.compile(r"(?:for )?(?:this|next) week(?:end)?|[本这下]个?(?:周|星期)")
 CORRECTION = re.compile(
     r"\b(?:actually,? no|no,? wait|actually|sorry|oops|correction|instead|make (?:that|it)"
-    r"|i meant?)\b|改成?|不对|错了"
+    r"|i meant?)\b|改成?|不对|错了|哦不"
 )
 
 

@@ -72,7 +72,10 @@ def _described_at(
         tokens[start].word in UNITS | PACKS
         and leads_to_of(tokens, start + 1)
         and tokens[start].start not in whole
-        and tokens[start].key != "set"
+        and (
+            tokens[start].key != "set"
+            or any(t.start in whole for t in tokens[start + 2 : start + 3])
+        )
     ):
         return None  # "3 bags of beans" are no tote bags
     best = None
@@ -184,6 +187,11 @@ def _continues(tokens: list[Token], position: int, start: int) -> bool:
 def _is_glue(tokens: list[Token], position: int, catalog: Catalog) -> bool:
     if tokens[position].word == "a":  # "in a size 8"
         return tokens[position - 1].word == "in"
+    if tokens[position].word == "for":  # "a raincoat for age 6"
+        return any(
+            token.key.startswith(("age", "months")) and catalog.is_option(token.key)
+            for token in tokens[position + 1 : position + 2]
+        )
     if tokens[position].word == "on":  # "the album on vinyl"
         return any(catalog.knows(token.key) for token in tokens[position + 1 : position + 2])
     if tokens[position].word != ",":

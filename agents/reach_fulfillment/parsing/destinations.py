@@ -14,7 +14,9 @@ from .deadlines import CORRECTION
 from .lexicon import is_grammar
 from .page import MARKS, NAMED, Mark, Page, Span
 from .postal import HOUSE, POSTCODE, Cued, address_end, has_street, parts_from
+from .remarks import WORDS
 from .results import Doubt
+from .signatures import is_a_formula
 from .tokens import HAN
 
 _CUED_HOUSE = re.compile(rf"(?:(?<=\bto )|(?<=\bat )|(?<=: )|(?<=\bis )){HOUSE}")
@@ -28,15 +30,18 @@ _CUE = re.compile(
     r"|\b(?:(?:(?:for )?delivery|shipping|going) )?(?P<to>to) (?!place )|\b(?<=deliver )(?=c/o )"
     r"|\b(?:for delivery in|(?:we're|we are|i'm|i am)(?: based)? (?:in|at)|"
     r"(?:i live|based|located) in|(?:in|for)(?! (?:march|may|august)\b)|at|not) "
-    rf"|^(?={HOUSE})|-> ?",
+    rf"|^(?={HOUSE})|-> ?|(?<=[a-z\x01] )2 (?=[a-z ]{{4,20}}(?:thx|pls|plz|$))",
     re.M,
 )
-_SITES = "office|store|shop|branch|warehouse|site|depot|cafe|showroom|studio|location|hq|address|stall|stand|kiosk|team|unit|factory|workshop|clinic|salon|gym|venue|campus|school|hotel|restaurant|bar|pub|kitchen|outlet|premises|yard|lab|house|flat|home"
+_SITES = "|".join(sorted(WORDS["sites"]))
+_PEOPLE = "|".join(sorted(WORDS["people"]))
 _SITE = re.compile(rf" (?:{_SITES})\b")
 _PREMISES = re.compile(
-    r"(?:me|us|(?:my|our|the)(?: (?:new|main|head|second|other))? "
-    rf"(?:{_SITES}|home|house|school|club|clubhouse|hotel|restaurant|flat|kitchen|premises|cent"
-    rf"(?:re|er)))(?: in | at |[,:]\s)|(?:my|our|the)(?: [a-z-]{{2,15}}){{1,2}}(?: at |[,:]\s)(?={HOUSE})|(?:my|our|the(?= \w+ (?:{_SITES})\b)) (?:new )?"
+    rf"(?:me|us|(?:my|our|the)(?: (?:new|main|head|second|other))? (?:{_SITES}))"
+    r"(?: in | at |[,:]\s)"
+    rf"|(?:my|our|the)(?: [a-z-]{{2,15}}){{1,2}}(?: at |[,:]\s)(?={HOUSE})"
+    rf"|(?:my|our)(?: [a-z]+)? (?:{_PEOPLE})(?:-in-law)?(?:,? (?:at |in )?|: )"
+    rf"|(?:my|our|the(?= \w+ (?:{_SITES})\b)) (?:new )?"
 )
 _RECIPIENT = re.compile(
     r"\b(?:attn|attention|fao|c/o|for the attention of|recipient|(?<![^\n])"
@@ -49,6 +54,8 @@ _RECIPIENT = re.compile(
 _ABOVE = re.compile(r"\bto (?:the (?:address (?:above|below)|above address)|this address)")
 _PERSON = re.compile(r"[A-Z][\w'.]*(?: [A-Z][\w'.]*){0,3}")
 _BELOW = re.compile(r"\bto (?:the|my|our) address (?:below|in my signature)")
+# In a text message that has already given its quantity, "2" may be "to".
+_TEXTED = re.compile(r"\A.{0,20}\b(?:u|snd|pls|plz) (?:\w+ )?(?:\d|two|three|four|five|six)")
 _NEAR = frozenset({"in ", "at "})
 _NEGATED = re.compile(r"(?:\bnot|n't (?:send|ship)(?: it| them)?|instead of|不要|不是|别|不) ?$")
 _LONE_NAME = re.compile(
@@ -62,6 +69,9 @@ _PART_START = re.compile(
     re.M,
 )
 _ANCHOR = re.compile(rf"{HOUSE}|{POSTCODE.pattern}|\b[a-z]{{2}} \d{{5}}\b")
+_LINES_ABOVE = re.compile(
+    r"(?:^|\n *\n|[.!?:] *\n|\battn:.*\n)((?:[a-z][a-z'&., -]{1,50}\n){1,3})\Z"
+)
 _TOWN_AND_STATE = re.compile(r"[A-Z][a-z]{3,20},? (?!XL|XS|EA|CS|OK\b(?!,))[A-Z]{2}\b")
 
 
@@ -73,6 +83,7 @@ def street_addresses(folded: str) -> list[Span]:
 def mark_places(page: Page, signature: list[Span]) -> list[Cued]:
     unread = page.unread
     found = sorted([*_western(page.text, unread), *chinese_addresses(unread)])
+    found = [_with_addressee(page.text, unread, each) for each in found]
     found += _uncued(page.text, unread, found)
     found = sorted(found or _lone_cities(page.text, unread))
     if signature and (below := _BELOW.search(unread)):
@@ -145,6 +156,16 @@ def _one_address(written: list[str]) -> str | None:
     return max(places, key=len)
 
 
+def _with_addressee(text: str, unread: str, place: Cued) -> Cued:
+    """The names above a street, in a block of lines that stands apart, are on the label too."""
+    above = _LINES_ABOVE.search(unread, max(place.start - 120, 0), place.start)
+    if place.cue == place.start and above and is_a_formula(above[1]):
+        start = above.start(1)
+        if address_end(text, unread, start, labelled=False) == place.end:
+            return Cued(start, start, place.end)
+    return place
+
+
 def _uncued(text: str, unread: str, cued: list[Cued]) -> list[Cued]:
     """A street or a postcode is an address with no "to" before it, and the names above are its."""
     found: list[Cued] = []
@@ -185,6 +206,12 @@ def _western(text: str, unread: str) -> Iterator[Cued]:
         weak = (
             cue[0] in {"in ", "for ", "at ", "not "} and text[start:end].islower() if end else False
         )
+        if cue[0] == "2 " and not (
+            _TEXTED.search(unread)
+            and unread.count(" and ") + unread.count(",") == 0
+            and is_large_city(text[start:end])
+        ):
+            end = None
         if end and (not weak or is_large_city(text[start:end])):
             if cue[0] == "not ":
                 yield from _alternatives(text, unread, start, end)

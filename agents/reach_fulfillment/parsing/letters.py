@@ -24,7 +24,7 @@ _HEADCOUNT = re.compile(
     r"|^(?P<bare>\d{1,4})(?: new)?) "
     r"(?:(?:staff |team )?members(?: of staff)?|staff|people|children|of us|"
     r"(?P<noun>[a-z]{3,15}s))\b"
-    r"(?: starting| joining)?"
+    r"(?: starting| joining| coming)?"
     r"|(?:我们|公司|店里|班里|宿舍|部门)*(?:一?共有?|有)?"
     r"(?P<han>[\d一二两三四五六七八九十]{1,4})[个名位]?(?:员工|同事|学生|人)(?=,)",
     re.M,
@@ -62,7 +62,7 @@ _REFERENCE = re.compile(
     r"(?: is)?[ .:]{0,3}|(?:订|采购)单号:?)"
     r"(?P<code>(?:[a-z]{1,8}[-/]?){0,2}\d[a-z\d/-]{0,20}+|[a-z]{1,8}-[a-z\d-]{1,12}+)"
     + _NO_COUNT
-    + r"(?! [a-z]+s\b(?<!please)(?<!thanks))"
+    + r"(?! [a-z]+s\b(?<!please)(?<!thanks)(?<!follows)(?<!applies)(?<! is)(?<! as))"
 )
 _PRICE = re.compile(
     r"(?:合计|总计):? ?\d{2,7}$|(?:(?:@|\bat|\bfor|单价|=) ?)?"
@@ -73,13 +73,15 @@ _PRICE = re.compile(
     r"(?=[ \t]*(?:$|\d+\.\d\d))",
     re.M,
 )
-_CONTACT = re.compile("|".join([_LINK, _LABELLED_PHONE, _PHONE]))
+_TAX_NUMBER = r"\bvat(?: reg\w*)?(?: no| number)?[ .:]{1,3}(?:[a-z]{2} ?)?\d[\d ]{7,12}\d"
+_CONTACT = re.compile("|".join([_LINK, _TAX_NUMBER, _LABELLED_PHONE, _PHONE]))
 _URGENCY = re.compile(
     r"(?P<no>\b(?:not|no|non|isn'?t|nothing)[ -](?:(?:that|very|so|in a|in any|really) )?"
     r"|[不无别][用需必要是太]{0,2})?"
     r"(?:(?:\b(?:it'?s|it is|this is) (?:quite |very |fairly )?)?\b"
     r"(?:urgent(?:ly)?|asap|a\.s\.a\.p|as (?:soon|fast|quickly) as (?:possible|you can)"
-    r"|rush(?:ed)?|hurry|expedited?|express|(?:top |high )?priority|(?<!sender )"
+    r"|(?<!the )(?<!christmas )(?<!holiday )(?<!morning )(?<!lunch )rush(?:ed)?(?! hour)"
+    r"|hurry|expedited?|express|(?:top |high )?priority|(?<!sender )"
     r"(?<!us )immediately|right away"
     r"|straight away|emergency|overnight)\b(?: (?:delivery|shipping|order))?"
     r"|加急|紧急|急用|急需|急要|着急|很急|特急|急件|尽快|尽早|赶紧|马上|立刻|立即|火速|越快越好|急)"
@@ -111,7 +113,10 @@ def strike_urgency(page: Page) -> bool:
 
 def strike_headcount(page: Page) -> int | None:
     """How many people "2 each" is for, if the message says "each" and gives one such number."""
-    if not re.search(r"\b(?:each|apiece|per (?:person|head))\b|每人", page.unread):
+    if not re.search(
+        r"\b(?:each|apiece|per (?:person|head|child|student|pupil|guest|player))\b|每人",
+        page.unread,
+    ):
         return None
     found = [m for m in page.find(_HEADCOUNT) if not m["noun"] or m["noun"] in _COUNTED]
     tokens = (
@@ -123,6 +128,8 @@ def strike_headcount(page: Page) -> int | None:
     if not count or count.article:
         return None
     page.cover([found[0].span()], " ")
+    if (at := found[0][0].find("each of")) >= 0:
+        page.uncover(found[0].start() + at, found[0].start() + at + len("each"))
     return count.value
 
 

@@ -20,6 +20,16 @@ _SIZES = {
 }  # fmt: skip
 _CONTAINER = r"(?:case|box|pack|packet|carton|crate|tray|bag|bundle|set|pk)"
 _LABEL = r"(?:(?:sizes?|sz|尺码)[ :.]{0,2})?"
+_AGED = r"(?:age[sd]?:? ?)"
+_RANGE = r"(\d\d?) ?(?:-|to|/|到) ?(\d\d?)"
+_YEARS = r"(?: ?(?:y|yrs?|years?|岁))"
+# Measures that are never converted. In the plural, most of these would be a quantity.
+_RATINGS = {
+    "piece": "piece|pc|pce|片", "inch": 'inch(?:es)?|in\\.|"|英?寸', "watt": "w|watts?|瓦",
+    "volt": "v|volts?", "foot": "ft|foot|feet", "pound": "lbs?", "gallon": "gal|gallon",
+    "quart": "qt|quart",
+    **{unit: unit for unit in ["gsm", "gb", "tb", "mah", "ply", "tog", "amp", "cup", "page", "pint"]},
+}  # fmt: skip
 _Rule = tuple[str, Callable[[re.Match[str]], list[str]]]
 
 
@@ -28,8 +38,12 @@ def _measure(found: re.Match[str]) -> list[str]:
     return [f"{unit}{float(found[1]) * scale:g}"]
 
 
+def _part(share: float) -> Callable[[re.Match[str]], list[str]]:
+    return lambda found: [f"{UNIT_SIZES[found[1]][0]}{share * 1000:g}"]
+
+
 def _named(key: str) -> Callable[[re.Match[str]], list[str]]:
-    return lambda found: [key.format(next(filter(None, found.groups()), ""))]
+    return lambda found: [key.format(*filter(None, found.groups()))]
 
 
 _RULES: list[_Rule] = [
@@ -44,7 +58,9 @@ _RULES: list[_Rule] = [
         r"|(\d\d)(?:l|(?:\"| ?inch| ?in)? (?:inside leg|leg|length|inseam))",
         _named("leg{}"),
     ),
-    (r"age[sd]? ?(\d\d?) ?(?:-|to|/) ?\d\d?|(\d\d?)-\d\d? ?(?:years|yrs)", _named("age{}")),
+    (rf"{_AGED}?{_RANGE} ?(?:m|mo|mths?|months?|个月)", _named("months{0}-{1}")),
+    (rf"{_AGED}?{_RANGE}{_YEARS}|{_AGED}{_RANGE}", _named("age{0}-{1}")),
+    (rf"{_AGED}(\d\d?){_YEARS}?|(\d\d?) ?(?:y|yrs?|years|岁)", _named("age{}")),
     (
         r"(?:(?:uk )?(?:size|sz)[ :]{0,2}(?:uk ?)?|uk ?|尺码:?)(\d\d?(?:\.5)?)s?"
         r"|(\d\d?(?:\.5)?) ?码",
@@ -58,17 +74,22 @@ _RULES: list[_Rule] = [
         _named("pack{}"),
     ),
     (
-        rf"(\d{{1,5}}(?:\.\d{{1,3}})?) ?({'|'.join(sorted(UNIT_SIZES, key=len, reverse=True))})s?",
+        rf"(\d{{1,5}}(?:\.\d{{1,3}})?)[ -]?({'|'.join(sorted(UNIT_SIZES, key=len, reverse=True))})s?",
         _measure,
     ),
     (r"(\d{1,3})(?:m| ?met(?:re|er)s?)", _named("mm{}000")),
-    (r"((?!x)[a-z]{1,2}\d{1,4})", _named("code-{}")),  # A4, GU10
+    *(
+        (rf"(\d{{1,4}}(?:\.\d)?)[ -]?(?:{forms})", _named(f"{unit}={{}}"))
+        for unit, forms in _RATINGS.items()
+    ),
+    (r"(?<=in a )(\d\d?)(?! ?[a-z]*(?:pack|box|case))", _named("size{}")),
+    (r"((?!x)[a-z]{1,2}\d{1,4})", _named("code={}")),  # A4, GU10
     *(
         (rf"{_LABEL}(?:{forms})(?: ?[码号]| size[d]?)?", _named(size))
         for size, forms in _SIZES.items()
     ),
-    (r"half[ -](?:a )?lit(?:re|er)", _named("ml500")),
-    (r"(\d{1,2})-lit(?:re|er)", _named("ml{}000")),
+    (r"half[ -](?:a )?(lit(?:re|er)|kilo)", _part(0.5)),
+    (r"(?:(?<=a )|(?<=the ))(lit(?:re|er)|kilo)(?= (?!of))", _part(1)),
     (r"(?:spf|factor) ?(\d\d)", _named("spf{}")),
     (r"([4-9])xl", _named("xl{}")),
     (r"navy blue|藏[青蓝]色?|深蓝色", _named("navy")),
@@ -80,9 +101,10 @@ _PATTERNS = [
     for pattern, keys in _RULES
 ]
 _ANY = re.compile("|".join(pattern.pattern for pattern, _ in _PATTERNS))
-_KIND = re.compile(r"(waist|leg|age|size|pack|ml|g|mm|oz|xl|code(?=-))(?:-[a-z]+)?[\d.]+")
+_KIND = re.compile(r"(waist|leg|age|months|size|pack|ml|g|mm|oz|xl)[\d.-]+|([a-z]+)=.+")
 _KINDS = {
     "age": "size",
+    "months": "size",
     "xl": "size",
     "ml": "measure",
     "g": "measure",
@@ -94,7 +116,7 @@ _KINDS = {
 def kind_of(key: str) -> str | None:
     """What a word chooses between: "size", "colour", "waist", "leg", "measure" or "pack"."""
     if found := _KIND.fullmatch(key):
-        return _KINDS.get(found[1], found[1])
+        return found[2] or _KINDS.get(found[1], found[1])
     if key in _SIZES:
         return "size"
     return "colour" if ATTRIBUTES.get(key) == "colour" else None
@@ -128,7 +150,11 @@ def _options_at(
         if found := pattern.match(folded, token.start):
             keys = keys_of(found)
             # "2 L" is two large, and "2kg" a quantity, unless something comes in that measure.
-            numeric = kind_of(keys[0]) in {"measure", "waist", "leg", "code"}
+            numeric = (
+                kind_of(keys[0]) in {"measure", "waist", "leg"}
+                or keys[0].startswith(("age", "months"))
+                or "=" in keys[0]
+            )
             if not (sold and numeric) or all(map(sold, keys)):
                 yield [Token(key, key, *found.span()) for key in keys]
 

@@ -127,6 +127,12 @@ def _per_pack(unit: str, keys: set[str], mention: Mention) -> float:
         return float(written.isdisjoint(_PACKETS | _CASES))
     if unit in _CASES:
         return float(bool(written & _CASES))
+    # "Alphabet blocks" are sold as a set, and "wipes" as a pack, whether the name says so or not.
+    if (
+        unit in {"set", "套", "pack", "packet", "包"}
+        and words_of(mention.product.name)[-1].is_plural
+    ):
+        return float(not written & _CASES)
     is_packet = measures or written & _PACKETS or "pack" in map(kind_of, keys)
     is_loose = (
         not is_inflected(mention) and not mention.tokens[-1].is_han and unit not in {"box", "set"}

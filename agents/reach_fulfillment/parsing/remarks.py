@@ -10,7 +10,7 @@ from .catalog import Catalog
 from .lexicon import STYLES, expand, is_grammar, load
 from .numerals import SMALL_NUMBERS
 from .page import Mark, Page, Span
-from .statements import is_a_note, is_a_wish, is_background, is_reason
+from .statements import is_a_heading, is_a_note, is_a_wish, is_background, is_reason
 from .tokens import HAN, stem
 
 MOST_CLAUSES = 6
@@ -81,7 +81,9 @@ def find_remarks(page: Page, catalog: Catalog, *, by_grammar: bool) -> list[Rema
         taken = {at for _, run in known for at in run}
         is_lead_in = not (has_begun or page.unread.startswith("?", sentence.end()))
         told = (
-            list(_runs(clauses, partial(_told_kind, is_lead_in=is_lead_in))) if by_grammar else []
+            list(_runs(clauses, partial(_told_kind, page, clauses, is_lead_in=is_lead_in)))
+            if by_grammar
+            else []
         )
         rest = set(range(len(clauses))).difference(taken, *(run for _, run in told))
         has_begun |= any("GOODS" in clauses[at].words for at in rest)
@@ -109,7 +111,9 @@ def _runs(
         first += 1
 
 
-def _told_kind(clauses: list[_Clause], *, is_lead_in: bool) -> str | None:
+def _told_kind(
+    page: Page, sentence: list[_Clause], clauses: list[_Clause], *, is_lead_in: bool
+) -> str | None:
     parts = [clause.words for clause in clauses]
     if sum(map(len, parts)) > LONGEST_REMARK:
         return None
@@ -119,7 +123,13 @@ def _told_kind(clauses: list[_Clause], *, is_lead_in: bool) -> str | None:
         return "note"
     if is_reason(parts):
         return "reason"
-    return "background" if is_lead_in and is_background(parts) else None
+    if not is_lead_in:
+        return None
+    ending = page.unread[clauses[-1].span[1] : clauses[-1].span[1] + 1]
+    if ending == ":" and is_a_heading(parts):
+        return "heading"
+    is_whole = len(clauses) == len(sentence) and ending in {".", "!"}
+    return "background" if is_background(parts, is_whole=is_whole) else None
 
 
 def _clauses(page: Page, start: int, end: int) -> Iterator[Span]:

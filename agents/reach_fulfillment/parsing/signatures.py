@@ -5,11 +5,11 @@ from collections.abc import Iterator
 
 from reach_fulfillment.addresses.places import find_place
 
+from .grammar import binds, is_a_time, is_a_verb
 from .lexicon import ATTRIBUTES, ROLES, Role, is_grammar
 from .page import MARKS, NAMED, Page, Span
 from .postal import has_street
 from .remarks import ORDER_WORDS, WORDS
-from .statements import binds, is_a_verb
 from .tokens import HAN, fold
 
 MOST_SIGNATURE_LINES = 12
@@ -28,7 +28,9 @@ _SIGN_OFF = re.compile(
 )
 _DASHED_NAME = re.compile(r"(?:^|(?<= ))-{1,2} ?(?=[a-z]{2,15}(?: [a-z]{2,15})?\s{0,9}\Z)", re.M)
 _BARE_NAME = re.compile(
-    r"(?:^|(?<=[.!?] ))[A-Z][a-z']{0,15}(?:[ -][A-Z][a-z']{1,15}){0,2}(?: xx?)?(?= *(?:$|\|))", re.M
+    r"(?:^|(?<=[.!?] ))[A-Z][a-z']{0,15}(?:(?:[ -]| and | & )[A-Z][a-z']{1,15}){0,2}"
+    r"(?: xx?)?(?= *(?:$|\|))",
+    re.M,
 )
 # Any few words on a line of their own, with a comma, above a name.
 _VALEDICTION = re.compile(r"(?<=\n\n)[a-z']+(?: [a-z']+){0,3},(?= *\n)")
@@ -36,7 +38,7 @@ _TITLES = WORDS["people"] | WORDS["premises"] | WORDS["bodies"]
 _JOINERS = WORDS["joiners"]
 _POSTAL = re.compile(r"\b[a-z]{1,2}\d[a-z\d]? ?\d[a-z]{2}\b|\b[a-z]{2},? \d{5}\b")
 _HAN_SIGNATURE = re.compile(
-    rf"[{HAN}]{{0,16}}(?:公司|部|经理|主管|店|学校|中心|商行)"
+    rf"[{HAN}]{{0,16}}(?:公司|部|经理|主管|店|学校|中心|商行|[园院厂馆所社局室坊会])"
     rf"|[王李张刘陈杨黄赵吴周徐孙马朱胡郭何林高罗郑梁谢宋唐许韩冯邓曹彭曾肖田董潘袁蔡蒋余于杜叶程魏苏吕丁任卢姚沈钟姜崔谭陆范汪廖石金韦贾夏方邹熊白孟秦邱侯江尹薛闫雷龙史陶贺毛郝顾龚邵万钱戴严莫孔小老阿][{HAN}]{{1,2}}"
 )
 
@@ -74,12 +76,12 @@ def strike_names(page: Page) -> None:
 def _signature(page: Page, start: int) -> Iterator[Span]:
     lines = re.compile(r"[^\n]*\S[^\n]*").finditer(page.unread, start)
     for number, line in zip(range(MOST_SIGNATURE_LINES), lines, strict=False):
-        if not _is_signed(page, *line.span(), first=number == 0):
+        if not _is_signed(page, *line.span(), number=number):
             return
         yield line.span()
 
 
-def _is_signed(page: Page, start: int, end: int, *, first: bool) -> bool:
+def _is_signed(page: Page, start: int, end: int, *, number: int) -> bool:
     """Whether a line is only names in capitals, a street address and ways to get in touch."""
     line = page.unread[start:end]
     if re.search(f"[{HAN}]", line):
@@ -99,10 +101,17 @@ def _is_signed(page: Page, start: int, end: int, *, first: bool) -> bool:
         return False
     if not is_postal and ((plain - _TITLES) & ORDER_WORDS or (words and is_a_verb(words[0][0]))):
         return False
-    if first and len(words) <= 2 and is_a_name(line) and not line.rstrip().endswith("s"):
+    if not number and len(words) <= 2 and is_a_name(line) and not line.rstrip().endswith("s"):
         return True
-    # Under the signer's name, capitals are not enough: something must show a title or a place.
-    if not (first or is_postal or is_titled or _is_a_proper_name(line, plain)):
+    # The signer and the firm may be any nouns. A later line must show what it is.
+    are_nouns = not any(is_a_verb(word) or word.endswith("ed") or is_a_time(word) for word in plain)
+    is_named = number == 0 or (number == 1 and not binds([*plain]))
+    if not (
+        is_postal
+        or is_titled
+        or _is_a_proper_name(line, plain)
+        or (is_named and (are_nouns or (len(words) <= 2 and not number)))
+    ):
         return False
     return all(
         word in _JOINERS
@@ -123,8 +132,16 @@ def _is_a_proper_name(line: str, words: set[str]) -> bool:
 def is_a_formula(line: str) -> bool:
     """Whether a letter's first or last words ("Alright mate", "Nice one") can say nothing else."""
     words = re.findall("[a-z]+", line.replace("'", ""))
-    opens_a_clause = is_grammar(words[0]) and words[0] not in {"all", "with", "as", "thanks", "hey"}
-    qualifies = any(word in ATTRIBUTES or word.endswith(("ed", "ally")) for word in words)
+    opens_a_clause = is_grammar(words[0]) and words[0] not in {
+        "all",
+        "with",
+        "as",
+        "thanks",
+        "hey",
+        "the",
+        "youre",
+    }
+    qualifies = any(word in ATTRIBUTES or word.endswith(("ed", "cally")) for word in words)
     return not (binds(words) or opens_a_clause or qualifies or is_a_verb(words[0]))
 
 

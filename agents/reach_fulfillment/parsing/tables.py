@@ -29,6 +29,12 @@ _HEADING = re.compile(
     + r")\.?(?: ?\(.{1,3}\))?",
     re.I,
 )
+# A form gives each part of an address a line and a label.
+_ADDRESS_FIELD = re.compile(
+    r"\n(?:city|town|town ?/ ?city|state|county|province|region|post(?:al)? ?code|zip(?: code)?"
+    r"|country|address(?: line)? [23]) ?:[ \t]*(?=\S)",
+    re.I,
+)
 _RULE = re.compile(r"[-=+|:_ \t]*")
 _FIGURE = re.compile(r"[£$€¥]? ?[\d.,]*[%元]?")
 _TOTAL = re.compile(r"(?:sub ?|grand |order )?total:?|vat|tax|合计|总计", re.I)
@@ -38,7 +44,7 @@ def without_tables(text: str) -> str:
     """A row that does not fit its headings stays as it is, and so is asked about."""
     lines: list[str] = []
     layout = None
-    for line in text.split("\n"):
+    for line in _ADDRESS_FIELD.sub(", ", text).split("\n"):
         if layout and line.strip() and _RULE.fullmatch(line):
             continue
         if layout and (row := _row(_cells(line, layout[0]), layout[1])) is not None:

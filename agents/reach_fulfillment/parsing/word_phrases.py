@@ -65,6 +65,17 @@ def _qualifies(progress: Progress, phrase: Phrase) -> bool:
     )
 
 
+def _only_repeats(phrase: Phrase, count: Count) -> bool:
+    """ "Just the one pair" adds none."""
+    return {Role.BUT, Role.THE} <= phrase.roles <= {
+        Role.BUT,
+        Role.THE,
+        Role.COMMA,
+        Role.FILLER,
+        Role.DETAIL,
+    } and not (count.pack or phrase.pack or phrase.each)
+
+
 def read_bare_count(progress: Progress, phrase: Phrase, count: Count) -> None:
     focus, stance = progress.basket.focus, progress.stance
     if stance.negation is Role.NOT and all(cue.word != "no" for cue in phrase.cues):
@@ -84,5 +95,7 @@ def read_bare_count(progress: Progress, phrase: Phrase, count: Count) -> None:
         )
     ):
         focus.quantity, progress.stance = count.value, Stance()
+    elif focus and count.value == focus.quantity and _only_repeats(phrase, count):
+        return
     elif not (Role.RECAP in progress.sentence_roles and count.value == progress.basket.size):
         progress.doubt(phrase, "unclear_quantity")
