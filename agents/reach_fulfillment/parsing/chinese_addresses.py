@@ -9,7 +9,7 @@ from .postal import Cued
 from .tokens import HAN
 
 _HAN_CUE = re.compile(
-    r"(?P<label>(?:收货|收件|送货|配送)?(?:地址|目的地|城市)[是为]?:? ?"
+    r"(?P<label>(?:收货|收件|送货|配送)?(?:地址|目的地|收货地点?|城市)[是为]?:? ?"
     r"|[改配快邮]?[寄送发运递][到往至去]:? ?)|改?[到往至去给寄送发在] ?"
 )
 _HAN_RUN = re.compile(rf"[{HAN}a-z\d#-]{{2,60}}(?: [{HAN}\d]{{1,20}}[区路街号室]){{0,5}}")

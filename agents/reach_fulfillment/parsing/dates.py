@@ -167,7 +167,7 @@ _RULES: list[tuple[str, Resolver]] = [
     (rf"\b{_WEEKDAY},? (?:the )?(?P<day>{_NTH})", _day_of_month),
     (
         rf"{_AFTER_CUE}(?:the |(?=\d))(?P<day>{_NTH})"
-        r"(?: of (?:this|next|the) month|(?! ?floor| ?\x01| one))",
+        r"(?: of (?:this|next|the) month|(?! ?floor| ?\x01| one| time))",
         _day_of_month,
     ),
     (rf"{_AFTER_CUE}the (?P<day>\d\d?){_NO_COUNT}(?! [a-z])", _day_of_month),
@@ -192,7 +192,7 @@ _RULES: list[tuple[str, Resolver]] = [
     (rf"(?:本|这|下{{1,2}})个?{_HAN_WEEK}[末内]?|周末", _weekday),
     (r"\b(?:the )?end of (?:the |this |next )?month|\bmonth[ -]end", _month_end),
     (r"(?:本|这个?|下个?)?月[底末]", _month_end),
-    (rf"{_AFTER_CUE}(?P<name>{'|'.join(_HOLIDAYS)})\b(?! ?[a-z\x01])", _holiday),
+    (rf"{_AFTER_CUE}(?P<name>{'|'.join(_HOLIDAYS)})\b(?!'| ?[a-z\x01])", _holiday),
     (rf"(?P<name>{'|'.join(_HOLIDAYS)})(?=[之以]?前)", _holiday),
 ]
 RULES = [(re.compile(pattern), resolver) for pattern, resolver in _RULES]

@@ -137,7 +137,12 @@ def _identifies(keys: frozenset[str], name: Name, catalog: Catalog) -> bool:
     if {"set", "pack", "box"} & set(left_out):
         return False
     if not catalog.makes_to_order(name.product):
-        return name.noun in keys or bool(keys & SHORTHANDS & set(base[-2:-1]))
+        # "Earl Grey 125g" and "matcha" leave out only what they cannot help being.
+        is_weighed = "measure" in map(kind_of, keys) and len(base) > 2 and keys >= {*base[:2]}
+        is_evident = is_weighed or (
+            "measure" in map(kind_of, name.keys) and {*left_out} <= CONTAINERS
+        )
+        return name.noun in keys or is_evident or bool(keys & SHORTHANDS & set(base[-2:-1]))
     telling = keys - STYLES - INGREDIENTS
     return bool(telling - EXTRAS) or (
         len(keys) > 1 and (name.noun in keys or len(keys) > len(left_out))
@@ -175,7 +180,9 @@ def _stretches(
             keys = keys | {token.key}
         else:
             keys = keys | {token.key}
-            yield position + 1, keys, inner
+            # "W30 L34" is two keys in one stretch of text, and neither may be left behind.
+            if all(other.start > token.start for other in tokens[position + 1 : position + 2]):
+                yield position + 1, keys, inner
         position += 1
 
 

@@ -27,7 +27,9 @@ _CUE = re.compile(
     r"|(?:delivery|shipping)(?= ?:(?! ?[\x04-\x11]))|(?:ship|deliver)[ -]to"
     r"(?= ?[:\n]))[ :]{0,3}\n{0,2}"
     r"|\bto(?: this address| the following address)?(?: ?: ?\n{0,2}| ?\n))"
-    r"|\b(?:(?:(?:for )?delivery|shipping|going) )?(?P<to>to) (?!place )|\b(?<=deliver )(?=c/o )"
+    r"|\b(?:(?:(?:for )?delivery|shipping|going) )?(?P<to>to) (?!place )"
+    r"|\b(?<=deliver )(?=c/o )|\b(?:deliver|ship) (?!to )"
+    r""
     r"|\b(?:for delivery in|(?:we're|we are|i'm|i am)(?: based)? (?:in|at)|"
     r"(?:i live|based|located) in|(?:in|for)(?! (?:march|may|august)\b)|at|not) "
     rf"|^(?={HOUSE})|-> ?|(?<=[a-z\x01] )2 (?=[a-z ]{{4,20}}(?:thx|pls|plz|$))",

@@ -53,6 +53,8 @@ def is_a_verb(word: str) -> bool:
 def states(words: list[str]) -> bool:
     """A subject, and then a finite verb."""
     words = _unlinked(words)
+    if len(words) > 1 and words[0] in _PRONOUNS:
+        return True
     if (
         len(words) < 2
         or words[0] in _AUXILIARIES
@@ -61,7 +63,7 @@ def states(words: list[str]) -> bool:
     ):
         return False
     # "Saw you at the fair" has dropped its "I".
-    if words[0] in _PRONOUNS or (words[0] in LISTS["verbs"] and words[1] in {"you", "your"}):
+    if words[0] in LISTS["verbs"] and words[1] in {"you", "your"}:
         return True
     verb = next((at for at in range(1, min(len(words), 9)) if _is_finite(words, at)), 0)
     subject = words[:verb]

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from string import ascii_lowercase
 
 from .counts import read_count
 from .numerals import SMALL_NUMBERS
@@ -43,6 +44,7 @@ _FALSE_START = re.compile(
     r"(?:(?:sorry|wait|actually|i mean|make (?:that|it)|no(?=,))[ ,.-]{1,4}){1,3}"
     rf"(?={_NUMBER} (?:x ?)?[a-z{NAMED}])"
 )
+_IN_FIGURES = re.compile(rf"(?<![\w-])({'|'.join(SMALL_NUMBERS)}) (\((\d\d?)\))")  # "twelve (12)"
 _NO_COUNT = rf"(?!\d| ?x? ?{NAMED})"
 _LINK = r"(?<![\w.+-])[\w.+-]{1,64}@[\w-]{1,63}\.[\w.]{2,40}|\b(?:https?://|www\.)\S+"
 _LABELLED_PHONE = (
@@ -87,6 +89,7 @@ _URGENCY = re.compile(
     r"|加急|紧急|急用|急需|急要|着急|很急|特急|急件|尽快|尽早|赶紧|马上|立刻|立即|火速|越快越好|急)"
 )
 _NUMBERING = re.compile(r"^[ \t]*\(?(\d{1,4})[.),](?!\d{1,3}\b(?! ?[个件x]))", re.M)
+_LETTERING = re.compile(r"^[ \t]*\(?([a-z])[.)] ", re.M)
 _BULLET = re.compile(r"^[ \t]*[-*+]", re.M)
 
 
@@ -98,6 +101,10 @@ def strike_formalities(page: Page) -> None:
     page.strike(_POSTSCRIPT, " ")
     page.strike(_IDLE_MARKS, " ")
     page.cover(_false_starts(page), " ")
+    page.cover(
+        (each.span(2) for each in page.find(_IN_FIGURES) if str(SMALL_NUMBERS[each[1]]) == each[3]),
+        " ",
+    )
     page.strike(_CONTACT, Mark.REF)
     page.strike(_REFERENCE, Mark.REF)
     page.strike(_PRICE, Mark.PRICE)
@@ -148,6 +155,9 @@ def _list_markers(unread: str) -> Iterator[Span]:
     numbered = list(_NUMBERING.finditer(unread))
     if [int(line[1]) for line in numbered] == list(range(1, len(numbered) + 1)):
         yield from (line.span() for line in numbered)
+    lettered = list(_LETTERING.finditer(unread))
+    if len(lettered) > 1 and ascii_lowercase.startswith("".join(line[1] for line in lettered)):
+        yield from (line.span() for line in lettered)
     bullets = list(_BULLET.finditer(unread))
     if len(bullets) > 1:
         yield from (bullet.span() for bullet in bullets)

@@ -25,10 +25,10 @@ _RANGE = r"(\d\d?) ?(?:-|to|/|到) ?(\d\d?)"
 _YEARS = r"(?: ?(?:y|yrs?|years?|岁))"
 # Measures that are never converted. In the plural, most of these would be a quantity.
 _RATINGS = {
-    "piece": "piece|pc|pce|片", "inch": 'inch(?:es)?|in\\.|"|英?寸', "watt": "w|watts?|瓦",
+    "piece": "piece|pc|pce|片", "inch": 'inch(?:es)?|"|英?寸', "watt": "w|watts?|瓦",
     "volt": "v|volts?", "foot": "ft|foot|feet", "pound": "lbs?", "gallon": "gal|gallon",
-    "quart": "qt|quart",
-    **{unit: unit for unit in ["gsm", "gb", "tb", "mah", "ply", "tog", "amp", "cup", "page", "pint"]},
+    "quart": "qt|quart", "gsm": "gsm", "gb": "gb", "tb": "tb", "mah": "mah", "ply": "ply",
+    "tog": "tog", "amp": "amp", "cup": "cup", "page": "page", "pint": "pint",
 }  # fmt: skip
 _Rule = tuple[str, Callable[[re.Match[str]], list[str]]]
 
@@ -61,6 +61,7 @@ _RULES: list[_Rule] = [
     (rf"{_AGED}?{_RANGE} ?(?:m|mo|mths?|months?|个月)", _named("months{0}-{1}")),
     (rf"{_AGED}?{_RANGE}{_YEARS}|{_AGED}{_RANGE}", _named("age{0}-{1}")),
     (rf"{_AGED}(\d\d?){_YEARS}?|(\d\d?) ?(?:y|yrs?|years|岁)", _named("age{}")),
+    (rf"{_LABEL}(\d\d?)(?:-| to )(\d\d?)(?![-/])", _named("size={0}-{1}")),
     (
         r"(?:(?:uk )?(?:size|sz)[ :]{0,2}(?:uk ?)?|uk ?|尺码:?)(\d\d?(?:\.5)?)s?"
         r"|(\d\d?(?:\.5)?) ?码",
@@ -74,7 +75,8 @@ _RULES: list[_Rule] = [
         _named("pack{}"),
     ),
     (
-        rf"(\d{{1,5}}(?:\.\d{{1,3}})?)[ -]?({'|'.join(sorted(UNIT_SIZES, key=len, reverse=True))})s?",
+        r"(\d{1,5}(?:\.\d{1,3})?)[ -]?"
+        rf"({'|'.join(sorted(UNIT_SIZES, key=len, reverse=True))})s?",
         _measure,
     ),
     (r"(\d{1,3})(?:m| ?met(?:re|er)s?)", _named("mm{}000")),
@@ -89,7 +91,7 @@ _RULES: list[_Rule] = [
         for size, forms in _SIZES.items()
     ),
     (r"half[ -](?:a )?(lit(?:re|er)|kilo)", _part(0.5)),
-    (r"(?:(?<=a )|(?<=the ))(lit(?:re|er)|kilo)(?= (?!of))", _part(1)),
+    (r"(?:(?<=a )|(?<=the )|one-)(lit(?:re|er)|kilo)(?= (?!of))", _part(1)),
     (r"(?:spf|factor) ?(\d\d)", _named("spf{}")),
     (r"([4-9])xl", _named("xl{}")),
     (r"navy blue|藏[青蓝]色?|深蓝色", _named("navy")),

@@ -33,7 +33,7 @@ _BARE_NAME = re.compile(
     re.M,
 )
 # Any few words on a line of their own, with a comma, above a name.
-_VALEDICTION = re.compile(r"(?<=\n\n)[a-z']+(?: [a-z']+){0,3},(?= *\n)")
+_VALEDICTION = re.compile(r"(?<=\n\n)[a-z']+(?: [a-z']+){0,3}(?: 20\d\d)?,(?= *\n)")
 _TITLES = WORDS["people"] | WORDS["premises"] | WORDS["bodies"]
 _JOINERS = WORDS["joiners"]
 _POSTAL = re.compile(r"\b[a-z]{1,2}\d[a-z\d]? ?\d[a-z]{2}\b|\b[a-z]{2},? \d{5}\b")
@@ -140,6 +140,7 @@ def is_a_formula(line: str) -> bool:
         "hey",
         "the",
         "youre",
+        "every",
     }
     qualifies = any(word in ATTRIBUTES or word.endswith(("ed", "cally")) for word in words)
     return not (binds(words) or opens_a_clause or qualifies or is_a_verb(words[0]))
