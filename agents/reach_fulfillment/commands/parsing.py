@@ -33,7 +33,7 @@ def parse(
     ] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Show how orders are read. It needs no running stack, so sees no learned alias and asks no model."""
+    """Show how orders are read. It needs no stack, and uses no model or learned alias."""
     if (text is None) == (file is None):
         raise refusal("give one order as TEXT, or many with --file")
     texts = _texts(InputFile(file.name, file.read())) if file else [text or ""]
