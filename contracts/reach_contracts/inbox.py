@@ -44,6 +44,13 @@ CHOICES: dict[ItemKind, dict[Decision, str]] = {
         "reject": "it did not; fail the call",
     },
 }
+# For a conflict with another tool's call, whose result could not be this one's.
+CHOICES_BETWEEN_TOOLS: dict[Decision, str] = {
+    "approve": "make this call: right if the handler has gained it, or has lost the earlier one",
+    "resolve": "skip this call for good; your answer, or null, becomes its result",
+    "replace": "undo the earlier call, then make this one: right only if it takes that one's place",
+    "reject": CHOICES["conflict"]["reject"],
+}
 
 
 class InboxItem(BaseModel):

@@ -68,6 +68,12 @@ async def warnings_about_calls(connection: Connection, old: Config, new: Config)
             await connection.execute(SQL["bind_approvals"], tool, target)
             again = ", and need approval again" if approved else ""
             warnings.append(f"{calls} will go to its new target{again}")
+    if gone := old.tools.keys() - new.tools.keys() - new.aliases.keys():
+        warnings += [
+            f"warning: {count} writes of open tasks were made with {tool}, or are undone with it; "
+            "if it has been renamed, put its old name in aliases, or they could be sent again"
+            for tool, count in await connection.fetch(SQL["writes_that_rest_on"], list(gone))
+        ]
     return warnings
 
 

@@ -16,7 +16,7 @@ from orjson import Fragment
 
 from reach_contracts.calls import Effect
 from reach_contracts.events import StepRef
-from reach_contracts.inbox import CHOICES, Decision, ItemKind
+from reach_contracts.inbox import CHOICES, CHOICES_BETWEEN_TOOLS, Decision, ItemKind
 from reach_contracts.payloads import MAX_DEPTH, MAX_RESULT_BYTES, decode, encode, merge
 from reach_contracts.tasks import PRIORITIES
 
@@ -249,8 +249,14 @@ class Item(Row):
 
     @property
     def choices(self) -> dict[Decision, str]:
-        replaceable = self.kind == "conflict" and decode(self.about)["detail"].get("can_undo")
-        return {k: v for k, v in CHOICES[self.kind].items() if k != "replace" or replaceable}
+        if self.kind != "conflict":
+            return CHOICES[self.kind]
+        detail = decode(self.about)["detail"]
+        same_tool = detail.get("difference") or detail.get("tool") == detail.get("earlier", [{}])[
+            0
+        ].get("tool")
+        choices = CHOICES["conflict"] if same_tool else CHOICES_BETWEEN_TOOLS
+        return {k: v for k, v in choices.items() if k != "replace" or detail.get("can_undo")}
 
     def to_wire(self) -> dict[str, object]:
         return {

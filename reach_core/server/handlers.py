@@ -51,7 +51,9 @@ def handlers(
         working.Call: lambda *ask: pipeline.call(rules.current, *ask),
         working.Withdraw: lambda *ask: withdrawals.withdraw(rules.current, *ask),
         operating.Submit: lambda *ask: submit.submit(backlog, readers.read, rules.current, *ask),
-        operating.Publish: partial(outside.publish, backlog),
+        operating.Publish: lambda *ask: with_forgotten(
+            rules.current, outside.publish(backlog, *ask)
+        ),
         operating.Inject: outside.inject,
         operating.Elapse: timers.elapse,
         operating.ListJournals: partial(journals.journals, pool, rules),

@@ -84,6 +84,13 @@ def authorize(rules: Rules, asked: Asked, task: TaskRow | None) -> Tool:
     permissions.conditions(agent, name)
     if not task:
         permissions.check_priority(caller.role, caller.name, request.priority)
+    # Repeats could match only by position, so one more item would shift every write after it.
+    if request.name and request.occurrence and task and rules.tools[name].effect == "write":
+        raise ReachError(
+            "invalid_request",
+            f"this step has already named a call to {name!r} {request.name!r}; "
+            "give each write its own name, such as one with its item's id",
+        )
     if name == HOLD_LIMIT:
         permissions.check_use(agent, request.args.get("name"), in_step=bool(task))
     if request.announce:

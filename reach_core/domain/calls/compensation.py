@@ -41,6 +41,8 @@ def undo_next(unit: Unit, task: TaskRow) -> None:
         write.undo_state = "started"
         plan = decode(write.undo or "")
         undo = link(unit, write, "undo", plan["tool"], plan["args"])
+        if plan.get("target") != unit.rules.target_of(undo.tool):
+            undo.target = plan.get("target")  # it would undo, there, what was written elsewhere
         tool = unit.rules.tool(undo.tool)
         problem = plan.get("problem") or (
             tool and unit.rules.problems(tool.input_schema, plan["args"])

@@ -42,7 +42,7 @@ def let_through(unit: Unit, call: OpenCall) -> None:
         _alert(unit, call)
     elif call.tool == PATCHED:
         states.succeed(unit, call, "false" if matches.went_further(unit, call) else "true")
-    elif _needs_approval(unit, call, tool):
+    elif _needs_approval(unit, call, tool) or (call.role == "undo" and call.target):
         _ask_approval(unit, call, tool)
     else:
         call.target = None
@@ -77,7 +77,7 @@ def _ask_approval(unit: Unit, call: OpenCall, tool: Tool) -> None:
         summary = f"{call.tool} is needed to undo a write of {call.agent}"
         detail |= {"undoes": call.parent_id, "expires_at": None}
     if call.target:
-        summary += ", which leads elsewhere since it was last asked"
+        summary += "; it leads elsewhere than it did"
     call.target = unit.rules.target_of(call.tool)
     until = None if call.role == "undo" else expires
     states.hand_to_person(unit, call, "approval", summary, detail, until)

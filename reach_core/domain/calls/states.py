@@ -172,7 +172,12 @@ def _plan_undo(unit: Unit, call: OpenCall, result: str | None) -> str | None:
         return None
     try:
         args = linked_arguments(unit, call, tool.undo.args, result)
-        return encode({"tool": tool.undo.tool, "args": args}, "the undo's arguments")
+        plan = {
+            "tool": tool.undo.tool,
+            "args": args,
+            "target": unit.rules.target_of(tool.undo.tool),
+        }
+        return encode(plan, "the undo's arguments")
     except ReachError as error:
         return encode({"tool": tool.undo.tool, "args": {}, "problem": error.message}, "the undo")
 

@@ -9,7 +9,7 @@ from reach_contracts.tasks import PRIORITIES
 from reach_core.domain import audit
 from reach_core.domain.callers import Caller
 from reach_core.domain.calls import compensation
-from reach_core.domain.rows import Step, TaskRow
+from reach_core.domain.rows import FinishedCall, OpenCall, Step, TaskRow
 from reach_core.domain.rules import Rules
 from reach_core.domain.tasks import children, early, history, steps, transitions
 from reach_core.domain.tasks.priority import set_priority
@@ -28,6 +28,9 @@ def commit(request: Commit, caller: Caller) -> Change:
             steps.park(unit, task, step, request.parked_on)
         elif request.unhandled and _some_replica_handles(unit.rules, step):
             steps.offer_again(unit, task, step)
+        elif request.unhandled and _has_lost_its_handler(unit.rules, task, step):
+            error = f"no handler takes {step.type!r} any more; deploy one and retry, or skip it"
+            steps.fail(unit, task, step, error, retryable=False)
         elif step.simulated:
             to, emits = (
                 request.move.to if request.move else None,
@@ -74,6 +77,16 @@ def commit(request: Commit, caller: Caller) -> Change:
 def _some_replica_handles(rules: Rules, step: Step) -> bool:
     """During a rolling deploy, an old replica can get an event that only the new code takes."""
     return matches_topic(rules.subscriptions.get(step.agent, ()), step.type)
+
+
+def _has_lost_its_handler(rules: Rules, task: TaskRow, step: Step) -> bool:
+    """The step had begun its work, or its state has been renamed under it."""
+    renamed = (
+        step.type in rules.config.state_events
+        and step.type not in (step.cause or step.type).split()
+    )
+    calls: list[OpenCall | FinishedCall] = [*task.writes, *task.earlier_answers, *task.calls]
+    return renamed or any(map(step.made, calls))
 
 
 def _superseded(rules: Rules, task: TaskRow, step: Step, move: Move) -> bool:

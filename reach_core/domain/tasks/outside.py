@@ -8,12 +8,13 @@ from reach_contracts.payloads import Data, encode, fingerprint
 from reach_contracts.replays import MAX_STUB_BYTES
 from reach_contracts.requests.operating import Inject, Publish
 from reach_core.domain.callers import Caller
+from reach_core.domain.pseudonyms import forgotten
 from reach_core.domain.rows import TaskRow
 from reach_core.domain.rules import Rules
 from reach_core.domain.tasks import actions, early, history, transitions
 from reach_core.domain.tasks.backlog import Backlog
 from reach_core.domain.tasks.submit import check_input, create, stand_in, workflow_name
-from reach_core.domain.unit import EARLY, EVENT_ID, Change, Unit
+from reach_core.domain.unit import ALIAS, EARLY, EVENT_ID, Change, Unit
 
 
 def publish(backlog: Backlog, request: Publish, caller: Caller) -> Change:
@@ -23,6 +24,8 @@ def publish(backlog: Backlog, request: Publish, caller: Caller) -> Change:
             return Published(id=request.id, task_id=task_id, status="duplicate")
         event = _checked(unit.rules, request, caller)
         task = _addressee(unit, request)
+        if not task and request.key and (erased := _erased(unit, request.key, request.workflow)):
+            return Published(id=request.id, task_id=erased.id, status="duplicate")
         if task:
             actions.check_state(unit.rules, task, request.type)
             if request.seen and task.updated_at > request.seen:
@@ -133,6 +136,12 @@ def _addressee(unit: Unit, request: Publish) -> TaskRow | None:
             f"{request.key!r} names several tasks: {choices}; give --workflow or --task",
         )
     return next(iter(found.values()), None)
+
+
+def _erased(unit: Unit, key: str, workflow: str | None) -> TaskRow | None:
+    """An event for a forgotten task would be held, under its key, for one that never comes."""
+    spaces = [ALIAS, *([workflow] if workflow else unit.rules.config.workflows)]
+    return next(filter(None, (forgotten(unit, key, space, test=False) for space in spaces)), None)
 
 
 def _mailbox(unit: Unit, key: str) -> TaskRow:

@@ -112,6 +112,32 @@ async def test_a_renamed_tool_keeps_its_calls_and_its_undo(own, receiver):
     assert sent == [("/pay", 1), ("/pay", 2), ("/refund", 2), ("/refund", 1)]
 
 
+async def test_an_undo_that_now_leads_elsewhere_waits_for_a_person(own, receiver):
+    stack, apply = own
+    pay = 'may_call = ["pay"]\n' + http_tool("pay", receiver.url, 'undo = { tool = "refund" }')
+    await apply(pay + http_tool("refund", receiver.url))
+    task = await stack.play('await ctx.call("pay", ref); await ctx.ask("Go on?")')
+    assert "1 writes of open tasks were made with pay" in await apply("", dry_run=True)
+    await apply(pay + http_tool("refund", receiver.url + "/live"))
+    await stack.reach.cancel(task.id)
+    [item] = await stack.items(task)
+    assert (item.kind, len(receiver.seen(ref=task.id))) == ("approval", 1)
+    await stack.reach.decide(item.id, "approve")
+    await stack.result(task)
+    assert [hit.path for hit in receiver.seen(ref=task.id)] == ["/pay", "/live/refund"]
+
+
+async def test_a_step_whose_state_is_renamed_from_under_its_handler_is_not_dropped(own):
+    stack, _ = own
+    task = await stack.play('await ctx.ask("Go on?")')
+    stack.write({"reach.toml": CONFIG.replace("new", "fresh")})
+    await stack.apply(renames={"job.new": "fresh"})
+    await stack.reach.decide((await stack.items(task))[0].id, "resolve", "yes")
+    await stack.result(task)
+    [item] = await stack.items(task)
+    assert item.kind == "dead_step" and "no handler takes 'job.fresh'" in item.summary
+
+
 async def overdue(stack, task):
     query = "SELECT FROM timers WHERE task_id = $1 AND due_at > now() + interval '1 year'"
     await eventually(lambda: stack.sql(query, task.id))

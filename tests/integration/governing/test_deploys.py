@@ -191,3 +191,19 @@ async def test_a_reworded_question_that_a_write_rests_on_is_not_asked_again(stac
     conflict = await decide(stack, task, "conflict", "resolve")
     assert conflict.detail["difference"][0]["path"] == "question"
     assert (await state_of(stack, task), world(receiver, task)) == ("done", ["banner v1"])
+
+
+async def test_two_writes_cannot_share_a_name(stack, receiver):
+    task = await stack.play("""
+        return [await outcome(ctx.call("post", ref | {"n": n}, name="post")) for n in (1, 2)][1]
+    """)
+    assert (task.data["result"], tools_used(receiver, task)) == ("invalid_request", ["post"])
+
+
+async def test_keeping_a_call_in_place_of_an_added_one_does_not_send_it_again(stack, receiver):
+    loop = 'for text in ["v0", "v1"][1 - new :]: await ctx.call("post", ref | {"text": text})'
+    task = await stack.play(handler(loop))
+    await deploy_and_answer(stack, task)
+    await decide(stack, task, "conflict", "resolve")
+    [again] = await stack.items(task)
+    assert (again.kind, world(receiver, task)) == ("conflict", ["post v1"])

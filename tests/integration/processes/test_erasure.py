@@ -83,6 +83,8 @@ async def test_a_forgotten_key_or_alias_starts_nothing(shop, receiver):
         for key in ("di@example.com", "di-alias"):
             again = await shop.reach.submit("order", data, key=key)
             assert (again.id, again.outcome, again.data) == (task.id, "duplicate", {})
+            late = await shop.reach.publish("shop.noted", {"name": "Di-Keyed"}, key=key)
+            assert late.status == "duplicate"
     assert len(receiver.seen(name="Di-Keyed")) == 1
     for value in ("di@example.com", "di-alias", "Di-Keyed", *before):
         assert await tables_holding(shop, value) == set()
