@@ -18,7 +18,7 @@ test-cluster: .venv/installed-dev
 
 # Needs Debian's postgresql-15, rabbitmq-server and pgbouncer, which may stay stopped.
 test-debian: .venv/installed-dev
-	$(BIN)/python -m tests.servers.debian -q tests/integration tests/servers/test_pgbouncer.py
+	$(BIN)/python -m tests.servers.debian -q tests/bus tests/core tests/fulfillment/agents tests/servers/test_pgbouncer.py
 
 # Needs llama.cpp's llama-server on the PATH, and downloads a model of 270 MB.
 test-model: .venv/installed-dev $(MODEL_CACHE)/tiny.gguf

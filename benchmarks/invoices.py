@@ -18,7 +18,7 @@ from benchmarks.orders import totals
 from reach_agents.formats import InputFile
 from reach_coordinator.testing import Stack
 from reach_fulfillment.files import order_tables
-from tests.integration.fulfillment.shops import copy_template
+from tests.support.shops import copy_template
 
 FILE = "online-retail-day.csv"
 IN_FLIGHT = 256

@@ -13,7 +13,7 @@ from rich.table import Table
 
 from reach_contracts.tasks import PRIORITIES
 from reach_coordinator.testing import Stack, eventually
-from tests.receiver import Receiver
+from tests.support.receiver import Receiver
 
 RATE, BURST, SECONDS = 200, 10, 10
 AGENTS = [f"agent{number}" for number in range(6)]
@@ -167,7 +167,11 @@ def urgent_wait(arrivals, fraction):
 
 def report(runs, cold, fast):
     table = Table(
-        *("run", "busiest second", "rate used", "urgent p50, p99 ms", "/".join(PRIORITIES)),
+        "run",
+        "busiest second",
+        "rate used",
+        "urgent p50, p99 ms",
+        "/".join(PRIORITIES),
         title=f"A limit of {RATE}/s with a burst of {BURST}, offered five times that",
     )
     for name, arrivals in runs.items():

@@ -33,9 +33,9 @@ from reach_contracts.config import Config
 from reach_coordinator.local.services import Services
 from reach_coordinator.openapi import import_document
 from reach_coordinator.testing import Stack
-from tests.http_server import HttpServer, reply
-from tests.loop_project import answers, calls
-from tests.model_server import ModelServer
+from tests.support.http_server import HttpServer, reply
+from tests.support.loop_project import answers, calls
+from tests.support.model_server import ModelServer
 
 SIZES = (20, 100, 500)
 REQUESTS = 20

@@ -20,7 +20,10 @@ def command(stack, *arguments, lines=None):
 
     async def run():
         process = await asyncio.create_subprocess_exec(
-            *(sys.executable, "-m", "reach_coordinator.cli", *map(str, arguments)),
+            sys.executable,
+            "-m",
+            "reach_coordinator.cli",
+            *map(str, arguments),
             env=os.environ | stack.env,
             stdout=asyncio.subprocess.PIPE,
             stderr=asyncio.subprocess.DEVNULL,

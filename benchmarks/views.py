@@ -10,7 +10,7 @@ from reach_agents.views import view
 from reach_contracts.chat import estimate_tokens
 from reach_contracts.payloads import MAX_RESULT_BYTES
 from reach_contracts.sizes import as_json
-from tests.result_reader import read_back
+from tests.support.result_reader import read_back
 
 REF = "0193a1b2-c3d4-7e5f-8a9b-0c1d2e3f4a5b"
 

@@ -8,6 +8,7 @@ import asyncpg
 import pytest
 
 from reach_coordinator.testing.plugin import SERVER_SETTINGS
+from tests.support.receiver import Receiver
 
 # A background job ignores Ctrl-C, and so would each process that a test interrupts.
 signal.signal(signal.SIGINT, signal.default_int_handler)
@@ -49,3 +50,9 @@ async def own_database(services):
     await admin.execute(f"DROP DATABASE {name} (FORCE)")
     await admin.execute(f"DROP ROLE {name}")
     await admin.close()
+
+
+@pytest.fixture
+async def receiver():
+    async with Receiver() as receiver:
+        yield receiver

@@ -15,8 +15,8 @@ import uvloop
 
 from tests.chaos import checker, report
 from tests.chaos.faults import FAULTS
-from tests.chaos.mutating import MUTANTS, breaches_in_the_state_machine, plan_for
-from tests.chaos.running import Plan, run
+from tests.chaos.mutations import MUTANTS, breaches_in_the_state_machine, plan_for
+from tests.chaos.runs import Plan, run
 from tests.seeds import first_seed
 
 

@@ -5,7 +5,7 @@ import random
 import time
 from collections import Counter
 
-from tests.receiver import Receiver
+from tests.support.receiver import Receiver
 
 IDEMPOTENT = {"/charge", "/reserve", "/release", "/label"}
 SLOW_SECONDS = 0.4

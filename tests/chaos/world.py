@@ -132,7 +132,11 @@ class World:
         cookie = (self.folder / ".reach/rabbitmq/.erlang.cookie").read_text()
         call = await asyncio.create_subprocess_exec(
             self.programs / "lib/erlang/bin/erl_call",
-            *("-address", f"127.0.0.1:{self.access.ports['distribution']}", "-c", cookie, "-a"),
+            "-address",
+            f"127.0.0.1:{self.access.ports['distribution']}",
+            "-c",
+            cookie,
+            "-a",
             f"vm_memory_monitor set_vm_memory_high_watermark [{share:f}]",
             stdout=subprocess.PIPE,
         )

@@ -10,8 +10,8 @@ from pathlib import Path
 import httpx2
 import pytest
 
-from tests.scripted import Scripted
-from tests.stack import eventually
+from reach_coordinator.testing import eventually
+from tests.support.scripted import Scripted
 
 pytestmark = pytest.mark.real_model
 
@@ -40,11 +40,28 @@ async def url(tmp_path_factory):
     log = tmp_path_factory.mktemp("llama") / "server.log"
     with log.open("wb") as output:
         server = await asyncio.create_subprocess_exec(
-            *("llama-server", "--model", os.environ["TINY_MODEL"], "--api-key", KEY, "--jinja"),
-            *("--host", "127.0.0.1", "--port", str(port), "--ctx-size", "2048", "--parallel", "1"),
-            *("--threads", "1", "--embeddings", "--pooling", "mean"),
+            "llama-server",
+            "--model",
+            os.environ["TINY_MODEL"],
+            "--api-key",
+            KEY,
+            "--jinja",
+            "--host",
+            "127.0.0.1",
+            "--port",
+            str(port),
+            "--ctx-size",
+            "2048",
+            "--parallel",
+            "1",
+            "--threads",
+            "1",
+            "--embeddings",
+            "--pooling",
+            "mean",
             # The model's own template has no place for tools.
-            *("--chat-template-file", str(Path(__file__).with_name("tools.jinja"))),
+            "--chat-template-file",
+            str(Path(__file__).with_name("tools.jinja")),
             stdout=output,
             stderr=output,
         )

@@ -11,9 +11,9 @@ from reach_bus.management import Management
 from reach_bus.topology import EVENTS_EXCHANGE, Broker
 from reach_contracts.payloads import decode
 from reach_coordinator.local.install import installed_servers
-from tests.integration.test_faults import FILES, Workload
+from reach_coordinator.testing import eventually
+from tests.core.jobs.test_faults import FILES, Workload
 from tests.servers.rabbits import Node, claim, cluster_in
-from tests.stack import eventually
 
 pytestmark = pytest.mark.timeout(400)
 QUORUM = {"x-queue-type": "quorum"}

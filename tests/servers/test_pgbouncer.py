@@ -9,9 +9,9 @@ from urllib.parse import urlsplit
 import psutil
 import pytest
 
-from tests.integration.test_faults import FILES, Workload
+from reach_coordinator.testing import eventually
+from tests.core.jobs.test_faults import FILES, Workload
 from tests.servers.rabbits import claim
-from tests.stack import eventually
 
 
 @pytest.fixture

@@ -10,8 +10,12 @@ from reach_fulfillment.planning import Plan
 
 # With these codes a carrier's tool says that another carrier would do no better.
 OURS_TO_MEND = {
-    *("unauthorized", "missing_secret", "invalid_shop"),
-    *("incomplete_address", "customs_unknown", "no_rates"),
+    "unauthorized",
+    "missing_secret",
+    "invalid_shop",
+    "incomplete_address",
+    "customs_unknown",
+    "no_rates",
 }
 # A person said no to the call, or nobody said yes in time. No other carrier gets round that.
 NOT_APPROVED = {"rejected", "expired"}

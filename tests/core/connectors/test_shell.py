@@ -1,0 +1,147 @@
+import contextlib
+
+import psutil
+import pytest
+from pydantic import ValidationError
+
+from reach_contracts.errors import ReachError
+from reach_coordinator.testing import eventually
+
+
+def shell(*argv, **keys):
+    return {"kind": "shell", "argv": argv, **keys}
+
+
+async def test_arguments_stay_in_their_words(bench):
+    await bench.declare(say=shell("printf", "%s|", "{text}", "n={n} {{n}}", "{more}"))
+    result = await bench.call("say", text="a b; $(id) {n} *", n=2, more=["x y", True])
+    assert result["stdout"] == "a b; $(id) {n} *|n=2 {n}|x y|true|"
+
+
+@pytest.mark.parametrize("args", [{"a": "-l", "b": ""}, {"a": "", "b": "-l"}, {"a": "\0", "b": ""}])
+async def test_an_argument_cannot_become_an_option(bench, args):
+    await bench.declare(ls=shell("ls", "{a}{b}"))
+    assert (await bench.refusal("ls", **args)).code == "invalid_arguments"
+    assert not bench.last.sent
+
+
+async def test_a_dash_is_welcome_once_the_options_have_ended(bench):
+    await bench.declare(name=shell("basename", "--", "{path}"))
+    assert (await bench.call("name", path="-l"))["stdout"] == "-l\n"
+
+
+@pytest.mark.parametrize(
+    "argv",
+    [
+        ["{program}"],
+        ["ls", "--{x}"],
+        ["/bin/sh", "-ec", "echo {x}"],
+        ["sh", "-cu", "echo {x}"],
+        ["sh", "-c", "--", "echo {x}"],
+        ["bash", "+o", "history", "-c", "echo {x}"],
+        ["env", "bash", "-o", "pipefail", "-c", "-e", "echo {x}"],
+        ["python3", "-Icprint({x})"],
+        ["perl", "-e", "1;", "-E", "say {x}"],
+        ["node", "-p", "{x}"],
+        ["node", "--eval=f({x})"],
+    ],
+)
+async def test_a_template_that_lets_an_argument_choose_the_code_is_refused(bench, argv):
+    with pytest.raises(ValidationError, match="argv"):
+        await bench.declare(bad=shell(*argv))
+
+
+@pytest.mark.parametrize(
+    "argv",
+    [
+        ["sh", "-c", 'echo "$1"', "sh", "{x}"],
+        ["python", "report.py", "-c", "{x}"],
+        ["kubectl", "get", "node", "{x}"],
+    ],
+)
+async def test_an_argument_after_the_script_is_welcome(bench, argv):
+    assert (await bench.declare(good=shell(*argv)))["good"].input_schema["required"] == ["x"]
+
+
+async def test_no_cut_leaves_a_part_of_a_secret(bench, monkeypatch):
+    monkeypatch.setenv("SOURCE", "a-word-on-the-street")
+    env = {"TOKEN": {"env": "SOURCE"}}
+    await bench.declare(
+        head=shell("printenv", "TOKEN", env=env, max_bytes=12),
+        tail=shell("sh", "-c", 'printf "%s%1990d" "$TOKEN" 1; exit 1', env=env),
+    )
+    assert (await bench.call("head"))["stdout"] == "[secret]\n"
+    assert "street" not in (await bench.refusal("tail")).message
+
+
+async def test_a_child_gets_only_the_declared_environment(bench, monkeypatch):
+    for name in ("HIDDEN", "PASSED", "SOURCE"):
+        monkeypatch.setenv(name, f"value-of-{name}")
+    await bench.declare(env=shell("env", env={"TOKEN": {"env": "SOURCE"}}, pass_env=["PASSED"]))
+    seen = dict(line.split("=", 1) for line in (await bench.call("env"))["stdout"].splitlines())
+    assert seen.keys() == {"PATH", "LANG", "TOKEN", "PASSED", "REACH_IDEMPOTENCY_KEY"}
+    assert seen["TOKEN"] == "value-of-SOURCE"
+
+
+async def test_output_is_bounded(bench):
+    await bench.declare(count=shell("seq", "300000", max_bytes=4))
+    assert await bench.call("count") == {
+        "stdout": "1\n2\n",
+        "stderr": "",
+        "exit_code": 0,
+        "more": True,
+    }
+
+
+async def test_standard_input_goes_in_and_json_comes_out(bench):
+    await bench.declare(cat=shell("cat", stdin="{data}", output="json"))
+    data = {"text": "x" * 500_000}
+    assert await bench.call("cat", data=data) == data
+    assert await bench.call("cat", data="\ufeff[1]") == [1]
+
+
+async def test_a_failed_write_may_have_applied_but_one_that_never_started_has_not(bench):
+    await bench.declare(
+        fail=shell("sh", "-c", "echo no ink >&2; exit 3"),
+        absent=shell("./absent"),
+        lost=shell("true", cwd="absent"),
+    )
+    error = await bench.refusal("fail")
+    assert error.maybe_applied and "exited with 3: no ink" in error.message
+    assert not (await bench.refusal("absent")).maybe_applied
+    assert not (await bench.refusal("lost")).maybe_applied
+
+
+async def test_the_deadline_ends_the_whole_process_group(bench, tmp_path):
+    await bench.declare(slow=shell("sh", "-c", "sleep 60 & echo $$ $! > pids; wait", timeout=1))
+    with pytest.raises(TimeoutError):
+        await bench.call("slow")
+
+    def ended(pid):
+        with contextlib.suppress(psutil.NoSuchProcess):
+            return psutil.Process(int(pid)).status() == psutil.STATUS_ZOMBIE
+        return True
+
+    leader, child = (tmp_path / "pids").read_text().split()
+    await eventually(lambda: ended(leader) and ended(child), within=5)
+
+
+async def test_commands_run_and_time_out_on_the_cores_own_event_loop(start):
+    config = """
+    [agents.clerk]
+    may_call = ["*"]
+
+    [tools.nap]
+    kind = "shell"
+    argv = ["sleep", "{seconds}"]
+    stdin = "{ignored}"
+    effect = "read"
+    timeout = "1s"
+    retries = 0
+    """
+    stack = await start({"reach.toml": config})
+    args = {"seconds": 0, "ignored": "x" * 500_000}
+    assert (await stack.reach.call("nap", args, agent="clerk")).data["exit_code"] == 0
+    with pytest.raises(ReachError, match="within 1 s"):
+        await stack.reach.call("nap", args | {"seconds": 60}, agent="clerk")
+    await eventually(lambda: not psutil.Process(stack.running("core")[0].pid).children(), within=5)

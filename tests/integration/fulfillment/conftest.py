@@ -1,9 +1,0 @@
-import pytest
-
-from tests.integration.fulfillment.shops import Shop
-
-
-@pytest.fixture(scope="module")
-async def shop(services, tmp_path_factory):
-    async with Shop(services, tmp_path_factory.mktemp("shop")) as running:
-        yield running

@@ -1,3 +1,0 @@
-from reach_coordinator.testing import Stack, eventually
-
-__all__ = ["Stack", "eventually"]
