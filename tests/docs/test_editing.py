@@ -114,7 +114,7 @@ def test_a_new_project_names_the_schema_that_the_command_prints(tmp_path, templa
     ("typed", "offered"),
     [
         ("reach t", {"tasks", "token", "tools"}),
-        ("reach inbox re", {"reject", "resolve", "retry"}),
+        ("reach inbox re", {"reject", "replace", "resolve", "retry"}),
         ("reach submit --priority u", {"urgent"}),
         ("reach --ver", {"--version"}),
     ],

@@ -56,7 +56,10 @@ async def decide(form: Form, reach: Reach, item_id: str) -> Outcome:
 
 async def _card(reach: Client, item: InboxItem) -> Card:
     # Retention may take the task between the two requests.
-    task = await task_if_any(reach, item.task_id or "")
+    return card_of(item, await task_if_any(reach, item.task_id or ""))
+
+
+def card_of(item: InboxItem, task: Task | None = None) -> Card:
     found = item.detail.get("difference", []) if item.kind == "conflict" else []
     differences = [(each, changed_words(each)) for each in found]
     return Card(item, task, fields_of(item), offers_of(item), differences)

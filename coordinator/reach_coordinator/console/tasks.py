@@ -8,9 +8,8 @@ from fastapi import APIRouter, Response
 from reach_agents.history import task_if_any
 from reach_coordinator.api.access import Reach
 from reach_coordinator.console.actions import buttons_of
-from reach_coordinator.console.answers import fields_of, offers_of
 from reach_coordinator.console.forms import Outcome
-from reach_coordinator.console.inbox import Card
+from reach_coordinator.console.inbox import card_of
 from reach_coordinator.console.pages import Page, PageRoute
 from reach_coordinator.console.timeline import USES, timeline_of
 
@@ -72,11 +71,7 @@ async def task_page(page: Page, reach: Reach, task_id: str) -> Response:
         task=task,
         timeline=timeline_of(task, items, datetime.now(UTC)),
         uses=USES,
-        cards=[
-            Card(item, None, fields_of(item), offers_of(item))
-            for item in items
-            if not item.closed_at
-        ],
+        cards=[card_of(item) for item in items if not item.closed_at],
         buttons=[each for each in buttons_of(config, task).values() if each.allowed],
         children=children[:_PAGE],
         more_children=len(children) > _PAGE,

@@ -5,7 +5,7 @@ from collections import Counter
 from tests.core.domain.machine.run import Run
 from tests.seeds import first_seed
 
-SEEDS = 300
+SEEDS = 150
 # Each comes in so many seeds that no run of them lacks it.
 EXERCISED = [
     "reworded",

@@ -90,7 +90,8 @@ def limited_tool(name, url, limit):
 
 def config(url):
     limited = (limited_tool(name, url, limit) for name, limit in LIMITS.items())
-    return "".join([MORE, *limited, *(http_tool(name, url, x) for name, x in TOOLS.items())])
+    read = http_tool("by_region.read", url, 'effect = "read"\nlimits = ["by_region"]')
+    return "".join([MORE + read, *limited, *(http_tool(name, url, x) for name, x in TOOLS.items())])
 
 
 def call(stack, tool, *, agent="light", priority="normal", **args):
@@ -349,13 +350,14 @@ async def test_a_waiter_that_times_out_gets_a_retryable_error_and_uses_nothing(s
     assert order(receiver, "impatient") == ["next"]
 
 
-async def test_a_paused_agents_waiter_outlasts_its_max_wait(stack):
+@pytest.mark.parametrize("tool", ["by_region", "by_region.read"])
+async def test_a_paused_agents_waiter_outlasts_its_max_wait(stack, tool):
     await stack.reach.pause("heavy")
-    waiter = asyncio.create_task(stack.reach.call("by_region", {"region": "paused"}, agent="heavy"))
-    renewed = (
-        "SELECT 1 FROM open_calls WHERE agent = 'heavy' AND due_at > queued_at + interval '0.5s'"
+    waiter = asyncio.create_task(
+        stack.reach.call(tool, {"region": f"paused {tool}"}, agent="heavy")
     )
-    await eventually(lambda: stack.sql(renewed))
+    outlasted = "SELECT FROM open_calls WHERE agent = 'heavy' AND now() > queued_at + '0.6s'"
+    await eventually(lambda: stack.sql(outlasted))
     await stack.reach.resume("heavy")
     assert (await waiter).source == "live"
 
