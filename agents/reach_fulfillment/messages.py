@@ -13,6 +13,7 @@ class Listing(BaseModel):
     sku: str
     name: str
     aliases: list[str] = []
+    price: Amount | None = None  # a price that a customer states must be this, unless it is 0
     learned: dict[str, AwareDatetime] = {}  # the aliases that people have kept, and when
 
 

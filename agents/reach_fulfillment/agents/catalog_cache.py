@@ -64,7 +64,12 @@ class CatalogCache:
 
 def _as_of(listings: list[Listing], moment: datetime) -> Catalog:
     return Catalog(
-        Product(p.sku, p.name, p.aliases + [word for word, at in p.learned.items() if at <= moment])
+        Product(
+            p.sku,
+            p.name,
+            p.aliases + [word for word, at in p.learned.items() if at <= moment],
+            p.price or None,
+        )
         for p in listings
     )
 

@@ -18,7 +18,6 @@ from reach_fulfillment.parsing.answers import (
     counted,
     date_in,
     lines_in,
-    pack_of,
     quantity_in,
     settling,
 )
@@ -141,7 +140,7 @@ class Interview:
 
     async def _line(self, doubt: Doubt, draft: Draft) -> list[Line]:
         counting = doubt.reason.endswith("quantity") and len(doubt.candidates) == 1
-        size = pack_of(self.catalog.products[doubt.candidates[0]]) if counting else None
+        size = self.catalog.products[doubt.candidates[0]].pack if counting else None
         choices = {} if counting else {str(n): sku for n, sku in enumerate(doubt.candidates, 1)}
         choose = partial(choice_in, doubt=doubt, catalog=self.catalog, parse=self.parse)
 
@@ -160,7 +159,7 @@ class Interview:
             lines = lines_in(answer, doubt.quantity, self.parse)
             if len(lines) == 1 and not quantity and lines[0].quantity == doubt.quantity:
                 [line] = lines  # the customer's number may be of single items
-                if pack_of(self.catalog.products[line.sku]) and not line.note:
+                if self.catalog.products[line.sku].pack and not line.note:
                     return line.sku
             return lines or None
 
@@ -193,7 +192,7 @@ class Interview:
         return [settling(line, doubt, self.catalog) for line in found]
 
     async def _quantity(self, doubt: Doubt, sku: str) -> int:
-        if (size := pack_of(self.catalog.products[sku])) and doubt.quantity != 1:
+        if (size := self.catalog.products[sku].pack) and doubt.quantity != 1:
             question, offers = self._about_packs(doubt, sku, size)
             hints = "; ".join(filter(None, [spelled_out(offers), "with a number of packs"]))
             return await self._until(f"{question} Answer {hints}.", quantity_in, offers)

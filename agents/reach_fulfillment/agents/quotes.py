@@ -14,7 +14,7 @@ from reach_fulfillment.addresses import Unclear, locate
 from reach_fulfillment.agents.drafts import ABOUT_ONE_LINE, Draft, named
 from reach_fulfillment.orders import Code, Line, Quantity
 from reach_fulfillment.parsing import Catalog, Doubt, Product
-from reach_fulfillment.parsing.answers import counted, date_in, keys_in, noted, pack_of, words_in
+from reach_fulfillment.parsing.answers import counted, date_in, keys_in, noted, words_in
 from reach_fulfillment.parsing.lexicon import ATTRIBUTES
 from reach_fulfillment.parsing.options import kind_of
 from reach_fulfillment.planning.policy import FindingKind
@@ -117,7 +117,7 @@ def _add_item(found: Finding, item: Item, catalog: Catalog) -> None:
     found.sound &= not doubt.reason.endswith("quantity")
     product = catalog.products[item.sku]
     # "6 tapers" may be one pack of six, and "green cups" are no blue mugs.
-    found.sound &= not pack_of(product)
+    found.sound &= not product.pack
     found.sound &= _options(keys_in(phrase)) <= product.keys
     # "Decaf coffee beans" is no other word for "Coffee beans", but something that is not sold.
     keys = {word.key for word in words_in(phrase)}

@@ -11,7 +11,7 @@ from reach_fulfillment.orders import Line
 from .catalog import Catalog, Product, terms_of
 from .counts import read_count
 from .covers import beside_an_order
-from .options import pack_size, with_options
+from .options import with_options
 from .results import Doubt, ParsedOrder
 from .tokens import Token, clean, fold, tokenize
 
@@ -36,11 +36,6 @@ def keys_in(text: str) -> set[str]:
 def is_name_for(product: Product, name: str) -> bool:
     """Whether it says nothing that the product's own names and SKU do not."""
     return keys_in(name) <= product.keys | keys_in(product.sku)
-
-
-def pack_of(product: Product) -> int | None:
-    """How many single items there are in one of it, if it is sold in packs."""
-    return max(filter(None, map(pack_size, product.keys)), default=None)
 
 
 def quantity_in(answer: str) -> int | None:

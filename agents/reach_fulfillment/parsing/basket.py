@@ -13,15 +13,24 @@ LONGEST_QUOTE = 120
 
 @dataclass(eq=False, slots=True)
 class Item:
-    """A line while it is being read. Its `notes` are places in the text."""
+    """A line while it is being read. Its `phrase` and `notes` are places in the text."""
 
     mention: Mention
     quantity: int
+    phrase: tuple[int, int]
     notes: list[tuple[int, int]] = field(default_factory=list)
 
     @property
     def sku(self) -> str:
         return self.mention.product.sku
+
+    @property
+    def start(self) -> int:
+        return self.phrase[0]
+
+    @property
+    def end(self) -> int:
+        return max(end for _, end in [self.phrase, *self.notes])
 
     def note(self, start: int, end: int, *, continues: bool = False) -> None:
         if continues and self.notes:

@@ -13,7 +13,7 @@ from rapidfuzz import process
 from rapidfuzz.distance import OSA
 
 from .lexicon import DISHES, GROCERIES, LINKS, MEASURES, STYLES
-from .options import kind_of, with_options
+from .options import kind_of, pack_size, with_options
 from .tokens import Token, clean, fold, stem, tokenize
 
 MOST_CANDIDATES = 5
@@ -43,6 +43,15 @@ class Product:
     def keys(self) -> set[str]:
         """The words of all its names, with one spelling for each option."""
         return {term.key for name in self.names for term in with_options(fold(clean(name)))}
+
+    @property
+    def pack(self) -> int | None:
+        """How many single items there are in one of it, if it is sold in packs."""
+        return max(filter(None, map(pack_size, self.keys)), default=None)
+
+    @property
+    def nouns(self) -> set[str]:
+        return {_name(self, text).noun for text in self.names}
 
 
 class Name(NamedTuple):

@@ -27,6 +27,7 @@ _HOLIDAYS = {
     "christmas eve": (12, 24), "christmas": (12, 25), "xmas": (12, 25), "new year": (1, 1),
     "圣诞节": (12, 25), "元旦": (1, 1), "国庆节": (10, 1), "国庆": (10, 1),
 }  # fmt: skip
+_JUST_PAST, _FAR_OFF = timedelta(60), timedelta(90)
 _UNIT_DAYS = {"day": 1, "天": 1, "日": 1, "week": 7, "周": 7, "星期": 7, "礼拜": 7, "fortnight": 14}
 
 _SPELLED = rf"(?:(?:twenty|thirty)[ -])?(?:{'|'.join([*_ORDINAL_VALUES, *SMALL_NUMBERS])})\b"
@@ -52,12 +53,31 @@ def _number(text: str) -> int:
 
 
 def _soonest(options: Iterable[tuple[int, int, int]], today: date) -> date | None:
-    """The first of these days still to come; arriving by it meets every reading."""
+    """The first of these days still to come; arriving by it meets every reading.
+
+    But one just past is likelier a slip than a wish for a day that is months off.
+    """
     days = []
     for option in options:
         with suppress(ValueError):
             days.append(date(*option))
-    return min((day for day in days if day >= today), default=min(days, default=None))
+    past = max((day for day in days if day < today), default=None)
+    coming = min((day for day in days if day >= today), default=None)
+    if past and coming and today - past <= _JUST_PAST and coming - today > _FAR_OFF:
+        return past
+    return coming or past
+
+
+def _weekday_index(written: str) -> int:
+    if written.isascii() and written.isalpha():
+        return [name[:3] for name in _WEEKDAYS.split()].index(written[:3])
+    return 6 if written in "日天" else _number(written) - 1
+
+
+def day_of(found: re.Match[str], resolve: Resolver, today: date) -> date | None:
+    """None if there is no such day, as with a Thursday that is the 13th and a Friday."""
+    day, weekday = resolve(found, today), found.groupdict().get("weekday")
+    return None if day and weekday and day.weekday() != _weekday_index(weekday) else day
 
 
 def _month_ahead(today: date, months: int) -> tuple[int, int]:
@@ -67,7 +87,7 @@ def _month_ahead(today: date, months: int) -> tuple[int, int]:
 
 def _years(written: str | None, today: date) -> list[int]:
     if not written:
-        return list(range(today.year, today.year + 5))
+        return list(range(today.year - 1, today.year + 5))
     if not written.isdecimal():
         return [today.year + (written == "明")]
     return [int(written) + (2000 if len(written) == 2 else 0)]
@@ -103,12 +123,8 @@ def _weekday(found: re.Match[str], today: date) -> date:
     written = found.groupdict().get("weekday") or (
         "sun" if re.search("weekend|末", found[0]) else "fri"
     )
-    if written.isascii() and written.isalpha():
-        index = [name[:3] for name in _WEEKDAYS.split()].index(written[:3])
-    else:
-        index = 6 if written in "日天" else _number(written) - 1
     ahead = _steps_ahead(found[0])
-    days = index - today.weekday()
+    days = _weekday_index(written) - today.weekday()
     return today + timedelta(days + 7 * ahead if ahead else days % 7)
 
 
@@ -153,7 +169,7 @@ _RULES: list[tuple[str, Resolver]] = [
     (r"(?<!\d)(?P<year>20\d\d)[-/.](?P<month>\d\d?)[-/.](?P<day>\d\d?)(?!\d)", _calendar),
     (
         rf"(?:(?P<year>\d{{4}}|今|明)年)?(?P<month>{_HAN_NUMBER})月(?P<day>{_HAN_NUMBER})[日号]?"
-        rf"(?:[,( ]?{_HAN_WEEK}[一二三四五六日天]\)?)?",
+        rf"(?:[,( ]?{_HAN_WEEK}(?P<weekday>[一二三四五六日天])\)?)?",
         _calendar,
     ),
     (rf"\b{_ON_WEEKDAY}(?:the )?(?<![a-z\d]){_DAY}(?: of |[ /-])?{_MONTH}{_YEAR}", _calendar),

@@ -4,7 +4,7 @@ import re
 from datetime import date
 from typing import NamedTuple
 
-from .dates import RULES
+from .dates import RULES, day_of
 from .page import Mark, Page
 from .results import Doubt
 
@@ -18,7 +18,7 @@ _LEAD_IN = re.compile(r"(?:\b(?:on|for)|在|于) ?$")
 _DUE_AFTER = re.compile(
     r"(?: (?:morning|afternoon|evening|night))?(?:上午|中午|下午|晚上|早上)?\x06*"
     r"(?P<due> at the latest| latest|[之以]?[前内])?"
-    r"(?:要|能|必须|务必)?(?:送达|收到|到货|[送寄]?到(?![\u3400-\u9fff]))?"
+    r"(?:要|能|必须|务必)?(?P<arrives>送达|收到|到货|[送寄]?到(?![\u3400-\u9fff]))?"
 )
 _TIME = re.compile(
     r"\b(?:at |by )?(?:\d\d?(?:[:.]\d\d)? ?[ap]m\b|\d\d?:\d\d\b|noon\b|midday\b)"
@@ -28,6 +28,11 @@ _NOT_BEFORE = re.compile(
     r"\b(?:after|until|till|not before|no earlier than|from|only(?: on)?|not on) $"
 )
 _SENT_ON = re.compile(r"\b(?:ship|dispatch|despatch|post|send)(?: it| them)?(?: out)? on $")
+_HAN_SENT = re.compile(r"[发寄](?![到往至去给票\d一两\x01])|安排发")
+# An order leaves at once, which is too early for one that is wanted on a day further off than this.
+_NEAR_ENOUGH = 7
+_ON_THE_DAY = re.compile(r"\b(?:on|ship|send|dispatch|despatch|deliver(?:ed)?)(?: it| them)? $")
+_SPAN = re.compile("within|week|内")
 _ONLY_THEN = re.compile(r" only\b| onwards?\b| exactly\b| or later\b|[之以]?后|再|才")
 _NEGATED = re.compile(r"(?:\bnot|instead of|不是) ?(?:by |on )?\x06* ?$")
 _VAGUE = re.compile(
@@ -49,13 +54,16 @@ class Dated(NamedTuple):
     day: date | None
     due: bool = False
     denied: bool = False
+    waits: bool = False  # nothing should come before it
 
 
 def mark_dates(page: Page, today: date) -> list[Dated]:
     page.strike(_TIME, Mark.TIME)
     found = [Dated(*match.span(), None) for match in page.strike(_VAGUE, Mark.DATE)]
     for pattern, resolve in RULES:
-        dates = [_dated(page.unread, match, resolve(match, today)) for match in page.find(pattern)]
+        dates = [
+            _dated(page.unread, m, day_of(m, resolve, today), today) for m in page.find(pattern)
+        ]
         weeks = [each for each in dates if _WEEK.fullmatch(page.folded, each.start, each.end)]
         page.cover(((each.start, each.end) for each in dates), Mark.DATE)
         page.cover(((each.start, each.end) for each in dates if each.due), Mark.DUE)
@@ -64,21 +72,29 @@ def mark_dates(page: Page, today: date) -> list[Dated]:
     return sorted(found, key=lambda dated: dated.start)
 
 
-def _dated(unread: str, match: re.Match[str], day: date | None) -> Dated:
+def _dated(unread: str, match: re.Match[str], day: date | None, today: date) -> Dated:
     before = unread[max(match.start() - _CONTEXT, 0) : match.start()]
     after = _DUE_AFTER.match(unread, match.end())
     assert after
     limit, denial, due = (cue.search(before) for cue in (_NOT_BEFORE, _NEGATED, _DUE_BEFORE))
-    limit = limit or _SENT_ON.search(before) or _ONLY_THEN.match(unread, after.end())
+    waits = bool(limit or _SENT_ON.search(before) or _ONLY_THEN.match(unread, after.end()))
+    if day and not (due or after["due"]):
+        ahead = (day - today).days
+        is_sent_then = ahead > 1 and _HAN_SENT.match(unread, after.end())
+        is_exact = _ON_THE_DAY.search(before) or after["arrives"]
+        waits |= bool(
+            is_sent_then or (is_exact and ahead > _NEAR_ENOUGH and not _SPAN.search(match[0]))
+        )
     lead = denial or due or _LEAD_IN.search(before)
     start = match.start() - (len(lead[0]) if lead else 0)
     # A limit keeps its "until" in sight, so that no remark can take it for a plain date.
     return Dated(
         match.start() if limit else start,
         after.end(),
-        None if limit else day,
+        None if waits else day,
         bool(due or after["due"]),
         bool(denial),
+        waits,
     )
 
 
@@ -86,7 +102,7 @@ def choose_deadline(
     page: Page, dates: list[Dated], occasions: list[Dated], today: date
 ) -> tuple[date | None, list[Doubt]]:
     """`occasions` are the days of events, which the goods may or may not be wanted for."""
-    standing = [dated for dated in dates if page.stands(dated.start)]
+    standing = [dated for dated in dates if page.stands(dated.start) and not dated.waits]
     found = [dated for dated in standing if not dated.denied]
     if len(found) > 1 and (
         fix := CORRECTION.search(page.folded, found[-2].end, found[-1].end + 10)

@@ -66,6 +66,10 @@ _LONE_NAME = re.compile(
     r"(?= ?(?:pls|please|thanks|delivery\b|[,.:;\x04-\x11]|$))",
     re.M,
 )
+_AND_A_NAME = re.compile(
+    rf"(?:,? (?:and|or|&) |[和或及跟])([a-z-]{{3,20}}(?: [a-z]{{3,20}})??|[{HAN}]{{2,4}})"
+    r"(?= ?(?:please|[,.;\n\x04-\x11]|$))"
+)
 _PART_START = re.compile(
     rf"(?:^|[,.;:!?({MARKS.replace(NAMED, '')}]| - |\b(?:ship|deliver|send) )[ \t]*(?=[a-z\d])",
     re.M,
@@ -86,6 +90,7 @@ def mark_places(page: Page, signature: list[Span]) -> list[Cued]:
     unread = page.unread
     found = sorted([*_western(page.text, unread), *chinese_addresses(unread)])
     found = [_with_addressee(page.text, unread, each) for each in found]
+    found += _second_towns(page.text, unread, found)
     found += _uncued(page.text, unread, found)
     found = sorted(found or _lone_cities(page.text, unread))
     if signature and (below := _BELOW.search(unread)):
@@ -181,6 +186,16 @@ def _uncued(text: str, unread: str, cued: list[Cued]) -> list[Cued]:
             found.append(Cued(start, start, end))
             taken.update(range(start, end))
     return found
+
+
+def _second_towns(text: str, unread: str, cued: list[Cued]) -> list[Cued]:
+    """ "To Leeds and York" names two places, and no goods."""
+    following = (_AND_A_NAME.match(unread, each.end) for each in cued)
+    return [
+        Cued(found.start(), *found.span(1))
+        for found in following
+        if found and is_place_name(found[1]) and not text[slice(*found.span(1))].islower()
+    ]
 
 
 def _lone_cities(text: str, unread: str) -> Iterator[Cued]:

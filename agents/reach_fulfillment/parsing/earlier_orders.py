@@ -1,7 +1,19 @@
 """Signs that a message is about an earlier order. They choose who reads it, never what ships."""
 
 import re
+from itertools import islice
 
+from .tokens import stem
+
+_REVISES = (
+    r"\b(?:updat|revis|amend|correct(?=ed|ion)|chang|modif|supersed)\w+|修改|更改|更正|变更|更新"
+)
+_REVISED_ORDER = re.compile(
+    rf"(?:{_REVISES})(?: purchase|后的)? ?(?:order|po\b|订单)|\border \W?(?:{_REVISES})"
+)
+_INSTEAD_OF = re.compile(
+    r"\b(?:instead|in place) of (?:the |my |our |to |by |an? )*((?:\w+ ?){1,3})"
+)
 _EARLIER = re.compile(
     r"\b(?:(?:my|our|last|previous|earlier|recent|existing|that|yesterday'?s) "
     r"(?:order|parcel|delivery|package|shipment)"
@@ -22,10 +34,27 @@ _NUMBER = re.compile(
     r"(?P<bare>[a-z]{1,6}-?\d{3}[a-z\d-]{0,40}|\d{5,30}|1z[a-z\d]{16})(?![a-z\d])"
 )
 MOST_REFERENCES = 10
+_MOST_REPLACEMENTS = 10
 
 
 def is_about_an_order(folded: str) -> bool:
     return bool(_EARLIER.search(folded))
+
+
+def titles_a_revision(subject: str, body: str) -> bool:
+    """Both are folded."""
+    return bool(re.search(_REVISES, subject) or _REVISED_ORDER.search(body))
+
+
+def replaces_something_else(folded: str) -> bool:
+    """Whether "instead of" points at what this message has not asked for."""
+    for found in islice(_INSTEAD_OF.finditer(folded), _MOST_REPLACEMENTS):
+        replaced = re.split(r" (?:to|by|for|and|please|send|we|i)\b", found[1])[0].split()
+        if not set(map(stem, re.findall(r"\w+", folded[: found.start()]))) >= {
+            *map(stem, replaced)
+        }:
+            return True
+    return False
 
 
 def opens_with_an_addition(folded: str) -> bool:

@@ -51,9 +51,16 @@ _FORWARD = re.compile(r"\s*(?:fwd?|转发) ?[:：]", re.I)
 
 
 class Mail(NamedTuple):
+    """`unsure` may or may not be meant: hidden, unticked, struck out or typed inside a quotation.
+
+    `marked` are the ">" blocks that nobody is said to have written. Neither is in the `body`.
+    """
+
     subject: str
     body: str
     is_reply: bool
+    unsure: list[str]
+    marked: list[str]
 
 
 def read_mail(message: str) -> Mail:
@@ -69,15 +76,13 @@ def read_mail(message: str) -> Mail:
         inner, rest = _opened(re.sub(rf"\A(?!{_SENDER}).*\n", "", rest, flags=re.I))
         subject, body = f"{subject} {inner}".strip(), f"{body[: marker.start()]}\n{rest}"
     fresh, quoted, unattributed = _split(body)
-    unsure = {
-        "hidden": hidden,
-        "unticked or struck out": _CROSSED.findall(fresh),
-        "quoted": unattributed,
-        "typed inside the quoted mail": _INSERTED.findall(quoted),
-    }
-    queries = [_query(how, part) for how, parts in unsure.items() for part in parts]
-    fresh = "".join(queries) + _CROSSED.sub("", fresh)
-    return Mail(subject, fresh, bool(quoted or _REPLY.match(subject)))
+    return Mail(
+        subject,
+        _CROSSED.sub("", fresh),
+        bool(quoted or _REPLY.match(subject)),
+        _plain([*hidden, *_CROSSED.findall(fresh), *_INSERTED.findall(quoted)]),
+        _plain(unattributed),
+    )
 
 
 def _split(body: str) -> tuple[str, str, list[str]]:
@@ -96,10 +101,9 @@ def _split(body: str) -> tuple[str, str, list[str]]:
     return fresh[:cut], "".join([*quoted, fresh[cut:]]), unattributed
 
 
-def _query(how: str, part: str) -> str:
-    """One clause that asks for nothing, so that it is quoted back and none of it is ordered."""
-    words = " ".join(re.findall(r"[^\W_]+(?:['’-][^\W_]+)*", clean(part).replace("\u0336", "")))
-    return f"Was this {how} ({words})?\n\n" if words else ""
+def _plain(parts: list[str]) -> list[str]:
+    lines = (re.sub(r"^[ \t>]+", "", clean(part), flags=re.M) for part in parts)
+    return [" ".join(each.split()) for each in lines if re.search(r"[^\W_]", each)]
 
 
 def _opened(text: str) -> tuple[str, str]:

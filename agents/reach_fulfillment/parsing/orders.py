@@ -1,5 +1,6 @@
 """The parser from top to bottom."""
 
+import re
 from collections.abc import Collection
 from datetime import datetime
 
@@ -15,7 +16,14 @@ from .clauses import requests_in
 from .deadlines import Dated, choose_deadline, mark_dates
 from .descriptions import with_descriptions
 from .destinations import choose_destination, mark_places, street_addresses
-from .earlier_orders import is_about_an_order, opens_with_an_addition, references_in
+from .earlier_orders import (
+    is_about_an_order,
+    opens_with_an_addition,
+    references_in,
+    replaces_something_else,
+    titles_a_revision,
+)
+from .grammar import binds
 from .letters import strike_formalities, strike_headcount, strike_urgency
 from .mail import Mail, read_mail
 from .mentions import Mention, full_mentions
@@ -26,6 +34,7 @@ from .prices import disputed_prices
 from .questions import question_for
 from .reader import fill_basket
 from .remarks import Remark, find_remarks, is_bygone
+from .repeats import doubt_repeats
 from .results import Doubt, ParsedOrder, Place
 from .runs import complete
 from .signatures import strike_names, strike_signature
@@ -35,6 +44,8 @@ from .tables import without_tables
 from .tokens import fold, tokenize
 
 LONGEST_MESSAGE = 100_000
+_MOST_BLOCKS_READ = 10
+_SHOPS_QUESTION = re.compile(r"(?:how|what|which|where|when|who)\b[^.!?\d]*\byour?\b[^.!?\d]*\?")
 
 
 def parse_order(
@@ -51,8 +62,14 @@ def parse_order(
 
     mail = read_mail(text)
     order = _read_with_subject(mail, catalog, now)
+    unsure = mail.unsure + [
+        block
+        for at, block in enumerate(mail.marked)
+        if at >= _MOST_BLOCKS_READ or _may_order(block, catalog, now)
+    ]
+    order.doubts += [Doubt(text=part[:LONGEST_QUOTE], reason="unread") for part in unsure]
     written = f"{mail.subject}\n{mail.body}"
-    if _is_about_an_order(order, mail):
+    if _is_about_an_order(order, mail, catalog):
         quote = " ".join((mail.body.strip() or mail.subject)[:LONGEST_QUOTE].split())
         order.doubts.insert(0, Doubt(text=quote, reason="about_an_order"))
     order.references = [
@@ -68,6 +85,21 @@ def parse_order(
             order.place = _place_of(found)
     order.question = question_for(order.doubts, written, catalog)
     return order
+
+
+def _may_order(block: str, catalog: Catalog, now: datetime) -> bool:
+    """Whether a ">" block has goods, a place, a date or a condition, and so may be a bullet."""
+    if _SHOPS_QUESTION.fullmatch(folded := fold(block)):
+        return False
+    read, words = _read(block, catalog, now), tokenize(folded)
+    return bool(
+        read.lines
+        or read.destination
+        or read.deadline
+        or any(doubt.reason not in {"unread", "not_an_order"} for doubt in read.doubts)
+        or any(word.is_number or word.is_han or catalog.sells(word.key) for word in words)
+        or binds([word.word for word in words])
+    )
 
 
 def _place_of(found: Destination) -> Place:
@@ -132,8 +164,10 @@ def _read_once(text: str, catalog: Catalog, now: datetime, *, by_grammar: bool) 
     basket = _read_items(page, named, catalog, people)
     if not basket.by_sku and restore_topic(page, remarks, catalog):
         basket = _read_items(page, named, catalog, people)
+    doubt_repeats(basket, page, catalog)
     lines, items = basket.order_lines(page.text), basket.items
     basket.unread += out_of_place(page, remarks, items, catalog)
+    basket.unread += [(d.start, d.end) for d in dates if d.waits and page.stands(d.start)]
     basket.unread += disputed_prices(page, items)
     for span in page.whole_clauses(basket.unread, [item.mention.start for item in items]):
         basket.doubt(page.quote(*span), "unread")
@@ -189,7 +223,12 @@ def _read_items(page: Page, named: list[Mention], catalog: Catalog, people: int 
     return basket
 
 
-def _is_about_an_order(order: ParsedOrder, mail: Mail) -> bool:
+def _is_about_an_order(order: ParsedOrder, mail: Mail, catalog: Catalog) -> bool:
+    has_dishes = any(catalog.makes_to_order(catalog.products[line.sku]) for line in order.lines)
+    if titles_a_revision(fold(mail.subject), fold(mail.body)) or (
+        not has_dishes and replaces_something_else(fold(mail.body))
+    ):
+        return True
     if mail.is_reply and opens_with_an_addition(fold(mail.body)):
         return True
     unplaced = [d for d in order.doubts if d.reason in {"unread", "not_an_order", "unclear_change"}]

@@ -8,7 +8,7 @@ from .cues import Stance, clause_cues
 from .items import is_certain
 from .lexicon import EXTRAS, INGREDIENTS, PORTIONS, Role
 from .mentions import Mention
-from .phrases import Phrase
+from .phrases import Phrase, extent
 from .progress import Progress
 from .quantities import in_its_packing, quantity_of
 
@@ -84,7 +84,7 @@ def order(progress: Progress, phrase: Phrase, mention: Mention, following: Phras
     else:
         if replaced:
             basket.remove(replaced)
-        basket.add(line := Item(mention, quantity))
+        basket.add(line := Item(mention, quantity, extent(phrase.tokens)))
     progress.qualify(line, phrase)
     progress.stance = Stance(noting=bool(phrase.after))
 

@@ -16,16 +16,28 @@ _PACKETS = frozenset(
     {"pack", "packet", "pk", "pks", "pkt", "set", "box", "bag", "sack", "包", "套", "盒", "袋"}
 )
 _CASES = frozenset({"case", "cs", "carton", "ctn", "箱"})
-# What is sold one of these at a time, though its name may not say so.
-_SOLD_BY = {
-    "roll": {"tape", "film", "foil", "ribbon", "wrap", "wallpaper", "twine"},
-    "ream": {"paper"},
+# How one unit of a thing comes, though its name may not say so. Any other container is an outer.
+_LOOSE = "tea coffee bean rice flour sugar salt oat pasta paper tissue 茶 啡 豆 米 粉 糖 盐 纸"
+_COMES_IN = {
+    unit: set(nouns.split())
+    for units, nouns in {
+        "roll 卷": "tape film foil ribbon wrap wallpaper twine paper 带 膜 箔 纸 绳",
+        "ream": "paper",
+        "box 盒": "tea teabag chocolate cereal tissue 茶 糕 饼",
+        "pack packet pk pks pkt bag sack 包 袋": _LOOSE,
+        "桶": "油 漆",
+    }.items()
+    for unit in units.split()
 }
 
 
 def in_its_packing(phrase: Phrase, mention: Mention, catalog: Catalog) -> Mention:
     """The product that the unit picks: "2 cases of candles", "2kg of beans"."""
     unit = stem(phrase.count.pack) if phrase.count and phrase.count.pack else None
+    if unit and mention.partial:  # "5 rolls of cling film" says all of "Cling film roll"
+        said = mention.keys | {unit}
+        if names := [name for name in catalog.containing(said) if said >= set(name.keys)]:
+            return replace(mention, names=names)
     if unit and unit not in UNIT_SIZES and len(mention.skus) > 1:
         names = [name for name in mention.names if _packing(name.text) == unit]
         return replace(mention, names=names or mention.names)
@@ -76,10 +88,10 @@ def quantity_of(phrase: Phrase, mention: Mention, people: int | None) -> int | R
 
 def _per_count(phrase: Phrase, count: Count, mention: Mention) -> float:
     """How many of the product each thing counted is, or 0 if that is not known."""
-    if not (count.pack or count.pairs or phrase.pack or mention.partial):
+    is_whole = not mention.partial and not _hides_its_pack(mention)
+    if is_whole and not (count.pack or count.pairs or phrase.pack):
         return 1
-    keys = mention.product.keys
-    own_pack = next(filter(None, map(pack_size, keys)), None)
+    keys, own_pack = mention.product.keys, mention.product.pack
     if phrase.pack:
         size = pack_size(phrase.pack.word) or 0
         return float(size == own_pack) if own_pack else size * _counts_packs(phrase, count, size)
@@ -94,6 +106,15 @@ def _per_count(phrase: Phrase, count: Count, mention: Mention) -> float:
         w.is_plural for w in words_of(mention.product.name)
     )
     return 1 if in_pairs or (phrase.counted and phrase.counted.tokens[-1].word == "双") else 2
+
+
+def _hides_its_pack(mention: Mention) -> bool:
+    """Whether it is an alias for what is in the pack, as 餐巾 is for "Napkins 12 pack"."""
+    name = mention.names[0]
+    if mention.by_code or name.text == name.product.name:
+        return False
+    says_so = any(key in PACKS or kind_of(key) == "pack" for key in name.keys)
+    return not says_so and bool(name.product.pack)
 
 
 def _counts_packs(phrase: Phrase, count: Count, size: int) -> bool:
@@ -123,8 +144,9 @@ def _per_pack(unit: str, keys: set[str], mention: Mention) -> float:
     written = {word.key for word in mention.product.words}
     if unit in written:
         return 1
-    if written & _SOLD_BY.get(unit, set()) and "pack" not in map(kind_of, keys):
-        return float(written.isdisjoint(_PACKETS | _CASES))
+    is_single = "pack" not in map(kind_of, keys) and written.isdisjoint(_PACKETS | _CASES)
+    if is_single and mention.product.nouns & _COMES_IN.get(unit, set()):
+        return 1
     if unit in _CASES:
         return float(bool(written & _CASES))
     # "Alphabet blocks" are sold as a set, and "wipes" as a pack, whether the name says so or not.
@@ -134,17 +156,7 @@ def _per_pack(unit: str, keys: set[str], mention: Mention) -> float:
     ):
         return float(not written & _CASES)
     is_packet = measures or written & _PACKETS or "pack" in map(kind_of, keys)
-    is_loose = (
-        not is_inflected(mention) and not mention.tokens[-1].is_han and unit not in {"box", "set"}
-    )
-    by_the_packet = (
-        mention.tokens[-1].is_han and unit in {"包", "袋"} and written & set("纸茶米豆糖")
-    )
-    return float(
-        unit in _PACKETS
-        and bool(is_packet or by_the_packet or (is_loose and written & {"tea", "coffee", "paper"}))
-        and not (measures and unit == "box")
-    )
+    return float(unit in _PACKETS and bool(is_packet) and not (measures and unit == "box"))
 
 
 def _counts_itself(mention: Mention) -> bool:

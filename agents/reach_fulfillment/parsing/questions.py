@@ -11,7 +11,7 @@ _WORDING: dict[Reason, tuple[str, str]] = {
     "unknown_item": ('We could not find "{}" in the catalog.', "商品目录里没有找到“{}”。"),
     "ambiguous_item": ('Which product do you mean by "{}"?', "“{}”指的是哪件商品？"),
     "missing_quantity": ('How many of "{}" would you like?', "“{}”需要多少？"),
-    "unclear_quantity": ('How many single items do you mean by "{}"?', "“{}”具体是多少件？"),
+    "unclear_quantity": ('What quantity do you mean by "{}"?', "“{}”具体是多少？"),
     "unclear_change": ('What should "{}" change in the order?', "“{}”是要怎样修改订单？"),
     "unclear_destination": ('Which address should we use: "{}"?', "应该寄到哪个地址：“{}”？"),
     "unclear_deadline": ('By which date do you need it ("{}")?', "最晚哪天需要送到（“{}”）？"),
@@ -26,6 +26,7 @@ _WORDING: dict[Reason, tuple[str, str]] = {
         "消息超过了 {} 个字符，请分成几个订单发送。",
     ),
 }
+_PACKS = ('How many packs of {1} do you mean by "{0}"?', "“{0}”是多少包（每包 {1} 件）？")
 _CHOICES = (" Did you mean {}?", "您要的是不是：{}？")
 _REST = ("There are {} more points to settle.", "另有 {} 处需要确认。")
 
@@ -35,6 +36,9 @@ def question_for(doubts: list[Doubt], message: str, catalog: Catalog) -> str | N
     questions = []
     for doubt in doubts[:MOST_ASKED]:
         question = _WORDING[doubt.reason][chinese].format(doubt.text)
+        if doubt.reason.endswith("quantity") and len(doubt.candidates) == 1:
+            size = catalog.products[doubt.candidates[0]].pack
+            question = _PACKS[chinese].format(doubt.text, size) if size else question
         if doubt.candidates and doubt.reason in {"unknown_item", "ambiguous_item"}:
             names = [f"{catalog.products[sku].name} ({sku})" for sku in doubt.candidates]
             question += _CHOICES[chinese].format((" or ", "、")[chinese].join(names))

@@ -10,6 +10,7 @@ from .options import kind_of
 from .phrases import Phrase
 from .tokens import Token
 
+_RECENT = 20
 _EDITS = frozenset({Role.NOT, Role.REMOVE, Role.CHANGE, Role.CORRECT, Role.WITH, Role.UNSURE})
 
 
@@ -18,16 +19,21 @@ def complete(sentences: list[list[Phrase]], catalog: Catalog) -> list[list[Phras
     head: Phrase | None = None
     runs: dict[int, tuple[Phrase, list[Phrase]]] = {}
     spent: set[int] = set()
+    named: list[Mention] = []
+    unanswered: dict[int, int] = {}  # by run, a new colour that no count has followed
     for sentence in sentences:
         shares = any(Role.EACH in phrase.roles for phrase in sentence)
         for phrase, ahead in zip(sentence, _next_products(sentence), strict=True):
             if phrase.mention:
                 head = phrase
+                named.append(phrase.mention)
             elif not _is_options(phrase, catalog):
                 head = head if not phrase.before else None
             elif found := _borrowed(phrase, head, ahead, catalog, shares=shares):
                 source, whole, mention = found
                 if Role.SAME in phrase.roles and not phrase.counted:
+                    if sum(bool(_variant(each, phrase, catalog)) for each in named[-_RECENT:]) > 1:
+                        continue  # all of those lines again, or the last?
                     phrase.counted, phrase.pack = source.counted, source.pack
                     phrase.cues = [cue for cue in phrase.cues if cue.role is not Role.SAME]
                 is_heading = len(whole.skus) > 1 and source is head
@@ -37,11 +43,16 @@ def complete(sentences: list[list[Phrase]], catalog: Catalog) -> list[list[Phras
                         spent.add(id(phrase))
                     if id(source) in runs and len(mention.skus) == 1:
                         spent.discard(id(phrase))
+                    elif id(source) in runs:
+                        unanswered[id(source)] = id(phrase)
                 elif phrase.counted or shares:
                     phrase.mention, phrase.before = mention, []
+                    named.append(mention)
                     if is_heading:
+                        unanswered.pop(id(source), None)
                         runs.setdefault(id(source), (source, []))[1].append(phrase)
                         source.mention = replace(whole, keys=_kept(whole, mention))
+    spent -= set(unanswered.values())
     spent |= {id(heading) for heading, run in runs.values() if _only_heads(heading, run)}
     return [_share_counts(_without(sentence, spent)) for sentence in _with_their_lists(sentences)]
 

@@ -3,7 +3,7 @@
 SELECT version::text, (
     SELECT coalesce(json_agg(page ORDER BY sku), '[]')
     FROM (
-        SELECT sku, name, aliases, (
+        SELECT sku, name, aliases, price::text, (
             SELECT coalesce(json_object_agg(word, kept_at ORDER BY word), '{}')
             FROM shop.learned_aliases WHERE learned_aliases.sku = products.sku
         ) AS learned

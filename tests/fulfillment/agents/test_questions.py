@@ -235,6 +235,14 @@ async def test_goods_sold_in_packs_are_asked_for_in_packs(shop):
         assert ordered(await shop.answer(task, "2")) == {"NAP12": 2}
 
 
+async def test_a_stated_price_must_be_the_catalogs_as_it_is_now(shop):
+    await shop.add_product("SIEVE", "Sieve", London=50)
+    order = {"text": "2 sieves at £6 each to Leeds"}
+    assert "£6 each" in (await shop.question(await shop.run("order", order))).summary
+    await shop.sql("UPDATE shop.products SET price = 6 WHERE sku = 'SIEVE'")
+    assert ordered(await shop.run("order", order)) == {"SIEVE": 2}
+
+
 async def test_goods_named_beside_attached_lines_can_be_added_to_them(shop):
     task = await shop.run("order", mailed("Please also send 2 plates") | to_leeds(PLATE=2))
     lines = (await shop.answer(task, "add")).data["order"]["lines"]

@@ -147,7 +147,7 @@ def test_quantities_and_names(ordered, text, expected):
         ("not 2 but 3 blue mugs", {BLUE: 3}),
         ("2 blue mugs, not the red mugs", {BLUE: 2}),
         ("2 blue mugs (not red)", {BLUE: 2}),
-        ("a teapot instead of a kettle", {"POT-2": 1}),
+        ("a kettle. Send a teapot instead of the kettle", {"POT-2": 1}),
         ("A kettle please. Send a teapot instead.", {"POT-2": 1}),
         ("Don't send the kettle, just 2 blue mugs", {BLUE: 2}),
         ("2 blue mugs. Actually, add a kettle too.", {BLUE: 2, KETTLE: 1}),

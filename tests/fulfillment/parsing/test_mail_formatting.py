@@ -57,3 +57,17 @@ def test_what_may_or_may_not_be_meant_is_asked_about(parse, text, words):
     assert [line.sku for line in parsed.lines] == ["KET-1"]
     assert [doubt.reason for doubt in parsed.doubts] == ["unread"] * len(parsed.doubts)
     assert words in (parsed.question or "")
+
+
+@pytest.mark.parametrize(
+    "quoted", ["How many kettles would you like, and where to?", "Good to hear from you."]
+)
+def test_a_quotation_with_no_part_of_an_order_is_harmless(ordered, quoted):
+    assert ordered(f"> {quoted}\n\n1 kettle to Leeds") == {"KET-1": 1}
+
+
+@pytest.mark.parametrize(
+    "quoted", ["a toaster", "teapot", "to York", "by Friday", "hold until I pay", "and a lamp?"]
+)
+def test_a_quotation_that_may_bear_on_the_order_is_asked_about_as_written(parse, quoted):
+    assert [doubt.text for doubt in parse(f"1 kettle to Leeds\n> {quoted}").doubts] == [quoted]

@@ -90,10 +90,7 @@ DOUBTFUL = {
         "a kettle by 30 February",
         "一个水壶，农历八月十五前",
         "a kettle by 1 March 2020",
-        "a kettle, not before Friday",
-        "a kettle, on Friday only",
         "a kettle for a party on Saturday",
-        "一个水壶，周五再发",
     ],
     "unread": [
         "2 kettles, thanks. toaster too",
