@@ -3,9 +3,10 @@
 import re
 from collections.abc import Iterator
 
+from .countries import post
 from .gazetteer import LARGE_CITY, Town, gazetteer
 from .names import HAN, spelling
-from .namesakes import best_known
+from .namesakes import SIZEABLE, best_known
 
 LONGEST_ADDRESS = 500
 LONGEST_NAME = 7
@@ -52,6 +53,14 @@ def is_place_name(text: str) -> bool:
 
 def is_large_city(text: str) -> bool:
     return any(town.population >= LARGE_CITY for town in gazetteer().towns.get(spelling(text), ()))
+
+
+def is_sizeable_town(text: str) -> bool:
+    """In a country where a town is written without its state."""
+    return any(
+        town.population >= SIZEABLE and not post(town.country).needs_region
+        for town in gazetteer().towns.get(spelling(text), ())
+    )
 
 
 def _is_known(name: str) -> bool:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from .basket import Item
 from .catalog import Catalog
 from .lexicon import is_grammar
-from .page import Page, Span
+from .page import Mark, Page, Span
 from .remarks import EVERYDAY, WORDS, Remark
 from .tokens import Token, tokenize
 
@@ -34,6 +34,11 @@ def out_of_place(
             remark.kind == "wish"
             and {"thanks", "thank", "cheers"} & {*remark.words}
             and not _ASKS.search(page.unread)
+        ):
+            yield remark.start, remark.end
+        # In "we went to Leeds on Thursday" the place and the day are the story's.
+        if remark.kind in {"talk", "background"} and page.unread.startswith(
+            (Mark.PLACE, Mark.DUE), remark.end
         ):
             yield remark.start, remark.end
         if remark.kind not in _TOLD:

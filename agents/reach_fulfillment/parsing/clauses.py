@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import groupby
+from itertools import groupby, pairwise
 
 from .lexicon import Role
 from .page import Span
@@ -12,7 +12,7 @@ from .symbols import Symbol
 _ENDS = frozenset({Role.COMMA, Role.DETAIL})
 _PARTICIPLES = frozenset({"sent", "delivered", "shipped", "posted", "dispatched"})
 _POLITE = frozenset(
-    {"can", "could", "would", "will", "may", "is", "do", "please", "pls", "能", "可"}
+    {"can", "could", "would", "will", "may", "is", "do", "please", "pls", "chance", "能", "可"}
 )
 
 
@@ -53,12 +53,13 @@ def _sentences(symbols: list[Symbol]) -> Iterator[tuple[list[Symbol], bool]]:
 def _in_context(sentence: list[Symbol]) -> Iterator[Symbol]:
     """Some words belong to a request only after another: "change it | to 4", "get 2 | sent"."""
     asked = changed = False
-    for symbol in sentence:
+    for before, symbol in pairwise([sentence[0], *sentence]):
         asked |= symbol.role is Role.REQUEST
         changed |= symbol.role is Role.CHANGE
         if (
             symbol.role is Role.SEQUEL
             or (asked and symbol.word in _PARTICIPLES)
+            or (asked and before.word in _PARTICIPLES and symbol.word in {"over", "out"})
             or (changed and symbol.word in {"to", "for"})
         ):
             yield replace(symbol, role=Role.FILLER)

@@ -10,14 +10,17 @@ from .results import Doubt
 
 _CONTEXT = 40
 _DUE_BEFORE = re.compile(
-    r"(?:\b(?:(?:no|not) later than|by|before|due|deadline(?: is)?|latest|on or before"
-    r"|in time for)(?: the)?"
+    r"(?:\b(?:ideally |preferably |when: )?"
+    r"(?:(?:no|not) later than|by|before|due|deadline(?: is)?|latest|on or before"
+    r"|in time for|(?:delivery|required|due) date(?: is)?(?=[ :])|(?:needed|required|when)(?=:)"
+    r"|(?:needed|required|need (?:it|them)) on)(?: the| (?:cob|eod|close of business)(?: on)?)?"
     r"|最晚|最迟|截止|赶在)[ :]{0,2}\x06*[ ]?$"
 )
 _LEAD_IN = re.compile(r"(?:\b(?:on|for)|在|于) ?$")
 _DUE_AFTER = re.compile(
     r"(?: (?:morning|afternoon|evening|night))?(?:上午|中午|下午|晚上|早上)?\x06*"
-    r"(?P<due> at the latest| latest|[之以]?[前内])?"
+    r"(?P<due> at the (?:very )?latest| latest|,? ideally|"
+    r"[之以]?[前内])?"
     r"(?:要|能|必须|务必)?(?P<arrives>送达|收到|到货|[送寄]?到(?![\u3400-\u9fff]))?"
 )
 _TIME = re.compile(
@@ -29,6 +32,7 @@ _NOT_BEFORE = re.compile(
 )
 _SENT_ON = re.compile(r"\b(?:ship|dispatch|despatch|post|send)(?: it| them)?(?: out)? on $")
 _HAN_SENT = re.compile(r"[发寄](?![到往至去给票\d一两\x01])|安排发")
+_HAN_SENT_TO = re.compile(r"[发寄送][到往至去]")
 # An order leaves at once, which is too early for one that is wanted on a day further off than this.
 _NEAR_ENOUGH = 7
 _ON_THE_DAY = re.compile(r"\b(?:on|ship|send|dispatch|despatch|deliver(?:ed)?)(?: it| them)? $")
@@ -81,7 +85,11 @@ def _dated(unread: str, match: re.Match[str], day: date | None, today: date) -> 
     if day and not (due or after["due"]):
         ahead = (day - today).days
         is_sent_then = ahead > 1 and _HAN_SENT.match(unread, after.end())
-        is_exact = _ON_THE_DAY.search(before) or after["arrives"]
+        is_exact = (
+            _ON_THE_DAY.search(before)
+            or after["arrives"]
+            or _HAN_SENT_TO.match(unread, after.end())
+        )
         waits |= bool(
             is_sent_then or (is_exact and ahead > _NEAR_ENOUGH and not _SPAN.search(match[0]))
         )

@@ -1,6 +1,7 @@
 """Products that are described and not named: reordered, in part, or with options ("large grey")."""
 
 from collections.abc import Collection, Iterator
+from itertools import pairwise
 
 from .catalog import LABELS, Catalog, Name, terms_of
 from .counts import leads_to_of
@@ -21,9 +22,10 @@ from .lexicon import (
 )
 from .mentions import LONGEST_NAME, Mention
 from .options import kind_of
-from .tokens import Token
+from .tokens import Token, stem
 
 MOST_VARIANTS = 200
+_LONGEST_COMPOUND = 20
 CONTAINERS = frozenset({"bag", "bottle", "jar", "tin", "tub", "tube", "can", "pack", "box", "装"})
 _GLUE = LINKS | LABELS | frozenset("-/()\"':")
 
@@ -31,7 +33,7 @@ _GLUE = LINKS | LABELS | frozenset("-/()\"':")
 def with_descriptions(tokens: list[Token], full: list[Mention], catalog: Catalog) -> list[Mention]:
     """`full`, each grown by the options around it, and the products that are only described."""
     whole = {mention.start: mention for mention in full}
-    tokens = [_respelt(token, catalog) for token in tokens]
+    tokens = [_respelt(part, catalog) for token in tokens for part in _parted(token, catalog)]
     found = []
     start = 0
     while start < len(tokens):
@@ -40,6 +42,22 @@ def with_descriptions(tokens: list[Token], full: list[Mention], catalog: Catalog
             found.append(mention)
         start = _after(tokens, start, mention) if mention else start + 1
     return found
+
+
+def _parted(token: Token, catalog: Catalog) -> list[Token]:
+    """ "Stockpots" as two words, where some name has them side by side."""
+    if not token.word.isalpha() or catalog.knows(token.key) or len(token.word) > _LONGEST_COMPOUND:
+        return [token]
+    for at in range(3, len(token.word) - 2):
+        first, second = token.word[:at], token.word[at:]
+        pair = (first, stem(second))
+        if any(pair in pairwise(name.keys) for name in catalog.containing(pair)):
+            middle = token.start + at
+            return [
+                Token(first, first, token.start, middle),
+                Token(second, pair[1], middle, token.end),
+            ]
+    return [token]
 
 
 def _respelt(token: Token, catalog: Catalog) -> Token:
@@ -138,7 +156,7 @@ def _identifies(keys: frozenset[str], name: Name, catalog: Catalog) -> bool:
         return False
     if not catalog.makes_to_order(name.product):
         # "Earl Grey 125g" and "matcha" leave out only what they cannot help being.
-        is_weighed = "measure" in map(kind_of, keys) and len(base) > 2 and keys >= {*base[:2]}
+        is_weighed = "measure" in map(kind_of, keys) and len(base) > 2 and keys >= {*name.keys[:2]}
         is_evident = is_weighed or (
             "measure" in map(kind_of, name.keys) and {*left_out} <= CONTAINERS
         )

@@ -7,23 +7,26 @@ from reach_fulfillment.addresses.places import (
     find_place,
     is_large_city,
     is_place_name,
+    is_sizeable_town,
 )
 
 from .chinese_addresses import chinese_addresses
 from .deadlines import CORRECTION
-from .lexicon import is_grammar
+from .lexicon import ATTRIBUTES, is_grammar
 from .page import MARKS, NAMED, Mark, Page, Span
 from .postal import HOUSE, POSTCODE, Cued, address_end, has_street, parts_from
-from .remarks import WORDS
+from .remarks import EVERYDAY, ORDER_WORDS, WORDS
 from .results import Doubt
 from .signatures import is_a_formula
 from .tokens import HAN
 
 _CUED_HOUSE = re.compile(rf"(?:(?<=\bto )|(?<=\bat )|(?<=: )|(?<=\bis )){HOUSE}")
 _CUE = re.compile(
-    r"(?P<label>(?:(?:收货|收件|送货|配送)?地址[是为]?:? ?|[寄送发]到 ?)"
+    r"(?P<label>(?:(?:收货|收件|送货|配送)?地址[是为]?:? ?|[寄送发][到至往]:? ?)"
     r"(?=\d{1,5} [a-z]|[a-z])|\b"
-    r"(?:(?:(?:my|our|the) )?(?:delivery |shipping )?address(?: is)?|destination"
+    r"(?:(?:(?:my|our|the) )?(?:new )?(?:delivery |shipping |postal |mailing )?address"
+    r"(?: for (?:delivery|shipping|the (?:order|parcel)))?(?: is)?(?: now| as follows)?|destination"
+    r"|(?:(?:delivery|shipping) (?:town|city|location)|location|where)(?= ?:)"
     r"|(?:delivery|shipping)(?= ?:(?! ?[\x04-\x11]))|(?:ship|deliver)[ -]to"
     r"(?= ?[:\n]))[ :]{0,3}\n{0,2}"
     r"|\bto(?: this address| the following address)?(?: ?: ?\n{0,2}| ?\n))"
@@ -37,12 +40,16 @@ _CUE = re.compile(
 )
 _SITES = "|".join(sorted(WORDS["sites"]))
 _PEOPLE = "|".join(sorted(WORDS["people"]))
+_NO_PREMISES = "|".join(
+    sorted(ORDER_WORDS | {"one", "ones", "last", "next", "nearest", "post", "closed"})
+)
 _SITE = re.compile(rf" (?:{_SITES})\b")
 _PREMISES = re.compile(
     rf"(?:me|us|(?:my|our|the)(?: (?:new|main|head|second|other))? (?:{_SITES}))"
     r"(?: in | at |[,:]\s)"
     rf"|(?:my|our|the)(?: [a-z-]{{2,15}}){{1,2}}(?: at |[,:]\s)(?={HOUSE})"
     rf"|(?:my|our)(?: [a-z]+)? (?:{_PEOPLE})(?:-in-law)?(?:,? (?:at |in )?|: )"
+    rf"|(?:my|our|the)(?: (?!(?:{_NO_PREMISES})\b)[a-z'-]{{3,15}}){{1,2}} in "
     rf"|(?:my|our|the(?= \w+ (?:{_SITES})\b)) (?:new )?"
 )
 _RECIPIENT = re.compile(
@@ -58,14 +65,18 @@ _PERSON = re.compile(r"[A-Z][\w'.]*(?: [A-Z][\w'.]*){0,3}")
 _BELOW = re.compile(r"\bto (?:the|my|our) address (?:below|in my signature)")
 # In a text message that has already given its quantity, "2" may be "to".
 _TEXTED = re.compile(r"\A.{0,20}\b(?:u|snd|pls|plz) (?:\w+ )?(?:\d|two|three|four|five|six)")
+_SPOKEN = re.compile(r"\b(?:spoke|spoken|speaking|talked|talking|chatted) $")
+_IN_AN_OPTION = re.compile(rf"in (?:[sml]|{'|'.join(ATTRIBUTES)})(?:[,.\n]| and )")
 _NEAR = frozenset({"in ", "at "})
 _NEGATED = re.compile(r"(?:\bnot|n't (?:send|ship)(?: it| them)?|instead of|不要|不是|别|不) ?$")
 _LONE_NAME = re.compile(
-    rf"(?:^|[,.;{MARKS}]s? ?|\bship |(?<=[\x01s]) )([a-z]{{4,15}}"
-    rf"(?: (?!please|thanks|delivery)[a-z]{{4,15}})?|[{HAN}]{{2,4}})"
-    r"(?= ?(?:pls|please|thanks|delivery\b|[,.:;\x04-\x11]|$))",
+    rf"(?:^|[,.;{MARKS}]s? ?| - |\bship |(?<=[\x01s]) )([a-z]{{4,15}}"
+    rf"(?:[ -](?:on|upon|under)[ -][a-z]{{3,9}}| (?!please|thanks|delivery)[a-z]{{4,15}})?"
+    rf"|[{HAN}]{{2,4}})"
+    r"(?= *(?:pls|plz|please|thanks|thx|cheers|delivery\b|[,.:;!\x04-\x11]|$))",
     re.M,
 )
+_PLEASANTRY = re.compile(r"\b(?:pls|plz|please|thanks|thank you|thx|cheers)\b")
 _AND_A_NAME = re.compile(
     rf"(?:,? (?:and|or|&) |[和或及跟])([a-z-]{{3,20}}(?: [a-z]{{3,20}})??|[{HAN}]{{2,4}})"
     r"(?= ?(?:please|[,.;\n\x04-\x11]|$))"
@@ -199,10 +210,17 @@ def _second_towns(text: str, unread: str, cued: list[Cued]) -> list[Cued]:
 
 
 def _lone_cities(text: str, unread: str) -> Iterator[Cued]:
-    """ "2 mugs, Leeds": with no cue, only a large city's name is safely a place."""
+    """ "2 mugs, Leeds": with no cue, only a well-known name is safely a place."""
     for found in _LONE_NAME.finditer(unread):
         start, end = found.span(1)
-        if is_large_city(found[1]) and (not text[start:end].islower() or text.islower()):
+        name, is_lower = found[1], text[start:end].islower()
+        is_last = not re.search(rf"[\w{NAMED}]", _PLEASANTRY.sub("", unread[end : end + 200]))
+        if name in WORDS["namesakes"] or (is_lower and not (text.islower() or is_last)):
+            continue
+        # On a line of its own a smaller town may be who signs, and "bath" may be a kind of towel.
+        is_plain = name in EVERYDAY or (is_lower and len(name) < 7) or name.endswith("ing")
+        ends_a_line = is_last and start and unread[start - 1] != "\n"
+        if is_large_city(name) or (ends_a_line and not is_plain and is_sizeable_town(name)):
             yield Cued(start, start, end)
 
 
@@ -210,6 +228,11 @@ def _western(text: str, unread: str) -> Iterator[Cued]:
     position = 0
     while cue := _CUE.search(unread, position):
         start = cue.end()
+        if _SPOKEN.search(unread, max(cue.start() - 12, 0), cue.start()) or _IN_AN_OPTION.match(
+            unread, cue.start()
+        ):
+            position = max(start, cue.start() + 1)
+            continue
         if premises := _PREMISES.match(unread, start):
             start = premises.end()
         end = address_end(text, unread, start, labelled=bool(cue["label"]))

@@ -6,7 +6,8 @@ from itertools import islice
 from .tokens import stem
 
 _REVISES = (
-    r"\b(?:updat|revis|amend|correct(?=ed|ion)|chang|modif|supersed)\w+|修改|更改|更正|变更|更新"
+    r"\b(?:updat|revis|amend|correct(?=ed|ion)|chang(?=e)|modif|supersed)\w+"
+    r"|修改|更改|更正|变更|更新"
 )
 _REVISED_ORDER = re.compile(
     rf"(?:{_REVISES})(?: purchase|后的)? ?(?:order|po\b|订单)|\border \W?(?:{_REVISES})"

@@ -20,22 +20,30 @@ _GREETING = re.compile(
 _SALUTATION = re.compile(r"\s*[a-z']+(?: [a-z']+){0,2},(?= *\n\n)")
 _COUNTED = WORDS["people"] | WORDS["premises"]
 _HEADCOUNT = re.compile(
-    r"(?:\b(?:we have|we've got|we have got|there are|we are|we're|for(?: each of| all)?"
+    r"(?:\b(?:we(?: have|'ve)? (?:taken on|took on|hired)|we have|we've got|we have got|"
+    r"there are|we are|we're|for(?: each of| all)?"
     r"(?: our| my| the)?)(?: a team of)? (?P<count>\w{1,9})(?: new)?"
     r"|^(?P<bare>\d{1,4})(?: new)?) "
     r"(?:(?:staff |team )?members(?: of staff)?|staff|people|children|of us|"
     r"(?P<noun>[a-z]{3,15}s))\b"
     r"(?: starting| joining| coming)?"
     r"|(?:我们|公司|店里|班里|宿舍|部门)*(?:一?共有?|有)?"
-    r"(?P<han>[\d一二两三四五六七八九十]{1,4})[个名位]?(?:员工|同事|学生|人)(?=,)",
+    r"(?P<han>[\d一二两三四五六七八九十]{1,4})[个名位]?"
+    r"(?:新?(?:员工|同事)|学生|人|[服店队学]务?员|厨师|师傅|老师|孩子|小朋友)(?=,)",
     re.M,
 )
 _POSTSCRIPT = re.compile(r"(?<![\w.])p\.(?:p\.)?s\b[.:]{0,2}")
 # The dots of "10 ea." and of a leader line, and the tildes and smiles that end a greeting.
 _IDLE_MARKS = re.compile(
     r"(?:(?<=\d ea)|(?<=\d nos)|(?<=\d pcs)|(?<=\d doz))\.(?= )|(?<=\bno)\.(?= ?\d)|"
-    r"(?<=by: [a-z])\.|\.{4,}|~+(?! ?\d)|[🙂😊😀😃😁🙏👍❤☺☕🎉\ufe0f]|:\)"
+    r"(?<=by: [a-z])\.|\.{4,}|~+(?! ?\d)|[😀-😎🙂🙏👍👋👌❤♥☺☕🎉✨💕-💜🥰🤗\ufe0f]|[:;]-?\)"
+    r"|(?<=[a-z.!] )(?<!and )(?<! a )[🌭-🍿🥐-🥯🌷-🌿]+(?= *$)"
+    r"|(?<=[a-z.!] )(?:xx+|xoxo|(?<=[.!] )x)(?= *$)"
+    rf"|^line \d{{1,3}}[:.]?(?=[ \t]+(?:\d+ ?x |(?:\d+ )?{NAMED}))"
+    r"|^\[[\d/., ]{6,12} \d\d?:\d\d(?::\d\d)?(?: ?[ap]m)?\](?: [a-z]+){1,2}:",
+    re.M,
 )
+_SLASH_AFTER_A_COUNT = re.compile(r"(?:(?<=[x*]\d )|(?<=[x*][ \d]\d ))/(?= \D)")
 _NUMBER = rf"(?:\d{{1,4}}|{'|'.join(SMALL_NUMBERS)})"
 # Speech stumbles: "a a mocha", "one, no sorry, two teas".
 _FALSE_START = re.compile(
@@ -53,8 +61,8 @@ _LABELLED_PHONE = (
     + _NO_COUNT
 )
 _PHONE = (
-    r"(?<![\d.,/-])(?:\+\d[\d() -]{7,18}\d|\(?0\d{2,4}\)?[ -]?\d{3,4}[ -]?\d{3,4}|1[3-9]\d{9}"
-    r"|\(?\d{3}\)?[ .-]\d{3}[.-]\d{4})" + _NO_COUNT
+    r"(?<![\d./-])(?<!\d,)(?:\+\d[\d() -]{7,18}\d|\(?0\d{2,4}\)?[ -]?\d{3,4}[ -]?\d{3,4}"
+    r"|1[3-9]\d{9}|\(?\d{3}\)?[ .-]\d{3}[.-]\d{4})" + _NO_COUNT
 )
 _REFERENCE = re.compile(
     r"(?:\b(?:po(?!\d\d? ?\d[a-z]{2}\b| box)|p\.o\.(?! box)|purchase order|ref|reference"
@@ -76,6 +84,11 @@ _PRICE = re.compile(
     re.M,
 )
 _TAX_NUMBER = r"\bvat(?: reg\w*)?(?: no| number)?[ .:]{1,3}(?:[a-z]{2} ?)?\d[\d ]{7,12}\d"
+_REGISTERED_OFFICE = re.compile(
+    rf"(?:^|(?<=[.|] ))reg(?:istered|d\.?) (?:office|address):? [^\n.{NAMED}]{{5,100}}?"
+    r"\b[a-z]{1,2}\d[a-z\d]? ?\d[a-z]{2}\b",
+    re.M,
+)
 _CONTACT = re.compile("|".join([_LINK, _TAX_NUMBER, _LABELLED_PHONE, _PHONE]))
 _URGENCY = re.compile(
     r"(?P<no>\b(?:not|no|non|isn'?t|nothing)[ -](?:(?:that|very|so|in a|in any|really) )?"
@@ -99,12 +112,14 @@ def strike_formalities(page: Page) -> None:
     if (opening := _SALUTATION.match(page.unread)) and is_a_formula(opening[0]):
         page.cover([opening.span()], " ")
     page.strike(_POSTSCRIPT, " ")
+    page.strike(_SLASH_AFTER_A_COUNT, ",")
     page.strike(_IDLE_MARKS, " ")
     page.cover(_false_starts(page), " ")
     page.cover(
         (each.span(2) for each in page.find(_IN_FIGURES) if str(SMALL_NUMBERS[each[1]]) == each[3]),
         " ",
     )
+    page.strike(_REGISTERED_OFFICE, " ")
     page.strike(_CONTACT, Mark.REF)
     page.strike(_REFERENCE, Mark.REF)
     page.strike(_PRICE, Mark.PRICE)

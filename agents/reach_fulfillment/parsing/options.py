@@ -55,7 +55,7 @@ _RULES: list[_Rule] = [
     ),
     (
         r"(?:l|(?:inside leg|leg|length|inseam):? ?|裤长)(\d\d)"
-        r"|(\d\d)(?:l|(?:\"| ?inch| ?in)? (?:inside leg|leg|length|inseam))",
+        r"|(2[6-9]|3\d)(?:l|(?:\"| ?inch| ?in)? (?:inside leg|leg|length|inseam))",
         _named("leg{}"),
     ),
     (rf"{_AGED}?{_RANGE} ?(?:m|mo|mths?|months?|个月)", _named("months{0}-{1}")),
@@ -102,6 +102,7 @@ _PATTERNS = [
     (re.compile(rf"(?:{pattern})(?:(?<![a-z\d])|(?![a-z]|(?<=\d)\.?\d)|(?=x\d))"), keys)
     for pattern, keys in _RULES
 ]
+_COUNT_OF_LARGE = re.compile(r"\d+ l")
 _ANY = re.compile("|".join(pattern.pattern for pattern, _ in _PATTERNS))
 _KIND = re.compile(r"(waist|leg|age|months|size|pack|ml|g|mm|oz|xl)[\d.-]+|([a-z]+)=.+")
 _KINDS = {
@@ -136,7 +137,11 @@ def with_options(
     for token in tokenize(folded):
         if token.start >= reached:
             option = next(_options_at(folded, token, sold), [token])
-            if any(at in names for at in range(token.start + 1, option[0].end)):
+            # After "2 M", "5 L" is five large, even where something comes in five litres.
+            is_a_size = _COUNT_OF_LARGE.fullmatch(folded, token.start, option[0].end) and any(
+                each.key in _SIZES for each in tokens[-2:]
+            )
+            if is_a_size or any(at in names for at in range(token.start + 1, option[0].end)):
                 option = [token]
             tokens += names.get(token.start, option)
             reached = tokens[-1].end

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from reach_fulfillment.addresses.places import STREET, find_place, is_place_name
+from reach_fulfillment.addresses.regions import regions_named
 
 from .lexicon import is_grammar
 from .page import MARKS, NAMED, Span
@@ -13,13 +14,13 @@ from .remarks import ORDER_WORDS
 HOUSE = (
     r"\b\d{1,5}[a-z]?(?:-\d{1,4})?,? (?:(?!(?:to|and|for|x|the|by)\b)[a-z\d'.-]{1,20} ){1,3}"
     rf"(?:{STREET}|pkwy|parkway|hwy|quay|wharf|circle|plaza|pl|trail|broadway|green|gate|rise"
-    r"|view|yard)\b"
+    r"|view|yard|promenade|esplanade|bank|approach|loop|pike)\b"
 )
 _ADDRESS_PART = re.compile(
     rf"{HOUSE}|\w \b(?:{STREET})$|\d(?:st|nd|rd|th) floor"
     r"|\b(?:flat|apt|apartment|unit|suite|ste|floor|room|building|dock|box)\b.{0,3}\d"
     r"|\b[a-z]{1,2}\d[a-z\d]? ?\d[a-z]{2}\b|(?:^|[a-z] )\d{5,6}(?:-\d{4})?$"
-    r"|\b[a-z]\d[a-z] ?\d[a-z]\d$"
+    r"|\b[a-z]\d[a-z] ?\d[a-z]\d$|^\d{1,4} (?:promenade|broadway|esplanade)$"
 )
 _PART = re.compile(
     r"[ \t]{0,9}((?:\b(?:st|mrs?|ms|dr|apt|ave|rd|no|[a-z])\.(?= \w)|(?<=attn):|\.(?=,)"
@@ -64,7 +65,9 @@ def address_end(text: str, unread: str, start: int, *, labelled: bool) -> int | 
             or ((labelled or end) and _CONTINENTAL.search(part) and not written.islower())
             or re.match(r"\d{1,4},? (?:rue|via|calle|avenida) ", part)
         )
-        is_region = bool(end and (re.fullmatch("[A-Z]{2}", written) or _REGION.fullmatch(part)))
+        is_region = bool(
+            end and _is_a_region(written, part, on_the_line="\n" not in unread[end:first])
+        )
         is_village = wants_a_town and len(part.split()) <= 2 and "\n" not in unread[end:first]
         may_hold_a_town = not end or wants_a_town or re.search(r"\d{4}", part)
         is_town = titled and (is_village or (may_hold_a_town and _has_a_town(written)))
@@ -74,6 +77,13 @@ def address_end(text: str, unread: str, start: int, *, labelled: bool) -> int | 
         elif not (titled or (labelled and first == start) or re.match(r"\d{1,4} [A-Z]", written)):
             break
     return end
+
+
+def _is_a_region(written: str, folded: str, *, on_the_line: bool) -> bool:
+    """Below an address, Kent or Devon may be who signs."""
+    if re.fullmatch("[A-Z]{2}", written) or _REGION.fullmatch(folded):
+        return True
+    return on_the_line and len(folded) > 3 and any(r.is_county for r in regions_named(folded, None))
 
 
 def parts_from(text: str, unread: str, position: int) -> Iterator[Span]:

@@ -23,7 +23,7 @@ _COMES_IN = {
     for units, nouns in {
         "roll 卷": "tape film foil ribbon wrap wallpaper twine paper 带 膜 箔 纸 绳",
         "ream": "paper",
-        "box 盒": "tea teabag chocolate cereal tissue 茶 糕 饼",
+        "box 盒": "tea teabag chocolate cereal tissue jigsaw puzzle 茶 糕 饼 图",
         "pack packet pk pks pkt bag sack 包 袋": _LOOSE,
         "桶": "油 漆",
     }.items()
@@ -34,10 +34,11 @@ _COMES_IN = {
 def in_its_packing(phrase: Phrase, mention: Mention, catalog: Catalog) -> Mention:
     """The product that the unit picks: "2 cases of candles", "2kg of beans"."""
     unit = stem(phrase.count.pack) if phrase.count and phrase.count.pack else None
-    if unit and mention.partial:  # "5 rolls of cling film" says all of "Cling film roll"
-        said = mention.keys | {unit}
+    if phrase.counted and len(phrase.counted.tokens) > 1 and mention.partial:
+        # "5 rolls of cling film" says all of "Cling film roll".
+        said = mention.keys | {phrase.counted.tokens[-1].key}
         if names := [name for name in catalog.containing(said) if said >= set(name.keys)]:
-            return replace(mention, names=names)
+            return replace(mention, names=names, keys=said)
     if unit and unit not in UNIT_SIZES and len(mention.skus) > 1:
         names = [name for name in mention.names if _packing(name.text) == unit]
         return replace(mention, names=names or mention.names)

@@ -27,7 +27,7 @@ _CLERICAL = WORDS["papers"] | WORDS["clerical"] | {"REF"}
 _ADDRESSEE = re.compile(r"(?:(?<=to)|(?<=of)|(?<=cc))(?: NAME)+")
 _SENTENCE = re.compile(r"(?:[^.!?\n\"]|\.(?=[a-z\d])|\"[^\"\n]{1,200}\"|\")+")
 _CLAUSE_START = re.compile(
-    r"[,;:()]| -+ |(?<!\w)(?="
+    r"[,;:()]| -+ |(?<!\w)(?!(?<=order )for \d)(?="
     r"(?:and|but|so|as|because|since|for|with|please|thanks|thank you|who|which"
     r"|just|if|(?<!we )(?<!i )would|c(?:an|ould) (?:you|u|i|we)|(?:i|we)(?:'d| need| want))\b)"
 )
@@ -77,7 +77,7 @@ def find_remarks(page: Page, catalog: Catalog, *, by_grammar: bool) -> list[Rema
             continue
         spans = _clauses(page, *sentence.span())
         clauses = [clause for span in spans if (clause := _read(page, span, catalog)).words]
-        known = list(_runs(clauses, _known_kind))
+        known = [_with_its_date(*each, clauses) for each in _runs(clauses, _known_kind)]
         taken = {at for _, run in known for at in run}
         is_lead_in = not (has_begun or page.unread.startswith("?", sentence.end()))
         told = (
@@ -91,6 +91,15 @@ def find_remarks(page: Page, catalog: Catalog, *, by_grammar: bool) -> list[Rema
             words = [word for at in run for word in clauses[at].outline]
             found.append(Remark(kind, clauses[run[0]].span[0], clauses[run[-1]].span[1], words))
     return found
+
+
+def _with_its_date(kind: str, run: range, clauses: list[_Clause]) -> tuple[str, range]:
+    """In a sentence of its own, "email the receipt by Friday" sets the goods no deadline."""
+    if kind != "admin" or run.start or run.stop == len(clauses):
+        return kind, run
+    last, following = clauses[run.stop - 1], clauses[run.stop]
+    is_dated = following.words[0] == "DUE" and following.span[0] == last.span[1]
+    return kind, range(run.stop + 1) if is_dated and WORDS["papers"] & {*last.words} else run
 
 
 def _runs(

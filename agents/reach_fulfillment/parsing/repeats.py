@@ -11,7 +11,7 @@ _LIST_GAP = re.compile(
     rf"(?:[ \t,;)*+&=|/{Mark.PRICE}-]|\b(?:and|x|sku|item|code)\b|[#和])*+"
     r"(?:\n[ \t*+•·-]*+(?:x |(?:sku|item|code)[ #:]*)?)?"
 )
-_ADDS = re.compile(r"\b(?:also|another|more|plus|add|additional|further)\b|[再另还加]")
+_ADDS = re.compile(r"\b(?:another|more|plus|add|additional|further)\b|[再另加]")
 _PART_OF = re.compile(
     r"\b(?:includ(?:ing|es)|of (?:them|which))\b|\bof th[eo]se\b(?! \x01)|其中|包括"
 )

@@ -23,6 +23,7 @@ def complete(sentences: list[list[Phrase]], catalog: Catalog) -> list[list[Phras
     unanswered: dict[int, int] = {}  # by run, a new colour that no count has followed
     for sentence in sentences:
         shares = any(Role.EACH in phrase.roles for phrase in sentence)
+        _correct_options(sentence, catalog)
         for phrase, ahead in zip(sentence, _next_products(sentence), strict=True):
             if phrase.mention:
                 head = phrase
@@ -52,9 +53,28 @@ def complete(sentences: list[list[Phrase]], catalog: Catalog) -> list[list[Phras
                         unanswered.pop(id(source), None)
                         runs.setdefault(id(source), (source, []))[1].append(phrase)
                         source.mention = replace(whole, keys=_kept(whole, mention))
+    for heading, run in runs.values():
+        _hand_down_count(heading, run)
+        spent |= {id(each) for each in run if each.counted and each.counted.word == "0"}
     spent -= set(unanswered.values())
     spent |= {id(heading) for heading, run in runs.values() if _only_heads(heading, run)}
     return [_share_counts(_without(sentence, spent)) for sentence in _with_their_lists(sentences)]
+
+
+def _correct_options(sentence: list[Phrase], catalog: Catalog) -> None:
+    """ "2 red hats, no wait, black", where the sentence has nothing else that it could change."""
+    filled = [phrase for phrase in sentence if not phrase.is_empty]
+    if len(filled) != 2 or not (mention := filled[0].mention):
+        return
+    line, fix = filled
+    corrects = fix.roles - {Role.COMMA, Role.FILLER}
+    if not corrects or not corrects <= {Role.CORRECT, Role.CHANGE} or fix.counted or fix.mention:
+        return
+    if _is_options(Phrase(before=fix.before), catalog) and (
+        meant := _variant(mention, fix, catalog)
+    ):
+        line.mention = replace(meant, tokens=mention.tokens)
+        fix.cues, fix.before = [], []
 
 
 def _with_their_lists(sentences: list[list[Phrase]]) -> list[list[Phrase]]:
@@ -146,6 +166,16 @@ def _narrows(phrase: Phrase, heading: Mention) -> bool:
 def _kept(heading: Mention, line: Mention) -> frozenset[str]:
     """In "hoodies: 2 black S, 4 M", the colour holds for the rest of the run."""
     return frozenset(key for key in line.keys if key in heading.keys or _kind(key) == "colour")
+
+
+def _hand_down_count(heading: Phrase, run: list[Phrase]) -> None:
+    """ "Hoodies, two of each in S, M and L"."""
+    each = [cue for cue in run[0].cues if cue.role is Role.EACH and cue.word == "of"]
+    if each and heading.counted and not any(phrase.counted for phrase in run):
+        run[0].cues.remove(each[0])
+        for phrase in run:
+            phrase.counted = heading.counted
+        heading.counted = None
 
 
 def _only_heads(heading: Phrase, run: list[Phrase]) -> bool:

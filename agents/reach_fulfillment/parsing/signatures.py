@@ -3,10 +3,11 @@
 import re
 from collections.abc import Iterator
 
-from reach_fulfillment.addresses.places import find_place
+from reach_fulfillment.addresses.places import find_place, is_large_city
 
 from .grammar import binds, is_a_time, is_a_verb
 from .lexicon import ATTRIBUTES, ROLES, Role, is_grammar
+from .numerals import SMALL_NUMBERS
 from .page import MARKS, NAMED, Page, Span
 from .postal import has_street
 from .remarks import ORDER_WORDS, WORDS
@@ -15,13 +16,14 @@ from .tokens import HAN, fold
 MOST_SIGNATURE_LINES = 12
 _SIGN_OFF = re.compile(
     r"(?:^|(?<=[.!?,] )|(?<=[ ,.!])(?=thank|cheers|谢谢))"
-    r"(?:(?:(?:with )?(?:kind|kindest|best|warm|warmest|many) )?(?:regards|wishes|rgds)|cheers"
+    r"(?:(?:(?:with )?(?:kind|kindest|best|warm|warmest|many) )?(?:regards|wishes|rgds)"
+    r"|cheers(?: pal| mate)?"
     r"|(?:all the )?best"
     r"|(?:many |with )?thanks"
     r"(?: again| so much| a lot| in advance| (?:and|&) (?:best |kind )?regards)?|thank you"
     r"(?: very much| so much)?"
     r"|(?:yours )?(?:sincerely|faithfully|truly)|yours|warmly|br|thx|ta|thanking you|stay "
-    r"(?:warm|safe|well)|take care|speak soon|cordialement|saludos"
+    r"(?:warm|safe|well)|take care|speak soon|diolch|respectfully|gratefully|cordialement|saludos"
     r"|mit freundlichen gru[sß]{1,2}en|祝[^\n]{2,8}|--|此致|敬礼|谢谢|多谢|祝好|顺祝商祺)"
     r"(?:[,.! ]{0,3}$|[,.!-]{0,2} ?(?<![a-z])(?=(?!for |you )(?:[a-z]\. )?[^\n.!?]{2,60}\.?$))",
     re.M,
@@ -34,6 +36,7 @@ _BARE_NAME = re.compile(
 )
 # Any few words on a line of their own, with a comma, above a name.
 _VALEDICTION = re.compile(r"(?<=\n\n)[a-z']+(?: [a-z']+){0,3}(?: 20\d\d)?,(?= *\n)")
+_GOODS_OR_COUNT = re.compile(rf"{NAMED}|\b(?:\d{{1,3}}|{'|'.join(SMALL_NUMBERS)}) (?=[a-z\d])")
 _TITLES = WORDS["people"] | WORDS["premises"] | WORDS["bodies"]
 _JOINERS = WORDS["joiners"]
 _POSTAL = re.compile(r"\b[a-z]{1,2}\d[a-z\d]? ?\d[a-z]{2}\b|\b[a-z]{2},? \d{5}\b")
@@ -45,8 +48,15 @@ _HAN_SIGNATURE = re.compile(
 
 def strike_signature(page: Page) -> list[Span]:
     """Strike the names, titles and addresses under a sign-off, and say where they were."""
-    first_goods = max(page.unread.find(NAMED), 0)
-    found = [*_SIGN_OFF.finditer(page.unread, first_goods), *_DASHED_NAME.finditer(page.unread)]
+    first_goods = begun.start() if (begun := _GOODS_OR_COUNT.search(page.unread)) else 0
+    found = [
+        *_SIGN_OFF.finditer(page.unread, first_goods),
+    ]
+    found += [
+        each
+        for each in _DASHED_NAME.finditer(page.unread)
+        if not is_only_a_city(page.unread[each.end() :].strip())
+    ]
     found += [
         each for each in _VALEDICTION.finditer(page.unread, first_goods) if is_a_formula(each[0])
     ][-1:]
@@ -57,6 +67,10 @@ def strike_signature(page: Page) -> list[Span]:
             page.cover([sign_off.span(), *signed], " ")
             lines += signed
     return lines
+
+
+def is_only_a_city(name: str) -> bool:
+    return name not in WORDS["namesakes"] and is_large_city(name)
 
 
 def strike_names(page: Page) -> None:
@@ -97,7 +111,10 @@ def _is_signed(page: Page, start: int, end: int, *, number: int) -> bool:
         has_street(line) or _POSTAL.search(line) or plain & {"ext", "unit", "suite", "floor"}
     )
     is_titled = bool(plain & _TITLES)
-    if (NAMED in line and not is_titled) or (re.search(r"\b\d", line) and not is_postal):
+    is_a_firm = number == 1 and bool(plain - _JOINERS) and re.match(r"\W*the .*&", line)
+    if (NAMED in line and not (is_titled or is_a_firm)) or (
+        re.search(r"\b\d", line) and not is_postal
+    ):
         return False
     if not is_postal and ((plain - _TITLES) & ORDER_WORDS or (words and is_a_verb(words[0][0]))):
         return False

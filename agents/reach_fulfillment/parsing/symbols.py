@@ -4,10 +4,11 @@ import unicodedata
 from bisect import bisect_left
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import dropwhile
 
 from .catalog import LABELS, Catalog, Name
 from .counts import Count, leads_to_of, read_count
-from .lexicon import LINKS, PACKS, ROLES, STYLES, UNITS, Role, longest_entry, request_at
+from .lexicon import ARTICLES, LINKS, PACKS, ROLES, STYLES, UNITS, Role, longest_entry, request_at
 from .mentions import Mention
 from .options import kind_of, pack_size
 from .tokens import Token
@@ -92,6 +93,8 @@ def _read(folded: str, tokens: list[Token], catalog: Catalog) -> Iterator[Symbol
             yield Symbol(asked, tokens[position:end])
         elif pack_size(token.key):
             yield Symbol(Role.PACK, [token])
+        elif entry == "one" and _stands_for_goods(tokens, position, catalog):
+            pass
         elif entry == "in" or (entry in LABELS and entry not in ROLES and entry != "size"):
             yield Symbol(Role.FILLER, [token])
         elif after > position and (after >= end or entry not in ROLES):
@@ -131,6 +134,22 @@ def _read(folded: str, tokens: list[Token], catalog: Catalog) -> Iterator[Symbol
             style = entry in STYLES or bool(kind_of(token.key)) or catalog.is_option(token.key)
             yield Symbol(Role.WORD, tokens[position:end], style=style)
         position = end
+
+
+def _stands_for_goods(tokens: list[Token], position: int, catalog: Catalog) -> bool:
+    """The "one" of "and a large one" counts nothing."""
+    before = list(
+        dropwhile(
+            lambda t: catalog.is_option(t.key), reversed(tokens[max(position - 4, 0) : position])
+        )
+    )
+    ends = all(t.is_mark or t.word in ROLES for t in tokens[position + 1 : position + 2])
+    return (
+        ends
+        and bool(before)
+        and (before[0].word in ARTICLES or before[0].word == "1")
+        and before[0] is not tokens[position - 1]
+    )
 
 
 def _runs_on(tokens: list[Token], position: int) -> bool:

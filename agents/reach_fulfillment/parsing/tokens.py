@@ -17,7 +17,12 @@ _TOKEN = re.compile(
 _INVISIBLE = re.compile("[\ufeff\u200b-\u200f\u2060\u00ad]")
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f\ud800-\udfff]")
 _SAME_MARK = dict(zip("’‘`“”。、—–−×*【】", "'''\"\".,---**()", strict=True))
-_SAME_WORD = {"&": "and", "+": "and", "w": "with", "gray": "grey", "color": "colour"}
+_SAME_WORD = {
+    "&": "and", "+": "and", "w": "with", "gray": "grey", "color": "colour",
+    "blk": "black", "wht": "white", "nvy": "navy", "grn": "green", "gry": "grey", "brn": "brown",
+    "blu": "blue", "ylw": "yellow", "jkt": "jacket", "jkts": "jackets", "btl": "bottle",
+    "btls": "bottles", "choc": "chocolate",
+}  # fmt: skip
 
 
 class Token(NamedTuple):

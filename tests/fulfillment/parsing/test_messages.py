@@ -16,7 +16,7 @@ FLOORS = {
     "cafe": 0.75,
     "merchandise": 0.8,
     "nursery": 0.7,
-    "kitchen": 0.55,
+    "kitchen": 0.6,
 }
 
 
