@@ -99,7 +99,9 @@ def _with_its_date(kind: str, run: range, clauses: list[_Clause]) -> tuple[str, 
         return kind, run
     last, following = clauses[run.stop - 1], clauses[run.stop]
     is_dated = following.words[0] == "DUE" and following.span[0] == last.span[1]
-    return kind, range(run.stop + 1) if is_dated and WORDS["papers"] & {*last.words} else run
+    # "PO 4471 by Friday" asks for nothing but the order itself.
+    only_refers = "REF" in last.words and len(last.words) <= 2
+    return kind, range(run.stop + 1) if is_dated and not only_refers else run
 
 
 def _runs(

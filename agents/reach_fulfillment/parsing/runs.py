@@ -66,6 +66,8 @@ def _correct_options(sentence: list[Phrase], catalog: Catalog) -> None:
     filled = [phrase for phrase in sentence if not phrase.is_empty]
     if len(filled) != 2 or not (mention := filled[0].mention):
         return
+    if any(Role.MORE in phrase.roles for phrase in sentence):  # "sorry, black too"
+        return
     line, fix = filled
     corrects = fix.roles - {Role.COMMA, Role.FILLER}
     if not corrects or not corrects <= {Role.CORRECT, Role.CHANGE} or fix.counted or fix.mention:

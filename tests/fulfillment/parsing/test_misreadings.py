@@ -107,11 +107,12 @@ def test_the_container_that_one_unit_comes_in_counts_as_one(ordered, text, sku):
         "black t-shirts: 2 M, 3 L. Same again in white. To Leeds",
         "black t-shirts: 2 M, 3 L and the same in white",
         "black t-shirts: 2 M, 3 L. White too.",
+        "2 black t-shirts M, sorry, white too",
         "2 black t-shirts M and 3 black t-shirts L, same again in white",
         "2 black t-shirts M, 3 L, same again in white",
     ],
 )
-def test_the_same_again_after_several_lines_is_asked_about(parse, text):
+def test_another_colour_that_may_repeat_several_lines_is_asked_about(parse, text):
     assert parse(text, GOODS).question
 
 

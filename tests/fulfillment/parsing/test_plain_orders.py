@@ -24,6 +24,7 @@ KITCHEN = Catalog(
         ("2 ladles, Stoke-on-Trent", "Stoke-on-Trent"),
         ("Need 2 ladles sheffield thx", "Sheffield"),
         ("2 ladles - Leeds", "Leeds"),
+        ("2 ladles to Leeds. Let me know the total by Friday.", "Leeds"),
         ("2 ladles to Leeds. Please email the receipt by Friday.", "Leeds"),
         ("2 ladles to our boatyard in Leeds 🍕", "Leeds"),
         ("2 ladles to Exeter, Devon xx", "Exeter"),
@@ -78,7 +79,13 @@ def test_shorthand_for_goods_is_read(ordered, text, expected):
 
 @pytest.mark.parametrize(
     "words",
-    ["Delivery date: 20 March", "Needed on 20 March", "By COB 20 March", "By 20 March ideally"],
+    [
+        "Delivery date: 20 March",
+        "Needed on 20 March",
+        "By COB 20 March",
+        "PO 4471 by 20 March",
+        "By 20 March ideally",
+    ],
 )
 def test_a_date_that_is_due_is_the_deadline(parse, words):
     parsed = parse(f"2 kettles to Leeds. {words}")
