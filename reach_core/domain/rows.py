@@ -2,7 +2,7 @@
 
 A row's positional fields are its table's columns, in order, and the statements that load and save
 it are made from them. A `Final` column is large and never rewritten. Unless a change asks for it,
-it is not loaded, and reading it raises.
+it is not loaded, and reading it raises `AttributeError`: see `Change.whole`.
 """
 
 from __future__ import annotations
@@ -21,7 +21,7 @@ from reach_contracts.payloads import MAX_DEPTH, MAX_RESULT_BYTES, decode, encode
 from reach_contracts.tasks import PRIORITIES
 
 
-@dataclass(slots=True, eq=False)
+@dataclass(slots=True, eq=False, repr=False)
 class Row:
     table: ClassVar[str]
     unsent: ClassVar[None] = None  # what an update carries in place of a `Final` column
@@ -30,7 +30,7 @@ class Row:
     address: Any = None  # its ctid
 
 
-@dataclass(slots=True, eq=False)
+@dataclass(slots=True, eq=False, repr=False)
 class ShownTask(Row):
     """The first columns of a task: those that users see."""
 
@@ -69,7 +69,7 @@ class ShownTask(Row):
         }
 
 
-@dataclass(slots=True, eq=False)
+@dataclass(slots=True, eq=False, repr=False)
 class TaskRow(ShownTask):
     table = "tasks"
 
@@ -97,7 +97,7 @@ class TaskRow(ShownTask):
     calls_in_hand: list[OpenCall] = field(default_factory=list)
     writes_in_hand: list[FinishedCall] = field(default_factory=list)
     # What people and models told its steps. Loaded with the journal, if a step is a rerun.
-    earlier_answers: list[FinishedCall] = field(default_factory=list)
+    answers_in_hand: list[FinishedCall] = field(default_factory=list)
     ended_children: list[TaskRow] = field(default_factory=list)  # when the last has ended
 
     @property
@@ -111,6 +111,11 @@ class TaskRow(ShownTask):
         """All that took effect."""
         self._need_journal()
         return self.writes_in_hand
+
+    @property
+    def earlier_answers(self) -> list[FinishedCall]:
+        self._need_journal()
+        return self.answers_in_hand
 
     def _need_journal(self) -> None:
         if not self.journal:
@@ -275,7 +280,7 @@ class Item(Row):
         }
 
 
-@dataclass(slots=True, eq=False)
+@dataclass(slots=True, eq=False, repr=False)
 class _Call(Row):
     id: str
     task_id: str | None
@@ -347,7 +352,7 @@ class OpenCall(_Call):
         return self.doubt or self.status in ("running", "linked")
 
 
-@dataclass(slots=True, eq=False)
+@dataclass(slots=True, eq=False, repr=False)
 class FinishedCall(_Call):
     table = "calls"
 

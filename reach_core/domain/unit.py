@@ -43,7 +43,9 @@ class Change:
     names: Sequence[str] = ()  # the tasks that go by these names
     call_ids: Sequence[str] = ()  # and those that they are linked to
     item_id: str | None = None
-    whole: bool = False  # the task's input, timers and inbox items, and its writes' arguments
+    whole: bool = (
+        False  # the task's input, its writes' arguments, and timers that others have posted
+    )
     journal: bool = False  # the task's open calls and its writes too
     memo: str | None = None  # the last good result of this read
     spender: str | None = None  # what this agent has used of its budget

@@ -38,6 +38,7 @@ class Router:
         reply: Reply,
         describe_outage: Callable[[Exception], str],
     ) -> None:
+        assert handlers.keys() == set(REQUESTS.values()), "each request needs its handler"
         self._handlers = handlers
         self._rules = rules
         self._writer = writer

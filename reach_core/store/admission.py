@@ -9,7 +9,7 @@ from reach_core.db.pool import Connection
 from reach_core.domain.limits.buckets import Bucket, State
 from reach_core.domain.limits.lanes import limit_name, limit_of, read_lane
 from reach_core.domain.limits.lines import Line, Waiter
-from reach_core.domain.limits.planner import LOOKAHEAD_SECONDS, Grant, plan
+from reach_core.domain.limits.planner import LOOKAHEAD_SECONDS, Admission, plan
 from reach_core.domain.rows import OpenCall
 from reach_core.domain.unit import Unit
 from reach_runtime.statements import statements_beside
@@ -18,11 +18,11 @@ SQL = statements_beside(__file__)
 _MOST_FROM_A_LINE = 256
 
 
-async def admit_calls(connection: Connection, unit: Unit, *, granting: bool) -> float | None:
+async def admit_calls(connection: Connection, unit: Unit, *, admitting: bool) -> float | None:
     """Returns the seconds until more can be granted, if time alone will allow it."""
     [(now, waiting, running)] = await connection.fetch(SQL["survey"])
     waiting, running = (
-        [w for w in waiting if granting and not unit.rules.holds_back(read_lane(w[0])[0])],
+        [w for w in waiting if admitting and not unit.rules.holds_back(read_lane(w[0])[0])],
         dict(running),
     )
     corrected = [each[0] for each in unit.throttled] + [each[0] for each in unit.corrections]
@@ -116,7 +116,7 @@ def _states(buckets: set[Bucket], now: float) -> list[tuple[object, ...]]:
     return [(b.name, b.rests_at(now), orjson.dumps(b.state_at(now)).decode()) for b in buckets]
 
 
-def _samples(grants: list[Grant]) -> list[tuple[object, ...]]:
+def _samples(grants: list[Admission]) -> list[tuple[object, ...]]:
     """Rows of `limit_samples`, whose time the database fills in."""
     waits: defaultdict[tuple[str, int], list[float]] = defaultdict(list)
     tokens: Counter[tuple[str, int]] = Counter()

@@ -117,7 +117,7 @@ class Storage:
         unit.finished_calls = {call.id: call for call in writes + named}
         for write in writes:
             task, wrote = unit.tasks[write.task_id or ""], write.effect == "write" and write.source
-            rows = task.writes_in_hand if wrote else task.earlier_answers
+            rows = task.writes_in_hand if wrote else task.answers_in_hand
             rows.append(unit.finished_calls[write.id])
         memos = list({change.memo for change in changes if change.memo})
         unit.memos = {c.memo or "": c for c in await self._fetch(FinishedCall, "memos", memos)}

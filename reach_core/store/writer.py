@@ -136,7 +136,7 @@ class Writer:
             await _append(connection, unit)
             deliveries = await claim_steps(connection, unit)
             if unit.limits_to_serve:
-                self._serve_limits_in(await admit_calls(connection, unit, granting=self.admitting))
+                self._serve_limits_in(await admit_calls(connection, unit, admitting=self.admitting))
             await _report_waits(connection, unit)
         self.written += len(changes)
         for change in changes:

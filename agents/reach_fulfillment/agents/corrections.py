@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from reach_agents import Context
 from reach_fulfillment.agents.catalog_cache import CatalogCache
-from reach_fulfillment.agents.questions import ask, spelled_out, unsettled_by
+from reach_fulfillment.agents.questions import ask, complaint_about, spelled_out
 from reach_fulfillment.orders import Alternative, Correction, Order, count
 from reach_fulfillment.parsing.answers import near_products, product_named
 
@@ -37,7 +37,7 @@ async def correct(
             return choices[answer]
         if sku := await asyncio.to_thread(product_named, answer, catalog):
             return _swapped(order, unknown, sku)
-        complaint = unsettled_by(answer)
+        complaint = complaint_about(answer)
 
 
 def _swapped(order: Order, unknown: str, sku: str) -> Correction:

@@ -10,7 +10,7 @@ from reach_agents import Context
 from reach_fulfillment.addresses import Unclear, locate, with_answer
 from reach_fulfillment.addresses.recipients import RECIPIENT
 from reach_fulfillment.agents.drafts import ABOUT_ONE_LINE, Draft
-from reach_fulfillment.agents.questions import ask, spelled_out, unsettled_by
+from reach_fulfillment.agents.questions import ask, complaint_about, spelled_out
 from reach_fulfillment.orders import Address, Amendment, Destination, Line, Order
 from reach_fulfillment.parsing import Catalog, Doubt, ParsedOrder, parse_order
 from reach_fulfillment.parsing.answers import (
@@ -221,7 +221,7 @@ class Interview:
             )
             if (found := read(answer)) is not None:
                 return found
-            complaint = unsettled_by(answer)
+            complaint = complaint_about(answer)
 
     def _wording(self, doubts: list[Doubt]) -> str:
         return question_for(doubts, self.text, self.catalog) or ""

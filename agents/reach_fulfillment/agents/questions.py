@@ -67,7 +67,7 @@ def spelled_out(offers: Mapping[str, str]) -> str:
     return "; ".join(f"{answer}) {label}" for answer, label in offers.items())
 
 
-def unsettled_by(answer: str) -> str:
+def complaint_about(answer: str) -> str:
     return f'"{answer[:100]}" did not answer it. '
 
 

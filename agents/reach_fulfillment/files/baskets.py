@@ -82,7 +82,7 @@ class Basket:
         self.hold("lines", f"part of it was {what}, and this copy does not say which")
 
     def record(self) -> Record:
-        sale = self._settled()
+        sale = self._final_sale()
         order = Submission(sale=sale)
         if sale.standing == "open":
             order.text, order.lines = self._goods() if self.units else (self.text, None)
@@ -106,7 +106,7 @@ class Basket:
             return "\n".join(said), None
         return None, [Line(sku=sku, quantity=n, note=note or None) for (sku, note), n in lines]
 
-    def _settled(self) -> Sale:
+    def _final_sale(self) -> Sale:
         sale = self.sale
         self.speak_of("fault")
         if len(self.units) > MAX_LINES:

@@ -28,7 +28,7 @@ _WORDING: dict[Reason, tuple[str, str]] = {
 }
 _PACKS = ('How many packs of {1} do you mean by "{0}"?', "“{0}”是多少包（每包 {1} 件）？")
 _CHOICES = (" Did you mean {}?", "您要的是不是：{}？")
-_REST = ("There are {} more points to settle.", "另有 {} 处需要确认。")
+_REST = ("There are {} more points to clear up.", "另有 {} 处需要确认。")
 
 
 def question_for(doubts: list[Doubt], message: str, catalog: Catalog) -> str | None:

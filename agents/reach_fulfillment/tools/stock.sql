@@ -37,7 +37,7 @@ UPDATE shop.stock SET on_hand = shelves.on_hand, reserved = shelves.reserved + q
 FROM shelves WHERE (stock.sku, stock.warehouse) = (shelves.sku, shelves.warehouse)
 
 -- name: lock_shelves
--- Those of the reservations or tasks $1, and those wanted. See reserve.sql for the order.
+-- Those of the reservations or tasks $1, and those wanted. See `reserve` for the order.
 SELECT FROM shop.stock
 WHERE (warehouse, sku) IN (
     SELECT warehouse, sku FROM shop.reservations JOIN shop.reserved_items ON reservation = id
@@ -47,7 +47,7 @@ WHERE (warehouse, sku) IN (
 ORDER BY sku, warehouse FOR NO KEY UPDATE
 
 -- name: release
--- $2 are reservations or tasks. A repeated id frees nothing. See reserve.sql for the locks.
+-- $2 are reservations or tasks. A repeated id frees nothing. See `reserve` for the locks.
 WITH call AS (
     INSERT INTO shop.releases VALUES ($1) ON CONFLICT DO NOTHING RETURNING id
 ), named AS (
@@ -77,7 +77,7 @@ SELECT coalesce(sum(held), 0)::bigint FROM items
 
 -- name: dispatch
 -- All or nothing: units that nothing holds break was_reserved, or accounted.
--- A repeated id takes nothing. See reserve.sql for the locks.
+-- A repeated id takes nothing. See `reserve` for the locks.
 WITH call AS (
     INSERT INTO shop.dispatches (id) VALUES ($1) ON CONFLICT DO NOTHING RETURNING id
 ), leaving AS (
@@ -127,7 +127,7 @@ FROM leaving LEFT JOIN (
 WHERE units > coalesce(held, 0)
 
 -- name: recall
--- Once for each dispatch. See reserve.sql for the locks.
+-- Once for each dispatch. See `reserve` for the locks.
 WITH call AS (
     UPDATE shop.dispatches SET recalled = true WHERE id = $1 AND NOT recalled RETURNING id
 ), sent AS (

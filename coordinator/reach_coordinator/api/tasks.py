@@ -17,7 +17,7 @@ from reach_coordinator.api.bodies import Body, JsonRoute, taking
 
 router = APIRouter(tags=["tasks"], route_class=JsonRoute)
 
-IdempotencyKey = Annotated[Key | None, Header(description="Stands in for the body's key or id")]
+IdempotencyKey = Annotated[Key | None, Header(description="In place of the body's key or id")]
 Timeout = Annotated[float, Query(gt=0, le=300, description="Seconds")]
 
 

@@ -20,7 +20,7 @@ def _check(unit: Unit, asked: Asked) -> Checked:
     return call
 
 
-def _admit(unit: Unit, call: Checked) -> object:
+def _accept(unit: Unit, call: Checked) -> object:
     """The stages that need its earlier calls too."""
     try:
         checks.fence(unit, call.asked)  # a change before this one may have ended its run
@@ -45,7 +45,7 @@ def call(rules: Rules, request: Call, caller: Caller) -> Change:
             refusal = error
             change.decide = lambda unit: checks.refuse(unit, asked, refusal)
             return
-        change.decide = lambda unit: _admit(unit, call)
+        change.decide = lambda unit: _accept(unit, call)
         change.journal, change.memo = call.needs_journal, call.memo
         change.spender = asked.agent if any(call.estimate) else None
 

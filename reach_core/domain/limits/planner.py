@@ -10,13 +10,13 @@ from reach_core.domain.limits.lines import Line, Turns, Waiter, lines_by_bucket
 LOOKAHEAD_SECONDS = 0.03
 
 
-class Grant(NamedTuple):
+class Admission(NamedTuple):
     line: Line
     waiter: Waiter
     send_at: float
 
 
-def plan(lines: list[Line], now: float) -> list[Grant]:
+def plan(lines: list[Line], now: float) -> list[Admission]:
     """Grant calls, each all of its limits or none, with the moment at which each may go."""
     grants = []
     for rivals in _sharing_limits(lines):
@@ -45,18 +45,18 @@ def _sharing_limits(lines: list[Line]) -> list[list[Line]]:
     return groups
 
 
-def _next_grant(lines: list[Line], now: float) -> Grant | None:
+def _next_grant(lines: list[Line], now: float) -> Admission | None:
     """The first in turn that can go without delaying any that is ahead of it."""
     headroom = Headroom(lines, now)
     for line in lines:
         send_at = max(now, line.opens_at())
         if send_at <= now + LOOKAHEAD_SECONDS and headroom.allow(line, send_at):
-            return Grant(line, line.waiters[0], send_at)
+            return Admission(line, line.waiters[0], send_at)
         headroom.add(line)
     return None
 
 
-def _take(grant: Grant) -> None:
+def _take(grant: Admission) -> None:
     line, waiter, send_at = grant
     line.waiters.popleft()
     line.running += 1

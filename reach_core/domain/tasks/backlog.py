@@ -16,7 +16,7 @@ class Backlog:
         most = rules.config.core.max_backlog
         self._full = {agent: steps for agent, steps in owed.items() if steps >= most}
 
-    def admit(self, rules: Rules, *, workflow: str = "", event_type: str = "") -> None:
+    def check_room(self, rules: Rules, *, workflow: str = "", event_type: str = "") -> None:
         """Refuse a new task of this workflow, or an event for no task, if there is no room."""
         for agent, steps in self._full.items():
             most = rules.config.core.max_backlog

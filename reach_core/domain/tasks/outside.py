@@ -32,7 +32,7 @@ def publish(backlog: Backlog, request: Publish, caller: Caller) -> Change:
                 name = task.key or task.id
                 raise ReachError("conflict", f"{name} has changed since you saw it; look again")
         elif not request.key:
-            backlog.admit(unit.rules, event_type=request.type)
+            backlog.check_room(unit.rules, event_type=request.type)
         if request.key and not task:
             task, delivered = _mailbox(unit, request.key), False
             early.hold(unit, task, event | {"workflow": request.workflow})

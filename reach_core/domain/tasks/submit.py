@@ -61,7 +61,7 @@ def submit(backlog: Backlog, read: Reader, rules: Rules, request: Submit, caller
     def start(unit: Unit, name: str) -> TaskRow:
         check_input(unit.rules, name, request.data)
         if request.priority != "urgent":
-            backlog.admit(unit.rules, workflow=name)
+            backlog.check_room(unit.rules, workflow=name)
         data, user = request.data, request.user
         task = create(unit, request.id, name, data, request.priority, user, key=key, test=test)
         if key:

@@ -131,7 +131,7 @@ async def test_what_a_change_did_not_ask_for_cannot_be_read(pool):
     task = (await transact(pool, Change(None, "t"))).tasks["t"]
     with pytest.raises(AttributeError, match="input"):
         _ = task.input
-    for part in ("calls", "writes"):
+    for part in ("calls", "writes", "earlier_answers"):
         with pytest.raises(LookupError, match="journal"):
             getattr(task, part)
     [write] = (await transact(pool, Change(None, "t", journal=True))).tasks["t"].writes
