@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 from decimal import Decimal
+from functools import lru_cache
 from sys import intern
 from typing import NamedTuple
 
@@ -42,7 +43,7 @@ class Product:
     @property
     def keys(self) -> set[str]:
         """The words of all its names, with one spelling for each option."""
-        return {term.key for name in self.names for term in with_options(fold(clean(name)))}
+        return {key for name in self.names for key in _keys_of(name)}
 
     @property
     def pack(self) -> int | None:
@@ -70,6 +71,11 @@ def name_words(tokens: Iterable[Token]) -> list[Token]:
 
 def words_of(text: str) -> list[Token]:
     return name_words(tokenize(fold(clean(text))))
+
+
+@lru_cache(maxsize=20_000)
+def _keys_of(text: str) -> tuple[str, ...]:
+    return tuple(term.key for term in with_options(fold(clean(text))))
 
 
 def terms_of(tokens: Iterable[Token]) -> list[Token]:

@@ -18,6 +18,8 @@ _GROUPS = {"dozen": 12, "dozens": 12, "doz": 12, "dz": 12, "dzn": 12, "打": 12,
 _PAIRS = frozenset({"pair", "pairs", "pr", "prs", "双", "对"})
 _BULK = frozenset({"litre", "litres", "liter", "liters", "升"})
 _COUNTED_IN = UNITS | PACKS | _PAIRS | _BULK
+_HOLDERS = PACKS | _BULK
+_SIZES = MEASURES - _BULK
 _LOOKAHEAD = 20
 
 
@@ -45,7 +47,7 @@ def read_count(tokens: list[Token], start: int) -> tuple[Count | None, int]:
     entry, after = following()
     if entry == "-" and after < len(window) and window[after].word in MEASURES:
         return None, start + after + 1
-    if entry in MEASURES - _BULK and not article:
+    if entry in _SIZES and not article:
         return None, start + after
     if entry in {"-", "~", "to", "or", "/", "到", "至"} and (other := _number(window[after:])[1]):
         value, used = None, after + other
@@ -70,7 +72,7 @@ def read_count(tokens: list[Token], start: int) -> tuple[Count | None, int]:
             return None, start
     whole = int(value) if value and value % 1 == 0 and value <= LARGEST_QUANTITY else None
     return Count(
-        whole, article, entry in _PAIRS, entry if entry in PACKS | _BULK else None
+        whole, article, entry in _PAIRS, entry if entry in _HOLDERS else None
     ), start + used
 
 
@@ -86,7 +88,7 @@ def _is_unit(window: list[Token], position: int, after: int) -> bool:
         or leads_to_of(window, after)
         or (window[position].is_plural and after == len(window))  # a product's name follows
         or window[position].key in {"piece", "pc", "pcs", "unit", "ea", "off"}
-        or window[position].word in (PACKS | _PAIRS | _BULK)
+        or window[position].word in _HOLDERS | _PAIRS
     )
 
 

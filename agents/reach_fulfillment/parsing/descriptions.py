@@ -27,6 +27,7 @@ from .tokens import Token, stem
 MOST_VARIANTS = 200
 _LONGEST_COMPOUND = 20
 CONTAINERS = frozenset({"bag", "bottle", "jar", "tin", "tub", "tube", "can", "pack", "box", "装"})
+_HOLDERS = UNITS | PACKS
 _GLUE = LINKS | LABELS | frozenset("-/()\"':")
 
 
@@ -87,7 +88,7 @@ def _described_at(
     tokens: list[Token], start: int, whole: dict[int, Mention], catalog: Catalog
 ) -> Mention | None:
     if (
-        tokens[start].word in UNITS | PACKS
+        tokens[start].word in _HOLDERS
         and leads_to_of(tokens, start + 1)
         and tokens[start].start not in whole
         and (

@@ -22,6 +22,7 @@ from .tokens import HAN
 
 _CUED_HOUSE = re.compile(rf"(?:(?<=\bto )|(?<=\bat )|(?<=: )|(?<=\bis )){HOUSE}")
 _CUE = re.compile(
+    rf"(?!{NAMED})(?:"  # most of a long list is names, which this skips quickly
     r"(?P<label>(?:(?:收货|收件|送货|配送)?地址[是为]?:? ?|[寄送发][到至往]:? ?)"
     r"(?=\d{1,5} [a-z]|[a-z])|\b"
     r"(?:(?:(?:my|our|the) )?(?:new )?(?:delivery |shipping |postal |mailing )?address"
@@ -32,10 +33,9 @@ _CUE = re.compile(
     r"|\bto(?: this address| the following address)?(?: ?: ?\n{0,2}| ?\n))"
     r"|\b(?:(?:(?:for )?delivery|shipping|going) )?(?P<to>to) (?!place )"
     r"|\b(?<=deliver )(?=c/o )|\b(?:deliver|ship) (?!to )"
-    r""
     r"|\b(?:for delivery in|(?:we're|we are|i'm|i am)(?: based)? (?:in|at)|"
     r"(?:i live|based|located) in|(?:in|for)(?! (?:march|may|august)\b)|at|not) "
-    rf"|^(?={HOUSE})|-> ?|(?<=[a-z\x01] )2 (?=[a-z ]{{4,20}}(?:thx|pls|plz|$))",
+    rf"|^(?={HOUSE})|-> ?|(?<=[a-z\x01] )2 (?=[a-z ]{{4,20}}(?:thx|pls|plz|$)))",
     re.M,
 )
 _SITES = "|".join(sorted(WORDS["sites"]))

@@ -53,6 +53,9 @@ class _Reading(NamedTuple):
     words_needed: int
 
 
+_NOTHING = _Reading("", 0, 0)
+
+
 def full_mentions(text: str, folded: str, tokens: list[Token], catalog: Catalog) -> list[Mention]:
     """Whole names and SKUs. Where they overlap, the longest wins."""
 
@@ -66,8 +69,16 @@ def full_mentions(text: str, folded: str, tokens: list[Token], catalog: Catalog)
             for other, meant in found.items()
         ]
 
+    @cache
+    def continued(reading: _Reading, word: str, key: str) -> list[_Reading]:
+        return [
+            _Reading(longer, reading.slips + bool(needs), max(reading.words_needed, needs))
+            for meant, needs in [(key, 0), *respellings(word, key)]
+            if catalog.begins_a_name(longer := run_together(reading.spelled, meant))
+        ]
+
     def named_at(start: int) -> Iterator[Mention]:
-        readings, words = [_Reading("", 0, 0)], 0
+        readings, words = [_NOTHING], 0
         marks: set[str] = set()
         for end, token in enumerate(tokens[start : start + LONGEST_NAME], start + 1):
             if token.word in BARRIERS:
@@ -76,13 +87,7 @@ def full_mentions(text: str, folded: str, tokens: list[Token], catalog: Catalog)
                 marks |= SEPARATORS & {token.word}
                 continue
             words += 1
-            options = [(token.key, 0), *respellings(token.word, token.key)]
-            readings = [
-                _Reading(longer, slips + bool(needs), max(needed, needs))
-                for spelled, slips, needed in readings
-                for key, needs in options
-                if catalog.begins_a_name(longer := run_together(spelled, key))
-            ]
+            readings = [each for so in readings for each in continued(so, token.word, token.key)]
             if not readings:
                 return
             found = [
@@ -103,10 +108,12 @@ def full_mentions(text: str, folded: str, tokens: list[Token], catalog: Catalog)
                 )
                 yield Mention(tokens[start : end + owns_mark], names)
 
-    mentions = []
+    mentions: list[Mention] = []
     for start, token in enumerate(tokens):
         if not token.is_mark and token.word not in LINKS:
-            mentions += [*named_at(start), *_coded_at(text, folded, tokens, start, catalog)]
+            if continued(_NOTHING, token.word, token.key):
+                mentions += named_at(start)
+            mentions += _coded_at(text, folded, tokens, start, catalog)
     taken = bytearray(len(text))
     kept = []
     for mention in sorted(mentions, key=lambda mention: mention.start - mention.end):

@@ -135,7 +135,11 @@ def with_options(
     tokens: list[Token] = []
     reached = 0
     for token in tokenize(folded):
-        if token.start >= reached:
+        if token.start < reached:
+            continue
+        if token.start in names:
+            tokens += names[token.start]
+        else:
             option = next(_options_at(folded, token, sold), [token])
             # After "2 M", "5 L" is five large, even where something comes in five litres.
             is_a_size = _COUNT_OF_LARGE.fullmatch(folded, token.start, option[0].end) and any(
@@ -143,8 +147,8 @@ def with_options(
             )
             if is_a_size or any(at in names for at in range(token.start + 1, option[0].end)):
                 option = [token]
-            tokens += names.get(token.start, option)
-            reached = tokens[-1].end
+            tokens += option
+        reached = tokens[-1].end
     return tokens
 
 

@@ -81,7 +81,7 @@ def _read(folded: str, tokens: list[Token], catalog: Catalog) -> Iterator[Symbol
         count, after = read_count(tokens, position)
         asked, reach = (
             (Role.REQUEST, 0)
-            if token.is_mark or count
+            if token.is_mark or count or ROLES.get(entry) is Role.TIMES
             else request_at(folded, token.start, tokens[-1].end)
         )
         if reach > tokens[end - 1].end or (
