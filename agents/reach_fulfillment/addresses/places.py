@@ -55,6 +55,13 @@ def is_large_city(text: str) -> bool:
     return any(town.population >= LARGE_CITY for town in gazetteer().towns.get(spelling(text), ()))
 
 
+def is_town_and_state(text: str) -> bool:
+    """Whether the whole text is a US town and the code of its own state, in either case."""
+    name, _, state = spelling(text).rpartition(" ")
+    towns = gazetteer().towns.get(name, ())
+    return any(town.country == "US" and town.region == state.upper() for town in towns)
+
+
 def is_sizeable_town(text: str) -> bool:
     """In a country where a town is written without its state."""
     return any(

@@ -12,6 +12,7 @@ _CONTEXT = 40
 _DUE_BEFORE = re.compile(
     r"(?:\b(?:ideally |preferably |when: )?"
     r"(?:(?:no|not) later than|by|before|due|deadline(?: is)?|latest|on or before"
+    r"|in[ -]hands?(?: date| by)?|need(?:ed)?[ -]by date"
     r"|in time for|(?:delivery|required|due) date(?: is)?(?=[ :])|(?:needed|required|when)(?=:)"
     r"|(?:needed|required|need (?:it|them)) on)(?: the| (?:cob|eod|close of business)(?: on)?)?"
     r"|最晚|最迟|截止|赶在)[ :]{0,2}\x06*[ ]?$"
@@ -46,7 +47,8 @@ _VAGUE = re.compile(
 _WEEK = re.compile(r"(?:for )?(?:this|next) week(?:end)?|[本这下]个?(?:周|星期)")
 CORRECTION = re.compile(
     r"\b(?:actually,? no|no,? wait|actually|sorry|oops|correction|instead|make (?:that|it)"
-    r"|i meant?)\b|改成?|不对|错了|哦不"
+    r"|i meant?|scratch that(?=,? (?:ship|send) (?:them|it) ))\b"
+    r"|改成?|不对|[说写搞]错了(?:,?(?:应该)?是)?|错了|哦不"
 )
 
 

@@ -27,6 +27,7 @@ from .tokens import Token, stem
 MOST_VARIANTS = 200
 _LONGEST_COMPOUND = 20
 CONTAINERS = frozenset({"bag", "bottle", "jar", "tin", "tub", "tube", "can", "pack", "box", "装"})
+_FASTENINGS = frozenset({"zip", "lace", "button"})
 _HOLDERS = UNITS | PACKS
 _GLUE = LINKS | LABELS | frozenset("-/()\"':")
 
@@ -218,6 +219,8 @@ def _is_glue(tokens: list[Token], position: int, catalog: Catalog) -> bool:
             token.key.startswith(("age", "months")) and catalog.is_option(token.key)
             for token in tokens[position + 1 : position + 2]
         )
+    if tokens[position].word == "up":  # "a zip-up hoodie"
+        return not _FASTENINGS.isdisjoint(t.key for t in tokens[max(position - 2, 0) : position])
     if tokens[position].word == "on":  # "the album on vinyl"
         return any(catalog.knows(token.key) for token in tokens[position + 1 : position + 2])
     if tokens[position].word != ",":

@@ -8,16 +8,18 @@ from reach_fulfillment.addresses.places import (
     is_large_city,
     is_place_name,
     is_sizeable_town,
+    is_town_and_state,
 )
 
 from .chinese_addresses import chinese_addresses
 from .deadlines import CORRECTION
 from .lexicon import ATTRIBUTES, is_grammar
+from .numerals import SMALL_NUMBERS
 from .page import MARKS, NAMED, Mark, Page, Span
 from .postal import HOUSE, POSTCODE, Cued, address_end, has_street, parts_from
 from .remarks import EVERYDAY, ORDER_WORDS, WORDS
 from .results import Doubt
-from .signatures import is_a_formula
+from .signatures import SURNAMES, is_a_formula
 from .tokens import HAN
 
 _CUED_HOUSE = re.compile(rf"(?:(?<=\bto )|(?<=\bat )|(?<=: )|(?<=\bis )){HOUSE}")
@@ -28,10 +30,11 @@ _CUE = re.compile(
     r"(?:(?:(?:my|our|the) )?(?:new )?(?:delivery |shipping |postal |mailing )?address"
     r"(?: for (?:delivery|shipping|the (?:order|parcel)))?(?: is)?(?: now| as follows)?|destination"
     r"|(?:(?:delivery|shipping) (?:town|city|location)|location|where)(?= ?:)"
-    r"|(?:delivery|shipping)(?= ?:(?! ?[\x04-\x11]))|(?:ship|deliver)[ -]to"
+    r"|(?:delivery|shipping|ship|deliver)(?= ?:(?! ?[\x04-\x11]))|(?:ship|deliver)[ -]to"
     r"(?= ?[:\n]))[ :]{0,3}\n{0,2}"
     r"|\bto(?: this address| the following address)?(?: ?: ?\n{0,2}| ?\n))"
-    r"|\b(?:(?:(?:for )?delivery|shipping|going) )?(?P<to>to) (?!place )"
+    r"|\b(?:(?:(?:for )?delivery|shipping|going|over|out|up|down|across|straight|direct(?:ly)?) )?"
+    r"(?P<to>to) (?!place )"
     r"|\b(?<=deliver )(?=c/o )|\b(?:deliver|ship) (?!to )"
     r"|\b(?:for delivery in|(?:we're|we are|i'm|i am)(?: based)? (?:in|at)|"
     r"(?:i live|based|located) in|(?:in|for)(?! (?:march|may|august)\b)|at|not) "
@@ -60,6 +63,7 @@ _RECIPIENT = re.compile(
     rf"|(?:收件人|收货人|联系人|姓名)[是:]? ?(?P<han>[{HAN}]{{2,4}})|(?<=[, ])"
     rf"(?P<taker>[{HAN}]{{2,3}})收(?=[,. ]|$)|给?(?P<titled>[{HAN}](?:先生|女士|小姐))收?"
 )
+_BEFORE_A_PHONE = re.compile(rf"(?<=[, ])[{SURNAMES}][{HAN}]{{1,2}}(?<![色的])(?=[, ]?1\d{{10}})")
 _ABOVE = re.compile(r"\bto (?:the (?:address (?:above|below)|above address)|this address)")
 _PERSON = re.compile(r"[A-Z][\w'.]*(?: [A-Z][\w'.]*){0,3}")
 _BELOW = re.compile(r"\bto (?:the|my|our) address (?:below|in my signature)")
@@ -89,6 +93,17 @@ _ANCHOR = re.compile(rf"{HOUSE}|{POSTCODE.pattern}|\b[a-z]{{2}} \d{{5}}\b")
 _LINES_ABOVE = re.compile(
     r"(?:^|\n *\n|[.!?:] *\n|\battn:.*\n)((?:[a-z][a-z'&., -]{1,50}\n){1,3})\Z"
 )
+_SITE_IN_NEED = re.compile(
+    r"(?:^|(?<=[.!,] ))(?:(?:our|my|the) )?([a-z]{3,15}(?: [a-z]{3,15})??)"
+    rf" (?:{_SITES}) (?:needs|will need)(?= (?:\d|an? |{'|'.join(SMALL_NUMBERS)}))",
+    re.M,
+)
+_MEANT = re.compile(
+    r"[ ,.-]{1,4}(?:(?:sorry|oops|no|actually)[ ,]{1,2})*(?:i meant?|make that) "
+    r"([a-z]{4,15}(?: [a-z]{4,15})??)(?=[.!]|$)",
+    re.M,
+)
+_STATE = re.compile(rf"(?<=[a-z,] )[a-z]{{2}}(?= *(?:[,.;!{MARKS.replace(NAMED, '')}]|$))", re.M)
 _TOWN_AND_STATE = re.compile(r"[A-Z][a-z]{3,20},? (?!XL|XS|EA|CS|OK\b(?!,))[A-Z]{2}\b")
 
 
@@ -101,9 +116,13 @@ def mark_places(page: Page, signature: list[Span]) -> list[Cued]:
     unread = page.unread
     found = sorted([*_western(page.text, unread), *chinese_addresses(unread)])
     found = [_with_addressee(page.text, unread, each) for each in found]
+    found += _sites_in_need(unread)
+    found += _meant_instead(unread, found)
     found += _second_towns(page.text, unread, found)
     found += _uncued(page.text, unread, found)
-    found = sorted(found or _lone_cities(page.text, unread))
+    found = sorted(
+        found or [*_towns_with_states(page.text, unread)] or _lone_cities(page.text, unread)
+    )
     if signature and (below := _BELOW.search(unread)):
         postal = [span for span in signature if find_place(page.text[slice(*span)])]
         if postal:
@@ -135,6 +154,11 @@ def choose_destination(page: Page, places: list[Cued]) -> tuple[str | None, list
             found = found[-1:]
     written = list(dict.fromkeys(_written(page, each) for each in found))
     recipients = [page.text[slice(*m.span(m.lastgroup or 0))] for m in page.strike(_RECIPIENT)]
+    phoned = [
+        m for m in _BEFORE_A_PHONE.finditer(page.folded) if page.unread.startswith(m[0], m.start())
+    ]
+    page.cover(each.span() for each in phoned)
+    recipients += [page.quote(*each.span()) for each in phoned]
     address = _one_address(written)
     if standing and not address:
         return None, [Doubt(text=" / ".join(written[:3] or denied), reason="unclear_destination")]
@@ -207,6 +231,45 @@ def _second_towns(text: str, unread: str, cued: list[Cued]) -> list[Cued]:
         for found in following
         if found and is_place_name(found[1]) and not text[slice(*found.span(1))].islower()
     ]
+
+
+def _sites_in_need(unread: str) -> list[Cued]:
+    """ "Our Leeds shop needs 2 kettles"."""
+    return [
+        Cued(found.start(), *found.span(1), found.end())
+        for found in (_SITE_IN_NEED.finditer(unread) if " need" in unread else ())
+        if _is_well_known(found[1])
+    ]
+
+
+def _is_well_known(name: str) -> bool:
+    is_plain = name in EVERYDAY or name in ATTRIBUTES or name.endswith("ing")
+    return not is_plain and (is_large_city(name) or is_sizeable_town(name))
+
+
+def _meant_instead(unread: str, cued: list[Cued]) -> list[Cued]:
+    """ "To Leeds. Sorry, I meant York"."""
+    following = (_MEANT.match(unread, each.end) for each in cued)
+    return [
+        Cued(found.start(1), *found.span(1))
+        for found in following
+        if found and _is_well_known(found[1]) and found[1] not in WORDS["namesakes"]
+    ]
+
+
+def _towns_with_states(text: str, unread: str) -> Iterator[Cued]:
+    """A town with its own state's code needs no cue, even where that code is a word: "Tulsa OK"."""
+    for state in _STATE.finditer(unread):
+        reach = max(state.start() - 30, 0)
+        for word in re.finditer(r"\b[a-z]", unread[reach : state.start()]):
+            start = reach + word.start()
+            is_marked = text[slice(*state.span())].isupper() or not (
+                is_grammar(state[0]) or state[0] == "in"
+            )
+            town = unread[start : state.end()]
+            if is_marked and re.fullmatch("[a-z ,]+", town) and is_town_and_state(town):
+                yield Cued(start, start, state.end())
+                break
 
 
 def _lone_cities(text: str, unread: str) -> Iterator[Cued]:

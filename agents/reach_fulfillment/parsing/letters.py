@@ -26,18 +26,26 @@ _HEADCOUNT = re.compile(
     r"|^(?P<bare>\d{1,4})(?: new)?) "
     r"(?:(?:staff |team )?members(?: of staff)?|staff|people|children|of us|"
     r"(?P<noun>[a-z]{3,15}s))\b"
-    r"(?: starting| joining| coming)?"
+    r"(?: starting| joining| coming| (?:in|on) (?:the|our|my) (?:class|team|group|office|crew))?"
     r"|(?:我们|公司|店里|班里|宿舍|部门)*(?:一?共有?|有)?"
     r"(?P<han>[\d一二两三四五六七八九十]{1,4})[个名位]?"
-    r"(?:新?(?:员工|同事)|学生|人|[服店队学]务?员|厨师|师傅|老师|孩子|小朋友)(?=,)",
+    r"(?:新?(?:员工|同事)|学生|人|[服店队学]务?员|厨师|师傅|老师|孩子|小朋友)(?=,|每人)",
     re.M,
 )
+_FOR_EACH = re.compile(r"\bfor(?= each(?: of them)?(?:[,.]| to |$))", re.M)
+# Only as a message's first words: after goods, "right" may be a side.
+_ASSENT = re.compile(
+    r"[ \t\n]*(?:(?:(?:that |all )?(?:sounds|looks) (?:good|great|fine)|perfect|great|lovely"
+    r"|brilliant|excellent|awesome|cool|right|righto|alright|sure|yep|go on then)(?:[,.!]+| -) *)+"
+)
+_SIZE_RUN = re.compile(r"\b\d{1,3}x(?:[sml]|xx?l)(?:[ ,/&+]{1,3}\d{1,3}x(?:[sml]|xx?l))*\b")
 _POSTSCRIPT = re.compile(r"(?<![\w.])p\.(?:p\.)?s\b[.:]{0,2}")
 # The dots of "10 ea." and of a leader line, and the tildes and smiles that end a greeting.
 _IDLE_MARKS = re.compile(
     r"(?:(?<=\d ea)|(?<=\d nos)|(?<=\d pcs)|(?<=\d doz))\.(?= )|(?<=\bno)\.(?= ?\d)|"
     r"(?<=by: [a-z])\.|\.{4,}|~+(?! ?\d)|[😀-😎🙂🙏👍👋👌❤♥☺☕🎉✨💕-💜🥰🤗\ufe0f]|[:;]-?\)"
     r"|(?<=[a-z.!] )(?<!and )(?<! a )[🌭-🍿🥐-🥯🌷-🌿]+(?= *$)"
+    rf"|(?<=\d )no\.(?= {NAMED})|(?<=\d )nos\b\.?"
     r"|(?<=[a-z.!] )(?:xx+|xoxo|(?<=[.!] )x)(?= *$)"
     rf"|^line \d{{1,3}}[:.]?(?=[ \t]+(?:\d+ ?x |(?:\d+ )?{NAMED}))"
     r"|^\[[\d/., ]{6,12} \d\d?:\d\d(?::\d\d)?(?: ?[ap]m)?\](?: [a-z]+){1,2}:",
@@ -111,6 +119,9 @@ def strike_formalities(page: Page) -> None:
     page.cover((greeting.span() for greeting in greetings), " ")
     if (opening := _SALUTATION.match(page.unread)) and is_a_formula(opening[0]):
         page.cover([opening.span()], " ")
+    if assent := _ASSENT.match(page.unread):
+        page.cover([assent.span()], " ")
+    page.cover(_times_signs(page), " ")
     page.strike(_POSTSCRIPT, " ")
     page.strike(_SLASH_AFTER_A_COUNT, ",")
     page.strike(_IDLE_MARKS, " ")
@@ -152,7 +163,17 @@ def strike_headcount(page: Page) -> int | None:
     page.cover([found[0].span()], " ")
     if (at := found[0][0].find("each of")) >= 0:
         page.uncover(found[0].start() + at, found[0].start() + at + len("each"))
+    page.strike(_FOR_EACH, " ")
     return count.value
+
+
+def _times_signs(page: Page) -> Iterator[Span]:
+    """Alone, "2xL" may be the size 2XL. Beside "3xM", and written alike, it is two large."""
+    for run in page.find(_SIZE_RUN):
+        written = page.text[slice(*run.span())]
+        is_run = re.search(r"\dx[mMS]", written) and not re.search(r"\d(?:X|xx)", written)
+        for sign in re.finditer(r"(?<=\d)x", written) if is_run else ():
+            yield run.start() + sign.start(), run.start() + sign.end()
 
 
 def _false_starts(page: Page) -> Iterator[Span]:

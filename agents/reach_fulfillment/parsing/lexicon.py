@@ -39,6 +39,7 @@ class Role(StrEnum):
     PACK = auto()
     THE = auto()
     EACH = auto()
+    EVERY = auto()
     TIMES = auto()
     FILLER = auto()
     VAGUE = auto()

@@ -102,6 +102,7 @@ _PATTERNS = [
     (re.compile(rf"(?:{pattern})(?:(?<![a-z\d])|(?![a-z]|(?<=\d)\.?\d)|(?=x\d))"), keys)
     for pattern, keys in _RULES
 ]
+_GARMENTS = frozenset({"tshirt", "hoody"})
 _COUNT_OF_LARGE = re.compile(r"\d+ l")
 _ANY = re.compile("|".join(pattern.pattern for pattern, _ in _PATTERNS))
 _KIND = re.compile(r"(waist|leg|age|months|size|pack|ml|g|mm|oz|xl)[\d.-]+|([a-z]+)=.+")
@@ -167,7 +168,8 @@ def _options_at(
                 or "=" in keys[0]
             )
             if not (sold and numeric) or all(map(sold, keys)):
-                yield [Token(key, key, *found.span()) for key in keys]
+                plural = "s" if keys[0] in _GARMENTS and found[0].endswith("s") else ""
+                yield [Token(key + plural, key, *found.span()) for key in keys]
 
 
 def pack_size(key: str) -> int | None:

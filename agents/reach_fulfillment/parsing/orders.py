@@ -9,6 +9,7 @@ from reach_fulfillment.addresses.countries import country_name
 from reach_fulfillment.addresses.places import find_place
 from reach_fulfillment.orders import Destination
 
+from .assortments import spread_assortments
 from .background import out_of_place, restore_topic
 from .basket import LONGEST_QUOTE, Basket
 from .catalog import Catalog
@@ -35,6 +36,7 @@ from .questions import question_for
 from .reader import fill_basket
 from .remarks import Remark, find_remarks, is_bygone
 from .repeats import doubt_repeats
+from .restatements import merge_restatements
 from .results import Doubt, ParsedOrder, Place
 from .runs import complete
 from .signatures import strike_names, strike_signature
@@ -217,7 +219,8 @@ def _read_items(page: Page, named: list[Mention], catalog: Catalog, people: int 
     )
     symbols = read_symbols(remainder, tokens, with_descriptions(tokens, named, catalog), catalog)
     requests, others = requests_in(symbols)
-    sentences = complete([phrases_of(request) for request in requests], catalog)
+    sentences = [merge_restatements(phrases_of(request), catalog) for request in requests]
+    sentences = complete(spread_assortments(sentences, catalog), catalog)
     basket = fill_basket(sentences, page.text, catalog, people)
     basket.unread += others
     return basket

@@ -10,7 +10,8 @@ from .symbols import Symbol
 from .tokens import Token
 
 _BREAKS = frozenset({Role.COMMA, Role.AND, Role.DETAIL})
-_SILENT = frozenset({Role.FILLER, Role.THE, Role.MORE, Role.TIMES, Role.EACH})
+_CARRIED = frozenset({Role.MORE, Role.REQUEST, Role.EVERY})
+_SILENT = frozenset({Role.FILLER, Role.THE, Role.MORE, Role.TIMES, Role.EACH, Role.EVERY})
 
 
 @dataclass(slots=True)
@@ -166,7 +167,7 @@ def _join_trailing_counts(phrases: list[Phrase]) -> list[Phrase]:
     joined: list[Phrase] = []
     for phrase in phrases:
         bare = phrase.count and not phrase.count.article and not phrase.words
-        plain = phrase.roles <= {Role.COMMA, Role.TIMES, Role.FILLER, Role.REQUEST, Role.MORE}
+        plain = phrase.roles <= {Role.COMMA, Role.TIMES, Role.FILLER, *_CARRIED}
         last = joined[-1] if joined else Phrase()
         if (
             bare
@@ -176,7 +177,7 @@ def _join_trailing_counts(phrases: list[Phrase]) -> list[Phrase]:
             and Role.NOT not in last.roles
         ):
             last.counted, last.pack = phrase.counted, phrase.pack or last.pack
-            last.cues += [cue for cue in phrase.cues if cue.role in {Role.MORE, Role.REQUEST}]
+            last.cues += [cue for cue in phrase.cues if cue.role in _CARRIED]
         else:
             joined.append(phrase)
     return joined

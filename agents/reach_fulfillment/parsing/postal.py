@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from reach_fulfillment.addresses.places import STREET, find_place, is_place_name
+from reach_fulfillment.addresses.places import STREET, find_place, is_place_name, is_town_and_state
 from reach_fulfillment.addresses.regions import regions_named
 
 from .lexicon import is_grammar
@@ -29,7 +29,9 @@ _PART = re.compile(
 POSTCODE = re.compile(r"\b(?:[a-z]{1,2}\d[a-z\d]? ?\d[a-z]{2}|[a-z]\d[a-z] ?\d[a-z]\d)\b")
 _GAP = re.compile(r" ?(?:,\n?|\n)")
 # Above a street, "Hartley & Moss" is a firm, though both are towns.
-_FIRM = re.compile(r"(?:[A-Z][\w']+ ){1,2}(?:&|and)(?: [A-Z][\w']+){1,3}")
+_FIRM = re.compile(
+    r"(?:[A-Z][\w']+ ){1,2}(?:(?:&|and)(?: [A-Z][\w']+){1,3}|(?:[A-Z]\w+ )?(?:Co|Inc|LLC|Ltd))"
+)
 _BEFORE_A_STREET = re.compile(rf"[,\n ]{{1,3}}{HOUSE}")
 MOST_PARTS = 9
 # The small words of names and addresses: "Stoke on Trent", "c/o", "Smith and Sons".
@@ -71,7 +73,7 @@ def address_end(text: str, unread: str, start: int, *, labelled: bool) -> int | 
         is_village = wants_a_town and len(part.split()) <= 2 and "\n" not in unread[end:first]
         may_hold_a_town = not end or wants_a_town or re.search(r"\d{4}", part)
         is_town = titled and (is_village or (may_hold_a_town and _has_a_town(written)))
-        if is_street or is_region or is_town or is_place_name(part):
+        if is_street or is_region or is_town or is_place_name(part) or is_town_and_state(part):
             is_whole = re.search(r"\d{5}", part) or POSTCODE.search(part) or _has_a_town(written)
             end, wants_a_town = last, is_street and not is_whole
         elif not (titled or (labelled and first == start) or re.match(r"\d{1,4} [A-Z]", written)):
@@ -116,7 +118,9 @@ def _length_of(written: str, folded: str, before_goods: bool) -> int:
             and not (following and written.isupper() and following[0].isalpha())
         )
         is_whole = bool(POSTCODE.search(so_far)) or is_place_name(so_far)
-        if is_code or (_ALSO_NAMES.fullmatch(spelt) and not is_whole):
+        is_compass = word[0] in {"n", "w"} and so_far.isdecimal()
+        is_district = so_far == "dublin" and word[0].isdecimal() and not (following or before_goods)
+        if is_code or is_compass or is_district or (_ALSO_NAMES.fullmatch(spelt) and not is_whole):
             pass
         elif _INSIDE.fullmatch(word[0]):
             if not is_whole or is_place_name(folded[: (following or word).end()]):

@@ -43,7 +43,7 @@ def in_its_packing(phrase: Phrase, mention: Mention, catalog: Catalog) -> Mentio
         names = [name for name in mention.names if _packing(name.text) == unit]
         return replace(mention, names=names or mention.names)
     if unit in UNIT_SIZES:
-        names = [name for name in mention.names if unit in _units(name.text)]
+        names = [name for name in mention.names if _is_sold_by(name.text, unit)]
         return replace(mention, names=names or mention.names)
     if (unit or phrase.pack) and len(mention.skus) == 1 and mention.names[0].keys:
         single = set(mention.names[0].keys)
@@ -66,6 +66,11 @@ def in_its_packing(phrase: Phrase, mention: Mention, catalog: Catalog) -> Mentio
 def _packing(name: str) -> str | None:
     """The outermost: "box" in "Paper, box of 5 reams"."""
     return next((word.key for word in words_of(name) if word.word in PACKS), None)
+
+
+def _is_sold_by(name: str, unit: str) -> bool:
+    """A kilo is a kg."""
+    return UNIT_SIZES[unit] in map(UNIT_SIZES.get, _units(name))
 
 
 def _units(name: str) -> set[str]:

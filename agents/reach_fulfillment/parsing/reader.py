@@ -53,7 +53,7 @@ def _read_sentence(progress: Progress, sentence: list[Phrase]) -> None:
 
 
 def _read_phrase(progress: Progress, phrase: Phrase, following: Phrase | None) -> None:
-    if Role.SAME in phrase.roles:
+    if phrase.roles & {Role.SAME, Role.EVERY}:
         progress.doubt(Phrase(phrase.cues), "unread")
     if phrase.mention:
         read_product(progress, phrase, phrase.mention, following)

@@ -29,7 +29,8 @@ _SENTENCE = re.compile(r"(?:[^.!?\n\"]|\.(?=[a-z\d])|\"[^\"\n]{1,200}\"|\")+")
 _CLAUSE_START = re.compile(
     r"[,;:()]| -+ |(?<!\w)(?!(?<=order )for \d)(?="
     r"(?:and|but|so|as|because|since|for|with|please|thanks|thank you|who|which"
-    r"|just|if|(?<!we )(?<!i )would|c(?:an|ould) (?:you|u|i|we)|(?:i|we)(?:'d| need| want))\b)"
+    r"|just|if|when(?:ever)? you"
+    r"|(?<!we )(?<!i )would|c(?:an|ould) (?:you|u|i|we)|(?:i|we)(?:'d| need| want))\b)"
 )
 _DELIVERY = re.compile(f"{Mark.PLACE}+|{Mark.DUE}+")
 _WORD = re.compile(

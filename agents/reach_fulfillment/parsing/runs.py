@@ -21,6 +21,7 @@ def complete(sentences: list[list[Phrase]], catalog: Catalog) -> list[list[Phras
     spent: set[int] = set()
     named: list[Mention] = []
     unanswered: dict[int, int] = {}  # by run, a new colour that no count has followed
+    _correct_options([phrase for sentence in sentences for phrase in sentence], catalog)
     for sentence in sentences:
         shares = any(Role.EACH in phrase.roles for phrase in sentence)
         _correct_options(sentence, catalog)
@@ -62,14 +63,14 @@ def complete(sentences: list[list[Phrase]], catalog: Catalog) -> list[list[Phras
 
 
 def _correct_options(sentence: list[Phrase], catalog: Catalog) -> None:
-    """ "2 red hats, no wait, black", where the sentence has nothing else that it could change."""
+    """ "2 red hats, no wait, black", where these phrases have nothing else to change."""
     filled = [phrase for phrase in sentence if not phrase.is_empty]
     if len(filled) != 2 or not (mention := filled[0].mention):
         return
     if any(Role.MORE in phrase.roles for phrase in sentence):  # "sorry, black too"
         return
     line, fix = filled
-    corrects = fix.roles - {Role.COMMA, Role.FILLER}
+    corrects = fix.roles - {Role.COMMA, Role.FILLER, Role.DETAIL}
     if not corrects or not corrects <= {Role.CORRECT, Role.CHANGE} or fix.counted or fix.mention:
         return
     if _is_options(Phrase(before=fix.before), catalog) and (
@@ -124,7 +125,7 @@ def _borrowed(
         (source, source.mention, mention)
         for source in (
             head,
-            ahead if ahead and (ahead.counted or shares) and phrase.counted else None,
+            ahead if ahead and (shares or (ahead.counted and phrase.counted)) else None,
         )
         if source and source.mention and (mention := _variant(source.mention, phrase, catalog))
     ]

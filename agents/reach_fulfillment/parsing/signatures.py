@@ -22,13 +22,16 @@ _SIGN_OFF = re.compile(
     r"|(?:many |with )?thanks"
     r"(?: again| so much| a lot| in advance| (?:and|&) (?:best |kind )?regards)?|thank you"
     r"(?: very much| so much)?"
-    r"|(?:yours )?(?:sincerely|faithfully|truly)|yours|warmly|br|thx|ta|thanking you|stay "
+    r"|(?:yours )?(?:sincerely|faithfully|truly)|yours|warmly|br|thx|ta|thanking you"
+    r"|much (?:obliged|appreciated)|stay "
     r"(?:warm|safe|well)|take care|speak soon|diolch|respectfully|gratefully|cordialement|saludos"
     r"|mit freundlichen gru[sß]{1,2}en|祝[^\n]{2,8}|--|此致|敬礼|谢谢|多谢|祝好|顺祝商祺)"
     r"(?:[,.! ]{0,3}$|[,.!-]{0,2} ?(?<![a-z])(?=(?!for |you )(?:[a-z]\. )?[^\n.!?]{2,60}\.?$))",
     re.M,
 )
-_DASHED_NAME = re.compile(r"(?:^|(?<= ))-{1,2} ?(?=[a-z]{2,15}(?: [a-z]{2,15})?\s{0,9}\Z)", re.M)
+_DASHED_NAME = re.compile(
+    r"(?:^|(?<= ))-{1,2} ?(?=[a-z]{2,15}(?: [a-z]{2,15})?(?:\s{0,9}\Z|\n+p\.?s\b))", re.M
+)
 _BARE_NAME = re.compile(
     r"(?:^|(?<=[.!?] ))[A-Z][a-z']{0,15}(?:(?:[ -]| and | & )[A-Z][a-z']{1,15}){0,2}"
     r"(?: xx?)?(?= *(?:$|\|))",
@@ -40,9 +43,13 @@ _GOODS_OR_COUNT = re.compile(rf"{NAMED}|\b(?:\d{{1,3}}|{'|'.join(SMALL_NUMBERS)}
 _TITLES = WORDS["people"] | WORDS["premises"] | WORDS["bodies"]
 _JOINERS = WORDS["joiners"]
 _POSTAL = re.compile(r"\b[a-z]{1,2}\d[a-z\d]? ?\d[a-z]{2}\b|\b[a-z]{2},? \d{5}\b")
+SURNAMES = (
+    "王李张刘陈杨黄赵吴周徐孙马朱胡郭何林高罗郑梁谢宋唐许韩冯邓曹彭曾肖田董潘袁蔡蒋余于杜叶程魏"
+    "苏吕丁任卢姚沈钟姜崔谭陆范汪廖石金韦贾夏方邹熊白孟秦邱侯江尹薛闫雷龙史陶贺毛郝顾龚邵万钱戴严莫孔"
+)
 _HAN_SIGNATURE = re.compile(
     rf"[{HAN}]{{0,16}}(?:公司|部|经理|主管|店|学校|中心|商行|[园院厂馆所社局室坊会])"
-    rf"|[王李张刘陈杨黄赵吴周徐孙马朱胡郭何林高罗郑梁谢宋唐许韩冯邓曹彭曾肖田董潘袁蔡蒋余于杜叶程魏苏吕丁任卢姚沈钟姜崔谭陆范汪廖石金韦贾夏方邹熊白孟秦邱侯江尹薛闫雷龙史陶贺毛郝顾龚邵万钱戴严莫孔小老阿][{HAN}]{{1,2}}"
+    rf"|[{SURNAMES}小老阿][{HAN}]{{1,2}}"
 )
 
 
@@ -54,8 +61,8 @@ def strike_signature(page: Page) -> list[Span]:
     ]
     found += [
         each
-        for each in _DASHED_NAME.finditer(page.unread)
-        if not is_only_a_city(page.unread[each.end() :].strip())
+        for each in _DASHED_NAME.finditer(page.folded)
+        if _signs_after_a_dash(page, *each.span())
     ]
     found += [
         each for each in _VALEDICTION.finditer(page.unread, first_goods) if is_a_formula(each[0])
@@ -67,6 +74,13 @@ def strike_signature(page: Page) -> list[Span]:
             page.cover([sign_off.span(), *signed], " ")
             lines += signed
     return lines
+
+
+def _signs_after_a_dash(page: Page, start: int, end: int) -> bool:
+    """On a line of its own, "- toaster" is a bullet."""
+    is_bullet = page.text[start - 1 : end] == "\n- " and page.text[end].islower()
+    is_unread = page.unread[start] == "-" and page.unread[end].isalpha()
+    return is_unread and not (is_bullet or is_only_a_city(page.unread[end:].strip()))
 
 
 def is_only_a_city(name: str) -> bool:
