@@ -9,11 +9,12 @@ from reach_contracts.requests.operating import Cancel, Decide, Submit
 from reach_core.domain.inbox.decisions import decide_item
 from reach_core.domain.rows import Item, OpenCall, Step, TaskRow
 from reach_core.domain.tasks import cancel, submit
+from reach_core.domain.tasks.backlog import Backlog
 from reach_core.jobs.leases import _take_back_step
 from tests.core.domain.machine.core import Core
 from tests.core.domain.machine.project import Line, Settings, config_of
 from tests.core.domain.machine.replica import HandlerRun
-from tests.core.domain.machine.run import NoBacklog
+from tests.core.domain.machine.run import Backlog
 
 ASK = Line("last", "ask")
 
@@ -28,7 +29,7 @@ class Desk:
         )
         self.id = new_id()
         request = Submit(id=self.id, workflow="w", data={"end": "done"}, key="order")
-        core.ask(partial(submit.submit, NoBacklog(), None, core.current, request))
+        core.ask(partial(submit.submit, Backlog(), None, core.current, request))
 
     @property
     def item(self):

@@ -14,6 +14,7 @@ from reach_core.domain.calls import recovery
 from reach_core.domain.inbox.decisions import decide_item
 from reach_core.domain.rows import FinishedCall, Item, OpenCall, Step, TaskRow, Timer
 from reach_core.domain.tasks import cancel, outside, submit
+from reach_core.domain.tasks.backlog import Backlog
 from reach_core.jobs.leases import _take_back_step
 from tests.core.domain.machine import person, project
 from tests.core.domain.machine.core import Core
@@ -23,11 +24,6 @@ from tests.core.domain.machine.replica import HandlerRun
 
 UPSETS_UNTIL, GIVE_UP_AT = 220, 4000
 HANDLERS = ("received", "packing")
-
-
-class NoBacklog:
-    def admit(self, *_, **__):
-        pass
 
 
 class Run:
@@ -183,7 +179,7 @@ class Run:
         for ref, end in self._ends.items():
             request = Submit(id=new_id(), workflow="w", data={"end": end}, key=ref)
             self._refs[request.id] = ref
-            self.core.ask(partial(submit.submit, NoBacklog(), None, self.core.current, request))
+            self.core.ask(partial(submit.submit, Backlog(), None, self.core.current, request))
         await self._flush()
 
     async def _publish(self, ref, type):
@@ -191,7 +187,7 @@ class Run:
         request = Publish(id=new_id(), type=type, data={}, key=ref)
         self.say(type, ref)
         self.model.published(ref, type, self.core.now + timedelta(milliseconds=1))
-        self.core.ask(partial(outside.publish, NoBacklog(), request))
+        self.core.ask(partial(outside.publish, Backlog(), request))
         await self._flush()
 
     async def _upset(self):
