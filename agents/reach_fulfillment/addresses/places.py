@@ -51,6 +51,11 @@ def is_place_name(text: str) -> bool:
     return _is_known(spelling(text))
 
 
+def is_country_or_state(text: str) -> bool:
+    known, name = gazetteer(), spelling(text)
+    return name in known.countries or name in known.us_states
+
+
 def is_large_city(text: str) -> bool:
     return any(town.population >= LARGE_CITY for town in gazetteer().towns.get(spelling(text), ()))
 

@@ -11,7 +11,10 @@ from .tokens import HAN
 _HAN_CUE = re.compile(
     r"(?P<label>(?:收货|收件|送货|配送)?(?:地址|目的地|收货地点?|城市)[是为]?:? ?"
     r"|[改配快邮]?[寄送发运递][到往至去]:? ?)|改?[到往至去给寄送发在] ?"
+    rf"|(?P<bare>[\s,.;:])(?=[{HAN}]{{2,3}}[省市][{HAN}]{{2,20}}\d{{1,5}}号)"
 )
+# With no cue, an address after one of these may be the invoice's or the signer's.
+_NOT_FOR_THE_GOODS = re.compile(r"[票账谢]|\n\s*\n")
 _HAN_RUN = re.compile(rf"[{HAN}a-z\d#-]{{2,60}}(?: [{HAN}\d]{{1,20}}[区路街号室]){{0,5}}")
 _HAN_ADDRESS = re.compile(
     r"(?:(?![和再要两]|\d+[个件台只把]).)*"
@@ -21,13 +24,16 @@ _HAN_ADDRESS = re.compile(
 _HAN_ADDRESS_END = re.compile(r"[和再要两吧谢]|[\d一二三四五六七八九十]+[个件台只把]")
 
 
-def chinese_addresses(unread: str) -> Iterator[Cued]:
+def chinese_addresses(text: str, unread: str) -> Iterator[Cued]:
     position = 0
+    aside = _NOT_FOR_THE_GOODS.search(text)
     while cue := _HAN_CUE.search(unread, position):
         position = cue.end()
         if re.match(r"\d{1,5} [a-z]|[a-z]", unread[position : position + 7]) or not (
             run := _HAN_RUN.match(unread, position)
         ):
+            continue
+        if cue["bare"] and aside and aside.start() < position:
             continue
         town = next((n for n in range(min(len(run[0]), 12), 1, -1) if is_place_name(run[0][:n])), 0)
         address = _HAN_ADDRESS.match(run[0])

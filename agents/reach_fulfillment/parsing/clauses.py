@@ -52,15 +52,17 @@ def _sentences(symbols: list[Symbol]) -> Iterator[tuple[list[Symbol], bool]]:
 
 def _in_context(sentence: list[Symbol]) -> Iterator[Symbol]:
     """Some words belong to a request only after another: "change it | to 4", "get 2 | sent"."""
-    asked = changed = False
+    asked = changed = corrected = False
     for before, symbol in pairwise([sentence[0], *sentence]):
         asked |= symbol.role is Role.REQUEST
         changed |= symbol.role is Role.CHANGE
+        corrected |= symbol.role is Role.CORRECT
         if (
             symbol.role is Role.SEQUEL
             or (asked and symbol.word in _PARTICIPLES)
             or (asked and before.word in _PARTICIPLES and symbol.word in {"over", "out"})
             or (changed and symbol.word in {"to", "for"})
+            or (corrected and symbol.word == "是" and before.role is Role.COMMA)
         ):
             yield replace(symbol, role=Role.FILLER)
         else:

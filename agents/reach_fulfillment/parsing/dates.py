@@ -162,7 +162,8 @@ _PERIOD = (
     r"(?P<unit>day|week|fortnight|month|hour)s?'?"
 )
 _AFTER_CUE = (
-    r"(?:(?<=\bby )|(?<=\bon )|(?<=before )|(?<=\bdue )|(?<=\bfor )|(?<=than )|(?<=ne: )|(?<=by: ))"
+    r"(?:(?<=\bby )|(?<=\bon )|(?<=before )|(?<=\bdue )|(?<=\bfor )|(?<=than )|(?<=ne: )|(?<=by: )"
+    r"|(?<=date )|(?<=date: )|(?<=hands )|(?<=deadline ))"
 )
 _HAN_UNIT = "天|日|周|星期|礼拜|月|小时"
 _RULES: list[tuple[str, Resolver]] = [

@@ -13,16 +13,17 @@ _DUE_BEFORE = re.compile(
     r"(?:\b(?:ideally |preferably |when: )?"
     r"(?:(?:no|not) later than|by|before|due|deadline(?: is)?|latest|on or before"
     r"|in[ -]hands?(?: date| by)?|need(?:ed)?[ -]by date"
-    r"|in time for|(?:delivery|required|due) date(?: is)?(?=[ :])|(?:needed|required|when)(?=:)"
+    r"|some ?time|in time for|(?:delivery|required|due) date(?: is)?(?=[ :])"
+    r"|(?:needed|required|when)(?=:)"
     r"|(?:needed|required|need (?:it|them)) on)(?: the| (?:cob|eod|close of business)(?: on)?)?"
     r"|最晚|最迟|截止|赶在)[ :]{0,2}\x06*[ ]?$"
 )
 _LEAD_IN = re.compile(r"(?:\b(?:on|for)|在|于) ?$")
 _DUE_AFTER = re.compile(
     r"(?: (?:morning|afternoon|evening|night))?(?:上午|中午|下午|晚上|早上)?\x06*"
-    r"(?P<due> at the (?:very )?latest| latest|,? ideally|"
+    r"(?P<due> is (?:the|our|my) deadline| at the (?:very )?latest| latest|,? ideally|"
     r"[之以]?[前内])?"
-    r"(?:要|能|必须|务必)?(?P<arrives>送达|收到|到货|[送寄]?到(?![\u3400-\u9fff]))?"
+    r"(?:要用?|能|必须|务必)?(?P<arrives>送达|收到|到货|[送寄]?到(?![\u3400-\u9fff]))?"
 )
 _TIME = re.compile(
     r"\b(?:at |by )?(?:\d\d?(?:[:.]\d\d)? ?[ap]m\b|\d\d?:\d\d\b|noon\b|midday\b)"

@@ -71,6 +71,14 @@ def _respelt(token: Token, catalog: Catalog) -> Token:
         or is_grammar(token.word)
     ):
         return token
+    # "Gardening gloves" are garden gloves, but "boxing" and "wrapping" say something else.
+    root = token.word.removesuffix("ing")
+    if (
+        len(root) > 5
+        and catalog.knows(root)
+        and not (catalog.sells(root) or catalog.is_option(root))
+    ):
+        return token._replace(key=root)
     meant = [
         key
         for key, word in catalog.respellings(token).items()
@@ -219,6 +227,9 @@ def _is_glue(tokens: list[Token], position: int, catalog: Catalog) -> bool:
             token.key.startswith(("age", "months")) and catalog.is_option(token.key)
             for token in tokens[position + 1 : position + 2]
         )
+    if tokens[position].word == "and":  # "34 waist and 32 leg"
+        around = tokens[position - 1 : position + 2 : 2]
+        return [kind_of(token.key) for token in around] == ["waist", "leg"]
     if tokens[position].word == "up":  # "a zip-up hoodie"
         return not _FASTENINGS.isdisjoint(t.key for t in tokens[max(position - 2, 0) : position])
     if tokens[position].word == "on":  # "the album on vinyl"

@@ -5,19 +5,25 @@ from collections.abc import Iterator
 
 from reach_fulfillment.addresses.places import (
     find_place,
+    is_country_or_state,
     is_large_city,
     is_place_name,
-    is_sizeable_town,
-    is_town_and_state,
 )
 
+from .bare_towns import (
+    SITES,
+    lone_cities,
+    meant_instead,
+    second_towns,
+    sites_in_need,
+    towns_with_states,
+)
 from .chinese_addresses import chinese_addresses
 from .deadlines import CORRECTION
 from .lexicon import ATTRIBUTES, is_grammar
-from .numerals import SMALL_NUMBERS
 from .page import MARKS, NAMED, Mark, Page, Span
 from .postal import HOUSE, POSTCODE, Cued, address_end, has_street, parts_from
-from .remarks import EVERYDAY, ORDER_WORDS, WORDS
+from .remarks import ORDER_WORDS, WORDS
 from .results import Doubt
 from .signatures import SURNAMES, is_a_formula
 from .tokens import HAN
@@ -33,27 +39,28 @@ _CUE = re.compile(
     r"|(?:delivery|shipping|ship|deliver)(?= ?:(?! ?[\x04-\x11]))|(?:ship|deliver)[ -]to"
     r"(?= ?[:\n]))[ :]{0,3}\n{0,2}"
     r"|\bto(?: this address| the following address)?(?: ?: ?\n{0,2}| ?\n))"
-    r"|\b(?:(?:(?:for )?delivery|shipping|going|over|out|up|down|across|straight|direct(?:ly)?) )?"
+    r"|\b(?:(?:(?:for )?delivery|shipping|(?:they're |they are |these are )?going|head(?:ed|ing)"
+    r"|over|out|up|down|across|straight|direct(?:ly)?) )?"
     r"(?P<to>to) (?!place )"
     r"|\b(?<=deliver )(?=c/o )|\b(?:deliver|ship) (?!to )"
-    r"|\b(?:for delivery in|(?:we're|we are|i'm|i am)(?: based)? (?:in|at)|"
+    r"|\b(?:for delivery(?: in| at)?(?! to)|bound for"
+    r"|(?:we're|we are|i'm|i am)(?: based)? (?:in|at)|"
     r"(?:i live|based|located) in|(?:in|for)(?! (?:march|may|august)\b)|at|not) "
-    rf"|^(?={HOUSE})|-> ?|(?<=[a-z\x01] )2 (?=[a-z ]{{4,20}}(?:thx|pls|plz|$)))",
+    rf"|(?:^|\bit's )(?={HOUSE})|-> ?|(?<=[a-z\x01] )2 (?=[a-z ]{{4,20}}(?:thx|pls|plz|$)))",
     re.M,
 )
-_SITES = "|".join(sorted(WORDS["sites"]))
 _PEOPLE = "|".join(sorted(WORDS["people"]))
 _NO_PREMISES = "|".join(
     sorted(ORDER_WORDS | {"one", "ones", "last", "next", "nearest", "post", "closed"})
 )
-_SITE = re.compile(rf" (?:{_SITES})\b")
+_SITE = re.compile(rf" (?:{SITES})\b")
 _PREMISES = re.compile(
-    rf"(?:me|us|(?:my|our|the)(?: (?:new|main|head|second|other))? (?:{_SITES}))"
+    rf"(?:(?:me|us)(?: here)?|(?:my|our|the)(?: (?:new|main|head|second|other))? (?:{SITES}))"
     r"(?: in | at |[,:]\s)"
     rf"|(?:my|our|the)(?: [a-z-]{{2,15}}){{1,2}}(?: at |[,:]\s)(?={HOUSE})"
     rf"|(?:my|our)(?: [a-z]+)? (?:{_PEOPLE})(?:-in-law)?(?:,? (?:at |in )?|: )"
     rf"|(?:my|our|the)(?: (?!(?:{_NO_PREMISES})\b)[a-z'-]{{3,15}}){{1,2}} in "
-    rf"|(?:my|our|the(?= \w+ (?:{_SITES})\b)) (?:new )?"
+    rf"|(?:my|our|the(?= \w+ (?:{SITES})\b)) (?:new )?"
 )
 _RECIPIENT = re.compile(
     r"\b(?:attn|attention|fao|c/o|for the attention of|recipient|(?<![^\n])"
@@ -64,6 +71,8 @@ _RECIPIENT = re.compile(
     rf"(?P<taker>[{HAN}]{{2,3}})收(?=[,. ]|$)|给?(?P<titled>[{HAN}](?:先生|女士|小姐))收?"
 )
 _BEFORE_A_PHONE = re.compile(rf"(?<=[, ])[{SURNAMES}][{HAN}]{{1,2}}(?<![色的])(?=[, ]?1\d{{10}})")
+_BRACKETED = re.compile(r" \(([\w ]{2,20})\)")
+_CENTRE = re.compile(r"(?:central|downtown) (?=[A-Z])")
 _ABOVE = re.compile(r"\bto (?:the (?:address (?:above|below)|above address)|this address)")
 _PERSON = re.compile(r"[A-Z][\w'.]*(?: [A-Z][\w'.]*){0,3}")
 _BELOW = re.compile(r"\bto (?:the|my|our) address (?:below|in my signature)")
@@ -73,18 +82,6 @@ _SPOKEN = re.compile(r"\b(?:spoke|spoken|speaking|talked|talking|chatted) $")
 _IN_AN_OPTION = re.compile(rf"in (?:[sml]|{'|'.join(ATTRIBUTES)})(?:[,.\n]| and )")
 _NEAR = frozenset({"in ", "at "})
 _NEGATED = re.compile(r"(?:\bnot|n't (?:send|ship)(?: it| them)?|instead of|不要|不是|别|不) ?$")
-_LONE_NAME = re.compile(
-    rf"(?:^|[,.;{MARKS}]s? ?| - |\bship |(?<=[\x01s]) )([a-z]{{4,15}}"
-    rf"(?:[ -](?:on|upon|under)[ -][a-z]{{3,9}}| (?!please|thanks|delivery)[a-z]{{4,15}})?"
-    rf"|[{HAN}]{{2,4}})"
-    r"(?= *(?:pls|plz|please|thanks|thx|cheers|delivery\b|[,.:;!\x04-\x11]|$))",
-    re.M,
-)
-_PLEASANTRY = re.compile(r"\b(?:pls|plz|please|thanks|thank you|thx|cheers)\b")
-_AND_A_NAME = re.compile(
-    rf"(?:,? (?:and|or|&) |[和或及跟])([a-z-]{{3,20}}(?: [a-z]{{3,20}})??|[{HAN}]{{2,4}})"
-    r"(?= ?(?:please|[,.;\n\x04-\x11]|$))"
-)
 _PART_START = re.compile(
     rf"(?:^|[,.;:!?({MARKS.replace(NAMED, '')}]| - |\b(?:ship|deliver|send) )[ \t]*(?=[a-z\d])",
     re.M,
@@ -93,17 +90,6 @@ _ANCHOR = re.compile(rf"{HOUSE}|{POSTCODE.pattern}|\b[a-z]{{2}} \d{{5}}\b")
 _LINES_ABOVE = re.compile(
     r"(?:^|\n *\n|[.!?:] *\n|\battn:.*\n)((?:[a-z][a-z'&., -]{1,50}\n){1,3})\Z"
 )
-_SITE_IN_NEED = re.compile(
-    r"(?:^|(?<=[.!,] ))(?:(?:our|my|the) )?([a-z]{3,15}(?: [a-z]{3,15})??)"
-    rf" (?:{_SITES}) (?:needs|will need)(?= (?:\d|an? |{'|'.join(SMALL_NUMBERS)}))",
-    re.M,
-)
-_MEANT = re.compile(
-    r"[ ,.-]{1,4}(?:(?:sorry|oops|no|actually)[ ,]{1,2})*(?:i meant?|make that) "
-    r"([a-z]{4,15}(?: [a-z]{4,15})??)(?=[.!]|$)",
-    re.M,
-)
-_STATE = re.compile(rf"(?<=[a-z,] )[a-z]{{2}}(?= *(?:[,.;!{MARKS.replace(NAMED, '')}]|$))", re.M)
 _TOWN_AND_STATE = re.compile(r"[A-Z][a-z]{3,20},? (?!XL|XS|EA|CS|OK\b(?!,))[A-Z]{2}\b")
 
 
@@ -114,14 +100,14 @@ def street_addresses(folded: str) -> list[Span]:
 
 def mark_places(page: Page, signature: list[Span]) -> list[Cued]:
     unread = page.unread
-    found = sorted([*_western(page.text, unread), *chinese_addresses(unread)])
+    found = sorted([*_western(page.text, unread), *chinese_addresses(page.folded, unread)])
     found = [_with_addressee(page.text, unread, each) for each in found]
-    found += _sites_in_need(unread)
-    found += _meant_instead(unread, found)
-    found += _second_towns(page.text, unread, found)
+    found += sites_in_need(unread)
+    found += meant_instead(unread, found)
+    found += second_towns(page.text, unread, found)
     found += _uncued(page.text, unread, found)
     found = sorted(
-        found or [*_towns_with_states(page.text, unread)] or _lone_cities(page.text, unread)
+        found or [*towns_with_states(page.text, unread)] or lone_cities(page.text, unread)
     )
     if signature and (below := _BELOW.search(unread)):
         postal = [span for span in signature if find_place(page.text[slice(*span)])]
@@ -168,6 +154,11 @@ def choose_destination(page: Page, places: list[Cued]) -> tuple[str | None, list
 def _written(page: Page, place: Cued) -> str:
     """On one line, and with the street before the town."""
     written = re.sub(r",? ?\n\s*", ", ", page.text[place.start : place.end].strip())
+    written = _BRACKETED.sub(r", \1", written)
+    whom, _, where = written.partition(" in ")
+    is_addressed = page.folded.endswith("to ", 0, place.start) and _PERSON.fullmatch(whom)
+    if is_addressed and is_a_formula(whom.lower()) and is_place_name(where):
+        return written if is_place_name(written) else f"{whom}, {where}"
     town, _, street = written.partition(", ")
     is_reversed = re.fullmatch(HOUSE, street.lower()) and POSTCODE.search(town.lower())
     return f"{street}, {town}" if is_reversed else written
@@ -223,70 +214,6 @@ def _uncued(text: str, unread: str, cued: list[Cued]) -> list[Cued]:
     return found
 
 
-def _second_towns(text: str, unread: str, cued: list[Cued]) -> list[Cued]:
-    """ "To Leeds and York" names two places, and no goods."""
-    following = (_AND_A_NAME.match(unread, each.end) for each in cued)
-    return [
-        Cued(found.start(), *found.span(1))
-        for found in following
-        if found and is_place_name(found[1]) and not text[slice(*found.span(1))].islower()
-    ]
-
-
-def _sites_in_need(unread: str) -> list[Cued]:
-    """ "Our Leeds shop needs 2 kettles"."""
-    return [
-        Cued(found.start(), *found.span(1), found.end())
-        for found in (_SITE_IN_NEED.finditer(unread) if " need" in unread else ())
-        if _is_well_known(found[1])
-    ]
-
-
-def _is_well_known(name: str) -> bool:
-    is_plain = name in EVERYDAY or name in ATTRIBUTES or name.endswith("ing")
-    return not is_plain and (is_large_city(name) or is_sizeable_town(name))
-
-
-def _meant_instead(unread: str, cued: list[Cued]) -> list[Cued]:
-    """ "To Leeds. Sorry, I meant York"."""
-    following = (_MEANT.match(unread, each.end) for each in cued)
-    return [
-        Cued(found.start(1), *found.span(1))
-        for found in following
-        if found and _is_well_known(found[1]) and found[1] not in WORDS["namesakes"]
-    ]
-
-
-def _towns_with_states(text: str, unread: str) -> Iterator[Cued]:
-    """A town with its own state's code needs no cue, even where that code is a word: "Tulsa OK"."""
-    for state in _STATE.finditer(unread):
-        reach = max(state.start() - 30, 0)
-        for word in re.finditer(r"\b[a-z]", unread[reach : state.start()]):
-            start = reach + word.start()
-            is_marked = text[slice(*state.span())].isupper() or not (
-                is_grammar(state[0]) or state[0] == "in"
-            )
-            town = unread[start : state.end()]
-            if is_marked and re.fullmatch("[a-z ,]+", town) and is_town_and_state(town):
-                yield Cued(start, start, state.end())
-                break
-
-
-def _lone_cities(text: str, unread: str) -> Iterator[Cued]:
-    """ "2 mugs, Leeds": with no cue, only a well-known name is safely a place."""
-    for found in _LONE_NAME.finditer(unread):
-        start, end = found.span(1)
-        name, is_lower = found[1], text[start:end].islower()
-        is_last = not re.search(rf"[\w{NAMED}]", _PLEASANTRY.sub("", unread[end : end + 200]))
-        if name in WORDS["namesakes"] or (is_lower and not (text.islower() or is_last)):
-            continue
-        # On a line of its own a smaller town may be who signs, and "bath" may be a kind of towel.
-        is_plain = name in EVERYDAY or (is_lower and len(name) < 7) or name.endswith("ing")
-        ends_a_line = is_last and start and unread[start - 1] != "\n"
-        if is_large_city(name) or (ends_a_line and not is_plain and is_sizeable_town(name)):
-            yield Cued(start, start, end)
-
-
 def _western(text: str, unread: str) -> Iterator[Cued]:
     position = 0
     while cue := _CUE.search(unread, position):
@@ -298,7 +225,11 @@ def _western(text: str, unread: str) -> Iterator[Cued]:
             continue
         if premises := _PREMISES.match(unread, start):
             start = premises.end()
+        if centre := _CENTRE.match(text, start):
+            start = centre.end()
         end = address_end(text, unread, start, labelled=bool(cue["label"]))
+        if end and (area := _BRACKETED.match(unread, end)) and is_country_or_state(area[1]):
+            end = area.end()
         first = next(parts_from(text, unread, start), None)
         if not end and first and (cue["label"] or (cue["to"] and not premises)):
             # A village or a person: keep it, and let the agent ask where that is.

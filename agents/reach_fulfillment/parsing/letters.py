@@ -46,6 +46,8 @@ _IDLE_MARKS = re.compile(
     r"(?<=by: [a-z])\.|\.{4,}|~+(?! ?\d)|[😀-😎🙂🙏👍👋👌❤♥☺☕🎉✨💕-💜🥰🤗\ufe0f]|[:;]-?\)"
     r"|(?<=[a-z.!] )(?<!and )(?<! a )[🌭-🍿🥐-🥯🌷-🌿]+(?= *$)"
     rf"|(?<=\d )no\.(?= {NAMED})|(?<=\d )nos\b\.?"
+    rf"|\b(?:item|part) (?:no|number)[.:]?(?= {NAMED})|,? i\.e\.(?= \d+ (?:case|box|pack|carton))"
+    r"|(?:(?<= [sml])|(?<= xl))-(?=\d{1,3}\b(?![-/]))"
     r"|(?<=[a-z.!] )(?:xx+|xoxo|(?<=[.!] )x)(?= *$)"
     rf"|^line \d{{1,3}}[:.]?(?=[ \t]+(?:\d+ ?x |(?:\d+ )?{NAMED}))"
     r"|^\[[\d/., ]{6,12} \d\d?:\d\d(?::\d\d)?(?: ?[ap]m)?\](?: [a-z]+){1,2}:",
@@ -61,6 +63,10 @@ _FALSE_START = re.compile(
     rf"(?={_NUMBER} (?:x ?)?[a-z{NAMED}])"
 )
 _IN_FIGURES = re.compile(rf"(?<![\w-])({'|'.join(SMALL_NUMBERS)}) (\((\d\d?)\))")  # "twelve (12)"
+_IN_WORDS = re.compile(rf"(?<![\w.-])(\d\d?) (\(({'|'.join(SMALL_NUMBERS)})\))")
+_A_DOZEN = re.compile(r"(?:(?<=\ba dozen )(?<!half a dozen )|(?<=\bone dozen ))\(12\)")
+_SIZE = r"(?:[sml]|xs|xx?l)"
+_SIZE_LIST = re.compile(rf"(?<= ){_SIZE}(?:/{_SIZE}){{2,6}}(?=,? \d+ (?:of )?each)")
 _NO_COUNT = rf"(?!\d| ?x? ?{NAMED})"
 _LINK = r"(?<![\w.+-])[\w.+-]{1,64}@[\w-]{1,63}\.[\w.]{2,40}|\b(?:https?://|www\.)\S+"
 _LABELLED_PHONE = (
@@ -101,8 +107,10 @@ _CONTACT = re.compile("|".join([_LINK, _TAX_NUMBER, _LABELLED_PHONE, _PHONE]))
 _URGENCY = re.compile(
     r"(?P<no>\b(?:not|no|non|isn'?t|nothing)[ -](?:(?:that|very|so|in a|in any|really) )?"
     r"|[不无别][用需必要是太]{0,2})?"
-    r"(?:(?:\b(?:it'?s|it is|this is) (?:quite |very |fairly )?)?\b"
-    r"(?:urgent(?:ly)?|asap|a\.s\.a\.p|as (?:soon|fast|quickly) as (?:possible|you can)"
+    r"(?:(?:\b(?:it'?s|it is|this is) )?(?:\b(?:quite|very|fairly|(?:a )?bit|pretty) )?\b"
+    r"(?:urgent(?:ly)?|asap|a\.s\.a\.p"
+    r"|(?:as )?(?:soon|fast|quick(?:ly)?) as (?:poss(?:ible)?|you can)"
+    r"|the sooner the better"
     r"|(?<!the )(?<!christmas )(?<!holiday )(?<!morning )(?<!lunch )rush(?:ed)?(?! hour)"
     r"|hurry|expedited?|express|(?:top |high )?priority|(?<!sender )"
     r"(?<!us )immediately|right away"
@@ -122,14 +130,12 @@ def strike_formalities(page: Page) -> None:
     if assent := _ASSENT.match(page.unread):
         page.cover([assent.span()], " ")
     page.cover(_times_signs(page), " ")
+    page.cover(_slashes_between_sizes(page), ",")
     page.strike(_POSTSCRIPT, " ")
     page.strike(_SLASH_AFTER_A_COUNT, ",")
     page.strike(_IDLE_MARKS, " ")
     page.cover(_false_starts(page), " ")
-    page.cover(
-        (each.span(2) for each in page.find(_IN_FIGURES) if str(SMALL_NUMBERS[each[1]]) == each[3]),
-        " ",
-    )
+    page.cover(_counts_said_twice(page), " ")
     page.strike(_REGISTERED_OFFICE, " ")
     page.strike(_CONTACT, Mark.REF)
     page.strike(_REFERENCE, Mark.REF)
@@ -165,6 +171,18 @@ def strike_headcount(page: Page) -> int | None:
         page.uncover(found[0].start() + at, found[0].start() + at + len("each"))
     page.strike(_FOR_EACH, " ")
     return count.value
+
+
+def _counts_said_twice(page: Page) -> Iterator[Span]:
+    yield from (m.span(2) for m in page.find(_IN_FIGURES) if SMALL_NUMBERS[m[1]] == int(m[3]))
+    yield from (m.span(2) for m in page.find(_IN_WORDS) if SMALL_NUMBERS[m[3]] == int(m[1]))
+    yield from (m.span() for m in page.find(_A_DOZEN))
+
+
+def _slashes_between_sizes(page: Page) -> Iterator[Span]:
+    """Of three or more, since "S/M" may be one size."""
+    for sizes in page.find(_SIZE_LIST):
+        yield from ((at, at + 1) for at in range(*sizes.span()) if page.unread[at] == "/")
 
 
 def _times_signs(page: Page) -> Iterator[Span]:
