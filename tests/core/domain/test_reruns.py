@@ -14,7 +14,6 @@ from reach_core.jobs.leases import _take_back_step
 from tests.core.domain.machine.core import Core
 from tests.core.domain.machine.project import Line, Settings, config_of
 from tests.core.domain.machine.replica import HandlerRun
-from tests.core.domain.machine.run import Backlog
 
 ASK = Line("last", "ask")
 
