@@ -35,20 +35,28 @@ _GLUE = LINKS | LABELS | frozenset("-/()\"':")
 def with_descriptions(tokens: list[Token], full: list[Mention], catalog: Catalog) -> list[Mention]:
     """`full`, each grown by the options around it, and the products that are only described."""
     whole = {mention.start: mention for mention in full}
-    tokens = [_respelt(part, catalog) for token in tokens for part in _parted(token, catalog)]
+    tokens = [part for token in tokens for part in _as_the_catalog_has_it(token, catalog)]
     found = []
     start = 0
     while start < len(tokens):
-        mention = _described_at(tokens, start, whole, catalog) or whole.get(tokens[start].start)
+        mention = whole.get(tokens[start].start)
+        if not (mention and _ends_its_line(tokens, start, mention)):
+            mention = _described_at(tokens, start, whole, catalog) or mention
         if mention:
             found.append(mention)
         start = _after(tokens, start, mention) if mention else start + 1
     return found
 
 
+def _as_the_catalog_has_it(token: Token, catalog: Catalog) -> list[Token]:
+    if catalog.knows(token.key) or len(token.word) < 6:
+        return [token]
+    return [_respelt(part, catalog) for part in _parted(token, catalog)]
+
+
 def _parted(token: Token, catalog: Catalog) -> list[Token]:
     """ "Stockpots" as two words, where some name has them side by side."""
-    if not token.word.isalpha() or catalog.knows(token.key) or len(token.word) > _LONGEST_COMPOUND:
+    if not token.word.isalpha() or len(token.word) > _LONGEST_COMPOUND:
         return [token]
     for at in range(3, len(token.word) - 2):
         first, second = token.word[:at], token.word[at:]
@@ -91,6 +99,11 @@ def _after(tokens: list[Token], position: int, mention: Mention) -> int:
     while position < len(tokens) and tokens[position].start < mention.end:
         position += 1
     return position
+
+
+def _ends_its_line(tokens: list[Token], start: int, mention: Mention) -> bool:
+    after = _after(tokens, start, mention)
+    return after == len(tokens) or tokens[after].word == "\n"
 
 
 def _described_at(

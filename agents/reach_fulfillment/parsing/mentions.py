@@ -53,9 +53,6 @@ class _Reading(NamedTuple):
     words_needed: int
 
 
-_NOTHING = _Reading("", 0, 0)
-
-
 def full_mentions(text: str, folded: str, tokens: list[Token], catalog: Catalog) -> list[Mention]:
     """Whole names and SKUs. Where they overlap, the longest wins."""
 
@@ -69,16 +66,8 @@ def full_mentions(text: str, folded: str, tokens: list[Token], catalog: Catalog)
             for other, meant in found.items()
         ]
 
-    @cache
-    def continued(reading: _Reading, word: str, key: str) -> list[_Reading]:
-        return [
-            _Reading(longer, reading.slips + bool(needs), max(reading.words_needed, needs))
-            for meant, needs in [(key, 0), *respellings(word, key)]
-            if catalog.begins_a_name(longer := run_together(reading.spelled, meant))
-        ]
-
     def named_at(start: int) -> Iterator[Mention]:
-        readings, words = [_NOTHING], 0
+        readings, words = [_Reading("", 0, 0)], 0
         marks: set[str] = set()
         for end, token in enumerate(tokens[start : start + LONGEST_NAME], start + 1):
             if token.word in BARRIERS:
@@ -87,7 +76,13 @@ def full_mentions(text: str, folded: str, tokens: list[Token], catalog: Catalog)
                 marks |= SEPARATORS & {token.word}
                 continue
             words += 1
-            readings = [each for so in readings for each in continued(so, token.word, token.key)]
+            options = [(token.key, 0), *respellings(token.word, token.key)]
+            readings = [
+                _Reading(longer, slips + bool(needs), max(needed, needs))
+                for spelled, slips, needed in readings
+                for key, needs in options
+                if catalog.begins_a_name(longer := run_together(spelled, key))
+            ]
             if not readings:
                 return
             found = [
@@ -109,11 +104,17 @@ def full_mentions(text: str, folded: str, tokens: list[Token], catalog: Catalog)
                 yield Mention(tokens[start : end + owns_mark], names)
 
     mentions: list[Mention] = []
+    reached = settled = 0
     for start, token in enumerate(tokens):
-        if not token.is_mark and token.word not in LINKS:
-            if continued(_NOTHING, token.word, token.key):
-                mentions += named_at(start)
-            mentions += _coded_at(text, folded, tokens, start, catalog)
+        if token.start < settled or token.is_mark or token.word in LINKS:
+            continue
+        here = [*named_at(start), *_coded_at(text, folded, tokens, start, catalog)]
+        end = max((mention.end for mention in here), default=0)
+        # Nothing that starts inside a name can be longer, if that name runs to the line's end.
+        if reached <= token.start and folded.startswith("\n", end):
+            settled = end
+        mentions += here
+        reached = max(reached, end)
     taken = bytearray(len(text))
     kept = []
     for mention in sorted(mentions, key=lambda mention: mention.start - mention.end):

@@ -78,10 +78,14 @@ def _read(folded: str, tokens: list[Token], catalog: Catalog) -> Iterator[Symbol
     while position < len(tokens):
         token = tokens[position]
         entry, end = longest_entry(tokens, position)
+        if ROLES.get(entry) is Role.TIMES:
+            yield Symbol(Role.TIMES, tokens[position:end])
+            position = end
+            continue
         count, after = read_count(tokens, position)
         asked, reach = (
             (Role.REQUEST, 0)
-            if token.is_mark or count or ROLES.get(entry) is Role.TIMES
+            if token.is_mark or count
             else request_at(folded, token.start, tokens[-1].end)
         )
         if reach > tokens[end - 1].end or (
