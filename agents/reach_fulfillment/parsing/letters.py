@@ -33,10 +33,11 @@ _HEADCOUNT = re.compile(
     re.M,
 )
 _FOR_EACH = re.compile(r"\bfor(?= each(?: of them)?(?:[,.]| to |$))", re.M)
-# Only as a message's first words: after goods, "right" may be a side.
+# Only as the first words of a request: after goods "right" may be a side, and "perfect" a receipt.
 _ASSENT = re.compile(
     r"[ \t\n]*(?:(?:(?:that |all )?(?:sounds|looks) (?:good|great|fine)|perfect|great|lovely"
     r"|brilliant|excellent|awesome|cool|right|righto|alright|sure|yep|go on then)(?:[,.!]+| -) *)+"
+    r"(?=[^\n]{0,120}\b(?:send|ship|please|order|take|go ahead|need|to)\b)"
 )
 _SIZE_RUN = re.compile(r"\b\d{1,3}x(?:[sml]|xx?l)(?:[ ,/&+]{1,3}\d{1,3}x(?:[sml]|xx?l))*\b")
 _POSTSCRIPT = re.compile(r"(?<![\w.])p\.(?:p\.)?s\b[.:]{0,2}")
