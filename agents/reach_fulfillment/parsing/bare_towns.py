@@ -32,7 +32,7 @@ _AND_A_NAME = re.compile(
 )
 _SITE_IN_NEED = re.compile(
     r"(?:^|(?<=[.!,] ))(?:(?:our|my|the) )?([a-z]{3,15}(?: [a-z]{3,15})??)"
-    rf" (?:{SITES}) (?:needs|will need)(?= (?:\d|an? |{'|'.join(SMALL_NUMBERS)}))",
+    rf" (?:{SITES}) (?:needs|requires|will need)(?= (?:\d|an? |{'|'.join(SMALL_NUMBERS)}))",
     re.M,
 )
 _MEANT = re.compile(
@@ -57,7 +57,9 @@ def sites_in_need(unread: str) -> list[Cued]:
     """ "Our Leeds shop needs 2 kettles"."""
     return [
         Cued(found.start(), *found.span(1), found.end())
-        for found in (_SITE_IN_NEED.finditer(unread) if " need" in unread else ())
+        for found in (
+            _SITE_IN_NEED.finditer(unread) if "need" in unread or "requires" in unread else ()
+        )
         if _is_well_known(found[1])
     ]
 

@@ -34,7 +34,9 @@ _CUE = re.compile(
     r"(?P<label>(?:(?:收货|收件|送货|配送)?地址[是为]?:? ?|[寄送发][到至往]:? ?)"
     r"(?=\d{1,5} [a-z]|[a-z])|\b"
     r"(?:(?:(?:my|our|the) )?(?:new )?(?:delivery |shipping |postal |mailing )?address"
-    r"(?: for (?:delivery|shipping|the (?:order|parcel)))?(?: is)?(?: now| as follows)?|destination"
+    r"(?: for (?:delivery|shipping|the (?:order|parcel)))?(?: is)?(?: now| as follows)?"
+    r"|destination(?: is)?"
+    r"|consignee(?= ?:)"
     r"|(?:(?:delivery|shipping) (?:town|city|location)|location|where)(?= ?:)"
     r"|(?:delivery|shipping|ship|deliver)(?= ?:(?! ?[\x04-\x11]))|(?:ship|deliver)[ -]to"
     r"(?= ?[:\n]))[ :]{0,3}\n{0,2}"
@@ -43,10 +45,11 @@ _CUE = re.compile(
     r"|over|out|up|down|across|straight|direct(?:ly)?) )?"
     r"(?P<to>to) (?!place )"
     r"|\b(?<=deliver )(?=c/o )|\b(?:deliver|ship) (?!to )"
-    r"|\b(?:for delivery(?: in| at)?(?! to)|bound for"
+    r"|\b(?:for delivery(?: in| at)?(?! to)|bound for|must reach(?! us| me)"
     r"|(?:we're|we are|i'm|i am)(?: based)? (?:in|at)|"
     r"(?:i live|based|located) in|(?:in|for)(?! (?:march|may|august)\b)|at|not) "
-    rf"|(?:^|\bit's )(?={HOUSE})|-> ?|(?<=[a-z\x01] )2 (?=[a-z ]{{4,20}}(?:thx|pls|plz|$)))",
+    rf"|(?:^|\bit's )(?={HOUSE})|(?:->|→) ?"
+    r"|(?<=[a-z\x01] )2 (?=[a-z ]{4,20}(?:thx|pls|plz|$)))",
     re.M,
 )
 _PEOPLE = "|".join(sorted(WORDS["people"]))

@@ -62,7 +62,7 @@ def opens_with_an_addition(folded: str) -> bool:
     """In a reply, "also add 2 mugs" goes with the order that is replied to."""
     return bool(
         re.match(
-            r"\D*?(?:\b(?:also|add|actually|instead|plus|(?:toss|throw) in|at it)\b"
+            r"\D*?(?:\b(?:also|add|in addition|actually|instead|plus|(?:toss|throw) in|at it)\b"
             r"|再加|追加|另外|顺便)",
             re.split(r"\b(?:an?|one|two|three)\b", folded)[0],
         )

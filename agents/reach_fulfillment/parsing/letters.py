@@ -14,7 +14,7 @@ from .tokens import HAN, tokenize
 _GREETING = re.compile(
     r"^[ \t]*(?:(?:hi|hiya|hello|hey|dear|(?:good )?(?:morning|afternoon|evening))"
     r"(?P<name>(?: (?:mrs?\.|ms\.|[a-z/&'-]{1,20})){0,4}) ?(?:[,!:.]|$| -| {2})"
-    rf"|[{HAN}]{{0,5}}(?:您好|你好|经理|先生|女士|老师|总)[,!:])",
+    rf"|[{HAN}]{{0,5}}(?:您好|你好|贵司好|经理|先生|女士|老师|总)[,!:])",
     re.M,
 )
 _SALUTATION = re.compile(r"\s*[a-z']+(?: [a-z']+){0,2},(?= *\n\n)")
@@ -111,7 +111,7 @@ _URGENCY = re.compile(
     r"(?:(?:\b(?:it'?s|it is|this is) )?(?:\b(?:quite|very|fairly|(?:a )?bit|pretty) )?\b"
     r"(?:urgent(?:ly)?|asap|a\.s\.a\.p"
     r"|(?:as )?(?:soon|fast|quick(?:ly)?) as (?:poss(?:ible)?|you can)"
-    r"|the sooner the better"
+    r"|the sooner the better|priority: high"
     r"|(?<!the )(?<!christmas )(?<!holiday )(?<!morning )(?<!lunch )rush(?:ed)?(?! hour)"
     r"|hurry|expedited?|express|(?:top |high )?priority|(?<!sender )"
     r"(?<!us )immediately|right away"

@@ -60,6 +60,8 @@ def in_its_packing(phrase: Phrase, mention: Mention, catalog: Catalog) -> Mentio
                 else len(packed) == 1 and unit in _units(name.text)
             ):
                 return replace(mention, names=[name])
+        if phrase.pack and packed:  # "a case of 24", where cases hold 12
+            return replace(mention, names=[*packed, *mention.names], guessed=True)
     return mention
 
 
