@@ -35,7 +35,7 @@ import reach_agents
 
 # No part of the SDK may need more than the group, just to be imported.
 for module in pkgutil.walk_packages(reach_agents.__path__, "reach_agents."):
-    if module.name != "reach_agents.__main__":
+    if not module.name.endswith("__main__"):
         importlib.import_module(module.name)
 
 agent = reach_agents.Agent("pricer")

@@ -77,8 +77,10 @@ def strike_signature(page: Page) -> list[Span]:
 
 
 def _signs_after_a_dash(page: Page, start: int, end: int) -> bool:
-    """On a line of its own, "- toaster" is a bullet."""
-    is_bullet = page.text[start - 1 : end] == "\n- " and page.text[end].islower()
+    """On a line of its own, "- toaster" is a bullet, and so is "- Toaster" under another."""
+    above = page.text[: max(start - 1, 0)].rpartition("\n")[2]
+    in_a_list = page.text[end].islower() or above.startswith("-")
+    is_bullet = page.text[start - 1 : end] == "\n- " and in_a_list
     is_unread = page.unread[start] == "-" and page.unread[end].isalpha()
     return is_unread and not (is_bullet or is_only_a_city(page.unread[end:].strip()))
 

@@ -93,6 +93,7 @@ def test_the_place_is_read(parse, text, town):
         "2 black jackets L. Actually make one M",
         "2 ladles to Leeds. Scratch that",
         "2 ladles to Leeds\n- toaster",
+        "To Leeds:\n- 2 ladles\n- Toaster",
         "Our Leeds shop needs 2 ladles collected",
         "Our Leeds shop needs 2 ladles, our Sheffield shop needs 3 jackets",
         "Great, 2 ladles went out to Leeds",

@@ -17,11 +17,14 @@ FLOORS = {
     "merchandise": 0.8,
     "nursery": 0.7,
     "kitchen": 0.6,
+    # These two measure how the parser does on unseen mail. Do not work from their misses.
+    "workwear": 0.6,
+    "sportswear": 0.45,
 }
 
 
 @pytest.mark.parametrize(("shop", "floor"), FLOORS.items())
-def test_no_message_is_misread_and_most_clear_orders_go_through(shop, floor):
+def test_no_message_is_misread_and_enough_clear_orders_go_through(shop, floor):
     catalog, setting = (
         Catalog(read_catalog(FOLDER / shop / "products.csv")),
         setting_of(FOLDER / shop),
