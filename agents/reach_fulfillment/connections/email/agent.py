@@ -59,5 +59,5 @@ def _letter(progress: Progress, names: dict[str, str]) -> str:
         paragraphs.append("\n".join(lines))
     if progress.later:
         rest = ", ".join(f"{n} x {names.get(sku, sku)}" for sku, n in count(progress.later).items())
-        paragraphs.append(f"These will follow: {rest}.")
+        paragraphs.append(f"Not in this delivery: {rest}.")
     return "\n\n".join(paragraphs)
