@@ -5,13 +5,16 @@ BIN := .venv/bin
 # pip's own notices would bury ours; its errors still show.
 PIP := $(BIN)/pip --disable-pip-version-check install --quiet --constraint constraints.txt
 
-.PHONY: demo docs check-install test test-cluster test-debian test-model lint chaos chaos-mutants bench load soak shopify-schema clean
+.PHONY: demo docs check-install test test-slow test-cluster test-debian test-model lint chaos chaos-mutants bench load soak shopify-schema clean
 
 demo: .venv/installed
 	@$(BIN)/reach demo
 
 test: .venv/installed-dev
-	$(BIN)/pytest -q --numprocesses 3 --dist loadfile
+	$(BIN)/pytest -q --numprocesses 3 --dist loadfile -m 'not slow and not real_model'
+
+test-slow: .venv/installed-dev
+	$(BIN)/pytest -q --numprocesses 3 --dist loadfile -m slow
 
 test-cluster: .venv/installed-dev
 	$(BIN)/pytest -q -s tests/servers/test_cluster.py
