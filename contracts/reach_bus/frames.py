@@ -63,7 +63,11 @@ def read_request(line: bytes) -> RawRequest:
 
 def reply_line(request_id: int, reply: object) -> bytes:
     kind = b"error" if type(reply) is Failure else b"pending" if type(reply) is Pending else b"ok"
-    body = render(reply)
+    try:
+        body = render(reply)
+    except Exception as error:
+        message = f"the request was carried out, but its answer cannot be written: {error!a}"
+        return reply_line(request_id, Failure(code="internal", message=message))
     if len(body) <= _MAX_REPLY_BYTES:
         return b"%d\t%b\t%b" % (request_id, kind, body)
     message = f"the answer is {len(body):,} bytes, over the limit of {_MAX_REPLY_BYTES:,}"
@@ -82,7 +86,25 @@ def read_step(head: bytes) -> StepRef:
 
 def render(value: object) -> bytes:
     """Stored JSON passes through unparsed, as `orjson.Fragment`."""
+    try:
+        return _dumps(value)
+    except orjson.JSONEncodeError:
+        return _dumps(_with_integers_spelled(value))
+
+
+def _dumps(value: object) -> bytes:
     return orjson.dumps(value, default=_plain, option=orjson.OPT_PASSTHROUGH_DATACLASS)
+
+
+def _with_integers_spelled(value: Any) -> object:
+    """orjson refuses one that needs more than 64 bits."""
+    if hasattr(value, "to_wire"):
+        value = value.to_wire()
+    if isinstance(value, dict):
+        return {key: _with_integers_spelled(each) for key, each in value.items()}
+    if isinstance(value, list | tuple):
+        return [*map(_with_integers_spelled, value)]
+    return orjson.Fragment(str(value)) if type(value) is int else value
 
 
 def _plain(value: Any) -> object:

@@ -1,8 +1,10 @@
 """Every change to tasks and calls goes through here, many to a transaction."""
 
 import asyncio
+import operator
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from typing import TypeVar
 
 import asyncpg
 import structlog
@@ -28,6 +30,7 @@ from reach_runtime.statements import statements_beside
 
 log = structlog.get_logger()
 SQL = statements_beside(__file__)
+ItemT = TypeVar("ItemT")
 
 _RANKS: dict[Track, int] = {"urgent": 0, "control": 0, "work": 1, "bulk": 2}
 # Bounds a transaction to a few tens of milliseconds, which is what urgent work waits for one.
@@ -107,7 +110,7 @@ class Writer:
             return
         log.error("a change could not be stored", task=changes[0].task_id, exc_info=error)
         if then := changes[0].then:
-            then()
+            _each(operator.call, [then])
         if caller := changes[0].caller:
             caller.reply(Failure(code="internal", message=f"the core could not store it: {error}"))
 
@@ -138,27 +141,39 @@ class Writer:
             if unit.limits_to_serve:
                 self._serve_limits_in(await admit_calls(connection, unit, admitting=self.admitting))
             await _report_waits(connection, unit)
-        self.written += len(changes)
-        for change in changes:
-            if change.then:
-                change.then()
-        for queue, line in deliveries:  # first, since their tasks wait for them
-            self._send(queue, line)
-        for queue, request_id, reply in unit.replies:
-            self._send(queue, frames.reply_line(request_id, reply))
-        for task_id in {timer.task_id for timer in unit.mail}:
-            self.add(fire_due_timers(task_id))
-        for call in unit.calls_to_run:
+        self._follow_up(changes, unit, deliveries, began)
+
+    def _follow_up(
+        self, changes: list[Change], unit: Unit, deliveries: list[tuple[str, bytes]], began: float
+    ) -> None:
+        """Never raises: the batch is stored, and `_write` would take it for one that is not."""
+
+        def start(call: OpenCall) -> None:
             assert call.started_at
-            self._run_call(call, began + (call.started_at - now).total_seconds())
-        self._tally.count(unit)
-        trace_moves(unit)
+            self._run_call(call, began + (call.started_at - unit.now).total_seconds())
+
+        self.written += len(changes)
+        _each(operator.call, [change.then for change in changes if change.then])
+        _each(lambda step: self._send(*step), deliveries)  # first, since their tasks wait for them
+        _each(lambda to: self._send(to[0], frames.reply_line(to[1], to[2])), unit.replies)
+        _each(lambda task_id: self.add(fire_due_timers(task_id)), {m.task_id for m in unit.mail})
+        _each(start, unit.calls_to_run)
+        _each(lambda observe: observe(unit), [self._tally.count, trace_moves])
 
     def _serve_limits_in(self, seconds: float | None) -> None:
         if self._limit_timer:
             self._limit_timer.cancel()
         if seconds is not None:
             self._limit_timer = asyncio.get_running_loop().call_later(seconds, self.serve_limits)
+
+
+def _each(act: Callable[[ItemT], object], items: Iterable[ItemT]) -> None:
+    """One that fails is left to its sender's resend or its lease, and costs the rest nothing."""
+    for item in items:
+        try:
+            act(item)
+        except Exception as error:
+            log.error("something failed after its transaction had ended", exc_info=error)
 
 
 async def _report_waits(connection: Connection, unit: Unit) -> None:
