@@ -12,14 +12,14 @@ from reach_contracts.names import matches_tool, matches_topic
 from reach_contracts.payloads import Data, decode
 from reach_contracts.status import Role
 from reach_contracts.tasks import PRIORITIES, Priority
-from reach_core.domain.rows import TaskRow
+from reach_core.domain.rows import ShownTask
 
 # Every agent may call these, but what they answer depends on its grants.
 _PRIVATE_RESULTS = frozenset({READ_RESULT, SEARCH_TOOLS, LIST_TOOLS, DESCRIBE_TOOL})
 
 
 def condition_variables(
-    agent: str, args: Data, user: str | None, task: TaskRow | None = None
+    agent: str, args: Data, user: str | None, task: ShownTask | None = None
 ) -> Data:
     """What expressions about a call can see."""
     return {

@@ -192,6 +192,11 @@ class Step(Row):
     depth: int = 0
     simulated: bool = False  # a backfill that changes nothing real
     cause: str | None = None
+    fair_key: int | None = None
+    turn: int | None = None
+    company: int | None = None  # None unless it is a suspect
+    trial_seconds: int = 0
+    lone_crashes: int = 0
 
     def made(self, call: _Call) -> bool:
         return call.step == self.seq and call.agent == self.agent

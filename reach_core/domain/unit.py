@@ -78,6 +78,7 @@ class Unit:
     lapsed: list[Step] = field(default_factory=list)
     came_to_rest: list[str] = field(default_factory=list)
     agents_to_serve: set[str] = field(default_factory=set)
+    agents_with_suspects: set[str] = field(default_factory=set)
     pulls: list[tuple[Caller, str, int]] = field(default_factory=list)  # session, most steps
     limits_to_serve: bool = False
     throttled: list[tuple[str, float, float]] = field(default_factory=list)  # lane, pause, sent at

@@ -1,6 +1,7 @@
 """Heartbeats, and taking back what a process has dropped or died with."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from functools import partial
 
 from asyncpg import Record
 
@@ -10,9 +11,11 @@ from reach_contracts.status import Process
 from reach_core.db.pool import Pool
 from reach_core.domain.callers import Caller
 from reach_core.domain.calls import recovery
+from reach_core.domain.rows import Step, TaskRow
 from reach_core.domain.tasks import steps
+from reach_core.domain.tasks.suspects import Crash
 from reach_core.domain.unit import Change, Unit
-from reach_core.store.dispatch import with_ready_steps
+from reach_core.store.dispatch import Prospects, prospects_of
 from reach_core.store.rulebook import RuleBook
 from reach_core.store.writer import Writer
 from reach_runtime.statements import statements_beside
@@ -68,17 +71,23 @@ class Leases:
         lease = self._rules.current.config.core.lease
         if gone := await self._pool.fetchval(SQL["silent_holders"], self._core, lease):
             self._take_back_calls(await self._pool.fetch(SQL["calls_held_by"], gone, 0))
-            held = await self._pool.fetch(SQL["steps_held_by"], gone, 0)
-            await self._writer.do([_take_back_step(row, crashed=True) for row in held])
+            lost = await self._pool.fetch(SQL["steps_lost_with"], gone, lease)
+            await self._writer.do(
+                [_to_step(row, partial(steps.lose, crash=Crash(*row[4:]))) for row in lost]
+            )
 
     async def _reconcile_steps(self, request: Heartbeat, agent: str, grace: int) -> list[StepRef]:
         named = {(step.task_id, step.seq, step.lease): step for step in request.steps}
-        for row in await self._pool.fetch(SQL["steps_held_by"], [request.session], grace):
+        config = self._rules.current.config.agents.get(agent)
+        timeout = config and config.timeout
+        for row in await self._pool.fetch(SQL["steps_held_by"], request.session):
             unnamed = not named.pop((row["task_id"], row["seq"], row["lease"]), None)
-            if unnamed and row["overdue"] and row["agent"] == agent:
-                self._writer.add(_take_back_step(row, crashed=False))
-        if request.accepting and await with_ready_steps(self._pool, {agent}):
-            self._writer.add(Change(lambda unit: unit.agents_to_serve.add(agent)))
+            if unnamed and row["age"] >= grace and row["agent"] == agent:
+                self._writer.add(_to_step(row, steps.take_back))
+            elif timeout and row["age"] > timeout:
+                self._writer.add(_to_step(row, partial(steps.time_out, seconds=timeout)))
+        if request.accepting and any(due := await prospects_of(self._pool, agent, request.session)):
+            self._writer.add(_serve(agent, due))
         return list(named.values())
 
     def _take_back_calls(self, rows: Iterable[Record]) -> None:
@@ -86,12 +95,21 @@ class Leases:
             self._writer.add(recovery.take_back(*row))
 
 
-def _take_back_step(row: Record, *, crashed: bool) -> Change:
+def _to_step(row: Record, act: Callable[[Unit, TaskRow, Step], None]) -> Change:
     claim = StepRef(task_id=row["task_id"], seq=row["seq"], lease=row["lease"])
 
     def decide(unit: Unit) -> None:
         task = unit.tasks.get(claim.task_id)
         if task and (step := task.running_step(row["agent"], claim)):
-            steps.take_back(unit, task, step, crashed=crashed)
+            act(unit, task, step)
 
     return Change(decide, claim.task_id, journal=True)
+
+
+def _serve(agent: str, prospects: Prospects) -> Change:
+    def decide(unit: Unit) -> None:
+        unit.agents_to_serve.add(agent)
+        if prospects.trials:
+            unit.agents_with_suspects.add(agent)
+
+    return Change(decide)

@@ -27,8 +27,14 @@ FROM me, (
 WHERE NOT EXISTS (SELECT FROM processes WHERE id = holder AND seen_at >= cutoff)
 
 -- name: steps_held_by
-SELECT task_id, agent, seq, lease, lease / 1e6 <= extract(epoch FROM now()) - $2::int AS overdue
-FROM steps WHERE holder = ANY($1::text[])
+SELECT task_id, agent, seq, lease, extract(epoch FROM now())::float - lease / 1e6::float AS age
+FROM steps WHERE holder = $1
+
+-- name: steps_lost_with
+-- $2: for how long these have been silent. Each row ends with the fields of a `Crash`.
+SELECT task_id, agent, seq, lease, extract(epoch FROM now())::float - $2::float,
+       count(*) OVER replica, count(*) FILTER (WHERE crashes > 0) OVER replica
+FROM steps WHERE holder = ANY($1::text[]) WINDOW replica AS (PARTITION BY holder)
 
 -- name: calls_held_by
 SELECT id, task_id, holder, tries FROM open_calls

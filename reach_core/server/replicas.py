@@ -11,7 +11,7 @@ from reach_core.domain.callers import Caller
 from reach_core.domain.unit import LATER, Change, Unit
 from reach_core.jobs.leases import Leases
 from reach_core.queries.watchers import Watchers
-from reach_core.store.dispatch import with_ready_steps
+from reach_core.store.dispatch import prospects_of
 from reach_core.store.rulebook import RuleBook, lock_rules
 from reach_runtime.statements import statements_beside
 
@@ -31,9 +31,11 @@ async def hello(pool: Pool, book: RuleBook, request: Hello, caller: Caller) -> W
         async with pool.acquire() as connection, connection.transaction():
             await lock_rules(connection)
             await connection.execute(SQL["subscribe"], caller.name, request.patterns)
-    granted = rules.permissions.grants(caller.name).may_subscribe
+    agent = rules.permissions.grants(caller.name)
+    granted = agent.may_subscribe
     return Welcome(
-        ungranted=[p for p in request.patterns if not any(topics_overlap(p, g) for g in granted)]
+        ungranted=[p for p in request.patterns if not any(topics_overlap(p, g) for g in granted)],
+        max_block=agent.max_block,
     )
 
 
@@ -41,15 +43,19 @@ async def claim(
     pool: Pool, leases: Leases, watchers: Watchers, request: Claim, caller: Caller
 ) -> object:
     def decide(unit: Unit) -> object:
+        if prospects.trials:
+            unit.agents_with_suspects.add(caller.name)
         unit.pulls.append((caller, request.session, request.limit))
         return LATER
 
     if not await leases.register(request.session, caller.name, request.process, accepting=False):
         return []
     until = time.monotonic() + _HOLD_SECONDS * request.wait
-    while not await with_ready_steps(pool, {caller.name}):
+    while not any(prospects := await prospects_of(pool, caller.name, request.session)):
         if time.monotonic() >= until:
             return []
         # A retry or a finished call readies a step without adding to the log.
         await asyncio.gather(watchers.next_entry(0.1), asyncio.sleep(0.005))
+    if prospects.trials and request.wait:
+        await asyncio.sleep(0.05)  # it may get nothing for some seconds, and ask again at once
     return Change(decide)

@@ -2,6 +2,7 @@
 
 import random
 from functools import cache
+from typing import NamedTuple
 
 from asyncpg import Record
 
@@ -13,10 +14,20 @@ from reach_core.domain.cloudevents import cloudevent
 from reach_core.domain.rows import ShownTask
 from reach_core.domain.unit import Unit
 from reach_core.store.columns import columns_of
+from reach_core.store.trials import arrange_trials
+from reach_core.store.turns import give_turns
 from reach_runtime.statements import statements_beside
 
 SQL = statements_beside(__file__)
 SQL["claim"] = SQL["claim"].format(task=columns_of(ShownTask).listed("t."))
+_CLAIM, _CLAIM_SUSPECTS = (SQL[pick] + SQL["claim"] for pick in ("pick", "pick_suspects"))
+
+
+class Prospects(NamedTuple):
+    """What there may be to do for one replica."""
+
+    steps: bool
+    trials: bool  # suspects wait, or it keeps slots for one
 
 
 async def claim_steps(connection: Connection, unit: Unit) -> list[tuple[str, bytes]]:
@@ -45,8 +56,19 @@ async def _claim(
     configs = unit.rules.config.agents
     if not (agents := [name for name in wanted - unit.rules.paused if name in configs]):
         return []
+    suspects: list[Record] = []
+    for name in agents:
+        agent = configs[name]
+        if agent.fair_by:
+            await give_turns(connection, name, agent.fair_by)
+        if name in unit.agents_with_suspects and (
+            starts := await arrange_trials(connection, name, agent.concurrency, session, most)
+        ):
+            suspects += await connection.fetch(_CLAIM_SUSPECTS, *zip(*starts, strict=True))
     slots = [configs[name].concurrency for name in agents]
-    return await connection.fetch(SQL["claim"], agents, slots, random.randint(1, 3), session, most)
+    most = most and most - len(suspects)
+    lower_class = random.randint(1, 3)
+    return suspects + await connection.fetch(_CLAIM, agents, slots, lower_class, session, most)
 
 
 def delivery_of(record: Record) -> object:
@@ -68,6 +90,11 @@ def delivery_of(record: Record) -> object:
     }
 
 
-async def with_ready_steps(database: Connection | Pool, agents: set[str]) -> list[str]:
+async def prospects_of(pool: Pool, agent: str, session: str) -> Prospects:
+    [found] = await pool.fetch(SQL["prospects"], agent, session)
+    return Prospects(*found)
+
+
+async def with_ready_steps(connection: Connection, agents: set[str]) -> list[str]:
     """Those of the agents that have steps waiting for a slot."""
-    return await database.fetchval(SQL["with_ready_steps"], list(agents)) if agents else []
+    return await connection.fetchval(SQL["with_ready_steps"], list(agents)) if agents else []

@@ -1,4 +1,4 @@
--- name: claim
+-- name: pick
 -- $1: agents; $2: the concurrency of each; $3: the lower class whose turn it is.
 -- $4 and $5, if given: the one replica that has asked, and the most that it wants.
 WITH room AS (
@@ -10,11 +10,13 @@ WITH room AS (
             SELECT p.id, coalesce(p.mailbox, p.id) AS mailbox
             FROM processes p,
                  LATERAL (SELECT count(*)::int AS steps FROM steps WHERE holder = p.id) busy,
-                 generate_series(busy.steps + 1, least(a.concurrency, busy.steps + $5::int)) slot
+                 generate_series(busy.steps + 1,
+                                 least(a.concurrency - p.kept_slots, busy.steps + $5::int)) slot
             WHERE p.agent = a.agent
               AND coalesce(p.id = $4::text, p.accepting AND p.seen_at > now() - interval '3 seconds')
-              AND (SELECT true FROM steps WHERE status = 'ready' AND agent = a.agent
-                   ORDER BY priority, task_id LIMIT 1)
+              AND (SELECT true FROM steps
+                   WHERE status = 'ready' AND company IS NULL AND agent = a.agent
+                   ORDER BY priority, turn, task_id LIMIT 1)
             ORDER BY slot, random()
         ) each_slot
     ) free
@@ -24,20 +26,33 @@ WITH room AS (
     FROM room,
     -- A tenth of the slots go to a lower class, so that it is never starved.
     LATERAL (SELECT ARRAY(
-        SELECT ctid FROM steps WHERE status = 'ready' AND agent = room.agent AND priority >= $3::int
-        ORDER BY priority, task_id LIMIT floor(cardinality(room.slots) / 10.0 + random())
+        SELECT ctid FROM steps
+        WHERE status = 'ready' AND company IS NULL AND agent = room.agent AND priority >= $3::int
+        ORDER BY priority, turn, task_id LIMIT floor(cardinality(room.slots) / 10.0 + random())
         FOR UPDATE SKIP LOCKED
     ) AS steps OFFSET 0) tenth,
     unnest(tenth.steps || ARRAY(
         SELECT ctid FROM steps
-        WHERE status = 'ready' AND agent = room.agent AND ctid <> ALL(tenth.steps)
-        ORDER BY priority, task_id LIMIT cardinality(room.slots) - cardinality(tenth.steps)
+        WHERE status = 'ready' AND company IS NULL AND agent = room.agent
+          AND ctid <> ALL(tenth.steps)
+        ORDER BY priority, turn, task_id LIMIT cardinality(room.slots) - cardinality(tenth.steps)
         FOR UPDATE SKIP LOCKED
     ), room.slots, room.mailboxes) chosen (address, holder, mailbox)
     WHERE chosen.address IS NOT NULL
-), claimed AS (
+)
+
+-- name: pick_suspects
+WITH picked AS MATERIALIZED (
+    SELECT address, holder, (SELECT coalesce(mailbox, id) FROM processes WHERE id = holder) mailbox
+    FROM unnest($1::tid[], $2::text[]) chosen (address, holder)
+)
+
+-- name: claim
+-- Follows either of the two above.
+, claimed AS (
     UPDATE steps s
     SET status = 'running', holder = picked.holder, parked_on = NULL, runs = s.runs + 1,
+        fair_key = NULL, turn = NULL,
         lease = (SELECT (extract(epoch FROM statement_timestamp()) * 1e6)::bigint),
         started_at = coalesce(s.started_at, statement_timestamp())
     FROM picked WHERE s.ctid = picked.address
@@ -54,6 +69,13 @@ FROM claimed s,
 -- name: with_ready_steps
 SELECT ARRAY(
     SELECT name FROM unnest($1::text[]) name
-    WHERE (SELECT true FROM steps WHERE status = 'ready' AND agent = name
-           ORDER BY priority, task_id LIMIT 1)
+    WHERE (SELECT true FROM steps WHERE status = 'ready' AND company IS NULL AND agent = name
+           ORDER BY priority, turn, task_id LIMIT 1)
 )
+
+-- name: prospects
+SELECT (SELECT true FROM steps WHERE status = 'ready' AND company IS NULL AND agent = $1
+        ORDER BY priority, turn, task_id LIMIT 1) IS NOT NULL,
+       (SELECT true FROM steps WHERE status = 'ready' AND company IS NOT NULL AND agent = $1
+        ORDER BY company, priority, task_id LIMIT 1) IS NOT NULL
+       OR EXISTS (SELECT FROM processes WHERE id = $2 AND kept_slots > 0)

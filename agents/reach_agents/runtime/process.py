@@ -47,6 +47,7 @@ def main(target: str, url: str | None = None) -> None:
 async def _serve(agent: Agent, url: str) -> None:
     configure_tracing(f"reach-agent-{agent.name}")
     collect_garbage_rarely()
-    if not await Replica(agent, url).run(stop_signal()):
+    replica = Replica(agent, url)
+    if not (await replica.run(stop_signal()) and await replica.end_threads()):
         # Handlers that outlasted the drain cannot be stopped, and their steps are handed back.
         os._exit(0)

@@ -16,6 +16,7 @@ import uvloop
 
 from reach_agents.agent import Agent
 from reach_agents.runtime.step_run import StepRun
+from reach_agents.runtime.watchdog import Watchdog
 from reach_bus.rpc import Rpc
 from reach_contracts.errors import ReachError
 from reach_contracts.events import StepRef
@@ -38,6 +39,9 @@ class Replica:
         self._runs: dict[tuple[str, int], StepRun] = {}
         # The core bounds how many steps we hold; threads start only as they are needed.
         self._threads = ThreadPoolExecutor(sys.maxsize, "handler")
+        # A few calls of `asyncio.to_thread` that hang would fill the loop's own small pool.
+        self._side_threads = ThreadPoolExecutor(1000, "handler-side")
+        self._loop.set_default_executor(self._side_threads)
         self._accepting = True
         self._stopped = threading.Event()
         self._rpc = Rpc(url, self._take)
@@ -55,17 +59,30 @@ class Replica:
                 for pattern in hello.result().ungranted:
                     key = f"agents.{self._agent.name}.may_subscribe"
                     log.error(f"no event will match {pattern!r}; add it to {key} in reach.toml")
-                return await self._work_until(stopping)
+                watchdog = Watchdog(self._agent.name, hello.result().max_block)
+                with contextlib.closing(watchdog):
+                    return await self._work_until(stopping, watchdog)
             return True
         finally:
             self._stopped.set()
             stopping.cancel()
             await self._rpc.close()
 
-    async def _work_until(self, stopping: asyncio.Task[bool]) -> bool:
+    async def end_threads(self) -> bool:
+        """Returns whether they all ended. That of a step which was taken away may hang for good."""
+        for pool in (self._threads, self._side_threads):
+            pool.shutdown(wait=False)
+        until = time.monotonic() + 1
+        while any(thread.name.startswith("handler") for thread in threading.enumerate()):
+            if time.monotonic() > until:
+                return False
+            await asyncio.sleep(0.01)
+        return True
+
+    async def _work_until(self, stopping: asyncio.Task[bool], watchdog: Watchdog) -> bool:
         log.info("agent started", agent=self._agent.name, patterns=self._agent.patterns)
         # In a thread of its own, so that a handler which blocks the loop keeps its lease.
-        beats = asyncio.create_task(asyncio.to_thread(lambda: uvloop.run(self._beat())))
+        beats = asyncio.create_task(asyncio.to_thread(lambda: uvloop.run(self._beat(watchdog))))
         await stopping
         self._accepting = False
         if self._runs:
@@ -101,23 +118,25 @@ class Replica:
             if (run := self._runs.get((step.task_id, step.seq))) and run.step == step:
                 run.interrupt()
 
-    def _heartbeat(self, *, leaving: bool = False) -> Heartbeat:
+    def _heartbeat(self, *, leaving: bool = False, stalled: bool = False) -> Heartbeat:
         return Heartbeat(
             session=self._rpc.session,
             mailbox=self._rpc.mailbox,
             process=self._process,
-            accepting=self._accepting and self._rpc.connected,
+            accepting=self._accepting and self._rpc.connected and not stalled,
             leaving=leaving,
             steps=[] if leaving else [run.step for run in list(self._runs.values())],
         )
 
-    async def _beat(self) -> None:
+    async def _beat(self, watchdog: Watchdog) -> None:
         rpc = Rpc(self._url, quiet=True)
         while not self._stopped.is_set():
             began = time.monotonic()
+            watchdog.check()
+            heartbeat = self._heartbeat(stalled=watchdog.stalled)
             # A beat that is not answered in time is stale: send a fresh one, never a resend.
             with contextlib.suppress(ReachError, TimeoutError):
-                lost = await asyncio.wait_for(rpc.ask(self._heartbeat(), math.inf), _BEAT_SECONDS)
+                lost = await asyncio.wait_for(rpc.ask(heartbeat, math.inf), _BEAT_SECONDS)
                 self._loop.call_soon_threadsafe(self._drop, lost)
                 report_health()
             await asyncio.to_thread(self._stopped.wait, _BEAT_SECONDS - time.monotonic() + began)

@@ -14,6 +14,7 @@ from pydantic import ValidationError
 
 from reach_agents.agent import Agent, Handler
 from reach_agents.context import Context, Effects, SyncContext
+from reach_agents.runtime.watchdog import Blocked
 from reach_agents.step_calls import Core, StepCalls
 from reach_contracts.errors import ReachError, ToolError, explain, printable
 from reach_contracts.events import Delivery, Event, StepRef
@@ -157,6 +158,7 @@ class StepRun:
             return self._commit(error=printable(str(error)), retryable=False)
         # Running the handler again would only repeat a call that must not be retried.
         retryable = not isinstance(error, ToolError) or error.retryable
+        retryable = retryable and not isinstance(error, Blocked)  # or stall its neighbours again
         trace = printable("".join(traceback.format_exception(error)))
         return self._commit(error=trace, retryable=retryable)
 

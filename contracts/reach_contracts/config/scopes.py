@@ -26,7 +26,13 @@ DATES = _plain(
     "today yesterday tomorrow week_start month_start "
     "last_week_start last_week_end last_month_start last_month_end"
 )
-_CALLER = _plain("agent") | {"args": _ANY, "user": {**_plain("id admin"), **_ANY}}
+_USER: Shape = {**_plain("id admin"), **_ANY}
+_CALLER = _plain("agent") | {"args": _ANY, "user": _USER}
+_STEP = _plain("agent") | {
+    "user": _USER,
+    "task": TASK | _plain("parent_id") | {"data": _ANY, "user": _USER},
+    "event": _plain("type source") | {"data": _ANY},
+}
 _CALL = _CALLER | {"task": TASK}
 _ROW = _CALLER | {"row": _ANY}
 _DEFAULT = _CALL | _plain("now") | {"dates": DATES}
@@ -81,7 +87,7 @@ def _tables(config: Config) -> Iterator[tuple[str, list[Use]]]:
             yield f"tools.{part}", list(uses_in_tool(tool))
     for name, agent in config.agents.items():
         uses: list[Use] = [(f"the condition on {g.tool!r}", g.when, _CALL) for g in agent.may_call]
-        yield f"agents.{name}", uses
+        yield f"agents.{name}", [*uses, ("fair_by", agent.fair_by, _STEP)]
     for name, limit in config.limits.items():
         yield f"limits.{name}", [("per", limit.per, _CALL)]
     for name, trigger in config.triggers.items():

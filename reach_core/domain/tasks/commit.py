@@ -42,7 +42,7 @@ def commit(request: Commit, caller: Caller) -> Change:
             reason = f"{task.mover} had already moved the task to {task.state!r}"
             history.note(unit, task, step, "superseded", to=request.move.to, reason=reason)
             if step.type in unit.rules.workflow(task.workflow).direct_events:
-                steps.take_back(unit, task, step, crashed=False)
+                steps.take_back(unit, task, step)
             else:
                 steps.finish(unit, task, step, abandoned=True)
                 steps.report_unhandled(unit, task, [step], reason)

@@ -25,7 +25,8 @@ def set_priority(unit: Unit, task: TaskRow, priority: int) -> None:
         unit.post_to_children(task, "priority", priority=priority)
     task.priority = priority
     for step in task.steps:
-        step.priority = priority
+        if step.priority != priority:  # each priority has turns of its own
+            step.priority, step.fair_key, step.turn = priority, None, None
     for call in task.calls:
         call.priority = priority
         unit.limits_to_serve = unit.limits_to_serve or call.status == "waiting"

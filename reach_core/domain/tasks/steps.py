@@ -9,17 +9,16 @@ from reach_core.domain.calls import states
 from reach_core.domain.items import close_item, open_item
 from reach_core.domain.rows import NEVER, Step, TaskRow
 from reach_core.domain.rules import Rules
-from reach_core.domain.tasks import history
+from reach_core.domain.tasks import history, suspects
 from reach_core.domain.unit import Unit
 
 _MAX_BACKOFF_SECONDS = 300
-# A crash takes a replica's innocent steps with it, so it takes many to blame one.
-_MAX_CRASHES = 10
 
 
 def finish(unit: Unit, task: TaskRow, step: Step, *, abandoned: bool = False) -> None:
     """The event is no longer owed. Calls left unsent never go, but for those that it started."""
     task.steps.remove(step)
+    _end_trial(unit, step)
     for timer in task.timers:
         if timer.due_at == NEVER:
             timer.due_at = unit.now
@@ -113,15 +112,28 @@ def wake_askers(task: TaskRow) -> None:
             step.status = "ready"
 
 
-def take_back(unit: Unit, task: TaskRow, step: Step, *, crashed: bool) -> None:
+def take_back(unit: Unit, task: TaskRow, step: Step) -> None:
     _end_run(unit, task, step)
     step.status = "ready"
-    if crashed:
-        step.crashes += 1
-        if step.crashes < _MAX_CRASHES:
-            history.note(unit, task, step, "lost")
-        else:
-            _bury(unit, task, step, f"its process died {step.crashes} times while it ran")
+
+
+def lose(unit: Unit, task: TaskRow, step: Step, crash: suspects.Crash) -> None:
+    """Its replica has died. That uses up none of its attempts."""
+    if suspects.note_crash(step, crash):
+        _end_run(unit, task, step)
+        error = (
+            f"task {task.id} kills its process, which died {step.crashes} times, also when this "
+            "step ran alone; look in the agent's log for an exit, a segfault or a lack of memory"
+        )
+        _bury(unit, task, step, error)
+    else:
+        take_back(unit, task, step)
+        history.note(unit, task, step, "lost")
+
+
+def time_out(unit: Unit, task: TaskRow, step: Step, seconds: float) -> None:
+    error = f"the handler was still running after {seconds:g} s (agents.{step.agent}.timeout)"
+    fail(unit, task, step, error, retryable=True)
 
 
 def stop_runaway(unit: Unit, task: TaskRow, step: Step, reason: str) -> None:
@@ -134,9 +146,15 @@ def stop_runaway(unit: Unit, task: TaskRow, step: Step, reason: str) -> None:
 
 def _end_run(unit: Unit, task: TaskRow, step: Step) -> None:
     step.holder = None
+    _end_trial(unit, step)
     for call in list(task.calls):
         if call.tool == HOLD_LIMIT and step.made(call):
             states.withdraw(unit, call)
+
+
+def _end_trial(unit: Unit, step: Step) -> None:
+    if step.company is not None:
+        unit.agents_with_suspects.add(step.agent)
 
 
 def _bury(unit: Unit, task: TaskRow, step: Step, error: str) -> None:
