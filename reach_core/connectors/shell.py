@@ -7,8 +7,9 @@ import json
 import os
 import re
 import signal
-from asyncio.subprocess import PIPE, Process
+import time
 from collections.abc import Iterator
+from typing import cast
 
 from reach_contracts.config import Config, Tool
 from reach_contracts.config.programs import PLACEHOLDER, ShellTool, placeholders
@@ -21,6 +22,35 @@ from reach_runtime.redaction import scrub
 
 # Output is scrubbed before it is cut, because half a secret is no longer recognised.
 _LONGEST_SECRET = 1 << 16
+_LAST_WORDS_SECONDS = 1
+
+
+class _Run(asyncio.SubprocessProtocol):
+    """Keeps the start of a command's output. asyncio's `Process` would wait for its end."""
+
+    def __init__(self, limit: int) -> None:
+        self.exited, self.silent = asyncio.Event(), asyncio.Event()
+        self._limit = limit
+        self._kept = {1: bytearray(), 2: bytearray()}
+        self._open = {1, 2}
+
+    def pipe_data_received(self, fd: int, data: bytes) -> None:
+        self._kept[fd] += data[: self._limit + _LONGEST_SECRET - len(self._kept[fd])]
+
+    def pipe_connection_lost(self, fd: int, exc: Exception | None) -> None:
+        self._open.discard(fd)
+        if not self._open:
+            self.silent.set()
+
+    def process_exited(self) -> None:
+        self.exited.set()
+
+    def output(self, fd: int) -> tuple[str, bool]:
+        """What it printed there, and whether there was more."""
+        text = self._kept[fd].decode("utf-8-sig", "replace")
+        if len(self._kept[fd]) <= self._limit:
+            return text, False
+        return scrub(text).encode()[: self._limit].decode(errors="ignore"), True
 
 
 class ShellConnector(Connector[ShellTool]):
@@ -30,17 +60,21 @@ class ShellConnector(Connector[ShellTool]):
 
     async def run(self, config: Config, tool: ShellTool, call: Invocation) -> object:
         stdin = _fill(tool.stdin, call.args).encode()
-        process = await _start(tool, call)
+        process, run = await _start(tool, call)
         try:
-            (out, more_out), (err, more_err), _, status = await asyncio.gather(
-                _read(process.stdout, tool.max_bytes),
-                _read(process.stderr, tool.max_bytes),
-                _feed(process.stdin, stdin),
-                process.wait(),
-            )
+            _feed(process, stdin)
+            await run.exited.wait()
+            # A child that it left may hold the pipes for good, or be a `tee` with a line to go.
+            with contextlib.suppress(TimeoutError):
+                left = call.deadline - time.monotonic()
+                async with asyncio.timeout(min(_LAST_WORDS_SECONDS, left / 2)):
+                    await run.silent.wait()
+            status = process.get_returncode()
         finally:
             with contextlib.suppress(ProcessLookupError, PermissionError):
-                os.killpg(process.pid, signal.SIGKILL)
+                os.killpg(process.get_pid(), signal.SIGKILL)
+            _close(process)
+        (out, more_out), (err, more_err) = run.output(1), run.output(2)
 
         def failure(code: str, problem: str) -> ToolError:
             return ToolError(code, f"{call.name!r} {problem}", maybe_applied=tool.effect == "write")
@@ -96,39 +130,29 @@ def _text(value: object) -> str:
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 
-async def _start(tool: ShellTool, call: Invocation) -> Process:
+async def _start(tool: ShellTool, call: Invocation) -> tuple[asyncio.SubprocessTransport, _Run]:
     argv = [executable(tool, tool.argv[0]), *command_words(tool.argv[1:], call.args)]
     env = environment(tool) | {"REACH_IDEMPOTENCY_KEY": call.context.idempotency_key}
     call.sending()
     try:
-        return await asyncio.create_subprocess_exec(
-            *argv,
-            cwd=tool.cwd,
-            env=env,
-            stdin=PIPE,
-            stdout=PIPE,
-            stderr=PIPE,
-            start_new_session=True,
+        return await asyncio.get_running_loop().subprocess_exec(
+            lambda: _Run(tool.max_bytes), *argv, cwd=tool.cwd, env=env, start_new_session=True
         )
     except OSError as error:
         code = "too_large" if error.errno == errno.E2BIG else "tool_failed"
         raise ToolError(code, f"{tool.argv[0]!r} cannot start in {tool.cwd!r}: {error}") from None
 
 
-async def _read(stream: asyncio.StreamReader | None, limit: int) -> tuple[str, bool]:
-    """The start of the output, and whether there was more. The rest is drained, or it blocks."""
-    kept = bytearray()
-    while stream and (chunk := await stream.read(1 << 16)):
-        kept += chunk[: limit + _LONGEST_SECRET - len(kept)]
-    text = kept.decode("utf-8-sig", "replace")
-    if len(kept) <= limit:
-        return text, False
-    return scrub(text).encode()[:limit].decode(errors="ignore"), True
+def _feed(process: asyncio.SubprocessTransport, data: bytes) -> None:
+    stdin = cast(asyncio.WriteTransport, process.get_pipe_transport(0))
+    # A command may exit without reading; uvloop tells of that with a RuntimeError.
+    with contextlib.suppress(ConnectionError, RuntimeError):
+        stdin.write(data)
+    stdin.close()
 
 
-async def _feed(stream: asyncio.StreamWriter | None, data: bytes) -> None:
-    if stream:
-        # A command may exit without reading; uvloop tells of that with a RuntimeError.
-        with contextlib.suppress(ConnectionError, RuntimeError):
-            stream.write(data)
-        stream.close()
+def _close(process: asyncio.SubprocessTransport) -> None:
+    stdin = cast(asyncio.WriteTransport | None, process.get_pipe_transport(0))
+    if stdin and stdin.get_write_buffer_size():
+        stdin.abort()  # closing would wait for a reader
+    process.close()

@@ -1,3 +1,4 @@
+import asyncio
 import contextlib
 
 import psutil
@@ -10,6 +11,12 @@ from reach_coordinator.testing import eventually
 
 def shell(*argv, **keys):
     return {"kind": "shell", "argv": argv, **keys}
+
+
+def ended(pid):
+    with contextlib.suppress(psutil.NoSuchProcess):
+        return psutil.Process(int(pid)).status() == psutil.STATUS_ZOMBIE
+    return True
 
 
 async def test_arguments_stay_in_their_words(bench):
@@ -116,14 +123,29 @@ async def test_the_deadline_ends_the_whole_process_group(bench, tmp_path):
     await bench.declare(slow=shell("sh", "-c", "sleep 60 & echo $$ $! > pids; wait", timeout=1))
     with pytest.raises(TimeoutError):
         await bench.call("slow")
-
-    def ended(pid):
-        with contextlib.suppress(psutil.NoSuchProcess):
-            return psutil.Process(int(pid)).status() == psutil.STATUS_ZOMBIE
-        return True
-
     leader, child = (tmp_path / "pids").read_text().split()
     await eventually(lambda: ended(leader) and ended(child), within=5)
+
+
+async def test_its_exit_decides_whatever_it_leaves_running(bench):
+    await bench.declare(
+        leaves=shell("sh", "-c", "exec 3<&0; sleep 600 <&3 & echo $!", stdin="{unread}"),
+        fails=shell("sh", "-c", "sleep 600 & echo no ink; exit 3"),
+        daemon=shell("sh", "-c", "setsid sleep 600 & echo $!"),
+        tees=shell("bash", "-c", "exec > >(cat); seq 50000"),
+        floods=shell("sh", "-c", "yes &", max_bytes=4),
+    )
+    left, failed, daemon, teed, flood = await asyncio.gather(
+        bench.call("leaves", unread="x" * 500_000),
+        bench.refusal("fails"),
+        *map(bench.call, ["daemon", "tees", "floods"]),
+    )
+    assert not ended(daemon["stdout"])
+    psutil.Process(int(daemon["stdout"])).kill()
+    await eventually(lambda: ended(left["stdout"]))
+    assert "exited with 3: no ink" in failed.message
+    assert teed["stdout"].endswith("\n50000\n")
+    assert (flood["stdout"], flood["more"]) == ("y\ny\n", True)
 
 
 async def test_commands_run_and_time_out_on_the_cores_own_event_loop(start):
@@ -138,10 +160,15 @@ async def test_commands_run_and_time_out_on_the_cores_own_event_loop(start):
     effect = "read"
     timeout = "1s"
     retries = 0
+
+    [tools.launch]
+    kind = "shell"
+    argv = ["sh", "-c", "sleep 600 & echo launched"]
     """
     stack = await start({"reach.toml": config})
     args = {"seconds": 0, "ignored": "x" * 500_000}
     assert (await stack.reach.call("nap", args, agent="clerk")).data["exit_code"] == 0
+    assert (await stack.reach.call("launch", {}, agent="clerk")).data["stdout"] == "launched\n"
     with pytest.raises(ReachError, match="within 1 s"):
         await stack.reach.call("nap", args | {"seconds": 60}, agent="clerk")
     await eventually(lambda: not psutil.Process(stack.running("core")[0].pid).children(), within=5)
