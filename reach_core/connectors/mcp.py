@@ -18,6 +18,7 @@ from reach_contracts.payloads import Data, decode
 from reach_core.connectors.base import Connector, Invocation
 from reach_core.connectors.declarations import written
 from reach_core.connectors.mcp_servers import Server
+from reach_core.connectors.mcp_transports import TOO_LARGE
 from reach_runtime.redaction import scrub
 
 _MOST_PAGES = 200
@@ -63,7 +64,7 @@ class McpConnector(Connector[McpTool]):
                 ) from None
             except MCPError as error:
                 raise ToolError(
-                    _REFUSED_UNRUN.get(error.code, "tool_failed"),
+                    _code_of(error),
                     f"{call.name!r}: {error}",
                     maybe_applied=tool.effect == "write" and error.code not in _REFUSED_UNRUN,
                 ) from None
@@ -96,6 +97,13 @@ class McpConnector(Connector[McpTool]):
             yield server
         finally:
             server.users -= 1
+
+
+def _code_of(error: MCPError) -> str:
+    # The SDK tells of an event that is too long only in words.
+    if error.code == TOO_LARGE or re.match("SSE stream failed: .*exceed", error.message):
+        return "too_large"
+    return _REFUSED_UNRUN.get(error.code, "tool_failed")
 
 
 def _identity(config: Config, tool: McpTool) -> str:

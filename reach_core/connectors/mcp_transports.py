@@ -1,7 +1,9 @@
 """The two ways to an MCP server: a child process, or HTTP with a connection's credentials."""
 
+import json
+import sys
 from collections.abc import AsyncGenerator, AsyncIterator
-from contextlib import AsyncExitStack, asynccontextmanager
+from contextlib import AsyncExitStack, aclosing, asynccontextmanager
 from typing import Any
 
 import httpx2
@@ -13,6 +15,7 @@ from reach_contracts.config.http import Connection, HttpTool
 from reach_contracts.config.programs import McpTool
 from reach_contracts.errors import ToolError
 from reach_contracts.payloads import MAX_RESULT_BYTES
+from reach_core.connectors import mcp_relay
 from reach_core.connectors.children import environment, executable
 from reach_core.connectors.http.credentials import Credentials, base_url_of
 from reach_core.connectors.http.drafts import Draft, join_url
@@ -21,6 +24,13 @@ from reach_runtime.tools import ToolContext
 
 # All callers share one session, so it acts for no user.
 _NOBODY = ToolContext("", "", None, "", False, None)
+_MOST_BYTES = 2 * MAX_RESULT_BYTES  # in one message: a result may come as data and as text
+# The JSON-RPC error that stands in for a longer one.
+TOO_LARGE = 413_413
+_REFUSAL = {
+    "code": TOO_LARGE,
+    "message": f"the answer is over the limit of {MAX_RESULT_BYTES:,} bytes; ask for less",
+}
 
 
 @asynccontextmanager
@@ -33,7 +43,7 @@ async def connect(tool: McpTool, connection: Connection) -> AsyncIterator[Client
             opened.push_async_callback((wire := Wire()).close)
             base = base_url_of(connection)
             url = join_url(base, tool.url) if tool.url else base
-            http = httpx2.AsyncClient(
+            http = _BoundedClient(
                 proxy=proxy_for(httpx2.URL(url)),
                 trust_env=False,  # or a server on loopback would be sought through the proxy
                 auth=_Signer(Credentials(wire), connection),
@@ -43,7 +53,7 @@ async def connect(tool: McpTool, connection: Connection) -> AsyncIterator[Client
             server = streamable_http_client(
                 url,
                 http_client=await opened.enter_async_context(http),
-                max_sse_event_size=2 * MAX_RESULT_BYTES,  # a result may come as data and as text
+                max_sse_event_size=_MOST_BYTES,
                 keep_open_on_network_error=True,
             )
         yield await opened.enter_async_context(Client(server, validate_tool_results=False))
@@ -55,8 +65,32 @@ def _child(tool: McpTool, command: list[str]) -> StdioServerParameters:
     unset = [
         word for name in DEFAULT_INHERITED_ENV_VARS if name not in env for word in ("-u", name)
     ]
-    args = [*unset, executable(tool, command[0]), *command[1:]]
-    return StdioServerParameters(command="/usr/bin/env", args=args, env=env, cwd=tool.cwd)
+    relay = ["-IS", mcp_relay.__file__, str(_MOST_BYTES), json.dumps(_REFUSAL)]
+    args = [*relay, "/usr/bin/env", *unset, executable(tool, command[0]), *command[1:]]
+    return StdioServerParameters(command=sys.executable, args=args, env=env, cwd=tool.cwd)
+
+
+class _BoundedClient(httpx2.AsyncClient):
+    """The SDK bounds an event in a stream, but reads any other answer whole."""
+
+    async def send(self, request: httpx2.Request, **options: Any) -> httpx2.Response:
+        options["stream"] = True
+        response = await super().send(request, **options)
+        kind = response.headers.get("content-type", "").lower()
+        if not (kind.startswith("application/json") or response.is_redirect):
+            return response
+        body = bytearray()
+        async with aclosing(response), aclosing(response.aiter_bytes()) as chunks:
+            async for chunk in chunks:
+                body += chunk
+                if len(body) > _MOST_BYTES:
+                    body[:] = json.dumps({"jsonrpc": "2.0", "id": None, "error": _REFUSAL}).encode()
+                    break
+        headers = response.headers.copy()
+        headers.pop("content-encoding", None)
+        bounded = httpx2.Response(response.status_code, headers=headers, content=bytes(body))
+        bounded.request, bounded.next_request = response.request, response.next_request
+        return bounded
 
 
 class _Signer(httpx2.Auth):

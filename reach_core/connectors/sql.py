@@ -1,9 +1,11 @@
 """Statements on PostgreSQL, each call in a transaction of its own."""
 
 import asyncio
+import contextlib
 import os
 import time
 from datetime import tzinfo
+from typing import cast
 from urllib.parse import unquote, urlsplit
 
 import asyncpg
@@ -14,6 +16,7 @@ from reach_contracts.errors import ToolError
 from reach_contracts.payloads import MAX_RESULT_BYTES, Data, encode
 from reach_core.connectors.base import Connector, Invocation
 from reach_core.connectors.declarations import arguments_schema, filled_in
+from reach_core.connectors.sql_meter import MeteredConnection
 from reach_core.connectors.sql_text import numbered, why_not_a_read
 from reach_core.connectors.sql_values import as_json, bound, speak_json
 from reach_core.db.pool import Connection, Pool
@@ -94,6 +97,7 @@ class SqlConnector(Connector[SqlTool]):
                 min_size=0,
                 max_size=_CONNECTIONS,
                 init=speak_json,
+                connection_class=MeteredConnection,
                 server_settings={
                     "application_name": "reach-tool",
                     "idle_in_transaction_session_timeout": "30s",
@@ -130,13 +134,14 @@ async def _transact(
         await connection.execute(f"SET LOCAL statement_timeout = {min(milliseconds, 2**31 - 1)}")
         if tool.free_form:
             await _refuse_a_powerful_login(connection)
-        result = await _execute(connection, text, names, call.args, zone, tool.max_rows, reads)
+        with cast(MeteredConnection, connection).capped(call.name):
+            result = await _execute(connection, text, names, call.args, zone, tool.max_rows, reads)
         if not reads:
             # Refused now, a result that is too large leaves nothing written.
             encode(result, f"the result of {call.name!r}", MAX_RESULT_BYTES)
             call.sending()
     except Exception:
-        if not connection.is_closed():
+        with contextlib.suppress(asyncpg.InterfaceError):  # the connection has ended
             await transaction.rollback()
         raise
     await (transaction.rollback() if reads else transaction.commit())
@@ -164,14 +169,17 @@ async def _execute(
     if repeated := [name for name in set(columns) if columns.count(name) > 1]:
         message = f"several columns are named {repeated[0]!r}; tell them apart with AS"
         raise ToolError("invalid_arguments", message)
-    counts = {}
-    if reads:
-        rows = await (await statement.cursor(*values)).fetch(max_rows + 1)
+    if reads or columns:
+        cursor = await statement.cursor(*values)
+        affected = len(rows := await cursor.fetch(max_rows + 1))
+        if affected > max_rows and not reads:
+            # To its end, or the cap would cut the write short. These rows stay on the server.
+            affected += await cursor.forward(2**31 - 1)
     else:
-        # To its end, or the cap would cut the write short.
         rows = await statement.fetch(*values)
         count = (statement.get_statusmsg() or "").rpartition(" ")[2]
-        counts["affected"] = int(count) if count.isdecimal() else 0
+        affected = int(count) if count.isdecimal() else 0
+    counts = {} if reads else {"affected": affected}
     return {"rows": as_json(rows[:max_rows]), "more": len(rows) > max_rows, **counts}
 
 
