@@ -2,16 +2,22 @@
 
 import asyncio
 import contextlib
+import math
 import random
 from collections import deque
-from collections.abc import AsyncIterator, Awaitable, Callable
-from typing import Any
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
+from typing import Any, SupportsIndex, cast
 
 import aio_pika
 from aio_pika.abc import AbstractChannel, AbstractConnection
 from aio_pika.exceptions import AMQPError, ChannelInvalidStateError
 from aiormq import spec
-from aiormq.connection import TCPTransportFactory, TLSTransportFactory, TransportFactory
+from aiormq.connection import (
+    TCPTransportFactory,
+    TLSTransportFactory,
+    TransportFactory,
+    parse_heartbeat,
+)
 from aiormq.exceptions import ChannelAccessRefused, InvalidFrameError, ProbableAuthenticationError
 from yarl import URL
 
@@ -20,9 +26,10 @@ from reach_bus.topology import Broker
 BROKER_ERRORS = (AMQPError, ChannelInvalidStateError, OSError, RuntimeError)
 _LOGIN_REFUSALS = (ProbableAuthenticationError, ChannelAccessRefused)
 ALARM = "a memory or disk alarm has stopped it from taking messages"
-# aiormq gives a half-open connection up after 3 * (this + 1) seconds. A false alarm costs only a
-# reconnect, since senders resend.
+# A broker sends something at least this often. Twice this in silence ends a connection, as AMQP
+# advises; aiormq would wait 9 s. A false alarm costs only a reconnect, since senders resend.
 _HEARTBEAT_SECONDS = 2
+_LISTEN_SECONDS = 0.25
 _CONNECT_SECONDS = 5
 _PREPARE_SECONDS = 20
 _RETRY_SECONDS = 0.25
@@ -141,13 +148,31 @@ class _Socket(TransportFactory):
     """aiormq closes a socket only once its buffer is sent, which a stalled peer never allows."""
 
     _writer: asyncio.StreamWriter | None = None
+    _silence = 0.0
 
     async def create(
         self, url: URL, **options: Any
     ) -> tuple[asyncio.StreamReader, asyncio.StreamWriter]:
         factory = TLSTransportFactory() if url.scheme == "amqps" else TCPTransportFactory()
         reader, self._writer = await factory.create(url, **options)
+        feed = reader.feed_data
+
+        def hear(data: Iterable[SupportsIndex]) -> None:
+            self._silence = 0  # by bytes, so that a long frame on a slow line counts
+            feed(data)
+
+        reader.feed_data = hear  # type: ignore[method-assign]
         return reader, self._writer
+
+    async def abort_after_silence(self, seconds: float) -> None:
+        """Counts naps and not the clock, so time in which we were busy or paused is no silence."""
+        assert self._writer
+        transport = cast(asyncio.Transport, self._writer.transport)
+        while self._silence < seconds and not transport.is_closing():
+            # Reading stops while we are behind with what has come.
+            self._silence += _LISTEN_SECONDS if transport.is_reading() else 0
+            await asyncio.sleep(_LISTEN_SECONDS)
+        self.abort()
 
     def abort(self) -> None:
         if self._writer:
@@ -157,13 +182,19 @@ class _Socket(TransportFactory):
 @contextlib.asynccontextmanager
 async def _connected(url: URL) -> AsyncIterator[AbstractConnection]:
     # Not `aio_pika.connect`, which leaves a connection that failed for the collector to close.
-    connection = aio_pika.Connection(url.with_query({"heartbeat": _HEARTBEAT_SECONDS, **url.query}))
+    url = url.with_query({"heartbeat": _HEARTBEAT_SECONDS, **url.query})
+    connection = aio_pika.Connection(url)
     socket = connection.kwargs["transport_factory"] = _Socket()
+    patience = 2 * parse_heartbeat(url.query["heartbeat"]) or math.inf
+    watch = None
     try:
         async with asyncio.timeout(_CONNECT_SECONDS):
             await connection.connect()
+        watch = asyncio.create_task(socket.abort_after_silence(patience))
         yield connection
     finally:
+        if watch:
+            watch.cancel()
         deadline = asyncio.get_running_loop().call_later(1, socket.abort)
         try:
             with contextlib.suppress(Exception):

@@ -3,6 +3,7 @@
 import asyncio
 import gc
 import socket
+import time
 import warnings
 from urllib.parse import urlsplit
 
@@ -144,6 +145,26 @@ async def test_a_socket_that_can_send_no_more_is_still_freed(stack):
         await asyncio.wait_for(link.close(), 5)
         assert await asyncio.wait_for(send, 5) is False
         await eventually(lambda: not sockets_to(wire.url), within=5)
+
+
+async def test_silence_ends_a_connection_in_seconds_but_our_own_pause_does_not(stack):
+    async with Wire(stack.amqp_url) as wire:
+        silenced, idle = connect(wire.url), connect(stack.amqp_url)
+        await eventually(lambda: None not in (silenced.channel, idle.channel))
+        lost, kept = silenced.channel, idle.channel
+        time.sleep(2.5)  # a stalled event loop, within the broker's own patience
+        await asyncio.sleep(0.5)
+        assert (silenced.channel, idle.channel) == (lost, kept)
+
+        wire.silence()
+        naps = 0  # which a loaded machine stretches as it does the link's own
+        while silenced.channel is lost:
+            await asyncio.sleep(0.25)
+            naps += 1
+        assert naps <= 20
+        await eventually(lambda: silenced.channel is not None)
+        assert idle.channel is kept
+        await asyncio.gather(silenced.close(), idle.close())
 
 
 async def test_a_message_whose_properties_cannot_be_decoded_does_not_stop_the_core(
