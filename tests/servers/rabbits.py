@@ -35,7 +35,7 @@ class Cluster:
 
     def __init__(self, folder, programs, size):
         state, shared = claim(folder)
-        self.port_mapper = PortMapper(state, programs, shared.ports["epmd"])
+        self.port_mapper = PortMapper(state, programs, shared)
         self.nodes = []
         discovery = (
             "cluster_formation.peer_discovery_backend = classic_config\n"

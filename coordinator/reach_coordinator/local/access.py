@@ -3,6 +3,7 @@
 import random
 import secrets
 import socket
+from collections.abc import Sequence
 from typing import Self
 
 from pydantic import BaseModel, Field, ValidationError
@@ -39,13 +40,22 @@ class Access(BaseModel):
     def of(cls, state: StateFolder) -> Self:
         """The stored ones, with a new port for each that is now taken."""
         access = cls.read(state) or cls()
-        candidates = random.SystemRandom().sample(_PORTS, 200)
-        spare = (p for p in candidates if p not in access.ports.values() and _is_free(p))
-        for listener in _LISTENERS:
-            if listener not in access.ports or not _is_free(access.ports[listener]):
-                access.ports[listener] = next(spare)
-        write_private(state.services_file, access.model_dump_json())
+        access.move(state, access.without_a_free_port(_LISTENERS))
         return access
+
+    def without_a_free_port(self, listeners: Sequence[str]) -> list[str]:
+        return [
+            each for each in listeners if not (each in self.ports and _is_free(self.ports[each]))
+        ]
+
+    def move(self, state: StateFolder, listeners: Sequence[str]) -> None:
+        """Give each a new port, and store them."""
+        if listeners:
+            candidates = random.SystemRandom().sample(_PORTS, 200)
+            spare = (p for p in candidates if p not in self.ports.values() and _is_free(p))
+            for listener in listeners:
+                self.ports[listener] = next(spare)
+            write_private(state.services_file, self.model_dump_json())
 
     @property
     def database_url(self) -> str:

@@ -11,7 +11,7 @@ from typing import IO, Any
 import asyncpg
 
 from reach_coordinator.local.access import HOST, USER, Access
-from reach_coordinator.local.children import Child
+from reach_coordinator.local.listeners import Listener
 from reach_runtime.state_folder import StateFolder
 
 _SETTINGS = {
@@ -32,25 +32,23 @@ _SETTINGS = {
 }
 
 
-class Postgres(Child):
+class Postgres(Listener):
+    listeners = ("postgres",)
+
     def __init__(self, state: StateFolder, servers: Path, access: Access) -> None:
-        super().__init__(state, "postgres")
+        super().__init__(state, "postgres", access)
         self._programs = servers / "bin"
-        self._access = access
         self._data = state.path / "postgres"
         # PostgreSQL refuses to run as root.
         self._owner = pwd.getpwnam("nobody") if os.geteuid() == 0 else None
 
-    async def start(self) -> None:
-        """Returns when it takes connections."""
-        if self.pid is None:
-            if not self._data.exists():
-                await self._create_cluster()
-            # The records say that it is not running; this file may name a zombie or a stranger.
-            (self._data / "postmaster.pid").unlink(missing_ok=True)
-            settings = {**_SETTINGS, "port": self._access.ports["postgres"]}
-            await self._run("postgres", self._data, [f"--{k}={v}" for k, v in settings.items()])
-        await self._until(self._lets_us_in)
+    async def _launch(self) -> None:
+        if not self._data.exists():
+            await self._create_cluster()
+        # The records say that it is not running; this file may name a zombie or a stranger.
+        (self._data / "postmaster.pid").unlink(missing_ok=True)
+        settings = {**_SETTINGS, "port": self._access.ports["postgres"]}
+        await self._run("postgres", self._data, [f"--{k}={v}" for k, v in settings.items()])
 
     async def _create_cluster(self) -> None:
         draft = self._data.with_suffix(".draft")
@@ -90,7 +88,7 @@ class Postgres(Child):
         env = {"PGDATA": "/proc/self/cwd" if self._owner else str(data), "LC_ALL": "C"}
         await self._spawn([self._programs / program, *arguments], env, data, **options)
 
-    async def _lets_us_in(self) -> bool:
+    async def _answers(self) -> bool:
         try:
             await (await asyncpg.connect(self._access.database_url, ssl=False, timeout=5)).close()
         except asyncpg.InvalidPasswordError:

@@ -1,13 +1,12 @@
 """A project's own RabbitMQ server."""
 
+import asyncio
 import os
 import shutil
 from pathlib import Path
 
-import httpx2
-
 from reach_coordinator.local.access import HOST, USER, VHOST, Access
-from reach_coordinator.local.children import Child
+from reach_coordinator.local.listeners import Listener, serves
 from reach_runtime.state_folder import StateFolder, write_private
 
 # Erlang is started directly, as `rabbitmq-server` would: that script fails in a folder with a
@@ -19,37 +18,45 @@ _ERLANG_ARGUMENTS = (
 )
 
 
-class PortMapper(Child):
+class PortMapper(Listener):
     """Erlang's epmd. Left to the broker, it would be a shared daemon that nobody stops."""
 
-    def __init__(self, state: StateFolder, servers: Path, port: int) -> None:
-        super().__init__(state, "epmd")
-        self._command = [str(servers / "bin/epmd"), "-address", HOST, "-port", str(port)]
+    listeners = ("epmd",)
 
-    async def start(self) -> None:
-        if self.pid is None:
-            await self._spawn(self._command, {}, self.state.path)
-
-
-class RabbitMQ(Child):
     def __init__(self, state: StateFolder, servers: Path, access: Access) -> None:
-        super().__init__(state, "rabbitmq")
-        self._servers = servers
-        self._access = access
-        self._home = state.path / "rabbitmq"
-        self._port_mapper = PortMapper(state, servers, access.ports["epmd"])
+        super().__init__(state, "epmd", access)
+        self._command = [str(servers / "bin/epmd"), "-address", HOST, "-port"]
 
-    async def start(self) -> None:
-        """Returns when it takes connections. With no data, it makes the user and the vhost."""
-        if self.pid is None:
-            self._home.mkdir(exist_ok=True)
-            write_private(self._home / "rabbitmq.conf", self._configuration())
-            write_private(self._home / "enabled_plugins", "[rabbitmq_management].\n")
-            await self._port_mapper.start()
-            command = [str(self._servers / "lib/erlang/bin/erl"), *_ERLANG_ARGUMENTS.split()]
-            await self._spawn(command, self._environment(), self._home)
-        async with httpx2.AsyncClient(trust_env=False) as http:
-            await self._until(lambda: self._listens(http))
+    async def _launch(self) -> None:
+        await self._spawn([*self._command, str(self._access.ports["epmd"])], {}, self.state.path)
+
+    async def _answers(self) -> bool:
+        try:
+            _, connection = await asyncio.open_connection(HOST, self._access.ports["epmd"])
+        except OSError:
+            return False
+        connection.close()
+        return True
+
+
+class RabbitMQ(Listener):
+    """With no data, it makes the user and the vhost as it starts."""
+
+    listeners = ("amqp", "management", "distribution")
+
+    def __init__(self, state: StateFolder, servers: Path, access: Access) -> None:
+        super().__init__(state, "rabbitmq", access)
+        self._servers = servers
+        self._home = state.path / "rabbitmq"
+        self._port_mapper = PortMapper(state, servers, access)
+
+    async def _launch(self) -> None:
+        self._home.mkdir(exist_ok=True)
+        write_private(self._home / "rabbitmq.conf", self._configuration())
+        write_private(self._home / "enabled_plugins", "[rabbitmq_management].\n")
+        await self._port_mapper.start()
+        command = [str(self._servers / "lib/erlang/bin/erl"), *_ERLANG_ARGUMENTS.split()]
+        await self._spawn(command, self._environment(), self._home)
 
     async def wipe(self) -> None:
         """Kill it and delete all its data. It stays down until `start`."""
@@ -60,12 +67,9 @@ class RabbitMQ(Child):
         await super()._end(grace)
         await self._port_mapper.kill()
 
-    async def _listens(self, http: httpx2.AsyncClient) -> bool:
+    async def _answers(self) -> bool:
         check = f"api/health/checks/port-listener/{self._access.ports['amqp']}"
-        try:
-            return (await http.get(f"{self._access.management_url}/{check}")).is_success
-        except httpx2.HTTPError:
-            return False
+        return await serves(f"{self._access.management_url}/{check}", timeout=5)
 
     def _configuration(self) -> str:
         settings = {

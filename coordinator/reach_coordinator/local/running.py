@@ -19,7 +19,7 @@ from reach_coordinator.local.environment import SERVER_SETTINGS
 from reach_coordinator.local.outside import check_reachable, outside_servers
 from reach_coordinator.local.records import Record, end_leftovers
 from reach_coordinator.local.services import Services
-from reach_coordinator.local.supervisor import Supervisor
+from reach_coordinator.local.supervisor import Settings, Supervisor
 from reach_runtime.state_folder import StateFolder
 
 _LOG_FORMAT: list[structlog.typing.Processor] = [
@@ -84,14 +84,18 @@ async def supervise(
     return not running.cancelled()
 
 
-async def _choose_servers(state: StateFolder) -> tuple[dict[str, str], list[Child], Access]:
+async def _choose_servers(state: StateFolder) -> tuple[Settings, list[Child], Access]:
     if settings := outside_servers(state):
         await check_reachable(settings)
-        return settings, [], Access.of(state)
+        return lambda: settings, [], Access.of(state)
     own = Services(state.project)
     await own.prepare()
-    urls = (own.database_url, own.amqp_url, own.management_url)
-    return dict(zip(SERVER_SETTINGS, urls, strict=True)), [own.rabbitmq, own.postgres], own.access
+
+    def own_settings() -> dict[str, str]:
+        urls = (own.database_url, own.amqp_url, own.management_url)
+        return dict(zip(SERVER_SETTINGS, urls, strict=True))
+
+    return own_settings, [own.rabbitmq, own.postgres], own.access
 
 
 async def _take_orders(state: StateFolder, supervisor: Supervisor) -> None:
@@ -105,6 +109,7 @@ async def _take_orders(state: StateFolder, supervisor: Supervisor) -> None:
             except OSError as error:
                 refusal = ReachError("start_failed", str(error))
             orders.answer(path, refusal)
+        await supervisor.follow_ports()
         await asyncio.sleep(0.1)
 
 

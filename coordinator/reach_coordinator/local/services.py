@@ -18,13 +18,22 @@ class Services:
     access: Access
     postgres: Postgres
     rabbitmq: RabbitMQ
-    database_url: str
-    amqp_url: str
-    management_url: str
 
     def __init__(self, folder: Path) -> None:
         self._state = StateFolder(folder)
         self._servers: list[Postgres | RabbitMQ] = []
+
+    @property
+    def database_url(self) -> str:
+        return self.access.database_url
+
+    @property
+    def amqp_url(self) -> str:
+        return self.access.amqp_url
+
+    @property
+    def management_url(self) -> str:
+        return self.access.management_url
 
     async def __aenter__(self) -> Self:
         await self.start()
@@ -42,9 +51,6 @@ class Services:
         self.postgres = Postgres(self._state, programs, access)
         self.rabbitmq = RabbitMQ(self._state, programs, access)
         self._servers = [self.rabbitmq, self.postgres]
-        self.database_url = access.database_url
-        self.amqp_url = access.amqp_url
-        self.management_url = access.management_url
 
     async def start(self) -> None:
         """Returns when both take connections. If either cannot, neither is left running."""

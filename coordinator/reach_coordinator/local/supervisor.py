@@ -3,7 +3,7 @@
 import asyncio
 import socket
 import time
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 
 from structlog.typing import FilteringBoundLogger
 
@@ -22,6 +22,7 @@ from reach_coordinator.local.workers import Command, Core, HttpServer, Replica
 from reach_runtime.state_folder import StateFolder
 
 Slot = tuple[str, str, int]  # kind, name and replica number
+Settings = Callable[[], dict[str, str]]  # the servers' addresses, which a start may change
 _HTTP: Slot = ("http", "http", 0)
 
 
@@ -29,16 +30,17 @@ class Supervisor:
     def __init__(
         self,
         state: StateFolder,
-        settings: dict[str, str],
+        settings: Settings,
         servers: list[Child],
         access: Access,
         log: FilteringBoundLogger,
     ) -> None:
         self._state = state
         self._settings = settings
-        self._broker_url = settings["REACH_AMQP_URL"]
         self._access = access
         self._log = log
+        self._core_replicas = 0
+        self._followed_ports = dict(access.ports)
         self._keepers: dict[Slot, Keeper] = {}
         self._leaving: set[asyncio.Task[None]] = set()
         self._server_slots = [(server.kind, server.name, 0) for server in servers]
@@ -64,6 +66,20 @@ class Supervisor:
             work.cancel()
             await asyncio.gather(work, return_exceptions=True)
 
+    async def follow_ports(self) -> None:
+        """If a server has come back on another port, restart whatever knows the old one."""
+        moved = self._access.ports != self._followed_ports
+        if moved and all(self._keepers[slot].started for slot in self._server_slots):
+            self._log.warning("a port was taken; moving to another", ports=self._access.ports)
+            try:
+                await self.obey(Order())
+            except (ReachError, OSError) as error:
+                self._log.error("not everything has moved; run `reach up`", error=str(error))
+
+    @property
+    def _broker_url(self) -> str:
+        return self._settings()["REACH_AMQP_URL"]
+
     async def stop(self) -> None:
         for kinds in STOP_ORDER:
             await self._dismiss(slot for slot in self._keepers if slot[0] in kinds)
@@ -71,10 +87,12 @@ class Supervisor:
     async def _carry_out(self, order: Order) -> None:
         # A core would wait for them by itself, but would fill its log with alarms meanwhile.
         await self._until_started(self._server_slots)
-        if order.core_replicas:
-            core_slots = (("core", "core", number) for number in range(order.core_replicas))
-            cores = {slot: Core(self._state, self._settings) for slot in core_slots}
-            await self._match("core", cores)
+        self._followed_ports = dict(self._access.ports)
+        self._core_replicas = order.core_replicas or self._core_replicas
+        core_slots = (("core", "core", number) for number in range(self._core_replicas))
+        await self._match(
+            "core", {slot: Core(self._state, self._settings()) for slot in core_slots}
+        )
         async with Client(self._broker_url, patience=START_SECONDS) as reach:
             if order.apply:
                 written = load_config(self._state.project)
@@ -91,7 +109,7 @@ class Supervisor:
             await tokens.revoke_all_but(reach, self._state, commands)
             login = await reach.credentials("local", "operator")
             await self._until_live(reach)
-        self._state.publish_addresses(login.url(self._broker_url), self._settings)
+        self._state.publish_addresses(login.url(self._broker_url), self._settings())
 
     async def _wanted_replicas(self, reach: Client, config: Config) -> dict[Slot, Child]:
         replicas: dict[Slot, Child] = {}

@@ -2,8 +2,6 @@
 
 import time
 
-import httpx2
-
 from reach_contracts.config import AgentConfig, Config
 from reach_coordinator.local.access import HOST, Access
 from reach_coordinator.local.children import Child
@@ -13,6 +11,7 @@ from reach_coordinator.local.environment import (
     user_environment,
     without_secrets,
 )
+from reach_coordinator.local.listeners import Listener, serves
 from reach_runtime.state_folder import StateFolder
 
 _TRIAL_SECONDS = 1
@@ -21,7 +20,7 @@ _TRIAL_SECONDS = 1
 class Core(Child):
     def __init__(self, state: StateFolder, settings: dict[str, str]) -> None:
         super().__init__(state, "core")
-        self._settings = settings
+        self.recipe = self._settings = settings
 
     async def start(self) -> None:
         env = user_environment(self.state.project) | self._settings
@@ -51,7 +50,7 @@ class Command(Child):
         super().__init__(state, "agent", name)
         self._agent = agent
         self._login = {"REACH_HTTP_URL": http_url, "REACH_TOKEN": token}
-        self.recipe = (agent.command, agent.env, agent.pass_env, token)
+        self.recipe = (agent.command, agent.env, agent.pass_env, self._login)
 
     async def start(self) -> None:
         agent, project = self._agent, self.state.project
@@ -66,25 +65,20 @@ class Command(Child):
         await self._until(has_lasted)
 
 
-class HttpServer(Child):
+class HttpServer(Listener):
+    listeners = ("http",)
+
     def __init__(self, state: StateFolder, config: Config, url: str, access: Access) -> None:
-        super().__init__(state, "http")
+        super().__init__(state, "http", access)
         secrets = (hook.secret for hook in config.webhooks.values())
         self._secrets = {secret.env for secret in secrets if secret and secret.env}
         self._url = url
-        self._access = access
         self.recipe = (self._secrets, url)
 
-    async def start(self) -> None:
+    async def _launch(self) -> None:
         env = without_secrets(user_environment(self.state.project), self._secrets)
         command = program("reach_coordinator.server", HOST, self._access.ports["http"])
         await self._spawn(command, env | {"REACH_AMQP_URL": self._url}, self.state.project)
-        async with httpx2.AsyncClient(trust_env=False, timeout=1) as http:
 
-            async def answers() -> bool:
-                try:
-                    return (await http.get(f"{self._access.http_url}/healthz")).is_success
-                except httpx2.HTTPError:
-                    return False
-
-            await self._until(answers)
+    async def _answers(self) -> bool:
+        return await serves(f"{self._access.http_url}/healthz", timeout=1)
