@@ -10,7 +10,7 @@ from typing_extensions import TypeVar
 
 from reach_agents.toolbox import Toolbox, ToolCall, ToolDefinition, legal_name
 from reach_contracts.calls import CallResult
-from reach_contracts.chat import Message, TokenCount, model_tool, reported_tokens
+from reach_contracts.chat import Message, TokenCount, model_tool, reported_tokens, split_thought
 from reach_contracts.errors import ReachError, ToolError, explain
 from reach_contracts.payloads import Data
 
@@ -89,7 +89,7 @@ def read_reply(result: CallResult, toolbox: Toolbox) -> Reply[Any]:
     calls = [toolbox.read(each) for each in message.get("tool_calls", ())]
     if calls:
         message["tool_calls"] = list(map(_sendable, message["tool_calls"], calls))
-    thought, text = _split_thought(message["content"] or "")
+    thought, text = split_thought(message["content"] or "")
     return Reply(
         text=text,
         reasoning=str(message.get("reasoning_content") or message.get("reasoning") or thought),
@@ -108,15 +108,6 @@ def _sendable(written: Data, call: ToolCall) -> Data:
     return written | {
         "function": function | {"name": legal_name(call.name), "arguments": arguments}
     }
-
-
-def _split_thought(content: str) -> tuple[str, str]:
-    """The opening tag may have been in the prompt, and the closing one may be cut off."""
-    opened = content.lstrip().startswith("<think>")
-    thought, closed, text = content.partition("</think>")
-    if opened or (closed and "<think>" not in thought and text[:1] == "\n"):
-        return thought.strip().removeprefix("<think>").strip(), text.strip()
-    return "", content
 
 
 def _unfenced(text: str) -> str:

@@ -3,6 +3,7 @@
     to the core    id, request's name, token or nothing, body
     from the core  id, `ok` or `error` or `pending`, body
                    task's id and seq and lease, `step`, body
+                   nothing, `news`, body: to another core
 
 Tabs part the fields. The token and the body are JSON. A body is left unread until it is needed, so
 that a batch waits as bytes, and not as thousands of objects that would crowd the CPU's cache.
@@ -77,6 +78,10 @@ def reply_line(request_id: int, reply: object) -> bytes:
 def step_line(claim: Sequence[Any], delivery: object) -> bytes:
     task_id, seq, lease = claim
     return b"%b %d %d\tstep\t%b" % (task_id.encode(), seq, lease, render(delivery))
+
+
+def news_line(news: object) -> bytes:
+    return b"\tnews\t%b" % render(news)
 
 
 def read_step(head: bytes) -> StepRef:

@@ -52,10 +52,12 @@ class Rpc:
         url: str,
         on_step: Callable[[StepRef, bytes], None] | None = None,
         *,
+        on_news: Callable[[bytes], None] | None = None,
         quiet: bool = False,
     ) -> None:
         self.session = self.mailbox = new_id()
         self._on_step = on_step
+        self._on_news = on_news
         self._ids = itertools.count()
         self._asked: dict[int, _Asked] = {}
         self._bulk_in_flight = 0
@@ -163,6 +165,9 @@ class Rpc:
             if kind == b"step":
                 if self._on_step:
                     self._on_step(frames.read_step(head), body)
+            elif kind == b"news":
+                if self._on_news:
+                    self._on_news(body)
             elif (asked := self._asked.get(request_id := int(head))) and not asked.reply.done():
                 if kind == b"pending":
                     self._hold_on(asked, Pending.model_validate_json(body))

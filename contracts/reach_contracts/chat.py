@@ -79,6 +79,15 @@ def wants_embeddings(request: Data) -> bool:
     return "input" in request
 
 
+def split_thought(content: str) -> tuple[str, str]:
+    """The opening tag may have been in the prompt, and the closing one may be cut off."""
+    opened = content.lstrip().startswith("<think>")
+    thought, closed, text = content.partition("</think>")
+    if opened or (closed and "<think>" not in thought and text[:1] == "\n"):
+        return thought.strip().removeprefix("<think>").strip(), text.strip()
+    return "", content
+
+
 def estimate_tokens(value: object) -> int:
     """For text, or anything else as JSON, and for no tokenizer in particular.
 

@@ -24,6 +24,7 @@ class Pending(BaseModel):
     call_id: str | None = None
     item_id: str | None = None
     park_after: float | None = None  # seconds until a step should give up its slot
+    part: object = None  # of an answer that comes a piece at a time
 
 
 class ReachError(Exception):
