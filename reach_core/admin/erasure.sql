@@ -50,14 +50,17 @@ WITH of_tasks AS (
     -- must be a new one, or a later write could get the idempotency key of an earlier.
     UPDATE tasks
     SET input = '{}', changes = '{}', key = NULL, acts_for = NULL, stubs = NULL,
-        waits = '[]', has_extras = false, origin = id || '/' || last_seq, occurrences = NULL
+        waits = '[]', has_extras = false, origin = id || '/' || last_seq, occurrences = NULL,
+        rewind_cost = 0
     WHERE id = ANY($1::text[])
 ), of_pruned_tasks AS (
     UPDATE pruned_tasks SET user_hash = NULL WHERE id = ANY($1)
+), of_occurrences AS (
+    DELETE FROM occurrences WHERE task_id = ANY($1)
 ), of_timers AS (
     DELETE FROM timers WHERE task_id = ANY($1)
 ), of_events AS (
-    UPDATE events SET data = '{}' WHERE task_id = ANY($1)
+    UPDATE events SET data = '{}', rewind = NULL WHERE task_id = ANY($1)
 ), of_calls AS (
     UPDATE calls
     SET args = '{}', result = NULL, memo = NULL, undo = NULL, key = NULL,

@@ -50,6 +50,7 @@ SELECT ARRAY(SELECT DISTINCT parent_id FROM gone WHERE parent_id IS NOT NULL)
 -- name: delete_tasks
 WITH gone_tasks AS (DELETE FROM tasks WHERE id = ANY($1::text[])),
      gone_names AS (DELETE FROM names WHERE task_id = ANY($1)),
+     gone_counts AS (DELETE FROM occurrences WHERE task_id = ANY($1)),
      gone_calls AS (DELETE FROM calls WHERE task_id = ANY($1)),
      gone_items AS (DELETE FROM inbox WHERE task_id = ANY($1)),
      gone_events AS (DELETE FROM events WHERE task_id = ANY($1) RETURNING position)
@@ -68,9 +69,14 @@ SELECT ARRAY(
 )
 
 -- name: delete_events
+-- With any earlier ones that were passed over: a move's data is rebuilt from the entries after it.
 WITH gone AS (
-    DELETE FROM events e
-    WHERE position = ANY($1::bigint[]) AND (SELECT is_quiet(t) FROM tasks t WHERE id = e.task_id)
+    DELETE FROM events WHERE position = ANY(ARRAY(
+        SELECT earlier.position
+        FROM (SELECT task_id, max(seq) AS seq FROM events WHERE position = ANY($1::bigint[]) GROUP BY 1) e,
+        LATERAL (SELECT position FROM events WHERE task_id = e.task_id AND seq <= e.seq OFFSET 0) earlier
+        WHERE (SELECT is_quiet(t) FROM tasks t WHERE id = e.task_id)
+    ))
     RETURNING position
 )
 SELECT max(position) FROM gone

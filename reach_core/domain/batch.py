@@ -10,7 +10,7 @@ from reach_core.domain.unit import LATER, Change, Unit
 
 def decide(unit: Unit, changes: list[Change]) -> None:
     for task in unit.tasks.values():
-        if task.timers:
+        if task.timers_in_hand:
             catch_up_on_renames(unit, task)
     for change in changes:
         try:

@@ -12,12 +12,32 @@ from reach_contracts.requests.working import Call, Spawn
 from reach_core.domain.rows import FinishedCall, OpenCall, Step, TaskRow
 from reach_core.domain.unit import Unit
 
+_KINDS_IN_A_ROW = 32
+
 
 def next_occurrence(task: TaskRow, event: str) -> str:
+    """The cause of the task's newest entry.
+
+    A conversation has a new kind of event in each turn. Those that the task's row has no room for
+    are counted in a table when it is saved, and `number_uncounted` completes their causes.
+    """
     counts = orjson.loads(task.occurrences) if task.occurrences else {}
+    if event not in counts and len(counts) >= _KINDS_IN_A_ROW:
+        task.uncounted += ((task.last_seq, event),)
+        return event
     counts[event] = number = counts.get(event, 0) + 1
     task.occurrences = orjson.dumps(counts).decode()
     return f"{event} {number}"
+
+
+def number_uncounted(task: TaskRow, totals: dict[str, int]) -> None:
+    """`totals` include the new occurrences."""
+    numbered = {}
+    for seq, event in reversed(task.uncounted):
+        numbered[seq] = f"{event} {totals[event]}"
+        totals[event] -= 1
+    for step in task.steps_in_hand:
+        step.cause = numbered.get(step.seq, step.cause)
 
 
 def origin_of_key(unit: Unit, workflow: str, key: str) -> str:

@@ -21,6 +21,10 @@ from reach_contracts.payloads import MAX_DEPTH, MAX_RESULT_BYTES, decode, encode
 from reach_contracts.tasks import PRIORITIES
 
 
+class NotLoaded(Exception):
+    """A decision needs all the rows of the crowded task with this id."""
+
+
 @dataclass(slots=True, eq=False, repr=False)
 class Row:
     table: ClassVar[str]
@@ -89,9 +93,14 @@ class TaskRow(ShownTask):
     stubs: str | None = None
     origin: str | None = None
     occurrences: str | None = None
+    crowded: bool = False
+    rewind_cost: int = 0
     _: KW_ONLY
-    steps: list[Step] = field(default_factory=list)
-    timers: list[Timer] = field(default_factory=list)
+    # In a crowded task: "steps", "writes" or a kind of timer, if only some of them are in hand.
+    partial: frozenset[str] = frozenset()
+    steps_in_hand: list[Step] = field(default_factory=list)  # at least each agent's next
+    timers_in_hand: list[Timer] = field(default_factory=list)  # at least the next of each kind
+    uncounted: tuple[tuple[int, str], ...] = ()  # new events, by seq and kind: see `causes`
     items: list[Item] = field(default_factory=list)
     journal: bool = False  # whether these two hold all there is, or only what a change has named
     calls_in_hand: list[OpenCall] = field(default_factory=list)
@@ -99,6 +108,20 @@ class TaskRow(ShownTask):
     # What people and models told its steps. Loaded with the journal, if a step is a rerun.
     answers_in_hand: list[FinishedCall] = field(default_factory=list)
     ended_children: list[TaskRow] = field(default_factory=list)  # when the last has ended
+
+    @property
+    def steps(self) -> list[Step]:
+        self.need_all("steps")
+        return self.steps_in_hand
+
+    @property
+    def timers(self) -> list[Timer]:
+        self.need_all(*self.partial - {"steps", "writes"})
+        return self.timers_in_hand
+
+    def timers_of(self, kind: TimerKind) -> list[Timer]:
+        self.need_all(kind)
+        return [timer for timer in self.timers_in_hand if timer.kind == kind]
 
     @property
     def calls(self) -> list[OpenCall]:
@@ -109,6 +132,12 @@ class TaskRow(ShownTask):
     @property
     def writes(self) -> list[FinishedCall]:
         """All that took effect."""
+        self.need_all("writes")
+        return self.live_writes
+
+    @property
+    def live_writes(self) -> list[FinishedCall]:
+        """At least those of steps that are under way, and any that was undone or adopted."""
         self._need_journal()
         return self.writes_in_hand
 
@@ -117,23 +146,27 @@ class TaskRow(ShownTask):
         self._need_journal()
         return self.answers_in_hand
 
+    def need_all(self, *rows: str) -> None:
+        if not self.partial.isdisjoint(rows):
+            raise NotLoaded(self.id)
+
     def _need_journal(self) -> None:
         if not self.journal:
             raise LookupError(f"the calls of task {self.id} were not loaded; ask for its journal")
 
     def running_step(self, agent: str, claim: StepRef) -> Step | None:
         """The step, if this claim on it is still good."""
-        for step in self.steps:
+        for step in self.steps_in_hand:
             if step.seq == claim.seq and step.agent == agent:
                 return step if step.status == "running" and step.lease == claim.lease else None
         return None
 
     def set_timer(self, due_at: datetime, kind: TimerKind, **data: object) -> None:
-        self.timers.append(Timer(self.id, due_at, kind, timer_data(data)))
+        self.timers_in_hand.append(Timer(self.id, due_at, kind, timer_data(data)))
 
     def drop_timers(self, kind: TimerKind) -> list[Timer]:
-        dropped = [timer for timer in self.timers if timer.kind == kind]
-        self.timers[:] = [timer for timer in self.timers if timer.kind != kind]
+        if dropped := self.timers_of(kind):
+            self.timers_in_hand[:] = [timer for timer in self.timers_in_hand if timer.kind != kind]
         return dropped
 
     def calls_in_the_inbox(self) -> set[str]:
@@ -159,8 +192,9 @@ class Entry(NamedTuple):
     cause: int | None
     previous: str | None
     test: bool
-    data: str
+    data: str | None
     event_id: str | None
+    rewind: str | None = None
 
 
 class AuditEntry(NamedTuple):
@@ -372,6 +406,7 @@ class FinishedCall(_Call):
     error: str | None
     result: Final[str | None]
     key: str | None
+    adopted: bool = False
 
 
 @dataclass(slots=True, eq=False)

@@ -5,19 +5,21 @@ SELECT head.position FROM head, public_cursor c WHERE only_row AND c.position < 
 SELECT position FROM public_cursor FOR UPDATE SKIP LOCKED
 
 -- name: read
--- As many entries as surely fit in one message, and at least one.
-SELECT position, task_id, seq, kind, type, agent, at, test, data, event_id, workflow, input
+-- About as many entries as fit in $2 bytes, and at least one.
+SELECT position, task_id, seq, kind, type, agent, at, test,
+       coalesce(data::text, rewinds_after(task_id, seq)), event_id, workflow, input, changes
 FROM (
     SELECT *, sum(size) OVER (ORDER BY position ROWS UNBOUNDED PRECEDING) - size AS before
     FROM (SELECT * FROM events WHERE position > $1 ORDER BY position LIMIT 1000) e,
     LATERAL (
         SELECT workflow, CASE WHEN e.kind = 'move' THEN input END AS input,
-               octet_length(e.data::text)
+               CASE WHEN e.data IS NULL THEN changes END AS changes,
+               octet_length(coalesce(e.data, changes)::text)
                + CASE WHEN e.kind = 'move' THEN octet_length(input::text) ELSE 0 END AS size
         FROM tasks WHERE id = e.task_id OFFSET 0
     ) t
 ) sized
-WHERE before < 4e6
+WHERE before < $2
 ORDER BY position
 
 -- name: advance

@@ -11,6 +11,7 @@ from reach_bus.topology import private_queue
 from reach_contracts.payloads import merge
 from reach_core.db.pool import Connection, Pool
 from reach_core.domain.cloudevents import cloudevent
+from reach_core.domain.rewinds import rewound
 from reach_core.domain.rows import ShownTask
 from reach_core.domain.unit import Unit
 from reach_core.store.columns import columns_of
@@ -75,10 +76,9 @@ def delivery_of(record: Record) -> object:
     seq, lease, attempt, started_at, simulated, entered = record[3:9]
     kind, type, by, at, data, id = record[9:15]
     task = ShownTask(*record[15:])
-    if seq == entered and data == task.changes:
-        data = None
-    elif kind == "move":
-        data = merge(task.input, data)
+    if kind == "move":
+        data = rewound(task.changes, data)
+        data = None if seq == entered and data == task.changes else merge(task.input, data)
     test = task.test or simulated
     return {
         "step": {"task_id": task.id, "seq": seq, "lease": lease},

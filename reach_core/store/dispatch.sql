@@ -60,7 +60,8 @@ WITH picked AS MATERIALIZED (
 )
 SELECT s.agent, s.mailbox, s.task_id, s.seq, s.lease,
        1 + s.failures + s.crashes, s.started_at, s.simulated, t.entered,
-       e.kind, s.type, e.agent, e.at, e.data, e.event_id,
+       e.kind, s.type, e.agent, e.at,
+       coalesce(e.data::text, rewinds_after(e.task_id, e.seq)), e.event_id,
        {task}
 FROM claimed s,
      LATERAL (SELECT * FROM events WHERE task_id = s.task_id AND seq = s.seq OFFSET 0) e,

@@ -4,24 +4,29 @@ The lock order is: names, tasks by id, calls without a task by id, their rows, s
 then `head`.
 """
 
-from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Sequence
 from functools import cache
 from itertools import accumulate
-from typing import Any, TypeVar
+from typing import Any, TypeVar, get_args
 
 from reach_core.db.pool import Connection
+from reach_core.domain import causes
+from reach_core.domain.batch import decide
 from reach_core.domain.rows import (
     FinishedCall,
     Item,
     Name,
+    NotLoaded,
     OpenCall,
     Row,
     Spending,
     Step,
     TaskRow,
     Timer,
+    TimerKind,
 )
+from reach_core.domain.tasks import crowding
 from reach_core.domain.unit import Change, Unit
 from reach_core.store.columns import columns_of
 from reach_runtime.statements import statements_beside
@@ -31,24 +36,46 @@ SQL["lock_tasks"] = SQL["lock_tasks"].format(
     columns=columns_of(TaskRow).listed(input="CASE WHEN id = ANY($2::text[]) THEN input END")
 )
 # These are loaded to be counted and undone, not replayed.
-SQL["writes_by_task"] = SQL["writes_by_task"].format(
-    columns=columns_of(FinishedCall).listed(
-        args="CASE WHEN task_id = ANY($2::text[]) THEN args END", result="NULL::json"
+for _query in ("writes_by_task", "live_writes"):
+    SQL[_query] = SQL[_query].format(
+        columns=columns_of(FinishedCall).listed(
+            args="CASE WHEN task_id = ANY($2::text[]) THEN args END", result="NULL::json"
+        )
     )
-)
+_TIMER_KINDS = get_args(TimerKind)
 RowT = TypeVar("RowT", bound=Row)
 
 
+async def apply(connection: Connection, unit: Unit, changes: list[Change]) -> Unit:
+    """Load, decide and save. Returns the unit that was saved, which may be a fresh one."""
+    in_full: Collection[str] = ()
+    while True:
+        storage = Storage(connection, unit, in_full)
+        try:
+            await storage.load(changes)
+            decide(unit, changes)
+        except NotLoaded as wanted:
+            # All of them the second time, or a batch could start again for each of its tasks.
+            in_full = set(unit.tasks) if in_full else wanted.args
+            unit = Unit(unit.now, unit.rules, unit.core)
+        else:
+            await storage.save()
+            return unit
+
+
 class Storage:
-    def __init__(self, connection: Connection, unit: Unit) -> None:
+    def __init__(self, connection: Connection, unit: Unit, in_full: Collection[str] = ()) -> None:
         self._connection = connection
         self._unit = unit
+        self._in_full = in_full
+        self._crowded: set[str] = set()
         self._steps: list[Step] = []
         self._timers: list[Timer] = []
         self._open_calls: list[OpenCall] = []
 
     async def load(self, changes: list[Change]) -> None:
         await self._load_tasks(changes)
+        await self._load_steps()
         for change in changes:
             if change.prepare:
                 change.prepare(self._unit, change)
@@ -61,8 +88,9 @@ class Storage:
         tasks = unit.tasks.values()
         await self._upsert(TaskRow, tasks)
         await self._run("insert_names", unit.new_names)
-        await self._replace(Step, self._steps, [s for task in tasks for s in task.steps])
-        await self._replace(Timer, self._timers, [t for task in tasks for t in task.timers])
+        await self._count_occurrences([task for task in tasks if task.uncounted])
+        await self._replace(Step, self._steps, [s for task in tasks for s in task.steps_in_hand])
+        await self._replace(Timer, self._timers, [t for task in tasks for t in task.timers_in_hand])
         await self._upsert(Timer, unit.mail)
         await self._run("post_to_children", _whole(Timer, unit.mail_to_children))
         await self._replace(OpenCall, self._open_calls, unit.open_calls.values())
@@ -84,10 +112,19 @@ class Storage:
                 whole.append(name.task_id)
         unit.tasks = {row.id: row for row in await self._fetch(TaskRow, "lock_tasks", ids, whole)}
         _drop_unloaded(unit.tasks.values(), "input")
-        # A statement of its own: the one that waited for the locks sees older steps.
-        self._steps = await self._fetch(Step, "lock_steps", list(unit.tasks))
+        self._crowded = {id for id, task in unit.tasks.items() if task.crowded}
+        self._crowded.difference_update(self._in_full)
+
+    async def _load_steps(self) -> None:
+        """Apart from the tasks: the statement that waited for their locks sees older steps."""
+        unit, (plain, crowded) = self._unit, self._split(self._unit.tasks)
+        ahead = await self._fetch(Step, "lock_next_steps", crowded, crowding.STEPS_AHEAD)
+        for (task_id, _), count in Counter((step.task_id, step.agent) for step in ahead).items():
+            if count == crowding.STEPS_AHEAD:
+                unit.tasks[task_id].partial |= {"steps"}
+        self._steps = await self._fetch(Step, "lock_steps", plain) + ahead
         for step in self._steps:
-            unit.tasks[step.task_id].steps.append(step)
+            unit.tasks[step.task_id].steps_in_hand.append(step)
             unit.agents_to_serve.add(step.agent)
 
     async def _load_calls(self, changes: list[Change]) -> None:
@@ -110,9 +147,7 @@ class Storage:
 
         ids = [call_id for call_id in ids if call_id not in unit.open_calls]
         whole = [change.task_id for change in changes if change.task_id and change.whole]
-        reruns = [step.task_id for step in self._steps if step.runs > 1]
-        writes = await self._fetch(FinishedCall, "writes_by_task", journals, whole, reruns)
-        _drop_unloaded(writes, "args", "result")
+        writes = await self._fetch_writes(journals, whole)
         named = await self._fetch(FinishedCall, "finished_calls_by_id", ids)
         unit.finished_calls = {call.id: call for call in writes + named}
         for write in writes:
@@ -121,6 +156,35 @@ class Storage:
             rows.append(unit.finished_calls[write.id])
         memos = list({change.memo for change in changes if change.memo})
         unit.memos = {c.memo or "": c for c in await self._fetch(FinishedCall, "memos", memos)}
+
+    async def _fetch_writes(self, task_ids: list[str], whole: list[str]) -> list[FinishedCall]:
+        plain, crowded = self._split(task_ids)
+        reruns = [step.task_id for step in self._steps if step.runs > 1]
+        writes = await self._fetch(FinishedCall, "writes_by_task", plain, whole, reruns)
+        owners, seqs = [], []
+        for task in map(self._unit.task, crowded):
+            task.partial |= {"writes"}
+            begun = {step.seq for step in task.steps_in_hand if step.runs}
+            for seq in begun | {call.step for call in task.calls if call.step}:
+                owners.append(task.id)
+                seqs.append(seq)
+        writes += await self._fetch(
+            FinishedCall, "live_writes", crowded, whole, reruns, owners, seqs
+        )
+        _drop_unloaded(writes, "args", "result")
+        return writes
+
+    async def _load_timers(self, task_ids: list[str]) -> None:
+        unit, (plain, crowded) = self._unit, self._split(task_ids)
+        most = crowding.TIMERS_AHEAD
+        ahead = await self._fetch(Timer, "next_timers", crowded, _TIMER_KINDS, unit.now, most)
+        later = Counter((timer.task_id, timer.kind) for timer in ahead if timer.due_at > unit.now)
+        for (task_id, kind), count in later.items():
+            if count == most:
+                unit.tasks[task_id].partial |= {kind}
+        self._timers = await self._fetch(Timer, "timers_by_task", plain) + ahead
+        for timer in self._timers:
+            unit.tasks[timer.task_id].timers_in_hand.append(timer)
 
     async def _load_extras(self, changes: list[Change]) -> None:
         unit = self._unit
@@ -132,9 +196,7 @@ class Storage:
             or task.id in whole
             or unit.rules.is_removed(task.workflow, task.state)
         ]
-        self._timers = await self._fetch(Timer, "timers_by_task", ids)
-        for timer in self._timers:
-            unit.tasks[timer.task_id].timers.append(timer)
+        await self._load_timers(ids)
         endings = Counter(timer.task_id for timer in self._timers if timer.kind == "child_ended")
         parents = [each for each, count in endings.items() if count >= unit.tasks[each].children]
         for child in await self._fetch(TaskRow, "latest_children", parents):
@@ -156,7 +218,22 @@ class Storage:
         rows = await self._fetch(Spending, "lock_spending", budgeted)
         self._unit.spending = {row.agent: row for row in rows}
 
-    async def _fetch(self, kind: type[RowT], query: str, *keys: Sequence[str]) -> list[RowT]:
+    async def _count_occurrences(self, tasks: list[TaskRow]) -> None:
+        if not (new := [(task.id, kind) for task in tasks for _, kind in task.uncounted]):
+            return
+        totals = defaultdict[str, dict[str, int]](dict)
+        counted = await self._connection.fetch(SQL["count_occurrences"], *zip(*new, strict=True))
+        for task_id, kind, count in counted:
+            totals[task_id][kind] = count
+        for task in tasks:
+            causes.number_uncounted(task, totals[task.id])
+
+    def _split(self, task_ids: Collection[str]) -> tuple[list[str], list[str]]:
+        """Those whose rows are all loaded, and the crowded ones."""
+        crowded = self._crowded.intersection(task_ids)
+        return [id for id in task_ids if id not in crowded], sorted(crowded)
+
+    async def _fetch(self, kind: type[RowT], query: str, *keys: object) -> list[RowT]:
         if not keys[0]:
             return []
         records = await self._connection.fetch(SQL[query], *keys)

@@ -23,6 +23,39 @@ SELECT {columns}, ctid FROM tasks WHERE id = ANY($1::text[]) ORDER BY id FOR UPD
 -- name: lock_steps
 SELECT *, ctid FROM steps WHERE task_id = ANY($1::text[]) FOR UPDATE
 
+-- name: lock_next_steps
+-- The first $2 of each agent. The agents are found by leaping from one to the next in the index.
+WITH RECURSIVE queues (task_id, agent) AS (
+    SELECT id COLLATE "C", '' COLLATE "C" FROM unnest($1::text[]) id
+    UNION ALL
+    SELECT following.* FROM queues q, LATERAL (
+        SELECT task_id, agent FROM steps WHERE task_id = q.task_id AND agent > q.agent
+        ORDER BY agent LIMIT 1
+    ) following
+)
+SELECT first.* FROM queues q, LATERAL (
+    SELECT *, ctid FROM steps WHERE task_id = q.task_id AND agent = q.agent
+    ORDER BY seq LIMIT $2 FOR UPDATE
+) first
+
+-- name: count_occurrences
+INSERT INTO occurrences
+SELECT task_id, kind, count(*) FROM unnest($1::text[], $2::text[]) new (task_id, kind) GROUP BY 1, 2
+ON CONFLICT (task_id, kind) DO UPDATE SET count = occurrences.count + excluded.count
+RETURNING *
+
+-- name: next_timers
+-- Of each kind in $2, those that are due by $3 and the next $4.
+SELECT found.* FROM unnest($1::text[]) id, unnest($2::text[]) wanted, LATERAL (
+    SELECT *, ctid FROM timers WHERE task_id = id AND kind = wanted
+      AND due_at AT TIME ZONE 'UTC' <= $3::timestamptz AT TIME ZONE 'UTC'
+    UNION ALL (
+        SELECT *, ctid FROM timers WHERE task_id = id AND kind = wanted
+          AND due_at AT TIME ZONE 'UTC' > $3 AT TIME ZONE 'UTC'
+        ORDER BY due_at AT TIME ZONE 'UTC' LIMIT $4
+    ) OFFSET 0
+) found
+
 -- name: timers_by_task
 SELECT *, ctid FROM timers WHERE task_id = ANY($1::text[])
 
@@ -39,8 +72,8 @@ SELECT child.* FROM tasks parent, LATERAL (
 WHERE parent.id = ANY($1::text[]) ORDER BY child.id
 
 -- name: open_items_by_task
-SELECT * FROM (SELECT *, ctid FROM inbox WHERE task_id = ANY($1::text[]) OFFSET 0) i
-WHERE closed_at IS NULL
+SELECT *, ctid FROM inbox
+WHERE task_id = ANY($1::text[]) AND coalesce(closed_at, 'infinity') = 'infinity'
 
 -- name: items_by_id
 SELECT *, ctid FROM inbox WHERE id = ANY($1::text[])
@@ -62,6 +95,17 @@ SELECT *, ctid FROM calls WHERE id = ANY($1::text[])
 -- name: writes_by_task
 SELECT {columns}, ctid FROM calls
 WHERE task_id = ANY($1::text[])
+  AND (effect = 'write' AND source IS NOT NULL OR binding AND task_id = ANY($3::text[]))
+
+-- name: live_writes
+-- The same, but only of the steps $5 of the tasks $4, and whatever was undone or adopted.
+SELECT {columns}, ctid FROM calls
+WHERE ctid = ANY(ARRAY(
+    SELECT made.ctid FROM unnest($4::text[], $5::int[]) begun (task_id, seq),
+    LATERAL (SELECT ctid FROM calls WHERE task_id = begun.task_id AND step = begun.seq OFFSET 0) made
+    UNION ALL
+    SELECT ctid FROM calls WHERE task_id || '' = ANY($1::text[]) AND (undo_state IS NOT NULL OR adopted)
+))
   AND (effect = 'write' AND source IS NOT NULL OR binding AND task_id = ANY($3::text[]))
 
 -- name: memos

@@ -8,6 +8,7 @@ from asyncpg import Record
 from reach_contracts.errors import ReachError
 from reach_contracts.tasks import PRIORITIES
 from reach_core.db.pool import Connection
+from reach_core.domain.rewinds import rewound
 from reach_core.domain.rows import ShownTask
 from reach_core.domain.tasks.turns import UNKNOWN, ShownEvent, fair_key, next_rounds
 from reach_core.store.columns import columns_of
@@ -33,8 +34,11 @@ async def give_turns(connection: Connection, agent: str, expression: str) -> Non
 
 
 def _key_of(step: Record, agent: str, expression: str) -> int:
+    task, event = ShownTask(*step[6:]), ShownEvent(*step[2:6])
+    if event.kind == "move":
+        event = event._replace(data=rewound(task.changes, event.data))
     try:
-        return fair_key(expression, agent, ShownTask(*step[6:]), ShownEvent(*step[2:6]))
+        return fair_key(expression, agent, task, event)
     except ReachError:
         _warn_once(agent, expression)
         return UNKNOWN

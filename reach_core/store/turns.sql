@@ -1,6 +1,7 @@
 -- name: without_a_turn
 -- $2: how many priorities there are; $3 and $4: the most steps of each, and the most bytes.
-SELECT address, rank, e.kind, s.type, e.agent, e.data, {task}
+SELECT address, rank, e.kind, s.type, e.agent,
+       coalesce(e.data::text, rewinds_after(e.task_id, e.seq)), {task}
 FROM (
     SELECT *, sum(bytes) OVER (ROWS UNBOUNDED PRECEDING) - bytes AS bytes_before
     FROM generate_series(0, $2::int - 1) rank,
@@ -13,7 +14,7 @@ FROM (
     LATERAL (
         SELECT (SELECT pg_column_size(input) + pg_column_size(changes) FROM tasks
                 WHERE id = s.task_id)
-             + (SELECT pg_column_size(data) FROM events
+             + (SELECT coalesce(pg_column_size(data), 0) FROM events
                 WHERE task_id = s.task_id AND seq = s.seq) AS bytes
         OFFSET 0
     ) size

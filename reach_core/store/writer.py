@@ -15,7 +15,6 @@ from reach_bus.frames import Send
 from reach_contracts.errors import Failure, Pending
 from reach_contracts.requests import Track
 from reach_core.db.pool import OUTAGES, Connection, Pool
-from reach_core.domain.batch import decide
 from reach_core.domain.calls import replies
 from reach_core.domain.rows import OpenCall
 from reach_core.domain.tasks.timers import fire_due_timers
@@ -23,7 +22,7 @@ from reach_core.domain.unit import Change, Unit
 from reach_core.store.admission import admit_calls
 from reach_core.store.dispatch import claim_steps, with_ready_steps
 from reach_core.store.rulebook import RuleBook
-from reach_core.store.storage import Storage
+from reach_core.store.storage import apply
 from reach_core.telemetry.metrics import Tally
 from reach_core.telemetry.spans import trace_moves
 from reach_runtime.statements import statements_beside
@@ -132,10 +131,7 @@ class Writer:
             began = time.monotonic()  # no later than `now`, so a send deadline is never overrun
             [(now, rules_version)] = await connection.fetch(SQL["begin"])
             unit = Unit(now, await self._rules.at_least(rules_version, connection), self._core)
-            storage = Storage(connection, unit)
-            await storage.load(changes)
-            decide(unit, changes)
-            await storage.save()
+            unit = await apply(connection, unit, changes)
             await _append(connection, unit)
             deliveries = await claim_steps(connection, unit)
             if unit.limits_to_serve:

@@ -18,7 +18,7 @@ WITH locked AS (
 ), logged AS (
     INSERT INTO events
     SELECT start + e.ordinality, at, task_id, seq, kind, type, agent, cause, previous, test, data,
-           event_id
+           event_id, rewind
     FROM locked, unnest($1::entry[]) WITH ORDINALITY e
 )
 SELECT rules_version, (SELECT count(pg_notify('reach_log', notice)) FROM unnest($3::text[]) notice)

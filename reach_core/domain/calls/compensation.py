@@ -19,7 +19,7 @@ def undo_task(unit: Unit, task: TaskRow) -> None:
 
 
 def undo_step(unit: Unit, task: TaskRow, step: Step) -> None:
-    _mark(unit, list(filter(step.made, task.writes)), list(filter(step.made, task.calls)))
+    _mark(unit, list(filter(step.made, task.live_writes)), list(filter(step.made, task.calls)))
 
 
 def _mark(unit: Unit, done: list[FinishedCall], under_way: list[OpenCall]) -> None:
@@ -36,7 +36,7 @@ def undo_next(unit: Unit, task: TaskRow) -> None:
     # A write still in flight may turn out to be the newest.
     if any(call.role == "undo" or (call.undo_due and not call.item_id) for call in task.calls):
         return
-    if due := [write for write in task.writes if write.undo_state == "due"]:
+    if due := [write for write in task.live_writes if write.undo_state == "due"]:
         write = max(reversed(due), key=attrgetter("finished_at"))
         write.undo_state = "started"
         plan = decode(write.undo or "")
@@ -56,13 +56,13 @@ def undo_next(unit: Unit, task: TaskRow) -> None:
 def undo_ended(unit: Unit, undo: OpenCall, ended: FinishedCall) -> None:
     task = unit.tasks[undo.task_id or ""]
     # It may have been given a new id since, to make way for a repeat.
-    for write in [write for write in task.writes if write.undo_state == "started"]:
+    for write in [write for write in task.live_writes if write.undo_state == "started"]:
         if ended.error:
             _let_stand(unit, task, write)
             continue
         write.undo_state = "done"
         # The call that fell back on it must not be replayed as if its effect still stood.
-        for other in task.writes:
+        for other in task.writes if "~fallback" in write.id else ():
             if write.id.startswith(f"{other.id}~fallback"):
                 other.undo_state = "done"
     gates.release_held(unit, task)

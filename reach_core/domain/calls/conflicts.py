@@ -69,6 +69,7 @@ def adopt(unit: Unit, call: OpenCall, earlier: FinishedCall) -> None:
     """From now on the earlier call goes by this one's id, and so is replayed for it."""
     states.discard(unit, call)
     earlier.key, earlier.lease = earlier.key or earlier.id, call.lease
+    earlier.adopted = True
     matches.rename(unit, earlier, call.id)
     # Its result is not loaded. A step that parks on no open call runs again at once.
     unit.tell_asker(call, Pending(reason="held", call_id=call.id, park_after=0))

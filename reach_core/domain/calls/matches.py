@@ -24,7 +24,7 @@ def unmatched(unit: Unit, call: OpenCall) -> list[OpenCall | FinishedCall]:
     if not (tool and task and task.journal and call.lease) or call.tool == PATCHED:
         return []
     if call.effect == "write":
-        writes: list[OpenCall | FinishedCall] = [*task.writes, *task.calls]
+        writes: list[OpenCall | FinishedCall] = [*task.live_writes, *task.calls]
         return being_undone(unit, call) + [
             write
             for write in writes
@@ -32,7 +32,7 @@ def unmatched(unit: Unit, call: OpenCall) -> list[OpenCall | FinishedCall]:
             if isinstance(write, OpenCall) or not write.undo_state
             if write.lease != SEEN or same_tool(unit, write, call)
         ]
-    written = [w.created_at for w in task.writes if _in_one_step(w, call) and not w.undo_state]
+    written = [w.created_at for w in task.live_writes if _in_one_step(w, call) and not w.undo_state]
     return [
         answer
         for answer in (task.earlier_answers if written else ())
@@ -56,7 +56,7 @@ def unused_key(key: str, writes: Iterable[FinishedCall]) -> str:
 
 def has_lost_its_place(task: TaskRow, step: Step, failure: FinishedCall) -> bool:
     """Whether calls were stored after it, yet the handler no longer goes from it to any of them."""
-    made: list[OpenCall | FinishedCall] = [*task.writes, *task.earlier_answers, *task.calls]
+    made: list[OpenCall | FinishedCall] = [*task.live_writes, *task.earlier_answers, *task.calls]
     later = [c for c in made if step.made(c) and c.created_at >= failure.finished_at]
     ahead = [call.lease or 0 for call in later if call.lease != step.lease]
     if not ahead:
@@ -68,7 +68,7 @@ def has_lost_its_place(task: TaskRow, step: Step, failure: FinishedCall) -> bool
 def being_undone(unit: Unit, call: OpenCall) -> list[OpenCall | FinishedCall]:
     return [
         write
-        for write in unit.tasks[call.task_id or ""].writes
+        for write in unit.tasks[call.task_id or ""].live_writes
         if write.undo_state in ("due", "started")
         if _in_one_step(write, call) or write.id.startswith(call.id)
     ]
@@ -78,13 +78,13 @@ def went_further(unit: Unit, call: OpenCall) -> bool:
     """Whether an earlier run of the step got beyond the point at which this call is made."""
     if not (task := unit.tasks.get(call.task_id or "")) or not task.journal:
         return False
-    made: list[OpenCall | FinishedCall] = [*task.writes, *task.earlier_answers, *task.calls]
+    made: list[OpenCall | FinishedCall] = [*task.live_writes, *task.earlier_answers, *task.calls]
     return any(_is_earlier(each, call) for each in made)
 
 
 def still_wanted(unit: Unit, call: OpenCall) -> bool:
     """Whether the step's latest run has asked for it, and not only one that has since failed."""
-    steps = unit.tasks[call.task_id or ""].steps
+    steps = unit.tasks[call.task_id or ""].steps_in_hand
     return bool(call.announce) or any(
         step.made(call) and step.lease == call.lease and step.status in ("running", "parked")
         for step in steps
@@ -97,6 +97,8 @@ def same_tool(unit: Unit, earlier: OpenCall | FinishedCall, call: OpenCall) -> b
 
 def rename(unit: Unit, call: FinishedCall, id: str) -> None:
     """With the calls that were made on its behalf."""
+    if call.source and (task := unit.tasks.get(call.task_id or "")):
+        task.need_all("writes")
     old = call.id
     for each in [c for c in unit.finished_calls.values() if c.id.partition("~")[0] == old]:
         del unit.finished_calls[each.id]

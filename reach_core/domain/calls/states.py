@@ -251,6 +251,6 @@ def _close(unit: Unit, call: OpenCall) -> None:
     if call.task_id:
         task = unit.tasks[call.task_id]
         task.calls_in_hand.remove(call)
-        for step in task.steps:
+        for step in task.steps_in_hand:
             if step.status == "parked" and call.id in (step.parked_on or ()):
                 step.status = "ready"

@@ -89,7 +89,7 @@ def _stalled(unit: Unit, item: Item, request: Decide, by: str) -> None:
             Step(task.id, agent, task.entered, event_type, task.priority, runs=1)
             for agent in movers
         ]
-        task.steps += revived
+        task.steps.extend(revived)
         unit.lapsed += revived
         return
     answer = request.answer if isinstance(request.answer, dict) else {"state": request.answer}

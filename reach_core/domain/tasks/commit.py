@@ -11,7 +11,7 @@ from reach_core.domain.callers import Caller
 from reach_core.domain.calls import compensation
 from reach_core.domain.rows import FinishedCall, OpenCall, Step, TaskRow
 from reach_core.domain.rules import Rules
-from reach_core.domain.tasks import children, early, history, steps, transitions
+from reach_core.domain.tasks import children, early, history, runaways, steps, transitions
 from reach_core.domain.tasks.priority import set_priority
 from reach_core.domain.unit import ALIAS, Change, Unit
 
@@ -48,7 +48,7 @@ def commit(request: Commit, caller: Caller) -> Change:
                 steps.report_unhandled(unit, task, [step], reason)
             compensation.undo_step(unit, task, step)
             return "superseded"
-        elif excess := _runs_away(unit.rules, task, step, request):
+        elif excess := runaways.excess(unit.rules, task, step, request):
             steps.stop_runaway(unit, task, step, excess)
             return "refused"
         else:
@@ -85,7 +85,7 @@ def _has_lost_its_handler(rules: Rules, task: TaskRow, step: Step) -> bool:
         step.type in rules.config.state_events
         and step.type not in (step.cause or step.type).split()
     )
-    calls: list[OpenCall | FinishedCall] = [*task.writes, *task.earlier_answers, *task.calls]
+    calls: list[OpenCall | FinishedCall] = [*task.live_writes, *task.earlier_answers, *task.calls]
     return renamed or any(map(step.made, calls))
 
 
@@ -95,18 +95,6 @@ def _superseded(rules: Rules, task: TaskRow, step: Step, move: Move) -> bool:
     return task.entered != move.entered or (
         answers_a_state and task.entered > step.seq and task.mover != step.agent
     )
-
-
-def _runs_away(rules: Rules, task: TaskRow, step: Step, request: Commit) -> str | None:
-    caps, adding = (
-        rules.config.core,
-        len(request.emits) + len(request.spawns) + bool(request.move),
-    )
-    if adding and step.depth >= caps.max_depth:
-        return f"{caps.max_depth} events in a row have each caused the next (core.max_depth)"
-    if adding and task.events >= caps.max_events:
-        return f"the task has had {caps.max_events} events (core.max_events)"
-    return None
 
 
 def _store_effects(unit: Unit, task: TaskRow, step: Step, request: Commit) -> None:
@@ -143,8 +131,7 @@ def _store_effects(unit: Unit, task: TaskRow, step: Step, request: Commit) -> No
     if move:
         transitions.enter(unit, task, move.to, agent, changes, step)
     elif request.update:
-        task.changes = changes
-        history.note(unit, task, step, "updated", keys=list(request.update)[:100])
+        history.update(unit, task, step, changes, list(request.update))
     elif task.last_seq == logged:
         history.note(unit, task, step, "handled")
     for alias in aliases:

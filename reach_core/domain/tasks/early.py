@@ -13,7 +13,7 @@ from reach_contracts.tasks import CANCELLED
 from reach_core.domain.items import open_item
 from reach_core.domain.rows import TaskRow, Timer
 from reach_core.domain.rules import Rules
-from reach_core.domain.tasks import history, steps
+from reach_core.domain.tasks import history, runaways, steps
 from reach_core.domain.unit import EARLY, Unit
 
 _MOST_HELD = 1000
@@ -21,7 +21,10 @@ _MOST_HELD = 1000
 
 def deliver(unit: Unit, task: TaskRow, event: Data) -> bool:
     """Returns False if the event is kept for a later state. `event`: id, type, data and by."""
-    if _awaited_later(unit.rules, task, event["type"]) and len(task.timers) < _MOST_HELD:
+    if (
+        _awaited_later(unit.rules, task, event["type"])
+        and len(task.timers_of("early")) < _MOST_HELD
+    ):
         hold(unit, task, event)
         return False
     _emit(unit, task, event)
@@ -29,10 +32,10 @@ def deliver(unit: Unit, task: TaskRow, event: Data) -> bool:
 
 
 def hold(unit: Unit, task: TaskRow, event: Data) -> None:
-    if len(task.timers) >= _MOST_HELD:
+    if (held := len(task.timers_of("early"))) >= _MOST_HELD:
         raise ReachError("busy", f"{_MOST_HELD} events already wait for this key; submit its task")
     until = unit.now + timedelta(seconds=unit.rules.config.core.hold_early_events)
-    task.set_timer(until, "early", **event | {"arrival": [unit.now.timestamp(), len(task.timers)]})
+    task.set_timer(until, "early", **event | {"arrival": [unit.now.timestamp(), held]})
 
 
 def collect(unit: Unit, task: TaskRow, name: str) -> None:
@@ -40,14 +43,14 @@ def collect(unit: Unit, task: TaskRow, name: str) -> None:
     if not task.test and (mailbox := unit.named(name, EARLY, test=False)):
         for timer, event in _held(mailbox):
             if event["workflow"] in (None, task.workflow):
-                mailbox.timers.remove(timer)
+                mailbox.timers_in_hand.remove(timer)
                 deliver(unit, task, event)
 
 
 def release_awaited(unit: Unit, task: TaskRow) -> None:
     for timer, event in _held(task):
         if not _awaited_later(unit.rules, task, event["type"]):
-            task.timers.remove(timer)
+            task.timers_in_hand.remove(timer)
             _emit(unit, task, event)
 
 
@@ -59,7 +62,7 @@ def expire(unit: Unit, task: TaskRow, event: Data) -> None:
 
 
 def _held(task: TaskRow) -> list[tuple[Timer, Data]]:
-    held = [(timer, decode(timer.data)) for timer in task.timers if timer.kind == "early"]
+    held = [(timer, decode(timer.data)) for timer in task.timers_of("early")]
     return sorted(held, key=lambda pair: pair[1]["arrival"])
 
 
@@ -74,6 +77,7 @@ def _awaited_later(rules: Rules, task: TaskRow, event_type: str) -> bool:
 
 
 def _emit(unit: Unit, task: TaskRow, event: Data) -> None:
+    runaways.allow_for_answers(unit.rules, task, event["by"])
     history.emit(unit, task, event["type"], event["data"], event["by"], event_id=event["id"])
     # A cancelled task takes no new writes, but a late payment must not go unnoticed.
     reason = "the task was cancelled"

@@ -4,7 +4,7 @@ from typing import Literal
 
 from reach_contracts.errors import ReachError
 from reach_contracts.payloads import MAX_DATA_BYTES, Data, decode, encode, fingerprint
-from reach_core.domain import causes
+from reach_core.domain import causes, rewinds
 from reach_core.domain.rows import Entry, Step, TaskRow
 from reach_core.domain.rules import Rules
 from reach_core.domain.unit import Unit
@@ -31,10 +31,12 @@ def move(
 ) -> None:
     """Only the record of it; `transitions.enter` does the rest."""
     previous = task.state or None
-    task.state, task.changes, task.mover = state, changes, by
+    task.state, task.mover = state, by
+    rewind = rewinds.change_data(task, changes)
     task.final = not unit.rules.workflow(task.workflow).moves_from(state)
     event_type = f"{task.workflow}.{state}"
-    _log(unit, task, "move", event_type, changes, by, cause, previous)
+    data = rewinds.data_of_move(task)
+    _log(unit, task, "move", event_type, data, by, cause, previous, rewind=rewind)
     _owe(unit.rules, task, event_type, event_type, cause.depth + 1 if cause else depth)
     task.entered = task.last_seq
 
@@ -42,7 +44,14 @@ def move(
 def rename(unit: Unit, task: TaskRow, state: str) -> None:
     """A move for the record, which no agent is owed."""
     previous, task.state = task.state, state
-    _log(unit, task, "move", f"{task.workflow}.{state}", task.changes, CORE, None, previous)
+    data = rewinds.data_of_move(task)
+    _log(unit, task, "move", f"{task.workflow}.{state}", data, CORE, None, previous)
+
+
+def update(unit: Unit, task: TaskRow, step: Step, changes: str, keys: list[str]) -> None:
+    """New data, with no move."""
+    text, rewind = encode({"keys": keys[:100]}, "a note"), rewinds.change_data(task, changes)
+    _log(unit, task, "note", "updated", text, step.agent, step, rewind=rewind)
 
 
 def emit(
@@ -71,17 +80,18 @@ def _log(
     task: TaskRow,
     kind: Literal["move", "event", "note"],
     type: str,
-    data: str,
+    data: str | None,
     by: str,
     cause: Step | None,
     previous: str | None = None,
     event_id: str | None = None,
+    rewind: str | None = None,
 ) -> None:
     task.last_seq = seq = task.last_seq + 1
     task.updated_at = unit.now
     because = cause.seq if cause else None
     unit.entries.append(
-        Entry(task.id, seq, kind, type, by, because, previous, task.test, data, event_id)
+        Entry(task.id, seq, kind, type, by, because, previous, task.test, data, event_id, rewind)
     )
 
 
@@ -90,6 +100,6 @@ def _owe(rules: Rules, task: TaskRow, event_type: str, kind: str, depth: int) ->
     agents = rules.subscribers(event_type)
     cause = causes.next_occurrence(task, kind) if agents else None
     for agent in agents:
-        task.steps.append(
+        task.steps_in_hand.append(
             Step(task.id, agent, task.last_seq, event_type, task.priority, depth=depth, cause=cause)
         )

@@ -23,8 +23,8 @@ def prioritize(request: Prioritize, caller: Caller) -> Change:
 def set_priority(unit: Unit, task: TaskRow, priority: int) -> None:
     if task.children and priority != task.priority:
         unit.post_to_children(task, "priority", priority=priority)
-    task.priority = priority
-    for step in task.steps:
+    changed, task.priority = priority != task.priority, priority
+    for step in task.steps if changed else task.steps_in_hand:
         if step.priority != priority:  # each priority has turns of its own
             step.priority, step.fair_key, step.turn = priority, None, None
     for call in task.calls:

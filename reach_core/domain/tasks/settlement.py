@@ -7,6 +7,7 @@ from reach_contracts.tasks import Wait
 from reach_core.domain.items import close_item, open_item
 from reach_core.domain.rows import NEVER, Step, TaskRow
 from reach_core.domain.rules import Rules
+from reach_core.domain.tasks.crowding import is_crowded
 from reach_core.domain.unit import Unit
 
 _BEHIND = ("held", "replacing")  # an earlier call
@@ -14,7 +15,7 @@ _BEHIND = ("held", "replacing")  # an earlier call
 
 def settle(unit: Unit, task: TaskRow) -> None:
     busy = False
-    for step in _first_of_each_agent(task.steps):
+    for step in _first_of_each_agent(task.steps_in_hand):
         if step.status == "held":
             step.status = "ready"
         if step.status == "ready":
@@ -24,7 +25,8 @@ def settle(unit: Unit, task: TaskRow) -> None:
         busy = _look_at_background(task) or busy
     _watch_for_a_stall(unit, task)
     task.waits = None if busy else _describe_waits(unit.rules, task)
-    task.has_extras = bool(task.timers or task.items)
+    task.crowded = is_crowded(task)
+    task.has_extras = bool(task.timers_in_hand or task.items)
     if task.final or not busy:
         unit.came_to_rest.append(task.id)
         if task.parent_id:
@@ -52,7 +54,7 @@ def _waits_for_a_person(task: TaskRow, step: Step) -> bool:
 
 def _look_at_background(task: TaskRow) -> bool:
     """Note whether calls go on that no step waits for. Returns whether any of them is moving."""
-    loose = [c for c in task.calls if c.announce or not any(s.made(c) for s in task.steps)]
+    loose = [c for c in task.calls if c.announce or not any(s.made(c) for s in task.steps_in_hand)]
     undoing = any(call.undo_due for call in task.calls)
     task.background = bool(loose) or undoing
     return any(not call.item_id and call.status != "linked" for call in loose)
@@ -60,12 +62,12 @@ def _look_at_background(task: TaskRow) -> bool:
 
 def _watch_for_a_stall(unit: Unit, task: TaskRow) -> None:
     """A task that nothing will ever move goes to the inbox, and leaves it if something does."""
-    if task.steps and not task.items:
+    if task.steps_in_hand and not task.items:
         return
     stall = next((item for item in task.items if item.kind == "stalled"), None)
     workflow = unit.rules.workflow(task.workflow)
-    expects = task.final or task.steps or task.timers or task.background or task.children
-    expects = expects or task.state in workflow.waits
+    expects = task.final or task.steps_in_hand or task.timers_in_hand or task.children
+    expects = expects or task.background or task.state in workflow.waits
     if stall and (expects or stall.step != task.entered):
         close_item(unit, stall)
     asked = any(item.kind != "alert" for item in task.items)
@@ -76,7 +78,7 @@ def _watch_for_a_stall(unit: Unit, task: TaskRow) -> None:
 
 
 def _describe_waits(rules: Rules, task: TaskRow) -> str:
-    if task.final and not (task.items or task.timers or task.children):
+    if task.final and not (task.items or task.timers_in_hand or task.children):
         return "[]"
     waits = [
         Wait(kind="person", detail=decode(item.about)["summary"], item_id=item.id)
@@ -85,7 +87,7 @@ def _describe_waits(rules: Rules, task: TaskRow) -> str:
     ]
     for event_type in rules.workflow(task.workflow).waits.get(task.state, ()):
         waits.append(Wait(kind="event", detail=event_type))
-    for timer in sorted(task.timers, key=attrgetter("due_at"))[:10]:
+    for timer in sorted(task.timers_in_hand, key=attrgetter("due_at"))[:10]:
         if timer.kind in ("timeout", "emit") and timer.due_at != NEVER:
             what = decode(timer.data)["to" if timer.kind == "timeout" else "type"]
             waits.append(

@@ -17,17 +17,15 @@ _MAX_BACKOFF_SECONDS = 300
 
 def finish(unit: Unit, task: TaskRow, step: Step, *, abandoned: bool = False) -> None:
     """The event is no longer owed. Calls left unsent never go, but for those that it started."""
-    task.steps.remove(step)
+    task.steps_in_hand.remove(step)
     _end_trial(unit, step)
-    for timer in task.timers:
+    for timer in task.timers_in_hand:
         if timer.due_at == NEVER:
             timer.due_at = unit.now
     if step.status == "delayed":
-        task.timers[:] = [
-            timer
-            for timer in task.timers
-            if timer.kind != "retry" or decode(timer.data)["agent"] != step.agent
-        ]
+        for timer in task.timers_of("retry"):
+            if decode(timer.data)["agent"] == step.agent:
+                task.timers_in_hand.remove(timer)
     for call in list(task.calls) if step.runs else ():
         if step.made(call) and (abandoned or not call.announce):
             states.withdraw(unit, call)
@@ -90,7 +88,7 @@ def offer_again(unit: Unit, task: TaskRow, step: Step) -> None:
 
 
 def retry_when_due(unit: Unit, task: TaskRow, timer: Data) -> None:
-    for step in task.steps:
+    for step in task.steps_in_hand:
         if step.agent == timer["agent"] and step.status == "delayed":
             step.status = "ready"
 
@@ -107,7 +105,7 @@ def park(unit: Unit, task: TaskRow, step: Step, call_ids: list[str]) -> None:
 def wake_askers(task: TaskRow) -> None:
     """The task has moved. Only a rerun can tell whether a step still needs its person."""
     asked = task.calls_in_the_inbox()
-    for step in task.steps:
+    for step in task.steps_in_hand:
         if step.status == "parked" and not asked.isdisjoint(step.parked_on or ()):
             step.status = "ready"
 

@@ -13,7 +13,7 @@ from reach_core.domain.callers import Caller
 from reach_core.domain.pseudonyms import forgotten, with_forgotten
 from reach_core.domain.rows import TaskRow
 from reach_core.domain.rules import Rules
-from reach_core.domain.tasks import early, history, transitions
+from reach_core.domain.tasks import early, history, runaways, transitions
 from reach_core.domain.tasks.backlog import Backlog
 from reach_core.domain.unit import ALIAS, EVENT_ID, Change, Unit
 
@@ -111,6 +111,7 @@ def _repeat(
     check_input(unit.rules, workflow, request.data)
     data = history.checked_event(unit.rules, revised, request.data)
     unit.name(task, copy_id, EVENT_ID)
+    runaways.allow_for_answers(unit.rules, task, caller.label)
     history.emit(unit, task, revised, data, caller.label)
     return "revised"
 

@@ -41,10 +41,10 @@ def fire_due_timers(task_id: str) -> Change:
     def decide(unit: Unit) -> None:
         if not (task := unit.tasks.get(task_id)):
             return
-        for timer in sorted(task.timers, key=attrgetter("due_at")):
+        for timer in sorted(task.timers_in_hand, key=attrgetter("due_at")):
             paused = unit.rules.clock_is_paused and timer.kind in CLOCK_TIMERS
-            if timer.due_at <= unit.now and timer in task.timers and not paused:
-                task.timers.remove(timer)
+            if timer.due_at <= unit.now and timer in task.timers_in_hand and not paused:
+                task.timers_in_hand.remove(timer)
                 _EFFECTS[timer.kind](unit, task, decode(timer.data))
 
     return Change(decide, task_id, whole=True, journal=True)

@@ -41,10 +41,12 @@ def enter(
 ) -> None:
     if state == CANCELLED:
         fence(unit, task, "the task was cancelled")
+    stays = state == task.state
     history.move(unit, task, state, changes or task.changes, by, cause, depth)
-    if task.timers:
+    if task.timers_in_hand:
         task.drop_timers("timeout")
-        early.release_awaited(unit, task)
+        if not stays:
+            early.release_awaited(unit, task)
     if task.items:
         steps.wake_askers(task)
     arm_timeout(unit.rules, task, unit.now)
@@ -66,10 +68,12 @@ def time_out(unit: Unit, task: TaskRow, timer: Data) -> None:
     if not (timeout := workflow.timeouts.get(task.state)):
         return
     in_time, awaited = timer.get("in_time", task.last_seq), workflow.waits.get(task.state, ())
-    if any(
-        step.seq <= in_time and matches_topic(awaited, step.type) and steps.acts(unit.rules, step)
-        for step in task.steps
-    ):
+
+    def has_come(step: Step) -> bool:
+        acts = steps.acts(unit.rules, step)
+        return step.seq <= in_time and matches_topic(awaited, step.type) and acts
+
+    if any(map(has_come, task.steps_in_hand)) or any(map(has_come, task.steps)):
         # What it waits for has come. The end of each step brings the timer back for another look.
         task.set_timer(NEVER, "timeout", **timer | {"in_time": in_time})
     else:

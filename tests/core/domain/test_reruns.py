@@ -10,7 +10,8 @@ from reach_core.domain.inbox.decisions import decide_item
 from reach_core.domain.rows import Item, OpenCall, Step, TaskRow
 from reach_core.domain.tasks import cancel, submit
 from reach_core.domain.tasks.backlog import Backlog
-from reach_core.jobs.leases import _take_back_step
+from reach_core.domain.tasks.steps import take_back
+from reach_core.jobs.leases import _to_step
 from tests.core.domain.machine.core import Core
 from tests.core.domain.machine.project import Line, Settings, config_of
 from tests.core.domain.machine.replica import HandlerRun
@@ -43,7 +44,7 @@ class Desk:
         self.lines = lines
         for step in self.core.tables[Step]:
             step, _ = self.core.claim(step)
-            self.core.changes.append(_take_back_step(step._asdict(), crashed=False))
+            self.core.changes.append(_to_step(step._asdict(), take_back))
         await self.settle()
 
     async def decide(self, decision):

@@ -32,6 +32,7 @@ FIXED = {
     "inbox.id": ("i", "i"),
     "calls.id": ("c", "c"),
     "spending.agent": ("clerk", "clerk"),
+    "timers.kind": ("retry", "emit"),
     "priority": (1, 2),
     "status": ("running", "dead"),
     "holder": ("someone", None),

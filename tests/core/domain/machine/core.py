@@ -8,7 +8,6 @@ from types import SimpleNamespace
 
 from reach_bus.topology import Broker
 from reach_contracts.errors import ToolError
-from reach_core.domain.batch import decide
 from reach_core.domain.callers import Caller
 from reach_core.domain.calls import recovery, replies
 from reach_core.domain.rows import NEVER, OpenCall, Step, TaskRow, Timer
@@ -16,7 +15,7 @@ from reach_core.domain.rules import Rules
 from reach_core.domain.tasks.timers import fire_due_timers
 from reach_core.domain.unit import Unit
 from reach_core.jobs.runner import Runner
-from reach_core.store.storage import Storage
+from reach_core.store.storage import apply
 from tests.core.domain.machine.model import Request
 from tests.core.domain.machine.project import plain
 from tests.core.domain.machine.tables import Tables
@@ -49,11 +48,7 @@ class Core:
     async def transact(self, most=None):
         changes, self.changes = self.changes[:most], self.changes[most or len(self.changes) :]
         self.now += timedelta(milliseconds=1)
-        unit = Unit(self.now, self.current, "core")
-        storage = Storage(self.tables, unit)
-        await storage.load(changes)
-        decide(unit, changes)
-        await storage.save()
+        unit = await apply(self.tables, Unit(self.now, self.current, "core"), changes)
         replies.report_waits(unit, replies.still_open(unit), ())
         return unit
 

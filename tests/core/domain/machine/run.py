@@ -6,6 +6,7 @@ import random
 from collections import Counter
 from datetime import timedelta
 from functools import partial
+from unittest.mock import patch
 
 from reach_contracts.errors import Failure
 from reach_contracts.names import new_id
@@ -13,9 +14,10 @@ from reach_contracts.requests.operating import Cancel, Decide, Publish, Submit
 from reach_core.domain.calls import recovery
 from reach_core.domain.inbox.decisions import decide_item
 from reach_core.domain.rows import FinishedCall, Item, OpenCall, Step, TaskRow, Timer
-from reach_core.domain.tasks import cancel, outside, submit
+from reach_core.domain.tasks import cancel, crowding, outside, submit
 from reach_core.domain.tasks.backlog import Backlog
-from reach_core.jobs.leases import _take_back_step
+from reach_core.domain.tasks.steps import take_back
+from reach_core.jobs.leases import _to_step
 from tests.core.domain.machine import person, project
 from tests.core.domain.machine.core import Core
 from tests.core.domain.machine.model import FAILED, Model, demand
@@ -33,6 +35,7 @@ class Run:
         self.seen, self.story, self.calm = Counter(), [], False
         self._backup_at = rng.randrange(UPSETS_UNTIL - 60) if rng.random() < 0.3 else None
         self._backup, self._frozen, self._touched = None, False, Counter()
+        self._crowded = seed % 2
         self._refs, self._targets, self._runs, self._slots = {}, {}, [], 0
         self._ends = {f"order-{n}": rng.choice(["done"] * 3 + ["failed"]) for n in range(2)}
         self.settings, self.model = Settings(), Model(self._backup_at is not None)
@@ -44,6 +47,11 @@ class Run:
         self.code["packing"] += tuple(c for c in self.code["received"] if c.identity == "key")
 
     async def play(self):
+        # In every other seed, tasks are loaded as if they had thousands of rows.
+        with patch.object(crowding, "FEW", 0 if self._crowded else crowding.FEW):
+            await self._play()
+
+    async def _play(self):
         self.say("code", self.code)
         await self._submit()
         for tick in range(GIVE_UP_AT):
@@ -243,7 +251,7 @@ class Run:
             run.over = True
         for step in self.core.tables[Step]:
             if step.status == "running":
-                self.core.changes.append(_take_back_step(step._asdict(), crashed=False))
+                self.core.changes.append(_to_step(step._asdict(), take_back))
 
     async def _configure(self, paused, **changes):
         self.settings = self.settings._replace(**changes)

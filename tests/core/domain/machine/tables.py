@@ -1,7 +1,7 @@
 """The core's tables in memory, behind its real `Storage`, so a change sees only what it loads."""
 
 import itertools
-from collections import namedtuple
+from collections import Counter, namedtuple
 
 from reach_core.domain.rows import FinishedCall, Item, OpenCall, Step, TaskRow, Timer
 from reach_core.store import storage
@@ -19,6 +19,9 @@ WRITES = {
 PICKS = {
     "lock_tasks": (TaskRow, "id"),
     "lock_steps": (Step, "task_id"),
+    "lock_next_steps": (Step, "task_id"),
+    "next_timers": (Timer, "task_id"),
+    "live_writes": (FinishedCall, "task_id"),
     "timers_by_task": (Timer, "task_id"),
     "open_items_by_task": (Item, "task_id"),
     "items_by_id": (Item, "id"),
@@ -29,19 +32,29 @@ PICKS = {
 }
 
 
+def _first(found, most, group, order):
+    taken = Counter()
+    for at, row in sorted(found, key=lambda each: getattr(each[1], order)):
+        taken[row.task_id, getattr(row, group)] += 1
+        if taken[row.task_id, getattr(row, group)] <= most:
+            yield at, row
+
+
 class Tables:
     """Stands in for a connection. Rows are immutable, so a shallow copy is a backup."""
 
     def __init__(self):
         self.rows = {kind: {} for kind in KINDS}
         self.names = []
+        self.occurrences = Counter()
         self._addresses = itertools.count()
 
     def backup(self):
-        return {kind: dict(rows) for kind, rows in self.rows.items()}, list(self.names)
+        rows = {kind: dict(rows) for kind, rows in self.rows.items()}
+        return rows, list(self.names), self.occurrences
 
     def restore(self, backup):
-        self.rows, self.names = backup
+        self.rows, self.names, self.occurrences = backup
 
     def __getitem__(self, kind):
         return list(self.rows[kind].values())
@@ -54,20 +67,36 @@ class Tables:
         self.rows[kind][address] = changed = row._replace(**values)
         return changed
 
-    async def fetch(self, query, keys, whole=(), reruns=()):
+    async def fetch(self, query, keys, *more):
         if (name := NAMED[query]) == "find_names":
             return [each for each in self.names if each.name in keys]
+        if name == "count_occurrences":
+            new = list(zip(keys, *more, strict=True))
+            self.occurrences = self.occurrences + Counter(new)
+            return [(*each, self.occurrences[each]) for each in set(new)]
         kind, column = PICKS[name]
         found = [(at, row) for at, row in self.rows[kind].items() if getattr(row, column) in keys]
         if name == "lock_tasks":
-            found = [(at, r if r.id in whole else r._replace(input=None)) for at, r in found]
+            found = [(at, r if r.id in more[0] else r._replace(input=None)) for at, r in found]
+        elif name == "lock_next_steps":
+            found = _first(found, more[0], "agent", "seq")
+        elif name == "next_timers":
+            _, now, most = more
+            later = [(at, row) for at, row in found if row.due_at > now]
+            found = [each for each in found if each not in later]
+            found += _first(later, most, "kind", "due_at")
         elif name == "open_items_by_task":
             found = [(at, row) for at, row in found if not row.closed_at]
-        elif name == "writes_by_task":
+        elif name in ("writes_by_task", "live_writes"):
+            whole, reruns, *begun = more
             found = [
                 (at, row._replace(result=None, args=row.args if row.task_id in whole else None))
                 for at, row in found
                 if (row.effect == "write" and row.source) or (row.binding and row.task_id in reruns)
+                if not begun
+                or row.undo_state
+                or row.adopted
+                or (row.task_id, row.step) in zip(*begun, strict=True)
             ]
         return [(*row, at) for at, row in found]
 
