@@ -7,12 +7,12 @@ from reach_agents.requests import Requests
 from reach_contracts.errors import ReachError
 from reach_contracts.names import ID_PATTERN
 from reach_contracts.payloads import Data
-from reach_contracts.tasks import LogEntry, TaskDetail
+from reach_contracts.tasks import LogEntry, Task, TaskDetail
 
 
-async def task_if_any(reach: Requests, task_id: str) -> TaskDetail | None:
+async def task_if_any(reach: Requests, task_id: str) -> Task | None:
     try:
-        return await reach.task(task_id) if re.fullmatch(ID_PATTERN, task_id) else None
+        return await reach.task(task_id, limit=1) if re.fullmatch(ID_PATTERN, task_id) else None
     except ReachError as error:
         if error.code != "not_found":
             raise

@@ -103,7 +103,14 @@ class OpenStep(BaseModel):
 
 
 class TaskDetail(Task):
+    """A task with a page of its timeline, oldest first. `history` is the moves among `events`.
+
+    If more came before the page, `earlier` is set: pass it as `before` to get them.
+    """
+
     history: list[Transition]
     events: list[LogEntry]
     calls: list[CallSummary]
     steps: list[OpenStep]
+    earlier: str | None = None
+    more_steps: int = 0  # that wait behind those in `steps`

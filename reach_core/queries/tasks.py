@@ -5,13 +5,12 @@ from reach_core.db.pool import Pool
 from reach_core.domain.callers import Caller
 from reach_core.domain.rows import TaskRow
 from reach_core.domain.unit import no_such_task
-from reach_core.queries import watchers
-from reach_core.queries.pages import page_of, with_json
+from reach_core.queries import timeline
+from reach_core.queries.pages import page_of
 from reach_core.store import census
 from reach_runtime.statements import statements_beside
 
 SQL = statements_beside(__file__)
-_SHOWN_ROWS = 5000
 
 
 class TaskQueries:
@@ -41,15 +40,8 @@ class TaskQueries:
         ):
             if not (row := await connection.fetchrow(SQL["task"], task_id)):
                 raise no_such_task(task_id)
-            moves = await connection.fetch(
-                watchers.SQL["transitions"], 0, 1 << 62, task_id, None, _SHOWN_ROWS
-            )
-            events = await connection.fetch(SQL["events"], task_id, _SHOWN_ROWS)
-            calls = await connection.fetch(SQL["calls"], task_id, _SHOWN_ROWS)
-            steps = await connection.fetch(SQL["steps"], task_id, _SHOWN_ROWS)
-        return TaskRow(*row).to_wire() | {
-            "history": [dict(move) for move in moves],
-            "events": with_json(events, "data"),
-            "calls": with_json(calls, "args", "error"),
-            "steps": [dict(step) for step in steps],
-        }
+            task = TaskRow(*row)
+            page = await timeline.page(connection, task, request)
+            steps = await connection.fetch(SQL["steps"], task_id, request.limit)
+        more = steps[0]["owed"] - len(steps) if steps else 0
+        return task.to_wire() | page | {"steps": [*map(dict, steps)], "more_steps": more}

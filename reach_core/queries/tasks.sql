@@ -32,19 +32,10 @@ ORDER BY id DESC LIMIT $6
 -- name: task
 SELECT * FROM tasks WHERE id = $1
 
--- name: events
-SELECT seq, kind, type, agent, cause, data, at FROM events WHERE task_id = $1 ORDER BY seq LIMIT $2
-
--- name: calls
-SELECT id, tool, agent, step, effect, CASE WHEN error IS NULL THEN 'done' ELSE 'failed' END AS status,
-       source, args, error, tries, undo_state IS NOT DISTINCT FROM 'done' AS undone,
-       created_at, started_at, finished_at
-FROM calls WHERE task_id = $1
-UNION ALL
-SELECT id, tool, agent, step, effect, status, NULL, args, NULL, tries, false,
-       created_at, started_at, NULL
-FROM open_calls WHERE task_id = $1
-ORDER BY created_at LIMIT $2
-
 -- name: steps
-SELECT agent, seq, type, status, failures FROM steps WHERE task_id = $1 ORDER BY seq, agent LIMIT $2
+-- Each agent's next, before any that wait behind one.
+SELECT * FROM (
+    SELECT agent, seq, type, status, failures, count(*) OVER () AS owed FROM steps WHERE task_id = $1
+    ORDER BY status = 'held', seq, agent LIMIT $2
+) first
+ORDER BY seq, agent

@@ -79,12 +79,10 @@ async def replay(reach: Requests, task_id: str, timeout: float) -> Replay:
 def _check_whole(original: Family) -> None:
     for task in (member.task for member in original):
         payloads = [entry.data for entry in task.events] + [call.args for call in task.calls]
-        if not task.events or task.events[0].seq > 1:
+        if not task.earlier and (not task.events or task.events[0].seq > 1):
             problem = "retention has pruned its events"
-        elif max(len(task.events), len(task.calls)) >= 5000 or any(
-            payload.keys() == {"omitted_characters"} for payload in payloads
-        ):
-            problem = "its history is over 5,000 entries or 2 MB"
+        elif task.earlier or any(payload.keys() == {"omitted_characters"} for payload in payloads):
+            problem = "its history is over 5,000 entries and calls, or 2 MB"
         else:
             continue
         raise ReachError(

@@ -127,8 +127,11 @@ class TaskRequests(Session):
         """Erase a user's finished tasks, and the calls made for them outside any task."""
         return await self._ask(operating.ForgetUser, user=user_id)
 
-    async def task(self, task_id: str) -> TaskDetail:
-        return await self._ask(operating.GetTask, task_id=task_id)
+    async def task(
+        self, task_id: str, *, before: str | None = None, limit: int = operating.MAX_TIMELINE
+    ) -> TaskDetail:
+        """With its newest `limit` events and calls. If `earlier` is set, pass it as `before`."""
+        return await self._ask(operating.GetTask, task_id=task_id, before=before, limit=limit)
 
     async def tasks(
         self,

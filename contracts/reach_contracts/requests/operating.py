@@ -1,9 +1,10 @@
 """What people and their programs ask."""
 
+import re
 from datetime import datetime
 from typing import Any, Literal, Self
 
-from pydantic import AwareDatetime, BaseModel, Field, model_validator
+from pydantic import AwareDatetime, BaseModel, Field, field_validator, model_validator
 
 from reach_contracts.audit import AuditRow, Forgotten, Verification
 from reach_contracts.calls import Stub
@@ -30,6 +31,7 @@ from reach_contracts.tasks import (
 from reach_contracts.units import Seconds
 from reach_contracts.usage import LimitStatus, UsageRow
 
+MAX_TIMELINE = 5000
 MAX_PAGE = 1000
 
 
@@ -154,8 +156,19 @@ class AwaitTask(Request[Task]):
 
 
 class GetTask(Request[TaskDetail]):
+    """With its newest `limit` events and calls, or those `before` an earlier answer's."""
+
     senders = VIEWERS
     task_id: Key
+    before: str | None = Field(default=None, max_length=2000)
+    limit: int = Field(default=MAX_TIMELINE, ge=1, le=MAX_TIMELINE)
+
+    @field_validator("before")
+    @classmethod
+    def _is_a_cursor(cls, before: str | None) -> str | None:
+        if before is not None and not re.fullmatch(r"[0-9]{1,9}\.[0-9]{1,17}\.[!-~]*", before):
+            raise ValueError("give the `earlier` of the page that you have read")
+        return before
 
 
 class ListTasks(Request[list[Task]]):

@@ -70,8 +70,11 @@ async def counts(reach: Reach) -> list[StateCount]:
 
 
 @router.get("/tasks/{task_id}")
-async def get_task(reach: Reach, task_id: Key) -> TaskDetail:
-    return await reach.task(task_id)
+async def get_task(
+    reach: Reach, task_id: Key, before: str | None = None, limit: int = operating.MAX_TIMELINE
+) -> TaskDetail:
+    """With its newest `limit` events and calls. If `earlier` is set, pass it as `before`."""
+    return await reach.task(task_id, before=before, limit=limit)
 
 
 @router.get("/tasks/{task_id}/wait", responses={202: {"model": Task}})

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from reach_agents import Client, Priority, ReachError, TaskDetail
+from reach_agents import Client, Priority, ReachError, Task, TaskDetail
 from reach_agents.history import task_if_any
 from reach_coordinator.cli.options import AsJson, Limit, blocking, read_moment
 from reach_coordinator.cli.replay import replay
@@ -58,14 +58,25 @@ async def list_tasks(
 @app.command("show")
 @blocking
 async def show_detail(
-    name: Annotated[str, typer.Argument(metavar="ID|KEY")], as_json: AsJson = False
+    name: Annotated[str, typer.Argument(metavar="ID|KEY")],
+    before: Annotated[
+        str | None, typer.Option(metavar="PLACE", help="The page before one that was shown.")
+    ] = None,
+    limit: Limit = 500,
+    as_json: AsJson = False,
 ) -> None:
-    """Show a task, with a timeline of its moves, events and calls."""
+    """Show a task, with a timeline of its newest moves, events and calls."""
     async with Client() as reach:
-        task = await _find(reach, name)
+        task = await reach.task((await _find(reach, name)).id, before=before, limit=limit)
     if as_json:
         show_json(task)
-        return
+    else:
+        _show_page(task)
+    if task.earlier:
+        tell(f"There are earlier events and calls: raise --limit, or add --before {task.earlier}")
+
+
+def _show_page(task: TaskDetail) -> None:
     show_heading(task)
     show_fields(
         {
@@ -84,7 +95,7 @@ async def show_detail(
     show("", paint("Timeline", "bold"), *timeline(task, width=width))
 
 
-async def _find(reach: Client, name: str) -> TaskDetail:
+async def _find(reach: Client, name: str) -> Task:
     """The task with this id, else the real task with this key or alias."""
     if task := await task_if_any(reach, name):
         return task
@@ -94,7 +105,7 @@ async def _find(reach: Client, name: str) -> TaskDetail:
     if len(found) > 1:
         choices = ", ".join(f"{task.id} ({task.workflow})" for task in found)
         raise ReachError("ambiguous", f"{name!r} names several tasks: {choices}; give an id")
-    return await reach.task(found[0].id)
+    return found[0]
 
 
 @app.command()

@@ -34,6 +34,8 @@ def timeline(task: TaskDetail, *, after: int = -1, width: int = 200) -> Iterator
     moments = sorted([*_entries(task, after), *calls], key=lambda moment: moment.at)
     rows = [(clock(at), agent, headline, detail) for at, agent, headline, detail in moments]
     rows += [("still open", step.agent, _owed(step), "") for step in task.steps]
+    if task.more_steps:
+        rows.append(("still open", "", paint(f"and {task.more_steps:,} more", "yellow"), ""))
     column = max((len(agent) for _, agent, _, _ in rows), default=0)
     indent = len("  00:00:00.000  ") + column + 4
     for when, agent, headline, detail in rows:

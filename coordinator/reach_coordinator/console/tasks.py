@@ -15,6 +15,7 @@ from reach_coordinator.console.timeline import USES, timeline_of
 
 router = APIRouter(prefix="/tasks", route_class=PageRoute)
 _PAGE = 50
+_TIMELINE_ROWS = 300
 
 
 @router.get("")
@@ -56,9 +57,9 @@ async def tasks_page(
 
 
 @router.get("/{task_id}")
-async def task_page(page: Page, reach: Reach, task_id: str) -> Response:
+async def task_page(page: Page, reach: Reach, task_id: str, before: str = "") -> Response:
     task, config, children, waiting, decided = await asyncio.gather(
-        reach.task(task_id),
+        reach.task(task_id, before=before or None, limit=_TIMELINE_ROWS),
         reach.config(),
         reach.tasks(parent_id=task_id, limit=_PAGE + 1),
         reach.inbox(task_id=task_id),
@@ -69,7 +70,8 @@ async def task_page(page: Page, reach: Reach, task_id: str) -> Response:
     return page(
         "task",
         task=task,
-        timeline=timeline_of(task, items, datetime.now(UTC)),
+        timeline=timeline_of(task, items, datetime.now(UTC), newest=not before),
+        before=before,
         uses=USES,
         cards=[card_of(item) for item in items if not item.closed_at],
         buttons=[each for each in buttons_of(config, task).values() if each.allowed],

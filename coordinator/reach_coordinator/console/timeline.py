@@ -57,15 +57,26 @@ class Timeline:
         return round(min(100, 100 * elapsed / (self.whole.seconds or 1)), 2)
 
 
-def timeline_of(task: TaskDetail, items: list[InboxItem], now: datetime) -> Timeline:
+def timeline_of(
+    task: TaskDetail, items: list[InboxItem], now: datetime, *, newest: bool = True
+) -> Timeline:
+    """Of one page of the task's events and calls."""
+    moments = [entry.at for entry in task.events] + [call.created_at for call in task.calls]
+    start = min(moments) if task.earlier else task.created_at
+    if not newest:
+        now = max(moments, default=start)
+    items = [
+        item for item in items if item.opened_at >= start and (newest or item.opened_at <= now)
+    ]
     times = {entry.seq: entry.at for entry in task.events}
     rows = [*_entries(task, times), *(_item(item, now) for item in items)]
     rows += [_call(call, now) for call in task.calls if call.tool != ASK]  # it has its item
     rows.sort(key=lambda row: row.at)
-    rows += [_step(step, Span("agent", times.get(step.seq, now), now)) for step in task.steps]
+    for step in task.steps if newest else ():
+        rows.append(_step(step, Span("agent", times.get(step.seq, now), now)))
     spans = [span for row in rows for span in row.spans]
-    ends = [task.updated_at if task.final else now, *(row.at for row in rows)]
-    whole = Span("idle", task.created_at, max(ends + [span.end for span in spans]))
+    ends = [task.updated_at if task.final and newest else now, *(row.at for row in rows)]
+    whole = Span("idle", start, max(ends + [span.end for span in spans]))
     return Timeline(whole, rows, share_out([whole, *spans]))
 
 
