@@ -19,6 +19,7 @@ from benchmarks import (
     relay,
     strain,
     timers,
+    turns,
 )
 from reach_coordinator.local.services import Services
 
@@ -30,6 +31,7 @@ TABLE = {
     "bulk": bulk.in_bulk,
     "orders": invoices.orders,
     "metrics": metrics.costs,
+    "turns": turns.behind_a_backlog,
     "million": million.with_a_million,
 }
 # Each prints a report of its own, and runs only when named.

@@ -12,6 +12,8 @@ from reach_coordinator.local.children import Child
 
 _FIRST_PAUSE_SECONDS = 0.1
 _LONGEST_PAUSE_SECONDS = 10
+# A handler may be what ends an agent. It takes several deaths to find, and other work waits.
+_LONGEST_AGENT_PAUSE_SECONDS = 2
 _STEADY_SECONDS = 3  # a process that served this long is not in a crash loop
 
 
@@ -38,6 +40,8 @@ class Keeper:
         self._log.info("stopped")
 
     async def _keep(self) -> None:
+        is_agent = self.child.kind == "agent"
+        longest = _LONGEST_AGENT_PAUSE_SECONDS if is_agent else _LONGEST_PAUSE_SECONDS
         pause = _FIRST_PAUSE_SECONDS
         while True:
             if await self._run_once() > _STEADY_SECONDS:
@@ -47,7 +51,7 @@ class Keeper:
             with contextlib.suppress(TimeoutError):
                 async with asyncio.timeout(pause):
                     await self._hurry.wait()
-            pause = min(pause * 2, _LONGEST_PAUSE_SECONDS)
+            pause = min(pause * 2, longest)
 
     async def _run_once(self) -> float:
         """Returns the seconds for which it served."""
