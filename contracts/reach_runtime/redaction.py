@@ -1,6 +1,7 @@
 """Keeps each secret that has been read out of results, errors and logs."""
 
 import json
+from collections.abc import Iterable, KeysView
 from urllib.parse import quote, quote_plus
 
 # Anything shorter would blank out ordinary words, and protects nothing anyway.
@@ -21,6 +22,16 @@ def guard(value: str) -> str:
         while len(_spellings) > _MOST_REMEMBERED:
             del _spellings[next(iter(_spellings))]
     return value
+
+
+def guarded() -> KeysView[str]:
+    """Each spelling that is blanked out here, for another process to `adopt`."""
+    return _spellings.keys()
+
+
+def adopt(spellings: Iterable[str]) -> None:
+    global _spellings
+    _spellings = dict.fromkeys(spellings)  # in one stroke, since other threads may be logging
 
 
 def _escaped(text: str) -> str:

@@ -15,9 +15,15 @@ from reach_contracts.requests import Request, operating
 from reach_contracts.tasks import Priority, Task, User
 
 ReplyT = TypeVar("ReplyT")
+Send = Callable[[Request[Any]], Awaitable[Any]]
 
 # Tasks are not indexed by user, so one user's are sifted from this many of the newest.
 _MOST_SIFTED = 5000
+
+
+def scope_of(tasks: "ToolTasks") -> tuple[Send | None, tuple[Sequence[str], bool, float]]:
+    """How it asks, and what another process needs beside the call's context to make its like."""
+    return tasks._send, (tasks._workflows, tasks._writes, tasks._called_at)
 
 
 @dataclass(slots=True, eq=False)
@@ -28,7 +34,7 @@ class ToolTasks:
     acts for an admin or for nobody.
     """
 
-    _send: Callable[[Request[Any]], Awaitable[Any]] | None = None
+    _send: Send | None = None
     _workflows: Sequence[str] = ()
     _writes: bool = False
     _test: bool = False

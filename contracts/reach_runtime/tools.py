@@ -58,6 +58,8 @@ class ToolOptions(TypedDict, total=False):
     stale: str | float
     fallback: str
     workflows: list[str]
+    process: str
+    max_memory_mb: int
 
 
 def tool(**options: Unpack[ToolOptions]) -> Callable[[FunctionT], FunctionT]:

@@ -12,7 +12,7 @@ _KINDS = {
     "http": "reach_core.connectors.http:HttpConnector",
     "mcp": "reach_core.connectors.mcp:McpConnector",
     "model": "reach_core.connectors.model:ModelConnector",
-    "python": "reach_core.connectors.python:PythonConnector",
+    "python": "reach_core.connectors.python.connector:PythonConnector",
     "shell": "reach_core.connectors.shell:ShellConnector",
     "sql": "reach_core.connectors.sql:SqlConnector",
 }
@@ -31,12 +31,16 @@ class Connectors:
     async def describe_entry(self, config: Config, name: str, tool: Tool) -> dict[str, Tool]:
         return await self._for(tool).describe(config, name, tool)
 
-    async def warm_up(self, tool: Tool) -> None:
+    async def warm_up(self, tool: Tool) -> bool:
         with contextlib.suppress(Exception):  # `run` meets the same trouble, and reports it
-            await self._for(tool).warm_up()
+            return bool(await self._for(tool).warm_up(tool))
+        return False
 
     async def run(self, config: Config, tool: Tool, call: Invocation) -> object:
         return await self._for(tool).run(config, tool, call)
+
+    def troubles(self) -> dict[str, str]:
+        return {name: why for each in self._open.values() for name, why in each.troubles().items()}
 
     async def tidy(self, config: Config) -> None:
         for connector in list(self._open.values()):

@@ -36,12 +36,16 @@ class Connector(Generic[ToolT]):
         """The tools that this entry of `reach.toml` stands for, with their declarations."""
         raise NotImplementedError
 
-    async def warm_up(self) -> None:
-        """Load whatever would hold up the first call."""
+    async def warm_up(self, tool: ToolT) -> bool | None:
+        """Load whatever would hold up the first call. True if it has just been loaded."""
 
     async def run(self, config: Config, tool: ToolT, call: Invocation) -> object:
         """The result as JSON-able values, or a `ToolError`. The caller enforces the deadline."""
         raise NotImplementedError
+
+    def troubles(self) -> dict[str, str]:
+        """What ails each tool that is in trouble, in words that quote no user's data."""
+        return {}
 
     async def tidy(self, config: Config) -> None:
         """Let go of whatever the live config no longer needs."""

@@ -15,6 +15,8 @@ from reach_runtime.redaction import scrub
 
 
 def checked_result(rules: Rules, call: OpenCall, tool: Tool, value: object) -> str:
+    if isinstance(value, ReachError):  # the call has run, but its result could not be sent here
+        raise value
     what = f"the result of {call.tool!r}"
     text = encode(value, what, MAX_RESULT_BYTES)
     leaks = scrub(text) != text

@@ -97,7 +97,8 @@ class Runner:
             return outcomes.retargeted, ""
         if call.started_at != call.created_at and (denial := checks.revoked(rules, call)):
             return partial(outcomes.give_up, failure=denial), ""
-        await self._connectors.warm_up(tool)
+        if await self._connectors.warm_up(tool) and time.monotonic() > send_at + tool.timeout / 2:
+            return outcomes.requeue, ""  # for a new deadline, since loading has used this one up
         if call.lane and self._punctuality.missed(
             limits_of(rules, call.lane).values(), call.tokens, send_at, time.monotonic()
         ):
@@ -148,7 +149,7 @@ class Runner:
             code, retryable = "timeout", True
             message = f"{call.tool!r} did not answer within {tool.timeout:g} s"
             if invocation.sent and invocation.unstoppable and call.effect == "write":
-                code, message = outcomes.STILL_RUNNING, f"{message}, and its thread runs on"
+                code, message = outcomes.STILL_RUNNING, f"{message}, and it runs on"
         except (Exception, SystemExit, asyncio.CancelledError) as error:
             log.warning(
                 "tool failed",

@@ -24,7 +24,7 @@ from reach_contracts.names import EventType, LoginName, ToolName, Word, matches_
 from reach_contracts.payloads import Data, fingerprint
 from reach_contracts.units import PerSecond, Seconds
 
-_POLICY = {*ToolPolicy.model_fields, "overrides", "connection"}
+_POLICY = {*ToolPolicy.model_fields, "overrides", "connection", "process", "max_memory_mb"}
 
 
 class CoreConfig(Section):

@@ -11,13 +11,15 @@ from reach_contracts.config.models import ModelTool
 from reach_contracts.config.policy import ToolPolicy
 from reach_contracts.config.programs import McpTool, ShellTool
 from reach_contracts.config.sql import SqlTool
-from reach_contracts.names import Word
+from reach_contracts.names import ToolName, Word
 
 
 class PythonTool(ToolPolicy):
     kind: Literal["python"]
     run: Target
     workflows: list[Word] = []  # those whose tasks it may reach, through its context
+    process: ToolName | None = None  # tools that give the same name run in one process
+    max_memory_mb: int = Field(default=2048, ge=64)  # past it, its process is replaced
 
     remote = False
 

@@ -22,7 +22,7 @@ class HttpConnector(Connector[HttpTool]):
         await self._wire.prepare()
         return {name: tool}
 
-    async def warm_up(self) -> None:
+    async def warm_up(self, tool: HttpTool) -> None:
         await self._wire.prepare()
 
     async def run(self, config: Config, tool: HttpTool, call: Invocation) -> object:

@@ -25,7 +25,7 @@ class ModelConnector(Connector[ModelTool]):
     async def describe(self, config: Config, name: str, tool: ModelTool) -> dict[str, Tool]:
         return {name: tool}
 
-    async def warm_up(self) -> None:
+    async def warm_up(self, tool: ModelTool) -> None:
         await self._import_client()
         await self._wire.prepare()
 
