@@ -37,9 +37,7 @@ class Loopback:
         self.send(queue, frames.reply_line(request_id, reply))
 
     async def ask(self, agent: str, request: Request[Any]) -> Any:
-        # A sync tool asks from an event loop in a thread of its own.
-        asking = asyncio.run_coroutine_threadsafe(self._exchange(agent, request), self._loop)
-        kind, body = await asyncio.wrap_future(asking)
+        kind, body = await self._exchange(agent, request)
         if kind == b"error":
             failure = Failure.model_validate_json(body)
             raise ReachError(failure.code, failure.message, retryable=failure.retryable)

@@ -143,11 +143,12 @@ class ToolProcess:
             self._secrets = set(guarded())
             self.tell("secrets", 0, self._secrets)
         slot = self._free_slots.pop() if self._free_slots else len(self.jobs)
-        self._marks[slot] = wire.UNSENT
-        job = self.jobs[slot] = Job(slot, deadline, call, self._loop.create_future())
-        if self.running.done():
-            self._close(job, "ended", self.fate)
+        job = Job(slot, deadline, call, self._loop.create_future())
+        if self._marks.closed:
+            job.outcome = ("ended", self.fate)
+            job.ended.set_result(None)
         else:
+            self.jobs[slot], self._marks[slot] = job, wire.UNSENT
             self.tell(kind, slot, body)
         return job
 
@@ -206,6 +207,7 @@ class ToolProcess:
             for job in list(self.jobs.values()):
                 self._close(job, "ended", self.fate)
             writer.close()
+            self._marks.close()
 
     def _ask(self, job: Job | None, number: int, key: str, name: str, body: str) -> None:
         """Pass on a request of `ctx.tasks`, for as long as its call lasts."""

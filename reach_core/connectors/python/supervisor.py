@@ -69,7 +69,7 @@ class Supervisor:
         self._troubles[name] = (problem, time.monotonic())
 
     def absolve(self, name: str) -> None:
-        """A call has gone well. The next round blames it again if others are still stuck."""
+        """One of its calls has ended in time. That clears it, unless others are still stuck."""
         if name in self._troubles and not any(
             job.call and job.call.name == name
             for ward in self._wards.values()
@@ -155,7 +155,7 @@ class Supervisor:
             return
         if process.ping() > _ROUNDS_TO_STOP:
             suspects = self._suspects(process)
-            for name in suspects:
+            for name in suspects or ward.tools:
                 self.blame(name, _BLOCKS)
             if self.serves(process):
                 self._set_apart(process, suspects)
