@@ -13,6 +13,7 @@ from typing import Any, TypeVar, overload
 from pydantic import BaseModel, TypeAdapter
 
 from reach_agents.chat import OutputT, Prompt, Reply, Tools, chat
+from reach_agents.recent_items import appended
 from reach_agents.step_calls import StepCalls
 from reach_contracts.calls import ALERT, ASK, HOLD_LIMIT, PATCHED, CallResult
 from reach_contracts.errors import ReachError
@@ -90,6 +91,16 @@ class _BaseContext:
         """Merge `data` into the top level of the task's data, without a move."""
         stored = self._effects.stored
         stored["update"] = stored.get("update", {}) | _snapshot(data, "the update's data")
+
+    def append(self, key: str, *items: object, keep: int = 50) -> list[Any]:
+        """Add to the list at `key` in the task's data, as `update` would, and return that list.
+
+        Only the newest `keep` items stay, and fewer if they are over 256 KiB.
+        """
+        earlier = (self.task.data | self._effects.stored.get("update", {})).get(key)
+        kept = appended(key, earlier, items, keep)
+        self.update({key: kept})
+        return kept
 
     def raise_priority(self, priority: Priority) -> None:
         """From the end of this step on, up to the agent's `max_priority`. It never lowers it."""

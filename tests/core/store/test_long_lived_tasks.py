@@ -1,0 +1,173 @@
+"""A task's next turn costs the same whatever its age, and nothing of its past is lost for that."""
+
+import asyncio
+import json
+from collections import Counter
+
+import aio_pika
+import pytest
+
+from reach_agents import ReachError
+from reach_bus.topology import Broker
+from reach_coordinator.testing import Stack, eventually
+from reach_core.db.pool import INDEX_LOOKUPS, open_pool
+from reach_core.domain.rules import Rules
+from reach_core.domain.unit import Change, Unit
+from reach_core.store.storage import Storage
+from tests.support.conversations import project, say, stored_bytes, talk, text_of
+
+MORE = """
+[core]
+max_events = 30
+
+[agents.scribe]
+run = "scribe:agent"
+may_subscribe = ["chat.open"]
+"""
+SCRIBE = """
+import json
+from reach_agents import Agent
+
+agent = Agent("scribe")
+
+@agent.on("chat.open")
+async def hear(event, ctx):
+    with open(ctx.task.id, "a") as file:
+        print(json.dumps(event.data), file=file)
+"""
+ROWS_READ = """
+SELECT relname, idx_tup_fetch + seq_tup_read FROM pg_stat_xact_user_tables
+WHERE relname IN ('steps', 'timers', 'calls')
+"""
+
+
+@pytest.fixture(scope="module")
+async def stack(services, tmp_path_factory):
+    files = project(MORE) | {"scribe.py": SCRIBE}
+    async with Stack(services, tmp_path_factory.mktemp("chat"), files) as stack:
+        yield stack
+
+
+async def rows_read(stack, task):
+    """By PostgreSQL, to load the task as for a commit."""
+    pool = await open_pool(stack.database_url, 1, INDEX_LOOKUPS)
+    async with pool, pool.acquire() as connection, connection.transaction():
+        now = await connection.fetchval("SELECT now()")
+        unit = Unit(now, Rules(1, stack.config, {}, Broker(stack.amqp_url)), "core")
+        await Storage(connection, unit).load([Change(None, task.id, journal=True)])
+        return dict(await connection.fetch(ROWS_READ))
+
+
+async def queue_up(stack, task, turns):
+    await stack.reach.pause("support")
+    await asyncio.gather(*(say(stack, task, turn) for turn in turns))
+
+
+async def pages(stack, task, limit):
+    found = [await stack.reach.task(task.id, limit=limit)]
+    while found[0].earlier:
+        found.insert(0, await stack.reach.task(task.id, before=found[0].earlier, limit=limit))
+    return found
+
+
+@pytest.fixture(scope="module")
+async def old_chat(stack):
+    """Its turns outnumber `max_events`. Gives the bytes stored after every twentieth too."""
+    task, sizes = await stack.run("chat", {"keeps": "recent"}), []
+    for start in range(0, 100, 20):
+        await talk(stack, task, range(start, start + 20))
+        sizes.append(await stored_bytes(stack, task))
+    return task, sizes
+
+
+async def test_a_late_turn_stores_as_much_as_an_early_one(stack, old_chat):
+    task, sizes = old_chat
+    assert sizes[4] - sizes[3] == pytest.approx(sizes[1] - sizes[0], rel=0.25)
+    data = (await stack.reach.task(task.id, limit=1)).data
+    assert (data["turn"], data["messages"]) == (100, [text_of(turn) for turn in range(92, 100)])
+    [(row,)] = await stack.sql("SELECT occurrences::text FROM tasks WHERE id = $1", task.id)
+    assert len(row) < 1000
+
+
+async def test_pages_hold_every_event_and_call_once_and_the_newest_come_first(stack, old_chat):
+    task, _ = old_chat
+    whole, parts = await stack.reach.task(task.id), await pages(stack, task, 37)
+    assert whole.earlier is None and len(whole.calls) == 100
+    for part in ("events", "calls", "history"):
+        assert [row for page in parts for row in getattr(page, part)] == getattr(whole, part)
+    assert {len(page.events) + len(page.calls) for page in parts[1:]} == {37}
+    for cursor in ("yesterday", "1.2", "9" * 12 + ".0."):
+        with pytest.raises(ReachError, match="give the `earlier`"):
+            await stack.reach.task(task.id, before=cursor)
+
+
+async def test_a_commit_reads_few_of_the_writes_steps_and_timers_and_a_cancel_finds_all(stack):
+    task = await stack.run("chat", {"keeps": "recent"})
+    await say(stack, task, 0, reminders=500)
+    await queue_up(stack, task, range(1, 60))
+    await stack.reach.resume("support")
+    await stack.reach.wait(task.id, timeout=60, settled=True)
+    await queue_up(stack, task, range(300))
+    try:
+        read = await rows_read(stack, task)
+        assert max(read.values()) < 15, read
+        shown = await stack.reach.task(task.id, limit=10)
+        assert (len(shown.steps), shown.more_steps, shown.data["turn"]) == (10, 290, 60)
+        await stack.reach.cancel(task.id)
+    finally:
+        await stack.reach.resume("support")
+    await stack.reach.wait(task.id, timeout=60, settled=True)
+    ended = await stack.reach.task(task.id)
+    undone = [call.args["turn"] for call in ended.calls if call.tool == "unnote"]
+    assert (undone, ended.steps) == (list(range(60, 0, -1)), [])
+    assert not await stack.sql("SELECT FROM timers WHERE task_id = $1", task.id)
+
+
+async def test_a_queue_is_answered_in_order_and_equal_events_keep_their_own_causes(stack):
+    task = await stack.run("chat", {"keeps": "all"})
+    await queue_up(stack, task, range(40))
+    await queue_up(stack, task, [0, 39, 39, 50, 50, 50])
+    causes = await stack.sql("SELECT cause FROM steps WHERE task_id = $1", task.id)
+    await stack.reach.resume("support")
+    assert Counter(cause.split()[1] for (cause,) in causes) == {"1": 41, "2": 3, "3": 2}
+    await stack.reach.wait(task.id, timeout=60, settled=True)
+    ended = await stack.reach.task(task.id)
+    said = [entry.data["text"] for entry in ended.events if entry.type == "customer.said"]
+    assert ended.data["messages"] == said and len(said) == 46
+
+
+@pytest.mark.parametrize("keeps", ["all", "all, by updates"])
+async def test_everyone_gets_the_whole_list_of_each_move_though_the_log_holds_it_once(stack, keeps):
+    turns = [turn for turn in range(1, 61) if keeps == "all" or not turn % 3]
+    added = [{}] + [{"turn": n, "messages": [*map(text_of, range(n))]} for n in turns]
+    whole = [{"keeps": keeps} | each for each in added]
+    async with await aio_pika.connect(stack.amqp_url) as broker:
+        queue, public = await (await broker.channel()).declare_queue(exclusive=True), []
+
+        async def hear(message):
+            public.extend(json.loads(message.body))
+
+        await queue.bind("reach.events", "chat.open")
+        await queue.consume(hear, no_ack=True)
+        await stack.reach.pause("scribe")  # so that it hears of each move long after
+        task = await stack.reach.submit("chat", {"keeps": keeps})
+        await asyncio.gather(*(say(stack, task, turn) for turn in range(60)))
+
+        async def all_published():
+            moves = {each["id"]: each["data"] for each in public if each["subject"] == task.id}
+            return len(moves) == len(whole) and list(moves.values())
+
+        assert await eventually(all_published) == whole
+    await stack.reach.resume("scribe")
+    await stack.reach.wait(task.id, timeout=60, settled=True)
+    assert [*map(json.loads, (stack.folder / task.id).read_text().splitlines())] == whole
+    entries = [entry for page in await pages(stack, task, 25) for entry in page.events]
+    assert [entry.data for entry in entries if entry.kind == "move"] == added
+    assert await stored_bytes(stack, task) < 60 * 2500
+
+    await stack.reach.cancel(task.id)
+    await stack.reach.wait(task.id, timeout=60, settled=True)
+    await stack.reach.forget(task.id)
+    assert not any(entry.data for entry in (await stack.reach.task(task.id)).events)
+    assert not await stack.sql("SELECT FROM events WHERE task_id = $1 AND rewind > ''", task.id)
+    assert not await stack.sql("SELECT FROM occurrences WHERE task_id = $1", task.id)
