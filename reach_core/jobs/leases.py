@@ -36,9 +36,10 @@ class Leases:
         agent = caller.name if caller.role == "agent" else None
         accepting = request.accepting and not request.leaving
         alive = (request.session, agent, request.process, request.mailbox)
-        if not await self.register(*alive, accepting=accepting):
+        if (moved := await self.register(*alive, accepting=accepting)) is None:
             return []
-        grace = 0 if request.leaving else _CROSSING_SECONDS
+        # What was on its way to a mailbox that it has lost will never arrive.
+        grace = 0 if request.leaving or moved else _CROSSING_SECONDS
         lost = []
         if agent:
             lost = await self._reconcile_steps(request, agent, grace)
@@ -58,10 +59,11 @@ class Leases:
         mailbox: str | None = None,
         *,
         accepting: bool,
-    ) -> bool:
-        """Note that a process is alive. False if the session is someone else's."""
+    ) -> bool | None:
+        """Note that a process is alive. Whether its mailbox is new; None if it is an impostor."""
         alive = (session, agent, process.host, process.pid, accepting, mailbox)
-        return bool(await self._pool.fetchval(SQL["beat"], *alive))
+        moved: bool | None = await self._pool.fetchval(SQL["beat"], *alive)
+        return moved
 
     async def forget(self, session: str) -> None:
         await self._pool.execute(SQL["leave"], session)

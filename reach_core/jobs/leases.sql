@@ -5,7 +5,8 @@ SET accepting = excluded.accepting, mailbox = excluded.mailbox, seen_at = now(),
     steady_since = CASE WHEN p.seen_at > now() - interval '2.9 seconds'
                         THEN p.steady_since ELSE now() END
 WHERE p.agent IS NOT DISTINCT FROM excluded.agent
-RETURNING true
+-- The subquery sees the row as it was.
+RETURNING coalesce(mailbox <> (SELECT mailbox FROM processes WHERE id = $1), false)
 
 -- name: leave
 DELETE FROM processes WHERE id = $1

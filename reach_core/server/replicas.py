@@ -48,7 +48,10 @@ async def claim(
         unit.pulls.append((caller, request.session, request.limit))
         return LATER
 
-    if not await leases.register(request.session, caller.name, request.process, accepting=False):
+    if (
+        await leases.register(request.session, caller.name, request.process, accepting=False)
+        is None
+    ):
         return []
     until = time.monotonic() + _HOLD_SECONDS * request.wait
     while not any(prospects := await prospects_of(pool, caller.name, request.session)):
