@@ -46,6 +46,7 @@ from reach_core.settings import Settings, read_settings
 from reach_core.store import census
 from reach_core.store.rulebook import RuleBook
 from reach_core.store.writer import Writer
+from reach_core.telemetry.disk import measure_disk
 from reach_core.telemetry.metrics import Tally
 from reach_runtime.logs import configure_logging
 from reach_runtime.process import collect_garbage_rarely, report_health, stop_signal
@@ -124,6 +125,7 @@ class Core:
             every(1, self._tally.report),
             every(2, housekeeping.vacuum_queues),
             every(5, self._cap_queues),
+            every(10, partial(measure_disk, self._pool)),
             every(300, housekeeping.prune_limits),
             every(15, self._waiters.forget_the_departed),
         ]

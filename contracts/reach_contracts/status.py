@@ -61,10 +61,19 @@ class AgentStatus(BaseModel):
     dead: int
 
 
+class Disk(BaseModel):
+    """What the database takes, as of the last minute."""
+
+    bytes: int
+    bytes_per_day: int | None  # over the last day; None until it has been watched for ten minutes
+    kept_for_ever: list[str]  # the keys of `[retention]` that it needs in order to stop growing
+
+
 class Status(BaseModel):
     cores: list[Process]
     agents: list[AgentStatus]
     inbox: int
+    disk: Disk
 
 
 class Applied(BaseModel):

@@ -5,6 +5,7 @@ from collections import Counter
 from reach_contracts.status import AgentStatus, Process, Status
 from reach_core.db.pool import Pool
 from reach_core.store.rulebook import RuleBook
+from reach_core.telemetry.disk import read_disk
 from reach_runtime.statements import statements_beside
 
 SQL = statements_beside(__file__)
@@ -30,4 +31,9 @@ async def read_status(pool: Pool, book: RuleBook) -> Status:
         )
         for name, agent in rules.config.agents.items()
     ]
-    return Status(cores=processes(None), agents=agents, inbox=await pool.fetchval(SQL["inbox"]))
+    return Status(
+        cores=processes(None),
+        agents=agents,
+        inbox=await pool.fetchval(SQL["inbox"]),
+        disk=await read_disk(pool, rules.config),
+    )

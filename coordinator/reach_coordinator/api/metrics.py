@@ -14,7 +14,7 @@ from prometheus_client.utils import floatToGoString
 
 from reach_contracts.inbox import ItemKind
 from reach_contracts.metrics import BOUNDS, InboxLoad, Measure, Metrics, Series
-from reach_contracts.status import Status
+from reach_contracts.status import Disk, Status
 from reach_contracts.tasks import StateCount
 from reach_contracts.usage import LimitStatus
 from reach_coordinator.api.access import Reach
@@ -49,6 +49,7 @@ class _Scrape(Collector):
 
     def collect(self) -> Iterator[Metric]:
         yield from _processes(self.status)
+        yield from _disk(self.status.disk)
         yield from _inbox(self.metrics.inbox)
         yield from _limits(self.limits)
         yield from _tallies(self.metrics.series)
@@ -67,6 +68,12 @@ def _processes(status: Status) -> Iterator[Metric]:
         ("dead_steps", "dead", "Steps that have used up their attempts"),
     ):
         yield _gauge(name, meaning, "agent", ((a.name, getattr(a, field)) for a in status.agents))
+
+
+def _disk(disk: Disk) -> Iterator[Metric]:
+    yield _gauge("database_bytes", "The size of the database", "", [(disk.bytes,)])
+    growth = [] if disk.bytes_per_day is None else [(disk.bytes_per_day,)]
+    yield _gauge("database_daily_growth_bytes", "Its growth over the last day", "", growth)
 
 
 def _inbox(loads: list[InboxLoad]) -> Iterator[Metric]:

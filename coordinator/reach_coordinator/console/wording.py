@@ -8,6 +8,7 @@ from urllib.parse import urlencode
 
 from reach_contracts.payloads import Data
 from reach_contracts.tasks import CANCELLED, Task
+from reach_coordinator.disk_report import report
 
 
 def duration(seconds: float) -> str:
@@ -75,5 +76,6 @@ _SHOWN: list[Callable[..., Any]] = [
     label,
     tone,
     state_tone,
+    report,
 ]
 FILTERS = {function.__name__: function for function in _SHOWN}

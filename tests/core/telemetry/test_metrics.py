@@ -4,8 +4,9 @@ import signal
 import httpx2
 from prometheus_client.parser import text_string_to_metric_families
 
+from reach_coordinator.disk_report import report
 from reach_coordinator.testing import eventually
-from tests.support.operations import files
+from tests.support.operations import files, reach
 
 DONE = "reach_transitions_total new done job"
 COUNTED = {
@@ -80,3 +81,28 @@ async def test_gauges_show_the_backlog_and_the_oldest_inbox_item(start, receiver
     assert 3600 <= figures["reach_inbox_oldest_seconds"] < 3700
     assert figures["reach_inbox_items unknown_outcome"] == 1
     assert (figures["reach_backlog_steps worker"], figures["reach_agent_paused worker"]) == (4, 1)
+
+
+async def test_the_databases_size_and_growth_show_wherever_people_look(start, receiver):
+    stack = await start(files(receiver.url))
+    scrape = await scraper(stack)
+    [(size,)] = await eventually(lambda: stack.sql("SELECT bytes FROM sizes"))
+    figures = await scrape()
+    assert figures["reach_database_bytes"] == size > 1_000_000
+    assert "reach_database_daily_growth_bytes" not in figures
+
+    await stack.sql("UPDATE sizes SET bytes = 6e9")
+    await stack.sql("INSERT INTO sizes SELECT max(at) - interval '6 hours', 5e8 FROM sizes")
+    assert (await scrape())["reach_database_daily_growth_bytes"] == 22e9
+    said = "The database takes 6.0 GB and grows by 22 GB a day"
+    advice = "give tasks and audit an age under [retention]"
+    status = (await reach("status", env={"REACH_AMQP_URL": stack.amqp_url})).out
+    bearer = {"Authorization": f"Bearer {await stack.reach.create_token('ann', 'viewer')}"}
+    async with httpx2.AsyncClient(timeout=30, headers=bearer) as http:
+        page = (await http.get(await stack.start_server())).text
+    assert all(words in shown for words in (said, advice) for shown in (status, page))
+
+    stack.write(files(receiver.url, '[retention]\ntasks = "9d"\naudit = "9d"'))
+    await stack.apply()
+    disk = (await stack.reach.status()).disk
+    assert report(disk, 55 * 10**9) == f"{said}; 55 GB are free, enough for 2.5 days."

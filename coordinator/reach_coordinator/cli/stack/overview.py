@@ -1,5 +1,6 @@
 """`reach status`."""
 
+import shutil
 from contextlib import suppress
 
 from reach_agents import Client, ReachError
@@ -8,6 +9,7 @@ from reach_contracts.status import Status
 from reach_coordinator.cli.options import AsJson, blocking
 from reach_coordinator.cli.tables import show_table
 from reach_coordinator.cli.terminal import plain, show, show_json, tell
+from reach_coordinator.disk_report import report
 from reach_coordinator.local.access import Access
 from reach_coordinator.local.records import Record, live_records
 from reach_runtime.state_folder import StateFolder
@@ -20,11 +22,13 @@ _PATIENCE_SECONDS = 2
 async def status(as_json: AsJson = False) -> None:
     """Show the local stack's processes, and each agent's backlog."""
     records: list[Record] = []
-    http_url = None
+    http_url = free_bytes = None
     with suppress(ReachError):  # REACH_AMQP_URL needs no project
         records = live_records(state := StateFolder(find_project()))
         if records and (access := Access.read(state)) and "http" in access.ports:
             http_url = access.http_url
+        if any(record.kind == "postgres" for record in records):
+            free_bytes = shutil.disk_usage(state.path).free
     live, problem = None, None
     try:
         async with Client(patience=_PATIENCE_SECONDS if records else 10) as reach:
@@ -41,14 +45,15 @@ async def status(as_json: AsJson = False) -> None:
     ]
     if as_json:
         local = {"http_url": http_url, "processes": processes, "supervisor_pid": supervisor}
-        backlogs = live.model_dump() if live else {"cores": [], "agents": [], "inbox": None}
-        show_json(local | backlogs | {"problem": problem})
+        unknown: dict[str, object] = {"cores": [], "agents": [], "inbox": None, "disk": None}
+        show_json(local | (live.model_dump() if live else unknown) | {"problem": problem})
         return
     if processes:
         show_table(processes)
         show("")
     if live:
         _show_backlogs(live)
+        show(report(live.disk, free_bytes))
     if http_url:
         show(f"Console and API: {http_url} (`reach token link` logs you in)")
     if problem:
