@@ -19,7 +19,9 @@ from reach_bus import link as link_module
 from reach_bus.link import Link
 from reach_bus.management import Management
 from reach_bus.topology import REQUESTS_EXCHANGE, Broker
+from reach_contracts.names import new_id
 from reach_contracts.payloads import MAX_RESULT_BYTES
+from reach_contracts.requests.working import Heartbeat
 from reach_coordinator.testing import Stack, eventually
 from tests.core.jobs.test_faults import FILES
 from tests.support.silent_wire import Wire
@@ -201,3 +203,29 @@ async def test_an_agent_works_on_while_its_lost_connection_still_owns_its_queue(
         stack.amqp_url = direct
         wire.strand_the_server()
         assert (await stack.run("job")).state == "done"
+
+
+async def test_steps_sent_to_a_lost_mailbox_are_taken_back_as_soon_as_it_is_replaced(start):
+    stack = await start(FILES, agents=False)
+    session, lost, new = new_id(), new_id(), new_id()
+    async with Client(await stack.url_of("worker")) as replica:
+
+        async def beat(mailbox):
+            process = {"host": "here", "pid": 1}
+            fields = {"session": session, "mailbox": mailbox, "process": process}
+            await replica.send(Heartbeat(**fields, accepting=mailbox == lost))
+
+        async def holders():
+            return [holder for (holder,) in await stack.sql("SELECT holder FROM steps")]
+
+        async def has_the_step():
+            await beat(lost)
+            return await holders() == [session]
+
+        async def is_free():
+            return await holders() == [None]
+
+        await stack.reach.submit("job", {})
+        await eventually(has_the_step)
+        await beat(new)  # the last, so nothing but the change of mailbox can free it
+        await eventually(is_free, within=3)
