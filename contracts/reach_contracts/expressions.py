@@ -56,6 +56,8 @@ def paths_in(expression: str) -> set[tuple[str, ...]]:
 
 
 def evaluate(expression: str, variables: Mapping[str, object]) -> Any:
+    if (whole := _integer_at(expression, variables)) is not None:
+        return whole
     # CEL first converts all that it is given, which for large arguments is most of its time.
     mentioned = {name: value for name, value in variables.items() if name in expression}
     try:
@@ -63,6 +65,15 @@ def evaluate(expression: str, variables: Mapping[str, object]) -> Any:
     except Exception as error:
         problem = f"no field {error}" if isinstance(error, KeyError) else str(error).split(". ")[0]
         raise ReachError("bad_expression", f"`{expression}` failed: {problem}") from None
+
+
+def _integer_at(path: str, value: Any) -> int | None:
+    """CEL would round one that needs over 64 bits, and an undo then name another amount or id."""
+    for field in path.strip().split("."):
+        if type(value) is not dict or not field.isidentifier():
+            return None
+        value = value.get(field)
+    return value if type(value) is int else None
 
 
 def evaluate_all(expressions: Mapping[str, str], variables: Mapping[str, object]) -> dict[str, Any]:

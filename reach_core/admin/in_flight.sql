@@ -33,7 +33,7 @@ UPDATE open_calls SET target = $2 WHERE id IN (
 
 -- name: writes_that_rest_on
 SELECT name, count(*)
-FROM tasks t JOIN calls c ON c.task_id = t.id, unnest(ARRAY[c.tool, c.undo ->> 'tool']) name
+FROM tasks t JOIN calls c ON c.task_id = t.id, unnest(ARRAY[c.tool, field_of(c.undo, 'tool')]) name
 WHERE NOT t.final AND t.has_calls AND c.effect = 'write' AND c.source IS NOT NULL
   AND name = ANY($1::text[])
 GROUP BY 1 ORDER BY 1

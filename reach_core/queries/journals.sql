@@ -19,7 +19,8 @@ WITH stored AS (
            false AS doubt, started_at, finished_at, fetched_at, source, binding, error, result
     FROM calls
     WHERE task_id = $1 AND undo_state IS NULL AND ($4 OR NOT test)
-      AND (source IS NOT NULL OR binding OR agent = $2 AND step = $3 AND error->>'code' <> 'withdrawn')
+      AND (source IS NOT NULL OR binding OR agent = $2 AND step = $3
+           AND field_of(error, 'code') <> 'withdrawn')
     UNION ALL
     SELECT id, agent, step, lease, tool, effect, trace_id, created_at, args, status,
            doubt, NULL, NULL, NULL, NULL, false, NULL, NULL

@@ -27,7 +27,7 @@ WITH timed AS (
     UNION ALL
     SELECT 'triggers', NULL, key, due_at FROM timed WHERE kind IN ('trigger', 'polled')
     UNION ALL
-    SELECT 'events', task_id, data->>'type', due_at FROM timed WHERE kind IN ('emit', 'early')
+    SELECT 'events', task_id, field_of(data, 'type'), due_at FROM timed WHERE kind IN ('emit', 'early')
     UNION ALL
     SELECT CASE role WHEN 'undo' THEN 'undos' ELSE 'writes' END, task_id,
            tool || ' under the idempotency key ' || key

@@ -88,7 +88,11 @@ def _list_in(holder: object, key: str) -> list[Any]:
 
 def _fields(schema: object) -> list[Field]:
     root = schema if isinstance(schema, dict) else {}
-    return property_fields(root) or [_field(_WHOLE, "Answer", root, root, required=bool(root))]
+    try:
+        return property_fields(root) or [_field(_WHOLE, "Answer", root, root, bool(root))]
+    except Exception:
+        # Anything may stand where a validator does not look, and one card must not fail the list.
+        return [Field(_WHOLE, "Answer", "json", True, f"JSON that fits {as_json(root)}")]
 
 
 def _field(name: str, label: str, written: object, root: Data, required: bool) -> Field:
