@@ -11,6 +11,7 @@ from reach_contracts.calls import CallResult, Stub
 from reach_contracts.errors import ReachError, ToolError
 from reach_contracts.events import Event, Published
 from reach_contracts.inbox import InboxItem
+from reach_contracts.output import Output
 from reach_contracts.tasks import Priority, Submitted, Task, TaskDetail, Transition, User
 from reach_runtime.statements import statements_beside
 from reach_runtime.tools import ToolContext, tool
@@ -27,6 +28,7 @@ __all__ = [
     "InboxItem",
     "Loop",
     "Outcome",
+    "Output",
     "Priority",
     "Published",
     "ReachError",

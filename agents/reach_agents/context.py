@@ -7,7 +7,6 @@ import uuid
 from collections.abc import AsyncIterator, Coroutine, Iterator
 from contextlib import asynccontextmanager, contextmanager
 from datetime import datetime
-from functools import partial
 from typing import Any, TypeVar, overload
 
 from pydantic import BaseModel, TypeAdapter
@@ -18,7 +17,9 @@ from reach_agents.step_calls import StepCalls
 from reach_contracts.calls import ALERT, ASK, HOLD_LIMIT, PATCHED, CallResult
 from reach_contracts.errors import ReachError
 from reach_contracts.events import Delivery
+from reach_contracts.output import Streaming
 from reach_contracts.payloads import Data, decode, encode, fingerprint
+from reach_contracts.requests.streaming import Retraction
 from reach_contracts.requests.working import Emit, Move, Spawn
 from reach_contracts.tasks import Priority, Task
 from reach_contracts.units import Duration, seconds
@@ -70,6 +71,14 @@ class _BaseContext:
         """Start a child task. When all children are final, `W.children_finished` brings them."""
         child = Spawn(workflow=workflow, data=_snapshot(data, "the child's data"), key=key)
         self._effects.add("spawns", child)
+
+    def progress(self, data: Data | BaseModel) -> None:
+        """Show `data` at once to whoever follows the task. A replay does not show it again."""
+        self._calls.progress(_snapshot(data, "the progress"))
+
+    def retract(self, call_id: str) -> None:
+        """Tell whoever follows the task to disregard a streamed reply, by its `result.id`."""
+        self._calls.output.add(Retraction(kind="retraction", call=call_id))
 
     def alias(self, name: str) -> None:
         """Let outside senders address this task by another name, such as a tracking number."""
@@ -126,15 +135,15 @@ class Context(_BaseContext):
         *,
         key: str | None = None,
         name: str | None = None,
+        stream: Streaming | None = None,
     ) -> CallResult:
         """Have the core use a tool, or raise `ToolError`. A rerun gets the stored result.
 
         With `key`, the call happens once in the whole task, whichever step makes it. With
         `name`, it stays the same call in this step, even if a rerun gives it other arguments.
         """
-        return await self._calls.send(
-            self._calls.request(tool, _snapshot(args, "the arguments"), key, name)
-        )
+        request = self._calls.request(tool, _snapshot(args, "the arguments"), key, name)
+        return await (self._calls.stream(request, stream) if stream else self._calls.send(request))
 
     async def start(
         self,
@@ -182,14 +191,24 @@ class Context(_BaseContext):
         tools: Tools = (),
         output: type[OutputT] | None = None,
         name: str | None = None,
+        stream: bool = False,
         **options: Any,
     ) -> Reply[OutputT]:
         """Ask `[models.MODEL]`, or raise `ToolError`. A rerun gets the stored reply.
 
+        With `stream`, whoever follows the task sees the text as it is written.
         `options` are `system`, `tool_choice`, `corrections` (how often an invalid `output` goes
         back to the model), and settings such as `temperature` and `max_tokens`.
         """
-        call = partial(self.call, name=name)
+        last: CallResult | None = None
+
+        async def call(tool: str, args: Data) -> CallResult:
+            nonlocal last
+            if last and stream:  # it is being asked to correct that one
+                self.retract(last.id)
+            last = await self.call(tool, args, name=name, stream=Streaming() if stream else None)
+            return last
+
         return await chat(call, model, messages, tools=tools, output=output, **options)
 
     @overload

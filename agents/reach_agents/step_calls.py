@@ -5,11 +5,14 @@ import math
 from collections.abc import Callable
 from typing import Any, Protocol, TypeVar
 
+from reach_agents.step_output import StepOutput
 from reach_contracts.calls import CallResult
 from reach_contracts.errors import Pending, ReachError, ToolError
 from reach_contracts.events import Delivery
+from reach_contracts.output import Streaming
 from reach_contracts.payloads import Data, fingerprint
 from reach_contracts.requests import Request
+from reach_contracts.requests.streaming import WholeReply
 from reach_contracts.requests.working import Call, Withdraw
 
 ReplyT = TypeVar("ReplyT")
@@ -44,6 +47,35 @@ class StepCalls:
         # For each call in flight: its id, once it is known to wait long.
         self._in_flight: dict[asyncio.Future[CallResult], str | None] = {}
         self._closed = False
+        self._loop = asyncio.get_running_loop()
+        self._output: StepOutput | None = None
+
+    @property
+    def output(self) -> StepOutput:
+        self._output = self._output or StepOutput(self._rpc.ask, self._delivery.step, self._loop)
+        return self._output
+
+    def progress(self, data: Data) -> None:
+        if not self._closed:
+            # Up to its first call a replay does all in the same order, whatever the data is.
+            self.output.progress(data, None if self._made else "#opening")
+
+    async def output_sent(self) -> None:
+        if self._output:
+            await self._output.sent()
+
+    async def stream(self, request: Call, streaming: Streaming) -> CallResult:
+        """`send`, with the model's text shown after all that this run has shown so far."""
+        shown: asyncio.Future[Any] = asyncio.ensure_future(self.output_sent())
+        self._in_flight[shown] = None  # or the step could park with this call unsent
+        try:
+            await shown
+        finally:
+            del self._in_flight[shown]
+        result = await self.send(request.model_copy(update={"stream": streaming}))
+        if (reply := WholeReply.of(result, streaming)).text:
+            self.output.add(reply, len(reply.text.encode()))
+        return result
 
     def request(
         self,

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterable, KeysView
+from typing import Any
 from urllib.parse import quote, quote_plus
 
 # Anything shorter would blank out ordinary words, and protects nothing anyway.
@@ -43,3 +44,41 @@ def scrub(text: str) -> str:
     for spelling in sorted([each for each in list(_spellings) if each in text], key=len)[::-1]:
         text = text.replace(spelling, "[secret]")
     return text
+
+
+def scrub_values(value: Any) -> Any:
+    """For JSON's values."""
+    if isinstance(value, dict):
+        return {scrub(key): scrub_values(each) for key, each in value.items()}
+    if isinstance(value, list):
+        return [scrub_values(each) for each in value]
+    return scrub(value) if isinstance(value, str) else value
+
+
+class Scrubber:
+    """Scrubs text that comes in pieces. What may be the start of a secret waits for the next."""
+
+    def __init__(self) -> None:
+        self._held = ""
+
+    def feed(self, piece: str) -> str:
+        text = self._held + piece
+        cut = len(text)
+        while (earlier := _secret_across(text, cut)) is not None:
+            cut = earlier
+        self._held = text[cut:]
+        return scrub(text[:cut])
+
+    def rest(self) -> str:
+        text, self._held = self._held, ""
+        return scrub(text)
+
+
+def _secret_across(text: str, cut: int) -> int | None:
+    """Where a secret begins before `cut` that goes, or may yet go, past it."""
+    for spelling in list(_spellings):
+        start = max(cut - len(spelling), -1)
+        while (start := text.find(spelling[0], start + 1, cut)) >= 0:
+            if spelling.startswith(text[start : start + len(spelling)]):
+                return start
+    return None

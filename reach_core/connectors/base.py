@@ -1,6 +1,7 @@
 """What a connector is. It only runs a call: it knows nothing of grants, retries or our tables."""
 
 import time
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
@@ -12,6 +13,16 @@ ToolT = TypeVar("ToolT")
 
 
 @dataclass(slots=True)
+class Audience:
+    """Who hears a model's answer as it is written."""
+
+    # The whole of it so far, in OpenAI's shape. It may hold secrets.
+    on_message: Callable[[Data], None] | None = None
+    # The next events, in the shape that the asker's API has. They must hold no secret.
+    on_events: Callable[[list[Data]], None] | None = None
+
+
+@dataclass(slots=True)
 class Invocation:
     name: str
     args: Data
@@ -19,6 +30,7 @@ class Invocation:
     deadline: float  # on the monotonic clock
     sent: bool = False
     unstoppable: bool = False  # cancelling it at the deadline does not end it
+    audience: Audience | None = None
 
     def sending(self) -> None:
         """Call this just before the point of no return.

@@ -11,7 +11,7 @@ from reach_contracts.payloads import MAX_RESULT_BYTES, decode, encode
 from reach_core.domain.permissions import condition_variables
 from reach_core.domain.rows import OpenCall
 from reach_core.domain.rules import Rules
-from reach_runtime.redaction import scrub
+from reach_runtime.redaction import scrub, scrub_values
 
 
 def checked_result(rules: Rules, call: OpenCall, tool: Tool, value: object) -> str:
@@ -32,7 +32,7 @@ def checked_result(rules: Rules, call: OpenCall, tool: Tool, value: object) -> s
             tool, plain, condition_variables(call.agent, decode(call.args), call.acts_for)
         )
     if leaks:
-        plain = _without_secrets(plain)
+        plain = scrub_values(plain)
     return encode(plain, what, MAX_RESULT_BYTES) if leaks or tool.screened else text
 
 
@@ -69,11 +69,3 @@ def _remove(value: object, fields: Collection[str]) -> None:
         value = list(value.values())
     for each in value if fields and isinstance(value, list) else ():
         _remove(each, fields)
-
-
-def _without_secrets(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {scrub(key): _without_secrets(each) for key, each in value.items()}
-    if isinstance(value, list):
-        return [_without_secrets(each) for each in value]
-    return scrub(value) if isinstance(value, str) else value

@@ -33,7 +33,7 @@ def reply(body=b"", status=200, **headers):
 
 
 class HttpServer:
-    """`answer(request)`, sync or async, gives a `reply`, or None to hang up."""
+    """`answer(request)`, sync or async, gives a `reply`, None to hang up, or a stream of them."""
 
     def __init__(self):
         self.answer = lambda _: reply({"ok": True})
@@ -66,7 +66,13 @@ class HttpServer:
                 answer = self.answer(request)
                 if (answer := await answer if inspect.isawaitable(answer) else answer) is None:
                     break
-                writer.write(answer)
+                if isinstance(answer, bytes):
+                    writer.write(answer)
+                    continue
+                async for part in answer:
+                    if part is None:
+                        return
+                    writer.write(part)
         except (asyncio.IncompleteReadError, ConnectionError):
             pass
         finally:

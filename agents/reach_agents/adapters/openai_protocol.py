@@ -4,7 +4,10 @@ import re
 import struct
 import time
 from base64 import b64encode
-from collections.abc import Awaitable, Callable, Iterator
+from collections import defaultdict
+from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable, Mapping
+from contextlib import aclosing
+from itertools import chain
 from typing import Any, Literal, NamedTuple, TypeVar
 
 from pydantic import BaseModel, Field, ValidationError, field_validator
@@ -12,10 +15,13 @@ from pydantic_core import to_json
 
 from reach_contracts.calls import LIST_TOOLS, CallResult
 from reach_contracts.chat import MODEL_PREFIX, model_tool
-from reach_contracts.errors import ToolError, explain
+from reach_contracts.errors import ReachError, ToolError, explain
+from reach_contracts.output import Relayed, broke_off
 from reach_contracts.payloads import Data
 
 Call = Callable[[str, Data], Awaitable[CallResult]]
+Parts = AsyncGenerator[Relayed | CallResult, None]
+Stream = Callable[[str, Data], Parts]
 
 # They concern OpenAI's own storage, caching and billing, and do not change the answer.
 _DROPPED = {
@@ -29,7 +35,7 @@ _DROPPED = {
 
 
 class Answer(NamedTuple):
-    body: bytes
+    body: bytes | AsyncIterator[bytes]
     media_type: str = "application/json"
 
 
@@ -78,11 +84,16 @@ class _Embeddings(_Request):
 RequestT = TypeVar("RequestT", bound=_Request)
 
 
-async def respond(call: Call, method: str, path: str, body: bytes) -> Answer:
-    """`path` follows `/v1/`. A refusal is a `ToolError`."""
+async def respond(
+    call: Call, method: str, path: str, body: bytes, stream: Stream | None = None
+) -> Answer:
+    """`path` follows `/v1/`. A refusal is a `ToolError`.
+
+    Without `stream`, a streamed answer is made from the whole reply.
+    """
     match method, path.split("/", 1):
         case "POST", ["chat", "completions"]:
-            return await _complete(call, _parse(_Chat, body))
+            return await _complete(call, stream, _parse(_Chat, body))
         case "POST", ["embeddings"]:
             return await _embed(call, _parse(_Embeddings, body))
         case "GET", ["models"]:
@@ -116,36 +127,78 @@ async def _models(call: Call) -> dict[str, Data]:
     return {tool: {"id": tool.removeprefix(MODEL_PREFIX)} | common for tool in granted}
 
 
-async def _complete(call: Call, request: _Chat) -> Answer:
-    args = request.passed_on | {"messages": request.messages}
+async def _complete(call: Call, stream: Stream | None, request: _Chat) -> Answer:
+    tool, args = _tool_of(request.model), request.passed_on | {"messages": request.messages}
     if request.max_completion_tokens is not None:
         args["max_tokens"] = request.max_completion_tokens
-    result = await call(_tool_of(request.model), args)
-    head = {"id": f"chatcmpl-{result.id}", "created": int(time.time() - result.age)}
-    head["model"] = result.data.get("model") or request.model
-    choice = result.data["choices"][0]
-    choice = choice | {"index": 0, "finish_reason": choice["finish_reason"] or "stop"}
     if not request.stream:
-        whole = {"object": "chat.completion", "choices": [choice]}
+        result = await call(tool, args)
+        head = _head(result.id, result.data.get("model") or request.model, result.age)
+        whole = {"object": "chat.completion", "choices": [_choice_of(result)]}
         return Answer(to_json(result.data | head | whole))
-    chunks = list(_chunks(choice))
+    parts = stream(tool, args) if stream else _at_once(call, tool, args)
+    first = await anext(parts)  # a refusal has to come before the status line does
+    return Answer(_events(request, first, parts), "text/event-stream")
+
+
+async def _at_once(call: Call, tool: str, args: Data) -> Parts:
+    yield await call(tool, args)
+
+
+def _head(call_id: str, model: str, age: float = 0) -> Data:
+    return {"id": f"chatcmpl-{call_id}", "created": int(time.time() - age), "model": model}
+
+
+def _choice_of(result: CallResult) -> Data:
+    choice: Data = result.data["choices"][0]
+    return choice | {"index": 0, "finish_reason": choice["finish_reason"] or "stop"}
+
+
+async def _events(request: _Chat, part: Relayed | CallResult, parts: Parts) -> AsyncIterator[bytes]:
+    """Text as it comes. Whatever else the stored reply has follows at the end."""
+    if isinstance(part, Relayed):
+        head = _head(part.call_id, part.events[0].get("model") or request.model)
+    else:
+        head = _head(part.id, part.data.get("model") or request.model, part.age)
+
+    def event(chunk: Data) -> bytes:
+        return b"data: %b\n\n" % to_json(head | {"object": "chat.completion.chunk"} | chunk)
+
+    sent = defaultdict[str, str](str)
+    async with aclosing(parts):
+        yield event(_chunk({"role": "assistant", "content": ""}))
+        try:
+            while isinstance(part, Relayed):
+                deltas = [each["choices"][0]["delta"] for each in part.events]
+                for field, text in chain(*(delta.items() for delta in deltas)):
+                    sent[field] += text
+                yield b"".join(event(_chunk(delta)) for delta in deltas)
+                part = await anext(parts)
+            choice = _choice_of(part)
+            yield event(_chunk(_unsent(choice["message"], sent), logprobs=choice.get("logprobs")))
+        except ReachError as error:
+            failure = {"message": error.message, "type": "server_error", "code": error.code}
+            yield b"data: %b\n\n" % to_json({"error": failure})
+            return
+    yield event(_chunk({}, finish_reason=choice["finish_reason"]))
     if request.stream_options and request.stream_options.include_usage:
-        chunks.append({"choices": [], "usage": result.data.get("usage")})
-    lines = [to_json(head | {"object": "chat.completion.chunk"} | chunk) for chunk in chunks]
-    events = b"".join(b"data: %b\n\n" % line for line in [*lines, b"[DONE]"])
-    return Answer(events, "text/event-stream")
+        yield event({"choices": [], "usage": part.data.get("usage")})
+    yield b"data: [DONE]\n\n"
 
 
-def _chunks(choice: Data) -> Iterator[Data]:
-    delta = dict(choice["message"])
+def _chunk(delta: Data, **more: object) -> Data:
+    return {"choices": [{"index": 0, "finish_reason": None, "delta": delta, **more}]}
+
+
+def _unsent(message: Data, sent: Mapping[str, str]) -> Data:
+    delta = {field: value for field, value in message.items() if field != "role"}
+    for field, text in sent.items():
+        if not (whole := delta.get(field) or "").startswith(text):
+            raise broke_off()
+        delta[field] = whole[len(text) :]
     if calls := delta.get("tool_calls"):
         delta["tool_calls"] = [each | {"index": index} for index, each in enumerate(calls)]
-    for part in (
-        {"delta": {"role": delta.pop("role"), "content": ""}},
-        {"delta": delta, "logprobs": choice.get("logprobs")},
-        {"delta": {}, "finish_reason": choice["finish_reason"]},
-    ):
-        yield {"choices": [{"index": 0, "finish_reason": None} | part]}
+    return delta
 
 
 async def _embed(call: Call, request: _Embeddings) -> Answer:

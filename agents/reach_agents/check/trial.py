@@ -22,6 +22,7 @@ from reach_contracts.journals import (
     StoredCall,
 )
 from reach_contracts.requests import Request
+from reach_contracts.requests.streaming import Show
 from reach_contracts.requests.working import Call, Commit
 
 _MOST_SHOWN = 20
@@ -69,6 +70,8 @@ class Trial:
     async def _reply(self, request: Request[Any], wait: Callable[[Pending], None] | None) -> object:
         if isinstance(request, Commit):
             self._commit = request
+            return "stored"
+        if isinstance(request, Show):
             return "stored"
         assert isinstance(request, Call) and wait
         try:

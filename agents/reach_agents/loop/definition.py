@@ -62,8 +62,12 @@ class Loop(Generic[AnswerT]):
         except ValidationError as error:
             problem = f"the task's {key!r} is the loop's own; keep other data elsewhere"
             raise ToolError("invalid_data", f"{problem} ({explain(error)})") from None
-        call = ChainedRounds(ctx, model_tool(self.settings.model), request)
+        call = ChainedRounds(
+            ctx, model_tool(self.settings.model), request, stream=self.settings.stream
+        )
         outcome = await self.converse(call, request, memory, ctx.now().date(), check)
+        if outcome.stop:
+            call.retract_answer()
         if outcome.stop and hand_over:
             answer = await self._hand_over(ctx, request, outcome, question_key)
             if answer is not None:

@@ -1,8 +1,14 @@
 """Keeps a turn's stored rounds together when its instructions are edited."""
 
 from reach_agents.context import Context
+from reach_agents.loop.router import ANSWER
+from reach_agents.toolbox import legal_name
 from reach_contracts.calls import CallResult
+from reach_contracts.output import Streaming
 from reach_contracts.payloads import Data, fingerprint
+from reach_contracts.requests.streaming import WholeReply
+
+_ANSWERS = Streaming(tool=legal_name(ANSWER), argument="answer")
 
 
 class ChainedRounds:
@@ -12,10 +18,12 @@ class ChainedRounds:
     that followed from it.
     """
 
-    def __init__(self, ctx: Context, model_tool: str, request: str) -> None:
+    def __init__(self, ctx: Context, model_tool: str, request: str, *, stream: bool) -> None:
         self._ctx = ctx
         self._model_tool = model_tool
         self._request = request
+        self._streaming = _ANSWERS if stream else None
+        self._answer: str | None = None  # the last round, if it showed an answer
         self._next_name: str | None = None
         self._names_rounds: bool | None = None
 
@@ -26,6 +34,23 @@ class ChainedRounds:
             # A step whose later rounds were stored without names must find them again.
             self._names_rounds = await self._ctx.patched("reach.loop.named-rounds")
         name = self._next_name if self._names_rounds else None
-        result = await self._ctx.call(tool, args, key=key, name=name)
+        self.retract_answer()
+        result = await self._ctx.call(tool, args, key=key, name=name, stream=self._streaming)
+        if self._streaming and _shows_an_answer(result):
+            self._answer = result.id
         self._next_name = fingerprint(self._next_name or self._request, result.data)
         return result
+
+    def retract_answer(self) -> None:
+        """The turn goes on, or has been stopped, so an answer that was shown was not accepted."""
+        if self._answer:
+            self._ctx.retract(self._answer)
+        self._answer = None
+
+
+def _shows_an_answer(result: CallResult) -> bool:
+    """A remark that comes with calls to tools is none, and stands."""
+    if not WholeReply.of(result, _ANSWERS).text:
+        return False
+    calls = result.data["choices"][0]["message"].get("tool_calls")
+    return not calls or any(call["function"].get("name") == _ANSWERS.tool for call in calls)

@@ -18,4 +18,5 @@ class Settings(BaseModel):
     budget: PositiveInt | None = None
     routing: bool = True
     compression: bool = True
+    stream: bool = False  # show the model's text and its answer as they are written
     chat: Data = {}  # passed on to the model, such as `temperature`

@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from collections.abc import AsyncGenerator, Callable
 from datetime import datetime
 from typing import Any, Literal
 
@@ -11,6 +12,7 @@ from reach_contracts.calls import SEARCH_TOOLS, CallResult
 from reach_contracts.errors import Pending, ReachError, ToolError
 from reach_contracts.inbox import Decision, InboxItem
 from reach_contracts.names import new_id
+from reach_contracts.output import Relayed, Streaming, broke_off
 from reach_contracts.payloads import Data
 from reach_contracts.requests import operating, working
 from reach_contracts.tasks import Priority, User
@@ -28,6 +30,7 @@ class GovernanceRequests(Session):
         key: str | None = None,
         priority: Priority = "normal",
         user: User | Data | None = None,
+        on_events: Callable[[Relayed], None] | None = None,
     ) -> CallResult:
         """Use a tool outside any task, with `agent`'s grants. One key is one call.
 
@@ -36,7 +39,9 @@ class GovernanceRequests(Session):
         key = key or new_id()
 
         def on_pending(pending: Pending) -> None:
-            if pending.item_id:
+            if on_events and pending.part:
+                on_events(Relayed.model_validate(pending.part))
+            elif pending.item_id:
                 message = (
                     f"the call waits for a person ({pending.reason}); see `reach inbox show "
                     f"{pending.item_id}`, and repeat it with the key {key} for its outcome"
@@ -53,6 +58,7 @@ class GovernanceRequests(Session):
                 key=key,
                 priority=priority,
                 user=user,
+                **({"stream": Streaming()} if on_events else {}),
             )
             reply = self.send(request, on_pending)
             return await reply
@@ -61,6 +67,28 @@ class GovernanceRequests(Session):
             raise
         except ReachError as error:
             raise ToolError(error.code, error.message, retryable=error.retryable) from None
+
+    async def stream_call(
+        self, tool: str, args: Data | None = None, **options: Any
+    ) -> AsyncGenerator[Relayed | CallResult, None]:
+        """`call` for a model: its events as they come, with no gap, and last of all its result.
+
+        Raises `broke_off` if an event is lost, or the call is tried again after one has come.
+        """
+        parts = asyncio.Queue[Relayed | None]()
+        calling = asyncio.create_task(self.call(tool, args, on_events=parts.put_nowait, **options))
+        calling.add_done_callback(lambda _: parts.put_nowait(None))
+        run, count = None, 0
+        try:
+            while part := await parts.get():
+                if (part.run, part.first) != (run or part.run, count):
+                    raise broke_off()
+                run, count = part.run, count + len(part.events)
+                yield part
+            yield calling.result()
+        finally:
+            if not calling.cancel() and not calling.cancelled():
+                calling.exception()  # or asyncio would report it
 
     async def search_tools(
         self,

@@ -114,6 +114,7 @@ class StepRun:
                 commit = self._failure(error)
         self._calls = None
         calls.close()
+        await calls.output_sent()  # or the task could end, and its readers leave, without it
         if self._interrupted:
             return self._commit(parked_on=calls.parked_on) if calls.parked_on else None
         return commit

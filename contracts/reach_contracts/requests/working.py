@@ -8,6 +8,7 @@ from reach_contracts.calls import CallResult
 from reach_contracts.errors import ReachError, printable
 from reach_contracts.events import Delivery, StepRef
 from reach_contracts.names import EventType, Id, Key, LoginName, ToolName, Topic, Word
+from reach_contracts.output import Streaming
 from reach_contracts.payloads import Data, fingerprint
 from reach_contracts.requests.base import AGENTS, OPERATORS, Request, Track
 from reach_contracts.status import Process
@@ -119,6 +120,7 @@ class Call(Request[CallResult]):
     agent: LoginName | None = None
     priority: Priority = "normal"
     user: User | None = None
+    stream: Streaming | None = None  # for a model: to its task's output, or else to its asker
 
     def id_as(self, agent: str, tool: str) -> str:
         """The same on every rerun and resend. Stored calls go by it, so it must never change."""

@@ -14,7 +14,7 @@ from reach_coordinator.api.access import Reach
 router = APIRouter(tags=["watching"])
 
 Filter = Annotated[ReadTransitions, Query()]
-_UNBUFFERED = {"Cache-Control": "no-cache", "X-Accel-Buffering": "no"}
+UNBUFFERED = {"Cache-Control": "no-cache", "X-Accel-Buffering": "no"}
 
 
 @router.get("/transitions")
@@ -39,7 +39,7 @@ async def stream(
         raise ReachError("invalid_request", f"the log has not reached position {after}")
     if after < head:  # retention may have deleted what follows
         await reach.send(query.model_copy(update={"after": after}))
-    return EventSourceResponse(_events(reach, query, after), headers=_UNBUFFERED)
+    return EventSourceResponse(_events(reach, query, after), headers=UNBUFFERED)
 
 
 async def _events(reach: Client, query: ReadTransitions, after: int) -> AsyncIterator[bytes]:

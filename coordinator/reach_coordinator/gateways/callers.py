@@ -1,11 +1,13 @@
 """The agent behind a request to a gateway."""
 
+from collections.abc import AsyncGenerator
 from dataclasses import dataclass
 from typing import Annotated
 
 from fastapi import Depends, Request
 
 from reach_agents import CallResult, Client, Priority, ReachError
+from reach_contracts.output import Relayed
 from reach_contracts.payloads import Data
 from reach_contracts.tasks import PRIORITIES
 from reach_coordinator.api.access import Reach
@@ -20,6 +22,11 @@ class AgentCalls:
 
     async def __call__(self, tool: str, args: Data, /, *, key: str | None = None) -> CallResult:
         return await self.reach.call(tool, args, key=key, priority=self.priority)
+
+    def stream(
+        self, tool: str, args: Data, /, *, key: str | None = None
+    ) -> AsyncGenerator[Relayed | CallResult, None]:
+        return self.reach.stream_call(tool, args, key=key, priority=self.priority)
 
 
 async def _as_agent(request: Request, reach: Reach) -> AgentCalls:

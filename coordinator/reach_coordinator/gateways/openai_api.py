@@ -6,13 +6,14 @@ from functools import partial
 from typing import Any
 
 from fastapi import APIRouter, Request, Response
-from fastapi.responses import JSONResponse
+from fastapi.responses import JSONResponse, StreamingResponse
 from fastapi.routing import APIRoute
 from starlette.exceptions import HTTPException
 
 from reach_agents import ReachError, ToolError
 from reach_agents.adapters.openai_protocol import respond
 from reach_coordinator.api.errors import status_of
+from reach_coordinator.api.stream import UNBUFFERED
 from reach_coordinator.gateways.callers import Calls
 
 # Where OpenAI has its own word for a refusal, clients look for that word.
@@ -75,8 +76,9 @@ router = APIRouter(route_class=_RefusingAsOpenAI, include_in_schema=False)
 
 @router.api_route("/v1/{path:path}", methods=["GET", "POST"])
 async def openai_api(path: str, request: Request, calls: Calls) -> Response:
-    call = partial(calls, key=request.headers.get("Idempotency-Key"))
-    answering = asyncio.create_task(respond(call, request.method, path, await request.body()))
+    key, asked = request.headers.get("Idempotency-Key"), await request.body()
+    call, stream = partial(calls, key=key), partial(calls.stream, key=key)
+    answering = asyncio.create_task(respond(call, request.method, path, asked, stream))
     # A client that gives up must give up its place in the limit's line too.
     leaving = asyncio.ensure_future(request.receive())
     try:
@@ -84,7 +86,9 @@ async def openai_api(path: str, request: Request, calls: Calls) -> Response:
         if not answering.done():
             return Response(status_code=_CLIENT_LEFT)
         body, media_type = answering.result()
-        return Response(body, media_type=media_type)
+        if isinstance(body, bytes):
+            return Response(body, media_type=media_type)
+        return StreamingResponse(body, media_type=media_type, headers=UNBUFFERED)
     finally:
         answering.cancel()
         leaving.cancel()

@@ -21,6 +21,9 @@ from reach_runtime.tracing import propagate
 _KEEP_ALIVE = 1.0
 _CONNECTIONS_PER_ORIGIN = 256
 _ERROR_BYTES = 16_384
+_EVENT_OVERHEAD = 16  # times the cap on a body: each token of a stream comes in an envelope
+
+Listener = Callable[[bytes], None]
 
 
 class _Origin:
@@ -60,9 +63,16 @@ class Wire:
         return await asyncio.shield(self._tls)
 
     async def exchange(
-        self, request: httpx2.Request, max_bytes: int, sending: Callable[[], None] = lambda: None
+        self,
+        request: httpx2.Request,
+        max_bytes: int,
+        sending: Callable[[], None] = lambda: None,
+        listen: Listener | None = None,
     ) -> Answer:
-        """`sending` is called once connected, as the first byte is about to leave."""
+        """`sending` is called once connected, as the first byte is about to leave.
+
+        If the answer is a stream of events, `listen` gets it as it comes, and its body is empty.
+        """
         left = False
 
         async def trace(event: str, details: dict[str, Any]) -> None:
@@ -79,7 +89,7 @@ class Wire:
         async with origin.turn:
             transport = origin.take()
             try:
-                return await _read(await transport.handle_async_request(request), max_bytes)
+                return await _read(await transport.handle_async_request(request), max_bytes, listen)
             except (httpx2.HTTPError, OSError) as error:
                 if isinstance(error, TimeoutError):
                     raise
@@ -110,14 +120,20 @@ def _load_tls() -> ssl.SSLContext:
     return context
 
 
-async def _read(response: httpx2.Response, max_bytes: int) -> Answer:
+async def _read(response: httpx2.Response, max_bytes: int, listen: Listener | None) -> Answer:
     """Of a failure only the start is read, and its status counts even if the body breaks off."""
-    body = bytearray()
+    body, size = bytearray(), 0
+    take: Listener = body.extend
+    kind = response.headers.get("content-type", "").lower()
+    if listen and response.is_success and kind.startswith("text/event-stream"):
+        take, max_bytes = listen, max_bytes * _EVENT_OVERHEAD
     try:
         async with contextlib.aclosing(response.aiter_bytes()) as chunks:
             async for chunk in chunks:
-                body += chunk
-                if len(body) > (max_bytes if response.is_success else _ERROR_BYTES):
+                take(chunk)
+                if (size := size + len(chunk)) > (
+                    max_bytes if response.is_success else _ERROR_BYTES
+                ):
                     break
     except httpx2.HTTPError as error:
         if response.is_success and isinstance(error, httpx2.DecodingError):
@@ -127,7 +143,7 @@ async def _read(response: httpx2.Response, max_bytes: int) -> Answer:
             raise
     finally:
         await response.aclose()
-    if response.is_success and len(body) > max_bytes:
+    if response.is_success and size > max_bytes:
         message = f"the answer is over the limit of {max_bytes:,} bytes; ask for less"
         raise ToolError("too_large", message, maybe_applied=True)
     return Answer(response, bytes(body))

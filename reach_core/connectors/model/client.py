@@ -11,19 +11,20 @@ from reach_contracts.payloads import MAX_RESULT_BYTES, Data
 from reach_core.connectors.base import Invocation
 from reach_core.connectors.http.answers import Answer
 from reach_core.connectors.http.drafts import join_url
-from reach_core.connectors.http.wire import Wire
+from reach_core.connectors.http.wire import Listener, Wire
 from reach_runtime.secrets import reveal
 
 
 class _OverTheWire(httpx2.AsyncBaseTransport):
     """Shares the connections, proxy rules and size cap that HTTP tools have."""
 
-    def __init__(self, wire: Wire, sending: Callable[[], None]) -> None:
+    def __init__(self, wire: Wire, sending: Callable[[], None], listen: Listener | None) -> None:
         self._wire = wire
         self._sending = sending
+        self._listen = listen
 
     async def handle_async_request(self, request: httpx2.Request) -> httpx2.Response:
-        answer = await self._wire.exchange(request, MAX_RESULT_BYTES, self._sending)
+        answer = await self._wire.exchange(request, MAX_RESULT_BYTES, self._sending, self._listen)
         headers = answer.head.headers.copy()
         headers.pop("content-encoding", None)  # the wire has decompressed it
         return httpx2.Response(answer.status, headers=headers, content=answer.body)
@@ -37,7 +38,14 @@ class _Client(openai.AsyncOpenAI):
         return {"Accept": json, "Content-Type": json, "User-Agent": "agent-reach"}
 
 
-async def post(wire: Wire, tool: ModelTool, call: Invocation, path: str, body: Data) -> Answer:
+async def post(
+    wire: Wire,
+    tool: ModelTool,
+    call: Invocation,
+    path: str,
+    body: Data,
+    listen: Listener | None = None,
+) -> Answer:
     """A client for each call, so that a rotated key counts at once and no cookie is kept."""
     key = reveal(tool.api_key) if tool.api_key else ""
     headers: dict[str, str | openai.Omit] = {
@@ -53,7 +61,7 @@ async def post(wire: Wire, tool: ModelTool, call: Invocation, path: str, body: D
         base_url=tool.base_url,
         max_retries=0,
         timeout=None,  # the runner holds one deadline over the whole call
-        http_client=httpx2.AsyncClient(transport=_OverTheWire(wire, call.sending)),
+        http_client=httpx2.AsyncClient(transport=_OverTheWire(wire, call.sending, listen)),
     )
     # A whole URL, because the client would add the path to the end of a base URL's query.
     url = join_url(tool.base_url, f"/{path}")

@@ -10,6 +10,7 @@ from reach_contracts.errors import ToolError
 from reach_core.connectors.base import Connector, Invocation
 from reach_core.connectors.http.wire import Wire
 from reach_core.connectors.model.answers import completion_of, embeddings_of
+from reach_core.connectors.model.chunks import Chunks, streamed
 from reach_core.connectors.model.dialects import chat_body, embeddings_body
 from reach_core.connectors.model.failures import content_of
 
@@ -38,7 +39,15 @@ class ModelConnector(Connector[ModelTool]):
             answer = await post(self._wire, tool, call, "embeddings", body)
             return embeddings_of(call, content_of(call.name, answer))
         _refuse_overflow(tool, call)
-        answer = await post(self._wire, tool, call, "chat/completions", chat_body(tool, call.args))
+        body = chat_body(tool, call.args)
+        if call.audience:
+            chunks = Chunks(call.name, call.audience)
+            answer = chunks.whole(
+                await post(self._wire, tool, call, "chat/completions", streamed(body), chunks.feed)
+            )
+        else:
+            body.pop("stream_options", None)
+            answer = await post(self._wire, tool, call, "chat/completions", body)
         return completion_of(call, content_of(call.name, answer))
 
     async def close(self) -> None:
