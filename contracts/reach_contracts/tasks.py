@@ -1,16 +1,34 @@
 """Tasks and their history, as users see them."""
 
 from datetime import datetime
-from typing import Literal, get_args
+from typing import Annotated, Literal, get_args
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
 from reach_contracts.calls import CallSummary
+from reach_contracts.errors import Failure
 from reach_contracts.payloads import Data
 
 Priority = Literal["urgent", "high", "normal", "low"]
 PRIORITIES: tuple[Priority, ...] = get_args(Priority)
 CANCELLED = "cancelled"
+SHORT_ID = 8  # how many of an id's last digits stand for it on a page
+
+
+def field_text(value: str | float) -> str:
+    """A field's value as it is typed in a filter: `acme`, `3`, `2.5` or `true`."""
+    if isinstance(value, bool):
+        return str(value).lower()
+    return str(int(value) if isinstance(value, float) and value.is_integer() else value)
+
+
+def _has_a_field(condition: str) -> str:
+    if condition.find("=") < 1:
+        raise ValueError(f"write FIELD=VALUE, such as customer=acme, and not {condition[:80]!r}")
+    return condition
+
+
+Condition = Annotated[str, AfterValidator(_has_a_field)]
 
 
 class User(BaseModel):
@@ -51,6 +69,13 @@ class Submitted(Task):
     """`revised` means that the key was known, and that its task is being told of the new data."""
 
     outcome: Literal["created", "revised", "duplicate"]
+
+
+class Retried(BaseModel):
+    """The ids of the tasks that went on, and why each of the others did not."""
+
+    retried: list[str]
+    refused: dict[str, Failure]
 
 
 class StateCount(BaseModel):

@@ -12,6 +12,7 @@ from reach_core.db.pool import Connection, Pool
 from reach_core.domain.callers import Caller
 from reach_core.domain.pseudonyms import MARK, pseudonym
 from reach_core.domain.unit import no_such_task
+from reach_core.store import task_index
 from reach_core.store.rulebook import RuleBook
 from reach_runtime.statements import statements_beside
 
@@ -80,6 +81,7 @@ async def _erase_families(
         hidden = [(pseudonym(salt, name), *rest) for name, *rest in names]
         await connection.execute(SQL["keep_names"], hidden)
         await connection.execute(SQL["erase"], ids)
+        await task_index.refresh(connection, ids)
         await connection.execute(SQL["record"], list(members), caller.label)
     return members
 

@@ -51,6 +51,7 @@ WITH of_tasks AS (
     UPDATE tasks
     SET input = '{}', changes = '{}', key = NULL, acts_for = NULL, stubs = NULL,
         waits = '[]', has_extras = false, origin = id || '/' || last_seq, occurrences = NULL,
+        retries = NULL,
         rewind_cost = 0
     WHERE id = ANY($1::text[])
 ), of_pruned_tasks AS (

@@ -11,7 +11,7 @@ from reach_core.admin.belongings import root_of
 from reach_core.db.pool import Connection, Pool
 from reach_core.domain.pseudonyms import pseudonym
 from reach_core.domain.tasks.history import CORE
-from reach_core.store import census
+from reach_core.store import census, task_index
 from reach_core.store.audit import record_in
 from reach_core.store.rulebook import RuleBook
 from reach_runtime.statements import statements_beside
@@ -68,6 +68,7 @@ async def _tasks(connection: Connection, cutoff: datetime, cursor: str | None) -
         await connection.execute(SQL["keep_lineage"], finished, *hashed)
         await _mark_gap(connection, await connection.fetchval(SQL["delete_tasks"], finished))
         await census.remove(connection, finished)
+        await task_index.remove(connection, finished)
         await _drop_lineage(connection, finished)
     return old[-1] if old else None
 

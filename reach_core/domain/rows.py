@@ -95,6 +95,7 @@ class TaskRow(ShownTask):
     occurrences: str | None = None
     crowded: bool = False
     rewind_cost: int = 0
+    retries: str | None = None
     _: KW_ONLY
     # In a crowded task: "steps", "writes" or a kind of timer, if only some of them are in hand.
     partial: frozenset[str] = frozenset()
@@ -108,6 +109,7 @@ class TaskRow(ShownTask):
     # What people and models told its steps. Loaded with the journal, if a step is a rerun.
     answers_in_hand: list[FinishedCall] = field(default_factory=list)
     ended_children: list[TaskRow] = field(default_factory=list)  # when the last has ended
+    past: Past | None = None
 
     @property
     def steps(self) -> list[Step]:
@@ -150,6 +152,11 @@ class TaskRow(ShownTask):
         if not self.partial.isdisjoint(rows):
             raise NotLoaded(self.id)
 
+    @property
+    def is_forgotten(self) -> bool:
+        """An erasure makes a new origin out of the id."""
+        return (self.origin or "").startswith(f"{self.id}/")
+
     def _need_journal(self) -> None:
         if not self.journal:
             raise LookupError(f"the calls of task {self.id} were not loaded; ask for its journal")
@@ -172,6 +179,49 @@ class TaskRow(ShownTask):
     def calls_in_the_inbox(self) -> set[str]:
         """The calls that wait for a person, themselves or through a linked call."""
         return {item.call_id.partition("~")[0] for item in self.items if item.call_id}
+
+
+class PastEntry(NamedTuple):
+    seq: int
+    kind: str
+    type: str
+    agent: str
+    cause: int | None
+    at: datetime
+    event_id: str | None
+    data: str | None  # of an outside event or a spawn
+
+    @property
+    def state(self) -> str:
+        """That a move entered."""
+        return self.type.partition(".")[2]
+
+
+class PastChild(NamedTuple):
+    id: str
+    workflow: str
+    key: str | None
+    input: str
+    created_at: datetime
+    final: bool
+    to_be_called_off: bool
+
+
+class Ancestor(NamedTuple):
+    id: str
+    workflow: str
+    state: str
+    final: bool
+    moved_at: datetime | None
+    waits_since: datetime | None  # for its children
+
+
+class Past(NamedTuple):
+    """What a retry goes by."""
+
+    entries: list[PastEntry]
+    children: list[PastChild]
+    ancestors: list[Ancestor]
 
 
 class Name(NamedTuple):
@@ -244,7 +294,9 @@ TimerKind = Literal[
     "trigger",
     # Due at once: how one task, or a change of config, acts on a task that it has not locked.
     "child_ended",
+    "child_retried",
     "parent_failed",
+    "respawned",
     "priority",
     "polled",
     "review",

@@ -53,6 +53,7 @@ class Change:
     prepare: Callable[["Unit", "Change"], None] | None = None
     then: Callable[[], None] | None = None  # once it is stored, or cannot ever be
     caller: Caller | None = None
+    past: bool = False  # the task's log and its relatives
 
 
 @dataclass(slots=True)

@@ -1,12 +1,11 @@
 """Looking at tasks."""
 
-from reach_contracts.requests.operating import CountTasks, GetTask, ListTasks
+from reach_contracts.requests.operating import CountTasks, GetTask
 from reach_core.db.pool import Pool
 from reach_core.domain.callers import Caller
 from reach_core.domain.rows import TaskRow
 from reach_core.domain.unit import no_such_task
 from reach_core.queries import timeline
-from reach_core.queries.pages import page_of
 from reach_core.store import census
 from reach_runtime.statements import statements_beside
 
@@ -16,17 +15,6 @@ SQL = statements_beside(__file__)
 class TaskQueries:
     def __init__(self, pool: Pool) -> None:
         self._pool = pool
-
-    async def list(self, request: ListTasks, _: Caller) -> object:
-        place = (request.workflow, request.state)
-        filters = (*place, request.before, request.since, request.until, request.limit)
-        if request.key or request.parent_id:
-            relation = (request.key, request.parent_id)
-            rows = await self._pool.fetch(SQL["list_related"], *filters, *relation)
-        else:
-            await census.catch_up(self._pool)
-            rows = await self._pool.fetch(SQL["list"], *filters)
-        return page_of(TaskRow(*row) for row in rows)
 
     async def count(self, _request: CountTasks, _: Caller) -> object:
         await census.catch_up(self._pool)

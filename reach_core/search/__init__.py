@@ -1,1 +1,1 @@
-"""Routing: which few of the tools that a caller may use suit a request."""
+"""Matching by words: which few tools suit a request, and what a task can be found by."""

@@ -10,12 +10,14 @@ from reach_core.admin.configuration import Configuration
 from reach_core.db.pool import Pool
 from reach_core.domain.calls import pipeline, withdrawals
 from reach_core.domain.pseudonyms import with_forgotten
-from reach_core.domain.tasks import cancel, commit, outside, priority, submit, timers
+from reach_core.domain.tasks import cancel, commit, outside, priority, retry, submit, timers
 from reach_core.domain.tasks.backlog import Backlog
 from reach_core.jobs.leases import Leases
 from reach_core.queries import audit, journals, outlook, recordings, status
+from reach_core.queries.finder import Finder
 from reach_core.queries.inbox import Inbox
 from reach_core.queries.limits import LimitQueries
+from reach_core.queries.naming import taking_names
 from reach_core.queries.tasks import TaskQueries
 from reach_core.queries.waiters import Waiters
 from reach_core.queries.watchers import Watchers
@@ -43,7 +45,7 @@ def handlers(
 ) -> Handlers:
     tasks, inbox = TaskQueries(pool), Inbox(pool)
     limits, tokens = LimitQueries(pool, rules), Tokens(pool, rules)
-    return {
+    table: Handlers = {
         working.Hello: partial(replicas.hello, pool, rules),
         working.Heartbeat: leases.beat,
         working.Claim: partial(replicas.claim, pool, leases, watchers),
@@ -63,12 +65,13 @@ def handlers(
         operating.GetOutlook: lambda request, _: outlook.read_outlook(pool, request),
         operating.Pause: configuration.pause,
         operating.Cancel: cancel.cancel,
+        operating.Retry: retry.retry,
         operating.Prioritize: priority.prioritize,
         operating.GetLimits: limits.limits,
         operating.GetUsage: limits.usage,
         operating.AwaitTask: waiters.add,
         operating.GetTask: tasks.show,
-        operating.ListTasks: tasks.list,
+        operating.ListTasks: Finder(pool, rules).find,
         operating.CountTasks: tasks.count,
         operating.ReadTransitions: watchers.read,
         operating.ListInbox: inbox.list,
@@ -85,3 +88,4 @@ def handlers(
         operating.ListTokens: tokens.list,
         operating.WhoAmI: lambda _, caller: Identity(name=caller.name, role=caller.role),
     }
+    return {kind: taking_names(pool, rules, kind, each) for kind, each in table.items()}

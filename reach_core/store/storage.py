@@ -29,6 +29,7 @@ from reach_core.domain.rows import (
 from reach_core.domain.tasks import crowding
 from reach_core.domain.unit import Change, Unit
 from reach_core.store.columns import columns_of
+from reach_core.store.pasts import load_pasts
 from reach_runtime.statements import statements_beside
 
 SQL = statements_beside(__file__)
@@ -81,6 +82,7 @@ class Storage:
                 change.prepare(self._unit, change)
         await self._load_calls(changes)
         await self._load_extras(changes)
+        await load_pasts(self._connection, self._unit, changes)
         await self._load_spending(changes)
 
     async def save(self) -> None:

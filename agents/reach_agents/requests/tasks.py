@@ -1,7 +1,7 @@
 """Tasks, the events that are sent to them, and their transitions."""
 
 import asyncio
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Mapping, Sequence
 from datetime import datetime
 
 from reach_agents.requests.session import Session
@@ -21,6 +21,7 @@ from reach_contracts.tasks import (
     TaskDetail,
     Transition,
     User,
+    field_text,
 )
 from reach_contracts.units import Duration
 
@@ -115,6 +116,17 @@ class TaskRequests(Session):
     async def cancel(self, task_id: str) -> Task:
         return await self._ask(operating.Cancel, task_id=task_id)
 
+    async def retry(
+        self, task_id: str, *, from_state: str | None = None, data: Data | None = None
+    ) -> Task:
+        """Have a failed task go on, with `data` added. Writes that stand are not repeated.
+
+        By default it goes back to the earliest state whose work its failure undid.
+        """
+        return await self._ask(
+            operating.Retry, id=new_id(), task_id=task_id, state=from_state, data=data or {}
+        )
+
     async def prioritize(self, task_id: str, priority: Priority) -> Task:
         """Change the priority of a task, and of all that it waits for."""
         return await self._ask(operating.Prioritize, task_id=task_id, priority=priority)
@@ -142,12 +154,24 @@ class TaskRequests(Session):
         parent_id: str | None = None,
         since: datetime | None = None,
         until: datetime | None = None,
+        user: str | None = None,
+        unfinished: bool | None = None,
+        test: bool | None = None,
+        where: Mapping[str, str | float] | Sequence[str] = (),
+        search: str | None = None,
         before: str | None = None,
         limit: int = 50,
     ) -> list[Task]:
-        """Up to `limit` tasks, newest first, older than the task `before`."""
+        """Up to `limit` tasks, newest first, older than the task `before`.
+
+        `where` gives values of declared fields, as a mapping or as `FIELD=VALUE`. `search` gives
+        words that must all be in a task's data, key, aliases or user, or its short id.
+        """
+        if isinstance(where, Mapping):
+            where = [f"{field}={field_text(value)}" for field, value in where.items()]
         filters: Data = {"workflow": workflow, "state": state, "key": key, "parent_id": parent_id}
-        filters |= {"since": since, "until": until}
+        filters |= {"since": since, "until": until, "user": user, "unfinished": unfinished}
+        filters |= {"test": test, "where": where, "search": search}
         return await self._pages(operating.ListTasks, "before", before, limit, filters)
 
     async def counts(self) -> list[StateCount]:

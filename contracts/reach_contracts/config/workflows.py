@@ -1,12 +1,13 @@
 from functools import cached_property
 from typing import Annotated, Self
 
-from pydantic import Field, model_validator
+from pydantic import BeforeValidator, Field, model_validator
 
 from reach_contracts.config.agents import Target
 from reach_contracts.config.limits import Budget
 from reach_contracts.config.section import ONE_OR_MANY, JsonSchema, Section
 from reach_contracts.errors import suggest
+from reach_contracts.expressions import Expression, variables_in
 from reach_contracts.names import EventType, Topic, Word
 from reach_contracts.tasks import CANCELLED
 from reach_contracts.units import Seconds
@@ -26,6 +27,19 @@ class Action(Section):
     irreversible: bool = False  # until it has been handled, it is too late to cancel
 
 
+def _from_names(written: object) -> object:
+    """`["customer"]` is short for `{ customer = "data.customer" }`."""
+    if isinstance(written, list) and all(isinstance(name, str) for name in written):
+        return {name: f"data[{name!r}]" for name in written}
+    return written
+
+
+Fields = Annotated[
+    dict[Word, Expression],
+    BeforeValidator(_from_names, json_schema_input_type=dict[Word, str] | list[Word]),
+]
+
+
 class Workflow(Section):
     """Named states and the moves between them. A state with no moves is final."""
 
@@ -39,6 +53,7 @@ class Workflow(Section):
     too_late_to_cancel: list[Word] = []
     undo_in: list[Word] = ["failed"]  # and always in `cancelled`
     actions: dict[Word, Action] = {}
+    fields: Fields = {}  # of `data`, to find tasks by
     reader: Target | None = None  # turns a sender's own form of the data into ours, with a key
     revised: EventType | None = None  # brings other data that is submitted under a task's key
 
@@ -51,6 +66,11 @@ class Workflow(Section):
     def all_states(self) -> list[str]:
         return [*(state for state in self.states if state != CANCELLED), CANCELLED]
 
+    @property
+    def failures(self) -> list[str]:
+        """The states from which a task can be retried."""
+        return [s for s in self.states if s in ("failed", *self.undo_in) and s != CANCELLED]
+
     def moves_from(self, state: str) -> list[str]:
         return self.states.get(state, [])
 
@@ -59,6 +79,13 @@ class Workflow(Section):
         for each in reached:
             reached += set(self.moves_from(each)).difference(reached)
         return set(reached)
+
+    @model_validator(mode="after")
+    def _check_fields(self) -> Self:
+        for name, expression in self.fields.items():
+            if variables_in(expression) != {"data"}:
+                raise ValueError(f"fields.{name}: it can see only `data`, as in 'data.{name}'")
+        return self
 
     @model_validator(mode="after")
     def _check_states(self) -> Self:

@@ -4,7 +4,7 @@ import re
 from datetime import datetime
 from typing import Any, Literal, Self
 
-from pydantic import AwareDatetime, BaseModel, Field, field_validator, model_validator
+from pydantic import AwareDatetime, BaseModel, ConfigDict, Field, field_validator, model_validator
 
 from reach_contracts.audit import AuditRow, Forgotten, Verification
 from reach_contracts.calls import Stub
@@ -20,6 +20,7 @@ from reach_contracts.replays import Recording
 from reach_contracts.requests.base import ADMINS, AGENTS, OPERATORS, VIEWERS, Request, Track
 from reach_contracts.status import Applied, Identity, Login, Status, Token
 from reach_contracts.tasks import (
+    Condition,
     Priority,
     StateCount,
     Submitted,
@@ -111,6 +112,16 @@ class Cancel(Request[Task]):
     task_id: Key
 
 
+class Retry(Request[Task]):
+    """Have a failed task go on, from `state` or from where it has work to do again."""
+
+    senders = OPERATORS
+    id: Id  # tells a resend from a second retry
+    task_id: Key
+    state: Word | None = None
+    data: Data = {}
+
+
 class Prioritize(Request[Task]):
     senders = OPERATORS
     task_id: Key
@@ -171,16 +182,28 @@ class GetTask(Request[TaskDetail]):
         return before
 
 
-class ListTasks(Request[list[Task]]):
-    """Newest first. A page may be short; pass its last id as `before` until one is empty."""
+class TaskFilter(BaseModel):
+    """Tasks that meet all that is given."""
 
-    senders = VIEWERS
+    model_config = ConfigDict(extra="forbid", defer_build=True)
+
     workflow: Word | None = None
     state: Word | None = None
     key: Key | None = None
     parent_id: Key | None = None
     since: AwareDatetime | None = None
     until: AwareDatetime | None = None
+    user: str | None = Field(default=None, min_length=1, max_length=16_384)
+    unfinished: bool | None = None
+    test: bool | None = None
+    where: list[Condition] = Field(default=[], max_length=32)
+    search: str | None = Field(default=None, min_length=1, max_length=1000)
+
+
+class ListTasks(Request[list[Task]], TaskFilter):
+    """Newest first. A page may be short; pass its last id as `before` until one is empty."""
+
+    senders = VIEWERS
     before: Key | None = None
     limit: int = Field(default=50, ge=1, le=MAX_PAGE)
 

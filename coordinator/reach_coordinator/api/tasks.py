@@ -7,10 +7,11 @@ from fastapi import APIRouter, Header, Query, Response
 from reach_agents import ReachError
 from reach_contracts.audit import Forgotten
 from reach_contracts.events import Published
-from reach_contracts.names import Key
+from reach_contracts.names import Key, Word
+from reach_contracts.payloads import Data
 from reach_contracts.replays import Recording, Replay
 from reach_contracts.requests import operating
-from reach_contracts.tasks import StateCount, Submitted, Task, TaskDetail
+from reach_contracts.tasks import Retried, StateCount, Submitted, Task, TaskDetail
 from reach_contracts.units import Seconds
 from reach_coordinator.api.access import Reach
 from reach_coordinator.api.bodies import Body, JsonRoute, taking
@@ -40,6 +41,15 @@ class Injection(Body): ...
 
 @taking(operating.Prioritize, "priority")
 class NewPriority(Body): ...
+
+
+class Resumption(Body):
+    from_state: Word | None = None
+    data: Data | None = None
+
+
+class Resumptions(Resumption):
+    filter: operating.TaskFilter
 
 
 class Elapsed(Body):
@@ -92,6 +102,18 @@ async def wait(
 @router.post("/tasks/{task_id}/cancel")
 async def cancel(reach: Reach, task_id: Key) -> Task:
     return await reach.cancel(task_id)
+
+
+@router.post("/tasks/{task_id}/retry")
+async def retry(reach: Reach, task_id: Key, body: Resumption | None = None) -> Task:
+    """Have a failed task go on. Writes that stand are not repeated."""
+    return await reach.retry(task_id, **dict(body or {}))
+
+
+@router.post("/tasks/retry")
+async def retry_all(reach: Reach, body: Resumptions) -> Retried:
+    """Retry each failed task that matches the filter. An empty filter matches all."""
+    return await reach.retry_all(from_state=body.from_state, data=body.data, **dict(body.filter))
 
 
 @router.post("/tasks/{task_id}/prioritize")

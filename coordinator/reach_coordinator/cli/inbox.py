@@ -7,7 +7,9 @@ from typing import Annotated, Any
 import typer
 
 from reach_agents import Client, InboxItem, ReachError
+from reach_contracts.answers import read_typed
 from reach_contracts.inbox import Decision, ItemKind
+from reach_contracts.schemas import Schema
 from reach_coordinator.cli.conflicts import show_call, show_differences
 from reach_coordinator.cli.options import AsJson, Limit, blocking, json_value, misuse
 from reach_coordinator.cli.tables import show_table
@@ -132,7 +134,7 @@ async def reject(
 @blocking
 async def resolve(
     item_id: ItemId,
-    answer: Annotated[str | None, typer.Argument(help="The answer, as text.")] = None,
+    answer: Annotated[str | None, typer.Argument(help="Such as some text, yes or 3.")] = None,
     data: Annotated[str | None, typer.Option(metavar="JSON", help="The answer, as JSON.")] = None,
     note: Note = "",
     alike: Alike = False,
@@ -141,10 +143,20 @@ async def resolve(
     """Close an item, with an answer if it needs one. For a conflict: keep the earlier call."""
     if answer is not None and data is not None:
         raise misuse("give the answer as text or as --data, not both")
-    if answer and answer.lstrip().startswith("{"):
-        data = answer
-    given = answer if data is None else json_value(data, "the answer")
-    await _decide(item_id, "resolve", given, note, alike, as_json)
+    given = None if data is None else json_value(data, "the answer")
+    async with Client() as reach:
+        if answer is not None:
+            given = _read_answer(answer, await reach.item(item_id))
+        decided = await reach.decide(item_id, "resolve", given, note=note, alike=alike)
+    _show_decided(decided, as_json)
+
+
+def _read_answer(text: str, item: InboxItem) -> Any:
+    if item.kind == "question" and (schema := item.detail.get("schema")):
+        given = read_typed(text, schema)
+        if given != text or not Schema(schema).problems(text):
+            return given
+    return json_value(text, "the answer") if text.lstrip().startswith("{") else text
 
 
 @app.command()

@@ -5,54 +5,19 @@ from typing import Annotated
 
 import typer
 
-from reach_agents import Client, Priority, ReachError, Task, TaskDetail
-from reach_agents.history import task_if_any
-from reach_coordinator.cli.options import AsJson, Limit, blocking, read_moment
+from reach_agents import Client, Priority, TaskDetail
+from reach_coordinator.cli.finding import list_tasks, retry
+from reach_coordinator.cli.options import AsJson, Limit, blocking
 from reach_coordinator.cli.replay import replay
 from reach_coordinator.cli.terminal import paint, show, show_fields, show_json, tell
 from reach_coordinator.cli.timeline import timeline
-from reach_coordinator.cli.views import show_heading, show_task, show_tasks, stamp, waits
+from reach_coordinator.cli.views import show_heading, show_task, stamp, waits
 
-app = typer.Typer(help="List, show and cancel tasks.")
+app = typer.Typer(help="Find, show, cancel and retry tasks.")
 
-TaskId = Annotated[str, typer.Argument(metavar="ID")]
-Age = Annotated[
-    str | None, typer.Option(metavar="AGE", help="By when it began: a duration (2h) or a time.")
-]
+TaskId = Annotated[str, typer.Argument(metavar="ID|KEY")]
 
-
-@app.command("list")
-@blocking
-async def list_tasks(
-    workflow: Annotated[str | None, typer.Option(help="Only this workflow.")] = None,
-    state: Annotated[str | None, typer.Option(help="Only this state.")] = None,
-    key: Annotated[str | None, typer.Option(help="Only this key.")] = None,
-    parent: Annotated[str | None, typer.Option(metavar="ID", help="Only its children.")] = None,
-    newer_than: Age = None,
-    older_than: Age = None,
-    before: Annotated[str | None, typer.Option(metavar="ID", help="Older than this task.")] = None,
-    limit: Limit = 50,
-    as_json: AsJson = False,
-) -> None:
-    """List tasks, newest first."""
-    since = read_moment(newer_than, "--newer-than") if newer_than else None
-    until = read_moment(older_than, "--older-than") if older_than else None
-    async with Client() as reach:
-        tasks = await reach.tasks(
-            workflow=workflow,
-            state=state,
-            key=key,
-            parent_id=parent,
-            since=since,
-            until=until,
-            before=before,
-            limit=limit + 1,
-        )
-    show_tasks(tasks[:limit], as_json=as_json)
-    if len(tasks) > limit:
-        tell(f"There are more: raise --limit, or add --before {tasks[limit - 1].id}")
-    elif not tasks:
-        tell("No tasks.")
+app.command("list")(list_tasks)
 
 
 @app.command("show")
@@ -67,7 +32,7 @@ async def show_detail(
 ) -> None:
     """Show a task, with a timeline of its newest moves, events and calls."""
     async with Client() as reach:
-        task = await reach.task((await _find(reach, name)).id, before=before, limit=limit)
+        task = await reach.task(name, before=before, limit=limit)
     if as_json:
         show_json(task)
     else:
@@ -95,19 +60,6 @@ def _show_page(task: TaskDetail) -> None:
     show("", paint("Timeline", "bold"), *timeline(task, width=width))
 
 
-async def _find(reach: Client, name: str) -> Task:
-    """The task with this id, else the real task with this key or alias."""
-    if task := await task_if_any(reach, name):
-        return task
-    found = [task for task in await reach.tasks(key=name) if not task.test]
-    if not found:
-        raise ReachError("not_found", f"no task has the id or key {name!r}; see `reach tasks list`")
-    if len(found) > 1:
-        choices = ", ".join(f"{task.id} ({task.workflow})" for task in found)
-        raise ReachError("ambiguous", f"{name!r} names several tasks: {choices}; give an id")
-    return found[0]
-
-
 @app.command()
 @blocking
 async def prioritize(task_id: TaskId, priority: Priority, as_json: AsJson = False) -> None:
@@ -127,7 +79,7 @@ async def cancel(task_id: TaskId, as_json: AsJson = False) -> None:
 @app.command()
 @blocking
 async def forget(
-    task_id: Annotated[str | None, typer.Argument(metavar="ID")] = None,
+    task_id: Annotated[str | None, typer.Argument(metavar="ID|KEY")] = None,
     user: Annotated[
         str | None, typer.Option(metavar="ID", help="All tasks and calls of this user instead.")
     ] = None,
@@ -149,4 +101,5 @@ async def forget(
         tell("Nothing is stored under that user's id.")
 
 
+app.command()(retry)
 app.command()(replay)

@@ -4,7 +4,7 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from importlib.metadata import version
 
-from fastapi import FastAPI
+from fastapi import Depends, FastAPI
 
 from reach_agents import Client
 from reach_coordinator import console
@@ -18,6 +18,7 @@ from reach_coordinator.api import (
     stream,
     tasks,
 )
+from reach_coordinator.api.parameters import refuse_unknown
 from reach_coordinator.api.webhooks import LiveWebhooks, webhook_router
 from reach_coordinator.gateways import mcp_route, openai_api
 from reach_coordinator.server.gate import Gate
@@ -42,7 +43,7 @@ def create_app(broker_url: str) -> FastAPI:
     app.include_router(health.router)
     app.include_router(metrics.router)
     for part in (tasks, stream, governance, replicas, installation):
-        app.include_router(part.router, prefix="/api")
+        app.include_router(part.router, prefix="/api", dependencies=[Depends(refuse_unknown)])
     app.include_router(webhook_router)
     app.include_router(mcp_route.router)
     app.include_router(openai_api.router)

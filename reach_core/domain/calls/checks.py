@@ -43,7 +43,7 @@ class Checked(NamedTuple):
     @property
     def needs_journal(self) -> bool:
         """Only a rerun can have decided differently, and only a key can name an undone write."""
-        if self.step and self.step.runs > 1:
+        if self.task and self.step and (self.step.runs > 1 or self.task.retries):
             return self.tool.effect == "write" or matches.is_answer(self.asked.tool, self.tool)
         return bool(self.step and self.asked.request.key and self.tool.effect == "write")
 

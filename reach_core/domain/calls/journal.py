@@ -5,7 +5,7 @@ from reach_contracts.names import new_id
 from reach_contracts.payloads import Data, decode, fingerprint
 from reach_contracts.tasks import PRIORITIES
 from reach_core.domain import causes
-from reach_core.domain.calls import gates, matches, states
+from reach_core.domain.calls import gates, inheritance, matches, states
 from reach_core.domain.calls.checks import Checked
 from reach_core.domain.calls.replies import acknowledgement_of, outcome_of
 from reach_core.domain.rows import FinishedCall, OpenCall
@@ -94,6 +94,8 @@ def _may_redo(call: Checked, earlier: FinishedCall) -> bool:
     )
     if earlier.test and not call.is_test:
         return True  # a backfill only pretended to use this key
+    if inheritance.failed_before_a_retry(call, earlier):
+        return True
     return bool(earlier.undo_state or not (earlier.source or earlier.binding or same_asker))
 
 

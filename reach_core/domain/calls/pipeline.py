@@ -3,7 +3,7 @@
 from reach_contracts.errors import ReachError
 from reach_contracts.requests.working import Call
 from reach_core.domain.callers import Caller
-from reach_core.domain.calls import checks, gates, journal
+from reach_core.domain.calls import checks, gates, inheritance, journal
 from reach_core.domain.calls.checks import Asked, Checked
 from reach_core.domain.calls.replies import acknowledgement_of
 from reach_core.domain.limits import budgets
@@ -17,13 +17,15 @@ def _check(unit: Unit, asked: Asked) -> Checked:
     tool = checks.authorize(unit.rules, asked, task)
     call = checks.complete(unit, asked, tool, task, step)
     unit.rules.permissions.check_call(asked.agent, asked.tool, call.variables)
-    return call
+    return inheritance.with_earlier_ids(call) if task and task.retries else call
 
 
 def _accept(unit: Unit, call: Checked) -> object:
     """The stages that need its earlier calls too."""
     try:
         checks.fence(unit, call.asked)  # a change before this one may have ended its run
+        if call.task and call.task.retries:
+            call = inheritance.take_over(unit, call)
         if (reply := journal.replay(unit, call)) is not None:
             return reply
         budgets.check(unit, call.asked.agent, call.task, call.estimate)
@@ -46,6 +48,7 @@ def call(rules: Rules, request: Call, caller: Caller) -> Change:
             change.decide = lambda unit: checks.refuse(unit, asked, refusal)
             return
         change.decide = lambda unit: _accept(unit, call)
+        change.call_ids = call.asked.ids
         change.journal, change.memo = call.needs_journal, call.memo
         change.spender = asked.agent if any(call.estimate) else None
 

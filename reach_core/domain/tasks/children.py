@@ -11,6 +11,7 @@ from reach_core.domain import causes
 from reach_core.domain.calls.stubs import inherited_stubs
 from reach_core.domain.items import open_item
 from reach_core.domain.pseudonyms import forgotten
+from reach_core.domain.retries import Retries, child_name
 from reach_core.domain.rows import Step, TaskRow
 from reach_core.domain.tasks import history, transitions
 from reach_core.domain.tasks.submit import begin, check_input, create, workflow_name
@@ -23,6 +24,7 @@ _GENERATIONS = 10
 def check_spawns(unit: Unit, parent: TaskRow, step: Step, spawns: Sequence[Spawn]) -> list[Spawn]:
     """Those that are new. Spawning again under a key is harmless; taking another's key is not."""
     new, keyed = [], dict[tuple[str, str], Data]()
+    left = Retries.of(parent).children if parent.retries else {}
     for spawn in spawns:
         unit.rules.permissions.check_spawn(step.agent, workflow_name(unit.rules, spawn.workflow))
         check_input(unit.rules, spawn.workflow, spawn.data)
@@ -33,6 +35,8 @@ def check_spawns(unit: Unit, parent: TaskRow, step: Step, spawns: Sequence[Spawn
             erased = None
             if not (known or parent.test):
                 known = erased = forgotten(unit, spawn.key, spawn.workflow, test=False)
+            if left.pop(child_name(spawn.workflow, spawn.key, spawn.data), None):
+                known = None  # an earlier pass's, which goes on
             if known or place in keyed:
                 data = spawn.data if erased else decode(known.input) if known else keyed[place]
                 mine = not known or known.parent_id == (parent.id if parent.workflow else None)
@@ -53,6 +57,8 @@ def spawn_child(unit: Unit, parent: TaskRow, step: Step, spawn: Spawn, number: i
         reason = f"the task is {parent.state!r}, so no {spawn.workflow} was started"
         history.note(unit, parent, step, "skipped", reason=reason)
         return
+    if parent.retries and _respawn(unit, parent, step, spawn):
+        return
     child = create(unit, new_id(), spawn.workflow, spawn.data, test=parent.test)
     child.key, child.priority = spawn.key, parent.priority
     child.acts_for, child.stubs = parent.acts_for, inherited_stubs(parent, spawn)
@@ -69,10 +75,26 @@ def spawn_child(unit: Unit, parent: TaskRow, step: Step, spawn: Spawn, number: i
     )
 
 
+def _respawn(unit: Unit, parent: TaskRow, step: Step, spawn: Spawn) -> bool:
+    """A new child would repeat the standing writes of the one that an earlier pass had."""
+    retries = Retries.of(parent)
+    if not (left := retries.children.get(child_name(spawn.workflow, spawn.key, spawn.data))):
+        return False
+    made = left.pop(child_id := min(left))
+    retries.store(parent)
+    since = parent.children_since if parent.children else None
+    parent.children_since = min(since or made, made)
+    parent.children += 1
+    history.note(unit, parent, step, "respawned", task_id=child_id, workflow=spawn.workflow)
+    unit.post(child_id, "respawned", data=spawn.data if spawn.key else {})
+    return True
+
+
 def child_ended(unit: Unit, parent: TaskRow, _: Data) -> None:
     parent.children -= 1
     if parent.children or unit.rules.has_failed(parent.workflow, parent.state):
         return
+    dropped = {id for left in Retries.of(parent).children.values() for id in left}
     results = [
         {
             "id": child.id,
@@ -82,6 +104,7 @@ def child_ended(unit: Unit, parent: TaskRow, _: Data) -> None:
             "data": decode(merge(child.input, child.changes)),
         }
         for child in parent.ended_children
+        if child.id not in dropped
     ]
     try:
         data = encode({"children": results}, "the results", 6 << 20, 80)
@@ -92,6 +115,8 @@ def child_ended(unit: Unit, parent: TaskRow, _: Data) -> None:
 
 
 def parent_failed(unit: Unit, child: TaskRow, _: Data) -> None:
+    for _order in child.drop_timers("respawned"):
+        unit.post(child.parent_id or "", "child_ended")
     if unit.rules.has_failed(child.workflow, child.state):
         return
     if child.state in unit.rules.workflow(child.workflow).too_late_to_cancel:

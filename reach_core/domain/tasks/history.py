@@ -4,7 +4,7 @@ from typing import Literal
 
 from reach_contracts.errors import ReachError
 from reach_contracts.payloads import MAX_DATA_BYTES, Data, decode, encode, fingerprint
-from reach_core.domain import causes, rewinds
+from reach_core.domain import causes, retries, rewinds
 from reach_core.domain.rows import Entry, Step, TaskRow
 from reach_core.domain.rules import Rules
 from reach_core.domain.unit import Unit
@@ -64,9 +64,13 @@ def emit(
     event_id: str | None = None,
 ) -> None:
     _log(unit, task, "event", event_type, data, by, cause, event_id=event_id)
-    # Outside events may be sent again in another order, so their data tells them apart.
-    kind = fingerprint(event_type, data)[:12] if event_id else event_type
+    kind = kind_of(event_type, data, event_id)
     _owe(unit.rules, task, event_type, kind, cause.depth + 1 if cause else 0)
+
+
+def kind_of(event_type: str, data: str, event_id: str | None) -> str:
+    """Outside events may be sent again in another order, so their data tells them apart."""
+    return fingerprint(event_type, data)[:12] if event_id else event_type
 
 
 def note(unit: Unit, task: TaskRow, step: Step, what: str, **detail: object) -> None:
@@ -97,6 +101,8 @@ def _log(
 
 def _owe(rules: Rules, task: TaskRow, event_type: str, kind: str, depth: int) -> None:
     task.events += 1
+    if task.retries:
+        retries.link_to_forerunners(task, kind)
     agents = rules.subscribers(event_type)
     cause = causes.next_occurrence(task, kind) if agents else None
     for agent in agents:

@@ -7,6 +7,7 @@ from reach_contracts.names import matches_topic
 from reach_contracts.payloads import Data
 from reach_contracts.tasks import CANCELLED
 from reach_core.domain.calls import compensation, states
+from reach_core.domain.retries import is_detached
 from reach_core.domain.rows import NEVER, Step, TaskRow
 from reach_core.domain.rules import Rules
 from reach_core.domain.tasks import early, history, steps
@@ -52,7 +53,7 @@ def enter(
     arm_timeout(unit.rules, task, unit.now)
     if unit.rules.has_failed(task.workflow, state):
         take_back_everything(unit, task)
-    if task.final and task.parent_id:
+    if task.final and task.parent_id and not is_detached(task):
         unit.post(task.parent_id, "child_ended")
 
 

@@ -3,7 +3,7 @@ import grimp
 # Import-linter can only forbid what it is told of. This is all that is allowed.
 WITHOUT_IO = """
 __future__ collections contextlib dataclasses datetime decimal difflib functools json math operator
-orjson random re typing reach_runtime.redaction
+itertools orjson pydantic random re typing reach_runtime.redaction
 """
 
 

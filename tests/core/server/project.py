@@ -114,6 +114,7 @@ def bodies(task_id=None, step=None):
         "GetRecording": task,
         "ListJournals": {"agent": "owner"},
         "Cancel": task,
+        "Retry": {"id": new_id()} | task,
         "Prioritize": {"priority": "low"} | task,
         "Forget": task,
         "ForgetUser": {"user": "nobody"},

@@ -16,6 +16,7 @@ RIGHTS = {
     "admin": "Apply Credentials CreateToken RevokeToken ListTokens Forget ForgetUser",
     "admin operator": """
         Submit Publish Inject Elapse GetRecording ListJournals Cancel Prioritize Pause Decide
+        Retry
     """,
     "admin operator viewer": """
         AwaitTask GetTask ListTasks CountTasks ReadTransitions ListInbox ListAudit VerifyAudit
