@@ -46,7 +46,7 @@ class ToolTasks:
 
     async def get(self, task_id: str) -> Task:
         try:
-            task = await self._ask(operating.GetTask, task_id=task_id)
+            task = await self._ask(operating.GetTask, task_id=task_id, limit=1)
             if self._shows(task):
                 return Task(**dict(task))  # without its history and calls
         except ToolError as error:

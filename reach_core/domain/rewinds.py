@@ -6,7 +6,7 @@ recent moves are the cheapest to rebuild, and retention can delete the oldest en
 
 A rewind is one line: the old text itself, or a list of its pieces, each a string or the
 `[start, end]` of a stretch of the new text. Before a run of lists costs too much to follow, the old
-text is logged whole, which at most doubles what they cost.
+text is logged whole, which adds at most a quarter to what they cost.
 """
 
 import orjson
@@ -27,7 +27,7 @@ def change_data(task: TaskRow, changes: str) -> str | None:
     if len(changes) > _SMALL:
         rewind = pieces_of(old, changes)
         task.rewind_cost += len(rewind) + _ROW_COST
-        if len(rewind) < len(old) and task.rewind_cost < 2 * len(old):
+        if len(rewind) < len(old) and task.rewind_cost < 4 * len(old):
             return rewind
     task.rewind_cost = 0
     return old

@@ -63,7 +63,7 @@ def _dead_step(unit: Unit, item: Item, request: Decide, by: str) -> None:
     if request.decision == "retry":
         step.status, step.failures, step.crashes = "ready", 0, 0
         if item.kind == "runaway":
-            step.depth = task.events = 0
+            step.depth, task.events = 0, min(task.events, 0)
     else:
         history.note(unit, task, step, "skipped", reason=f"decided by {by}")
         steps.finish(unit, task, step, abandoned=True)

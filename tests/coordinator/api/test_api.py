@@ -153,3 +153,18 @@ async def test_a_failing_tool_is_no_failure_of_the_server_or_the_token(http, cod
     )
     assert response.status_code in (422, 424)
     assert "it broke" in response.json()["error"]["message"]
+
+
+async def test_a_timeline_comes_in_pages_from_the_newest(stack, http):
+    task = await stack.reach.submit("order", {})
+    await stack.reach.cancel(task.id)
+    path = f"/api/tasks/{task.id}"
+    newest = (await http["viewer"].get(path, params={"limit": 1})).json()
+    rest = (await http["viewer"].get(path, params={"before": newest["earlier"]})).json()
+    assert [[move["to"] for move in page["history"]] for page in (rest, newest)] == [
+        ["open"],
+        ["cancelled"],
+    ]
+    assert rest["earlier"] is None
+    for bad in ({"limit": 0}, {"limit": 5001}, {"before": "x"}):
+        assert (await http["viewer"].get(path, params=bad)).is_client_error

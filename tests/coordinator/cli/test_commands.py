@@ -127,6 +127,15 @@ async def test_a_submitted_task_runs_to_its_end_and_shows_its_story(stack):
     assert (await reach(stack, "tasks", "show", "k1", "--json")).rows == [detail]
 
 
+async def test_a_long_timeline_starts_with_its_end_and_says_how_to_get_the_rest(stack):
+    task = await stack.run("job")
+    newest = await reach(stack, "tasks", "show", task.id, "--limit", "1")
+    assert "→ done" in newest.out and "→ new" not in newest.out
+    rest = await reach(stack, "tasks", "show", task.id, *newest.err.split()[-2:])
+    assert "→ new" in rest.out and "write send" in rest.out and "→ done" not in rest.out
+    assert rest.err == ""
+
+
 async def test_a_key_that_looks_like_an_id_finds_its_task(stack):
     task = await stack.reach.submit("idle", {}, key="ab" * 16)
     assert task.id in (await reach(stack, "tasks", "show", task.key)).out

@@ -379,3 +379,18 @@ async def test_a_page_says_when_the_server_is_away_and_recovers(shop, visit):
     await expect(page.locator("#live")).to_have_text("Reconnecting")
     await shop.start_server(int(shop.url.rpartition(":")[2]))
     await expect(page.locator("#live")).to_have_text("Live")
+
+
+async def test_a_long_timeline_shows_its_end_and_leads_to_its_start(shop, visit):
+    task, _ = await desk_item(shop, do="ask")
+    await asyncio.gather(*(shop.reach.publish("desk.poked", task_id=task.id) for _ in range(310)))
+    await shop.reach.publish("desk.last", task_id=task.id)
+    page = await visit(f"/tasks/{task.id}")
+    await expect(page.locator("#timeline")).to_contain_text("desk.last")
+    await expect(page.locator("#entry-1")).to_have_count(0)
+    await page.get_by_role("link", name="Earlier").click()
+    await expect(page.locator("#entry-1")).to_be_visible()
+    await expect(page.locator("#timeline")).not_to_contain_text("desk.last")
+    await page.get_by_role("link", name="Newest").click()
+    await expect(page.locator("#timeline")).to_contain_text("desk.last")
+    await shop.reach.cancel(task.id)

@@ -4,6 +4,7 @@ import random
 
 import pytest
 
+from reach_agents.loop.memory import Exchange, Memory
 from reach_contracts.payloads import encode
 from reach_core.domain import rewinds
 from reach_core.domain.rows import TaskRow
@@ -69,8 +70,17 @@ def test_a_move_is_rebuilt_from_a_bounded_part_of_the_log():
     log = Log()
     for turn in range(2000):
         log.add({"turn": turn, "fixed": MESSAGES[:10]})
-    assert max(log.chain(place).count("\n") for place in range(2000)) < 50
+    assert max(log.chain(place).count("\n") for place in range(2000)) < 100
     assert log.size < 2000 * 300
+
+
+def test_a_loops_memory_costs_no_more_as_its_conversation_goes_on():
+    log, memory, sizes = Log(), Memory(), []
+    for turn in range(400):
+        memory = memory.after(Exchange.of(MESSAGES[turn]["content"], [], f"answer {turn}"))
+        log.add({"memory": memory.model_dump()})
+        sizes.append(log.size)
+    assert sizes[399] - sizes[359] < 1.25 * (sizes[49] - sizes[9])
 
 
 def test_updates_soon_stop_costing_anything():

@@ -10,6 +10,7 @@ import pytest
 from reach_agents import ReachError
 from reach_bus.topology import Broker
 from reach_coordinator.testing import Stack, eventually
+from reach_core.admin import retention
 from reach_core.db.pool import INDEX_LOOKUPS, open_pool
 from reach_core.domain.rules import Rules
 from reach_core.domain.unit import Change, Unit
@@ -109,8 +110,10 @@ async def test_a_commit_reads_few_of_the_writes_steps_and_timers_and_a_cancel_fi
     await stack.reach.wait(task.id, timeout=60, settled=True)
     await queue_up(stack, task, range(300))
     try:
-        read = await rows_read(stack, task)
-        assert max(read.values()) < 15, read
+        for _statistics in ("unknown", "known"):
+            read = await rows_read(stack, task)
+            assert read["timers"] and max(read.values()) < 15, read
+            await stack.sql("ANALYZE")
         shown = await stack.reach.task(task.id, limit=10)
         assert (len(shown.steps), shown.more_steps, shown.data["turn"]) == (10, 290, 60)
         await stack.reach.cancel(task.id)
@@ -171,3 +174,15 @@ async def test_everyone_gets_the_whole_list_of_each_move_though_the_log_holds_it
     assert not any(entry.data for entry in (await stack.reach.task(task.id)).events)
     assert not await stack.sql("SELECT FROM events WHERE task_id = $1 AND rewind > ''", task.id)
     assert not await stack.sql("SELECT FROM occurrences WHERE task_id = $1", task.id)
+
+
+async def test_retention_leaves_no_move_that_cannot_be_rebuilt(stack):
+    task = await stack.run("chat", {"keeps": "all"})
+    await talk(stack, task, range(8))
+    await stack.reach.cancel(task.id)
+    await stack.reach.wait(task.id, timeout=60, settled=True)
+    before = await stack.reach.task(task.id)
+    await stack.sql(retention.SQL["delete_events"], [before.history[5].position])
+    after = await stack.reach.task(task.id)
+    assert after.history == before.history[6:]
+    assert after.events == before.events[-len(after.events) :]

@@ -207,6 +207,27 @@ async def test_events_that_multiply_are_stopped(shop):
     assert len(events(task)) == 60
 
 
+async def test_outside_events_and_their_answers_are_no_runaway(shop):
+    task = await shop.order(
+        new=go("open"), nudged="ctx.emit('shop.ping')", ping="ctx.emit('shop.pong')"
+    )
+    await asyncio.gather(*(shop.reach.publish("shop.nudged", task_id=task.id) for _ in range(70)))
+    assert events(await shop.rested(task)).count("shop.pong") == 70
+    assert not await shop.reach.inbox(task_id=task.id)
+
+
+async def test_a_slow_loop_is_stopped_though_outside_events_keep_coming(shop):
+    again = "ctx.emit('shop.ping', after=0.001)\n" * 2
+    task = await shop.order(new=again + go("open"), ping=again)
+
+    async def nudged_and_stopped():
+        await shop.reach.publish("shop.nudged", task_id=task.id)
+        return await shop.reach.inbox(task_id=task.id)
+
+    [item] = await eventually(nudged_and_stopped, every=0.5)
+    assert "max_events" in item.summary
+
+
 async def test_tasks_that_spawn_their_own_kind_are_stopped(shop):
     task = await shop.order(new="ctx.spawn('order', data)\n" + go("split"))
     query = "SELECT kind FROM inbox JOIN tasks t ON t.id = task_id WHERE trace_id = $1"
