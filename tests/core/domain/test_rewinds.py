@@ -74,13 +74,13 @@ def test_a_move_is_rebuilt_from_a_bounded_part_of_the_log():
     assert log.size < 2000 * 300
 
 
-def test_a_loops_memory_costs_no_more_as_its_conversation_goes_on():
+def test_a_loops_memory_costs_no_more_once_it_is_full():
     log, memory, sizes = Log(), Memory(), []
     for turn in range(400):
         memory = memory.after(Exchange.of(MESSAGES[turn]["content"], [], f"answer {turn}"))
         log.add({"memory": memory.model_dump()})
         sizes.append(log.size)
-    assert sizes[399] - sizes[359] < 1.25 * (sizes[49] - sizes[9])
+    assert sizes[399] - sizes[299] == pytest.approx(sizes[149] - sizes[49], rel=0.25)
 
 
 def test_updates_soon_stop_costing_anything():
