@@ -18,6 +18,7 @@ from benchmarks import (
     million,
     relay,
     strain,
+    streams,
     timers,
     turns,
 )
@@ -28,6 +29,7 @@ TABLE = {
     "calls": calls.against_peers,
     "strain": strain.under_strain,
     "interfaces": interfaces.over_http,
+    "streams": streams.streamed,
     "bulk": bulk.in_bulk,
     "orders": invoices.orders,
     "metrics": metrics.costs,

@@ -31,19 +31,24 @@ from reach_core.db.migrate import migrate
 from reach_core.db.notices import listen
 from reach_core.db.pool import AD_HOC, INDEX_LOOKUPS, OUTAGES, Pool, open_pool, outage_message
 from reach_core.domain.tasks.backlog import Backlog
+from reach_core.jobs.audiences import Audiences
 from reach_core.jobs.housekeeping import Housekeeping, every
 from reach_core.jobs.leases import Leases
 from reach_core.jobs.loopback import Loopback
+from reach_core.jobs.newswire import Newswire
 from reach_core.jobs.public_topics import publish_log
 from reach_core.jobs.runner import Runner
 from reach_core.queries.builtin import BuiltinConnector
+from reach_core.queries.followers import Followers
 from reach_core.queries.waiters import Waiters
 from reach_core.queries.watchers import Watchers
 from reach_core.server.handlers import handlers
 from reach_core.server.logins import Logins
 from reach_core.server.router import Router
+from reach_core.server.task_tokens import TaskTokens
 from reach_core.settings import Settings, read_settings
 from reach_core.store import census
+from reach_core.store.output import OutputStore
 from reach_core.store.rulebook import RuleBook
 from reach_core.store.writer import Writer
 from reach_core.telemetry.disk import measure_disk
@@ -65,7 +70,7 @@ class Core:
         self._pool = pool
         self._hot_pool = hot_pool
         self._rules = rules
-        self._rpc = Rpc(settings.amqp_url, quiet=True)
+        self._rpc = Rpc(settings.amqp_url, on_news=lambda n: self._news.receive(n), quiet=True)
         self._api = Management(broker, settings.management_url)
         self._logins = Logins(pool, rules, broker, BrokerUsers(self._api))
         self._server = Server(self._api, lambda f: self._router.handle(f), self._logins.mark_stale)
@@ -75,8 +80,17 @@ class Core:
         loopback = Loopback(self._server.send, lambda *asked: self._router.answer(*asked))
         core, send = self._rpc.session, loopback.send
         self._tally = Tally(pool)
+        self._followers = Followers(hot_pool, describe_outage)
+        self._news: Newswire = Newswire(broker.username, send, self._followers)
+        output = OutputStore(core, hot_pool, self._news.stored)
+        self._audiences = Audiences(output, self._news.written, loopback.reply)
         self._runner: Runner = Runner(
-            rules, self._connectors, lambda *c: self._writer.add(*c), self._tally, loopback
+            rules,
+            self._connectors,
+            lambda *c: self._writer.add(*c),
+            self._tally,
+            loopback,
+            self._audiences,
         )
         self._writer = Writer(
             core, hot_pool, rules, send, self._runner.start, describe_outage, self._tally
@@ -93,7 +107,9 @@ class Core:
             configuration=self._configuration,
             leases=self._leases,
             logins=self._logins,
+            output=output,
             tally=self._tally,
+            task_tokens=TaskTokens(pool, rules, broker.password, self._followers),
             waiters=self._waiters,
             watchers=self._watchers,
             writer=self._writer,
@@ -115,6 +131,8 @@ class Core:
             ),
             every(0.5, self._leases.expire),
             every(0.5, self._keep_logins),
+            every(0.5, self._audiences.save),
+            every(2, self._followers.forget_old_tails),
             every(0.5, housekeeping.arm_triggers),
             every(0.5, partial(backfill, self._pool, self._rules, self._writer)),
             every(2, partial(census.catch_up, self._pool)),
@@ -154,7 +172,10 @@ class Core:
     async def _beat(self) -> None:
         process = Process(host=socket.gethostname(), pid=os.getpid())
         beat = working.Heartbeat(
-            session=self._rpc.session, process=process, calls=list(self._runner.held)
+            session=self._rpc.session,
+            mailbox=self._rpc.mailbox,
+            process=process,
+            calls=list(self._runner.held),
         )
         reply = self._rpc.ask(beat, math.inf)
         await asyncio.sleep(1 if self._rpc.connected and self._server.connected else 0.1)
@@ -164,7 +185,8 @@ class Core:
 
     def _log_advanced(self, notice: str) -> None:
         self._watchers.log_advanced()
-        self._waiters.came_to_rest(notice.split())
+        self._waiters.came_to_rest(task_ids := notice.split())
+        self._followers.came_to_rest(task_ids)
 
     async def _cap_queues(self) -> None:
         await cap_queues(self._api, self._rules.current.config.core.max_unread_bytes)
@@ -186,7 +208,7 @@ def main(first_config: Config | None = None) -> None:
 async def _serve(settings: Settings, first_config: Config | None) -> None:
     stop = stop_signal()
     pool = await open_pool(settings.database_url, 6, AD_HOC)
-    hot_pool = await open_pool(settings.database_url, 3, INDEX_LOOKUPS)
+    hot_pool = await open_pool(settings.database_url, 5, INDEX_LOOKUPS)
     rules = RuleBook(pool, Broker(settings.amqp_url))
     try:
         if await _prepare_database(settings.database_url, pool, rules, stop):

@@ -60,6 +60,10 @@ WITH of_tasks AS (
     DELETE FROM occurrences WHERE task_id = ANY($1)
 ), of_timers AS (
     DELETE FROM timers WHERE task_id = ANY($1)
+), of_output AS (
+    DELETE FROM output WHERE task_id = ANY($1)
+), of_output_steps AS (
+    DELETE FROM output_steps WHERE task_id = ANY($1)
 ), of_events AS (
     UPDATE events SET data = '{}', rewind = NULL WHERE task_id = ANY($1)
 ), of_calls AS (

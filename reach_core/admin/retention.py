@@ -39,6 +39,8 @@ class Retention:
             (_calls_without_a_task, keep.tasks),
             (_events, keep.events),
             (_results, keep.results),
+            # It holds what both events and results do, so it goes with the first of them.
+            (_output, min((t for t in (keep.events, keep.results) if t is not None), default=None)),
             (_audit, keep.audit),
         ):
             cursor = self._cursors.pop(sweep, None)
@@ -93,6 +95,11 @@ async def _results(
     old = await connection.fetch(SQL["old_calls"], cutoff, cursor)
     await connection.execute(SQL["empty_results"], [call["id"] for call in old])
     return old[-1]["finished_at"] if old else None
+
+
+async def _output(connection: Connection, cutoff: datetime, cursor: str | None) -> str | None:
+    last: str | None = await connection.fetchval(SQL["delete_output"], cutoff, cursor)
+    return last
 
 
 async def _audit(connection: Connection, cutoff: datetime, _: int | None) -> int | None:

@@ -53,6 +53,8 @@ WITH gone_tasks AS (DELETE FROM tasks WHERE id = ANY($1::text[])),
      gone_counts AS (DELETE FROM occurrences WHERE task_id = ANY($1)),
      gone_calls AS (DELETE FROM calls WHERE task_id = ANY($1)),
      gone_items AS (DELETE FROM inbox WHERE task_id = ANY($1)),
+     gone_output AS (DELETE FROM output WHERE task_id = ANY($1)),
+     gone_output_steps AS (DELETE FROM output_steps WHERE task_id = ANY($1)),
      gone_events AS (DELETE FROM events WHERE task_id = ANY($1) RETURNING position)
 SELECT max(position) FROM gone_events
 
@@ -100,6 +102,23 @@ UPDATE calls c SET result = NULL, memo = NULL
 WHERE id = ANY($1::text[]) AND result IS NOT NULL
   AND (task_id IS NULL
        OR (SELECT is_quiet(t) FROM tasks t WHERE id = c.task_id FOR UPDATE SKIP LOCKED))
+
+-- name: delete_output
+-- Answers with the last task that it looked at.
+WITH old AS (
+    SELECT DISTINCT task_id FROM output_steps
+    WHERE task_id > coalesce($2, '')
+      AND task_id < to_hex((extract(epoch FROM $1::timestamptz) * 1e6)::bigint)
+    ORDER BY task_id LIMIT 100
+), finished AS (
+    SELECT ARRAY(
+        SELECT t.id FROM old JOIN tasks t ON t.id = old.task_id
+        WHERE t.updated_at < $1 AND is_quiet(t)
+          AND NOT EXISTS (SELECT FROM tasks root WHERE id = t.trace_id AND NOT is_quiet(root))
+    ) AS ids
+), gone_output AS (DELETE FROM output WHERE task_id = ANY((SELECT ids FROM finished)::text[])),
+   gone_steps AS (DELETE FROM output_steps WHERE task_id = ANY((SELECT ids FROM finished)::text[]))
+SELECT max(task_id) FROM old
 
 -- name: end_of_old_seals
 -- The audit trail is pruned by whole seals, oldest first, about 10,000 rows at a time.

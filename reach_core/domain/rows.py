@@ -437,6 +437,8 @@ class OpenCall(_Call):
     asker: str | None = None
     request_id: int | None = None
     target: str | None = None
+    # JSON. In a task, its `Streaming`; outside one, the queue and request that are to hear it.
+    stream: str | None = None
 
     @property
     def may_be_sent(self) -> bool:

@@ -22,6 +22,7 @@ from reach_core.domain.limits.punctuality import Punctuality
 from reach_core.domain.rows import OpenCall
 from reach_core.domain.rules import Rules
 from reach_core.domain.unit import Change, Unit
+from reach_core.jobs.audiences import Audiences
 from reach_core.jobs.breaker import Breaker
 from reach_core.jobs.loopback import Loopback
 from reach_core.jobs.results import checked_result
@@ -44,12 +45,14 @@ class Runner:
         store: Callable[[Change, Track, int], None],
         tally: Tally,
         loopback: Loopback,
+        audiences: Audiences,
     ) -> None:
         self._rules = rules
         self._connectors = connectors
         self._store = store
         self._tally = tally
         self._loopback = loopback
+        self._audiences = audiences
         self._breakers: defaultdict[str, Breaker] = defaultdict(Breaker)
         self._punctuality = Punctuality()
         self._tasks: set[asyncio.Task[None]] = set()
@@ -139,7 +142,10 @@ class Runner:
         context = self._context(call, tool)
         invocation = Invocation(call.tool, decode(call.args), context, send_at + tool.timeout)
         try:
-            async with asyncio.timeout(invocation.deadline - time.monotonic()):
+            async with (
+                self._audiences.of(call, tool) as invocation.audience,
+                asyncio.timeout(invocation.deadline - time.monotonic()),
+            ):
                 return await self._connectors.run(rules.config, tool, invocation)
         except ToolError:
             raise

@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from reach_contracts.requests import operating, working
+from reach_contracts.requests import operating, streaming, working
 from reach_contracts.status import Identity
 from reach_core.admin import erasure, precedents, readers
 from reach_core.admin.audit_chain import AuditChain
@@ -24,7 +24,9 @@ from reach_core.queries.watchers import Watchers
 from reach_core.server import replicas
 from reach_core.server.logins import Logins
 from reach_core.server.router import Handlers
+from reach_core.server.task_tokens import TaskTokens
 from reach_core.server.tokens import Tokens
+from reach_core.store.output import OutputStore
 from reach_core.store.rulebook import RuleBook
 from reach_core.store.writer import Writer
 from reach_core.telemetry.metrics import Tally
@@ -38,7 +40,9 @@ def handlers(
     configuration: Configuration,
     leases: Leases,
     logins: Logins,
+    output: OutputStore,
     tally: Tally,
+    task_tokens: TaskTokens,
     waiters: Waiters,
     watchers: Watchers,
     writer: Writer,
@@ -52,6 +56,9 @@ def handlers(
         working.Commit: lambda *ask: with_forgotten(rules.current, commit.commit(*ask)),
         working.Call: lambda *ask: pipeline.call(rules.current, *ask),
         working.Withdraw: lambda *ask: withdrawals.withdraw(rules.current, *ask),
+        streaming.Show: output.show,
+        streaming.ReadOutput: task_tokens.follow,
+        streaming.CreateTaskToken: task_tokens.create,
         operating.Submit: lambda *ask: submit.submit(backlog, readers.read, rules.current, *ask),
         operating.Publish: lambda *ask: with_forgotten(
             rules.current, outside.publish(backlog, *ask)

@@ -12,7 +12,7 @@ from reach_contracts.errors import Pending
 from reach_contracts.events import Delivery, StepRef
 from reach_contracts.names import Key
 from reach_contracts.payloads import Data, fingerprint
-from reach_contracts.requests import working
+from reach_contracts.requests import streaming, working
 from reach_contracts.status import Identity, Process
 from reach_coordinator.api.access import Caller, Reach
 from reach_coordinator.api.bodies import Body, JsonRoute, taking
@@ -42,9 +42,18 @@ class StepsHeld(FromReplica):
     steps: list[StepRef] = Field(default=[], max_length=10_000)
 
 
-@taking(working.Call, "tool args occurrence key name announce priority", args={})
+@taking(working.Call, "tool args occurrence key name announce priority stream", args={})
 class StepCall(Body):
     step: StepRef
+
+
+@taking(streaming.Progress, "data name occurrence")
+class StepProgress(Body):
+    step: StepRef
+
+
+class Shown(BaseModel):
+    outcome: Literal["stored", "late", "full"]
 
 
 class Parked(BaseModel):
@@ -92,6 +101,7 @@ async def call_in_step(
     """Use a tool within a step. Sending it again gives the stored result."""
     if caller.role != "agent":
         raise ReachError("denied", "only an agent holds a step; use /api/tools/call")
+    request = working.Call(**dict(body))
     try:
         async with asyncio.timeout(None) as patience:
             waiting = Pending(reason="")
@@ -103,7 +113,7 @@ async def call_in_step(
                     delay = pending.park_after
                     patience.reschedule(None if delay is None else now + delay)
 
-            return await reach.send(working.Call(**dict(body)), on_pending)
+            result = await reach.send(request, on_pending)
     except TimeoutError:
         response.status_code = 202
         return Parked(
@@ -111,6 +121,16 @@ async def call_in_step(
         )
     except ReachError as error:
         raise ToolError(error.code, error.message, retryable=error.retryable) from None
+    if request.stream and (reply := streaming.WholeReply.of(result, request.stream)).text:
+        await reach.send(streaming.Show(step=body.step, reports=[reply]))
+    return result
+
+
+@router.post("/progress")
+async def progress(reach: Reach, body: StepProgress) -> Shown:
+    """Show this to the task's readers at once. Sent again, or by a replay, it is shown once."""
+    report = streaming.Progress(kind="progress", **body.model_dump(exclude={"step"}))
+    return Shown(outcome=await reach.send(streaming.Show(step=body.step, reports=[report])))
 
 
 @router.post("/commit")

@@ -44,6 +44,22 @@ async def create(
         show(token)
 
 
+@app.command("task")
+@blocking
+async def task_token(
+    task: Annotated[str, typer.Argument(metavar="ID")],
+    expires: Annotated[str, typer.Option(metavar="TIME", help="At most 1d.")] = "15m",
+    as_json: AsJson = False,
+) -> None:
+    """Print a token with which a browser can follow one task's output, and do nothing else."""
+    async with Client() as reach:
+        token = await reach.task_token((await reach.task(task)).id, expires=expires)
+    if as_json:
+        show_json(token)
+    else:
+        show(token.token)
+
+
 @app.command("list")
 @blocking
 async def list_tokens(as_json: AsJson = False) -> None:

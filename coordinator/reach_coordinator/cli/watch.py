@@ -8,6 +8,7 @@ import typer
 from reach_agents import Client
 from reach_contracts.errors import suggest
 from reach_coordinator.cli.options import AsJson, blocking, misuse, read_since
+from reach_coordinator.cli.output import follow
 from reach_coordinator.cli.terminal import paint, show, show_json, tell
 from reach_coordinator.cli.views import clock, move_text
 
@@ -26,9 +27,21 @@ async def watch(
             metavar="WHEN", help="Start at a time, a duration ago (10m), or after a position."
         ),
     ] = None,
+    output: Annotated[
+        bool,
+        typer.Option(
+            "--output", help="The task's progress and text, its children's too, until it is final."
+        ),
+    ] = False,
     as_json: AsJson = False,
 ) -> None:
     """Follow transitions as they happen, with no gap or repeat, until Ctrl-C."""
+    if output:
+        if not task or state or since:
+            raise misuse("--output goes with --task ID, and with neither --state nor --since")
+        async with Client() as reach:
+            await follow(reach, (await reach.task(task)).id, as_json)
+        return
     start = None if since is None else read_since(since)
     async with Client() as reach:
         # Asked first, so that it fails if nothing answers: the watch itself outwaits any outage.

@@ -14,6 +14,7 @@ from reach_coordinator.api import (
     health,
     installation,
     metrics,
+    output,
     replicas,
     stream,
     tasks,
@@ -42,7 +43,7 @@ def create_app(broker_url: str) -> FastAPI:
         app.add_exception_handler(refused, errors.refusal)
     app.include_router(health.router)
     app.include_router(metrics.router)
-    for part in (tasks, stream, governance, replicas, installation):
+    for part in (tasks, stream, output, governance, replicas, installation):
         app.include_router(part.router, prefix="/api", dependencies=[Depends(refuse_unknown)])
     app.include_router(webhook_router)
     app.include_router(mcp_route.router)

@@ -10,13 +10,14 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from reach_agents import ReachError
 from reach_contracts.payloads import MAX_RESULT_BYTES
 from reach_contracts.status import TOKEN_TRUST_SECONDS, Identity
-from reach_coordinator.api import access, errors
+from reach_coordinator.api import access, errors, output
 from reach_coordinator.console.login import entrance
 from reach_coordinator.gateways import openai_api
 
 MAX_BODY_BYTES = MAX_RESULT_BYTES
 # A webhook checks its own signature, or token.
 _OPEN = re.compile(r"GET /(healthz|readyz|login)|POST /(login|webhooks/[^/]+)")
+_STREAMS = re.compile(r"/api/(stream|tasks/[^/]+/output)")
 
 
 def is_open(method: str, path: str) -> bool:
@@ -36,7 +37,7 @@ class Gate:
             return
         request = Request(scope)
         try:
-            if not is_open(request.method, scope["path"]):
+            if not (is_open(request.method, scope["path"]) or output.brings_task_token(request)):
                 request.state.identity = await self._identify(request)
         except ReachError as error:
             await _turn_away(request, error)(scope, receive, send)
@@ -58,7 +59,7 @@ def _turn_away(request: Request, error: ReachError) -> Response:
         return openai_api.refusal(error)
     # The entrance waits for the whole answer, and a stream has no end.
     is_page = "text/html" in request.headers.get("accept", "") and request.method == "GET"
-    if error.code == "unauthorized" and is_page and request.scope["path"] != "/api/stream":
+    if error.code == "unauthorized" and is_page and not _STREAMS.fullmatch(request.scope["path"]):
         return entrance(request)
     return errors.refusal(request, error)
 

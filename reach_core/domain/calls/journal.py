@@ -2,7 +2,7 @@
 
 from reach_contracts.errors import ReachError
 from reach_contracts.names import new_id
-from reach_contracts.payloads import Data, decode, fingerprint
+from reach_contracts.payloads import Data, decode, encode, fingerprint
 from reach_contracts.tasks import PRIORITIES
 from reach_core.domain import causes
 from reach_core.domain.calls import gates, inheritance, matches, states
@@ -57,6 +57,9 @@ def record(unit: Unit, call: Checked) -> OpenCall:
     )
     if not intent.announce:
         intent.asker, intent.request_id = caller.queue, caller.request_id
+        if request.stream:
+            listener = request.stream if task else (caller.queue, caller.request_id)
+            intent.stream = encode(listener, "the stream")
     # The task has failed since this step began, so whatever would need undoing is not done.
     if task and step and call.tool.undo and unit.rules.has_failed(task.workflow, task.state):
         intent.undo_due = step.seq < task.entered

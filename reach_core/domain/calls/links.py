@@ -55,4 +55,5 @@ def link(
     if isinstance(parent, OpenCall):
         states.pause(unit, parent, "linked")
         child.undo_due, child.announce = parent.undo_due and role == "fallback", parent.announce
+        child.stream = parent.stream if role == "fallback" else None
     return child

@@ -35,9 +35,9 @@ async def test_schemathesis_finds_no_server_error(services, tmp_path):
         url = await stack.start_server()
         admin = await stack.reach.create_token("fuzzer", "admin")
         agent = await stack.reach.create_token("agent", agent="worker")
-        # Left out: the three routes that wait for something to happen.
+        # Left out: the routes that wait for something to happen.
         await asyncio.gather(
-            fuzz(stack, url, admin, r"^(?!PUT)\w+ /api/(?!stream|transitions|work/)"),
+            fuzz(stack, url, admin, r"^(?!PUT)\w+ /api/(?!stream|transitions|work/|.*/output)"),
             fuzz(stack, url, agent, r" /api/(work/(?!claim)|tools/)"),
         )
         await fuzz(stack, url, admin, "PUT /api/config")  # last, as it may remove the agent

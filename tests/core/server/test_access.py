@@ -16,14 +16,15 @@ RIGHTS = {
     "admin": "Apply Credentials CreateToken RevokeToken ListTokens Forget ForgetUser",
     "admin operator": """
         Submit Publish Inject Elapse GetRecording ListJournals Cancel Prioritize Pause Decide
+        CreateTaskToken
         Retry
     """,
     "admin operator viewer": """
         AwaitTask GetTask ListTasks CountTasks ReadTransitions ListInbox ListAudit VerifyAudit
-        GetLimits GetUsage GetConfig GetMetrics GetStatus GetOutlook
+        GetLimits GetUsage GetConfig GetMetrics GetStatus GetOutlook ReadOutput
     """,
     "admin operator agent": "Call Withdraw",
-    "agent": "Hello Heartbeat Claim Commit",
+    "agent": "Hello Heartbeat Claim Commit Show",
     "admin operator viewer agent": "WhoAmI",
 }
 MAY_SEND = {op: roles.split() for roles, ops in RIGHTS.items() for op in ops.split()}

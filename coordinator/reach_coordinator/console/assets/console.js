@@ -67,6 +67,54 @@ async function keepFresh() {
   setTimeout(keepFresh, REFRESH_MS);
 }
 
+const MOST_OUTPUT = 300; // progress lines and replies on the page
+
+function showOutput(section, item) {
+  const step = `${item.task_id} ${item.agent} ${item.step}`;
+  const same = () => [...section.querySelectorAll("p")].filter(
+    ({ dataset }) => dataset.step === step && (!item.call || dataset.call === item.call),
+  );
+  if (item.kind === "restart") for (const line of same()) line.remove();
+  let line = item.kind === "text" && same().find(({ dataset }) => dataset.kind === "text");
+  if (!line) {
+    line = section.appendChild(Object.assign(document.createElement("p"), { className: "text" }));
+    Object.assign(line.dataset, { step, call: item.call, kind: item.kind });
+    const by = item.task_id === section.dataset.task ? item.agent : `${item.agent}, in a child`;
+    line.append(Object.assign(document.createElement("span"), { className: "soft", textContent: `${by}: ` }));
+    if (section.childElementCount > MOST_OUTPUT + 1) section.querySelector("p").remove();
+  }
+  const notes = { restart: "(started again)", truncated: "(the rest is dropped: it is too much)" };
+  line.append(item.text || notes[item.kind] || JSON.stringify(item.data));
+  section.hidden = false;
+}
+
+// Not an EventSource, which could not send the login. A hidden tab lets go of its connection,
+// since a browser has only six for a host.
+async function followOutput(section, after = "0") {
+  try {
+    if (!document.hidden) {
+      const address = `/api/tasks/${section.dataset.task}/output?after=${after}`;
+      const answer = await fetch(address, { headers: { [LOGIN]: login() } });
+      if (answer.status !== 200 && answer.status < 500) return;
+      const reader = answer.body.pipeThrough(new TextDecoderStream()).getReader();
+      for (let rest = "", read; !document.hidden && !(read = await reader.read()).done; ) {
+        const lines = (rest + read.value).split("\n");
+        rest = lines.pop();
+        for (const line of lines.filter((each) => each.startsWith("data: "))) {
+          const item = JSON.parse(line.slice(6));
+          if (!item.kind || item.kind === "end") return;
+          showOutput(section, item);
+          after = item.cursor;
+        }
+      }
+      await reader.cancel();
+    }
+  } catch (error) {
+    if (!(error instanceof TypeError)) throw error;
+  }
+  setTimeout(followOutput, REFRESH_MS, section, after);
+}
+
 let fading;
 
 function announce(text) {
@@ -162,3 +210,4 @@ addEventListener("pageshow", (event) => event.persisted && location.reload());
 if (byId("entrance")) enter();
 logInFromLink();
 if (byId("live")) setTimeout(keepFresh, REFRESH_MS);
+if (byId("output")) followOutput(byId("output"));
