@@ -48,6 +48,7 @@ class LimitStatus(BaseModel):
     tokens: float | None
     concurrency: int | None
     per: str | None = None  # if it is split, the figures below are over all its parts
+    fair_by: str | None = None
     running: int = 0
     calls_per_second: float = 0
     tokens_per_second: float = 0

@@ -19,6 +19,7 @@ from reach_core.db.pool import Connection, Pool
 from reach_core.domain.callers import Caller
 from reach_core.domain.rules import CLOCK, EVERYTHING
 from reach_core.queries.watchers import position_before
+from reach_core.store.admission import wake_lines
 from reach_core.store.audit import record_in
 from reach_core.store.rulebook import RuleBook, lock_rules
 from reach_runtime.statements import statements_beside
@@ -69,6 +70,7 @@ class Configuration:
                 SQL["forget_agents"], _resubscribing(old, new), list(new.agents)
             )
             await _start_backfills(connection, old, new)
+            await wake_lines(connection, old, new)
         await self._rules.fresh()
         if old.agents.keys() - new.agents.keys() or old.operators.keys() - new.operators.keys():
             self._on_logins_removed()

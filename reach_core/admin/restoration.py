@@ -17,4 +17,6 @@ async def pause_restored(pool: Pool) -> int:
         await connection.execute(configuration.SQL["set_pauses"], [EVERYTHING])
         await connection.execute(SQL["mark_restored"], CLOCK)
         await record_in(connection, "reach:migrate", "pause", EVERYTHING)
-        return len(await connection.fetch(SQL["doubt_queued_writes"]))
+        doubted = await connection.fetch(SQL["doubt_queued_writes"])
+        await connection.execute(SQL["recount_lines"])
+        return len(doubted)

@@ -7,6 +7,7 @@ from datetime import datetime
 
 from reach_contracts.errors import ReachError
 from reach_core.domain.callers import Caller
+from reach_core.domain.limits.traffic import Traffic
 from reach_core.domain.rows import (
     AuditEntry,
     Entry,
@@ -82,7 +83,9 @@ class Unit:
     agents_with_suspects: set[str] = field(default_factory=set)
     pulls: list[tuple[Caller, str, int]] = field(default_factory=list)  # session, most steps
     limits_to_serve: bool = False
-    throttled: list[tuple[str, float, float]] = field(default_factory=list)  # lane, pause, sent at
+    traffic: Traffic = field(default_factory=Traffic)
+    # Buckets, the pause, and when the call was sent.
+    throttled: list[tuple[list[str], float, float]] = field(default_factory=list)
     corrections: list[tuple[str, int]] = field(default_factory=list)  # lane, tokens over estimate
 
     # Acted on once the transaction has committed.

@@ -1,7 +1,6 @@
 """Work that the clock starts. Every core does it; whichever comes second finds nothing to do."""
 
 import asyncio
-from collections import Counter, defaultdict
 from collections.abc import Awaitable, Callable
 
 import structlog
@@ -10,7 +9,7 @@ from reach_contracts.config import Config
 from reach_contracts.errors import ReachError
 from reach_core.db.pool import OUTAGES, Pool
 from reach_core.domain.calls.recovery import resume_when_due
-from reach_core.domain.limits.lanes import limit_of, read_lane
+from reach_core.domain.limits.lanes import limit_of
 from reach_core.domain.rows import CLOCK_TIMERS
 from reach_core.domain.tasks import triggers
 from reach_core.domain.tasks.backlog import Backlog
@@ -94,12 +93,7 @@ class Housekeeping:
 
     async def _shed_overflow(self) -> None:
         """End the wait of whatever a limit's queue has no room for: the newest of the lowest."""
-        lanes: defaultdict[str, list[str]] = defaultdict(list)
-        lengths: Counter[str] = Counter()
-        for lane, count in await self._pool.fetch(SQL["queues"]):
-            for bucket in read_lane(lane)[1]:
-                lanes[bucket].append(lane)
-                lengths[bucket] += count
-        for bucket, length in lengths.items():
-            if (limit := limit_of(self._rules.current, bucket)) and length > limit.queue:
-                await self._pool.execute(SQL["shed"], lanes[bucket], limit.queue)
+        for bucket, waiting in await self._pool.fetch(SQL["overflowing"]):
+            if limit := limit_of(self._rules.current, bucket):
+                lanes = await self._pool.fetchval(SQL["lanes_at"], bucket, waiting)
+                await self._pool.execute(SQL["shed"], lanes, limit.queue)

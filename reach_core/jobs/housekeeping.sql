@@ -8,16 +8,27 @@ SELECT ARRAY(SELECT task_id FROM timers WHERE due_at <= now() AND kind <> ALL($2
              WHERE status = 'paused' AND agent <> ALL($3::text[])
                AND (cardinality($2) = 0 OR agent = ANY($4::text[]))
              ORDER BY created_at LIMIT $1),
-       (SELECT true FROM open_calls WHERE status = 'waiting' ORDER BY lane LIMIT 1)
+       EXISTS (SELECT FROM families WHERE waiting > 0)
 
 -- name: vacuum
-VACUUM (SKIP_LOCKED, TRUNCATE false, INDEX_CLEANUP on) steps, open_calls, timers, head, buckets
+VACUUM (SKIP_LOCKED, TRUNCATE false, INDEX_CLEANUP on) steps, open_calls, timers, head, buckets,
+    families, lines
 
 -- name: owed
 SELECT ARRAY(SELECT (agent, count(*)) FROM steps GROUP BY agent)
 
--- name: queues
-SELECT lane, count(*) FROM open_calls WHERE status = 'waiting' GROUP BY lane
+-- name: overflowing
+SELECT name, waiting FROM buckets WHERE overflows
+
+-- name: lanes_at
+-- A customer's $2 calls are nearly always all at its own gate, and then no other line is read.
+WITH here AS (SELECT lane, waiting FROM lines WHERE gate = $1)
+SELECT ARRAY(
+    SELECT lane FROM here
+    UNION SELECT family FROM families WHERE family::jsonb - 0 ? $1
+    UNION SELECT lane FROM lines
+    WHERE (SELECT sum(waiting) FROM here) IS DISTINCT FROM $2::int AND lane::jsonb - 0 ? $1
+)
 
 -- name: shed
 UPDATE open_calls SET due_at = now() WHERE id IN (
@@ -30,5 +41,5 @@ UPDATE open_calls SET due_at = now() WHERE id IN (
 -- name: prune_limits
 -- Under `head`, like every other write to these tables. A bucket at rest is the same as a new one.
 SELECT FROM head FOR UPDATE;
-DELETE FROM buckets WHERE rests_at < extract(epoch FROM now()) - 600;
+DELETE FROM buckets WHERE rests_at < extract(epoch FROM now()) - 600 AND waiting = 0 AND running = 0;
 DELETE FROM limit_samples WHERE at < now() - interval '1 day';

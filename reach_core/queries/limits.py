@@ -39,7 +39,7 @@ class LimitQueries:
             return statuses.get(name)
 
         for row in await self._pool.fetch(SQL["lines"]):
-            for status in filter(None, map(status_of, read_lane(row["lane"])[1])):
+            for status in filter(None, map(status_of, read_lane(row["family"]).buckets)):
                 _add_line(status, row)
         for row in await self._pool.fetch(SQL["last_minute"]):
             if found := status_of(row["name"]):
@@ -65,6 +65,7 @@ def _idle(name: str, limit: LimitConfig) -> LimitStatus:
         tokens=limit.tokens,
         concurrency=limit.concurrency,
         per=limit.per,
+        fair_by=limit.fair_by,
         priorities=[Waiting(priority=priority) for priority in PRIORITIES],
     )
 

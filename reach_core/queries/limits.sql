@@ -6,10 +6,14 @@ FROM calls WHERE $2::timestamptz IS NULL OR finished_at >= $2
 GROUP BY 1 ORDER BY sum(money) DESC, tokens DESC, calls DESC, name LIMIT $3
 
 -- name: lines
-SELECT lane, priority, count(*) FILTER (WHERE status = 'waiting') AS waiting,
-       count(*) FILTER (WHERE status IN ('running', 'holding')) AS running,
-       extract(epoch FROM now() - min(queued_at) FILTER (WHERE status = 'waiting'))::float8 AS oldest
-FROM open_calls WHERE lane IS NOT NULL GROUP BY 1, 2
+SELECT family, priority, waiting, running, extract(epoch FROM now())::float8 - least(
+    (SELECT since FROM lines WHERE family || priority::text = f.family || f.priority::text
+     ORDER BY since LIMIT 1),
+    (SELECT extract(epoch FROM queued_at)::float8 FROM open_calls
+     WHERE status = 'waiting' AND lane = f.family AND priority = f.priority
+     ORDER BY queued_at LIMIT 1)
+) AS oldest
+FROM families f WHERE waiting > 0 OR running > 0
 
 -- name: last_minute
 -- Rates are over the time since the first sample, so that a limit just put to use reads true.
@@ -28,4 +32,5 @@ WHERE at > now() - make_interval(secs => $1) ORDER BY at
 
 -- name: throttled
 SELECT name, state, extract(epoch FROM now())::float8 FROM buckets
-WHERE (state ->> 'paused_until')::float8 > extract(epoch FROM now()) - 60
+WHERE paused_until > 0 AND paused_until > extract(epoch FROM now())::float8 - 60
+ORDER BY paused_until DESC LIMIT 1000

@@ -2,118 +2,251 @@
 
 import math
 from collections import Counter, defaultdict
+from dataclasses import dataclass
+from operator import attrgetter
 
 import orjson
 
+from reach_contracts.config import Config, LimitConfig
 from reach_core.db.pool import Connection
 from reach_core.domain.limits.buckets import Bucket, State
-from reach_core.domain.limits.lanes import limit_name, limit_of, read_lane
+from reach_core.domain.limits.lanes import family_of, limit_name, limit_of, read_lane
 from reach_core.domain.limits.lines import Line, Waiter
 from reach_core.domain.limits.planner import LOOKAHEAD_SECONDS, Admission, plan
+from reach_core.domain.limits.shelves import Place, claimants, shelve
+from reach_core.domain.limits.traffic import LineKey, Traffic
 from reach_core.domain.rows import OpenCall
 from reach_core.domain.unit import Unit
+from reach_core.store.columns import columns_of
+from reach_core.store.fronts import Fronts
 from reach_runtime.statements import statements_beside
 
 SQL = statements_beside(__file__)
 _MOST_FROM_A_LINE = 256
+# The lines of a row that each round sees. Most transactions need only the first round.
+_DEPTHS = (4, 16, 32, 32, 32)
+_NO_LIMIT = LimitConfig.model_construct(queue=2**31)
+_EARLY = LOOKAHEAD_SECONDS / 2  # coming back this early leaves time for the transaction itself
 
 
 async def admit_calls(connection: Connection, unit: Unit, *, admitting: bool) -> float | None:
     """Returns the seconds until more can be granted, if time alone will allow it."""
-    [(now, waiting, running)] = await connection.fetch(SQL["survey"])
-    waiting, running = (
-        [w for w in waiting if admitting and not unit.rules.holds_back(read_lane(w[0])[0])],
-        dict(running),
-    )
-    corrected = [each[0] for each in unit.throttled] + [each[0] for each in unit.corrections]
-    lanes = [lane for lane, _ in waiting] + corrected
-    if not lanes:
-        return None
-    buckets = await _load_buckets(connection, unit, lanes, running, now)
-    lines = {(lane, rank): _line(unit, lane, rank, buckets, running) for lane, rank in waiting}
-    cut_short = await _fill_lines(connection, lines, now)
+    for depth in _DEPTHS:
+        wait = await _Round(connection, unit, depth, admitting).run()
+        if wait != 0:
+            break
+    return wait
 
-    grants = plan(list(lines.values()), now)
-    if grants:
+
+async def wake_lines(connection: Connection, old: Config, new: Config) -> None:
+    """Under `head`: the lines at limits that change must be looked at again."""
+    if changed := [name for name, limit in old.limits.items() if new.limits.get(name) != limit]:
+        await connection.execute(SQL["wake"], changed)
+
+
+@dataclass(slots=True)
+class _BucketRow:
+    name: str
+    rests_at: float = 0
+    state: str = "{}"
+    waiting: int = 0
+    running: int = 0
+    claimant: str | None = None
+    overflows: bool = False
+    paused_until: float = 0
+
+
+class _Round:
+    """Uses up the unit's traffic, pauses and corrections."""
+
+    def __init__(self, connection: Connection, unit: Unit, depth: int, admitting: bool) -> None:
+        self._connection = connection
+        self._unit = unit
+        self._admitting = admitting
+        self._fronts = Fronts(connection, depth)
+        self._traffic, unit.traffic = unit.traffic, Traffic()
+        self._throttled, unit.throttled = unit.throttled, []
+        self._corrections, unit.corrections = unit.corrections, []
+        self._rows: dict[str, _BucketRow] = {}
+        self._buckets: dict[str, Bucket] = {}
+        self._changed: set[str] = set()
+
+    async def run(self) -> float | None:
+        fronts, touched = self._fronts, self._traffic.waiting
+        await fronts.find(touched, (lane for lane, _ in self._corrections))
+        keys = fronts.plain | {key for key in touched if touched[key] > 0}
+        keys |= {key for key, place in fronts.places.items() if place.waiting + touched[key]}
+        if not (keys or touched or self._throttled or self._corrections):
+            return self._seconds_until([])
+        in_flight = await self._load_buckets(keys)
+        lines = {key: self._line(key, key[0] in in_flight) for key in keys}
+        cut_short = await self._fill(lines)
+        self._issue_tickets(lines)
+
+        holds_back = self._unit.rules.holds_back
+        free = [line for line in lines.values() if self._admitting and not holds_back(line.agent)]
+        grants = plan(free, fronts.now)
+        await self._grant(grants, lines)
+        self._issue_tickets(lines)
+        moved = await self._shelve(lines)
+        await self._save(grants)
+
+        unseen = any(line.hides_more and _may_go(line, fronts.now) for line in free)
+        drained = any(not line.waiters for line in cut_short)
+        if drained or fronts.more_are_due or (unseen and (grants or moved)):
+            return 0
+        shelved = {lines.get(key) for key, place in fronts.places.items() if place.gate}
+        return self._seconds_until([line for line in free if line.waiters and line not in shelved])
+
+    async def _load_buckets(self, keys: set[LineKey]) -> set[str]:
+        """As this transaction leaves them. Returns the lanes that have calls in flight."""
+        now, traffic, lanes = self._fronts.now, self._traffic, {lane for lane, _ in keys}
+        concerned = {*lanes, *(each[0] for each in (*traffic.waiting, *self._corrections))}
+        self._changed = {name for names, _, _ in self._throttled for name in names}
+        names = self._changed | {name for lane in concerned for name in read_lane(lane).names}
+        [(found, busy)] = await self._connection.fetch(SQL["buckets"], list(names), list(lanes))
+        rows = self._rows = {name: _BucketRow(name) for name in names}
+        rows.update((record["name"], _BucketRow(*record)) for record in found)
+        for key, waiting in traffic.waiting.items():
+            self._count(key[0], waiting, traffic.running[key])
+        states = {name: State(**orjson.loads(row.state)) for name, row in rows.items()}
+        for paused, seconds, sent_at in self._throttled:
+            for name in paused:
+                states[name].throttle(now, seconds, sent_at)
+        for name, row in rows.items():
+            self._buckets[name] = Bucket(name, self._limit(name), states[name], row.running, now)
+        for lane, extra_tokens in self._corrections:
+            for name in read_lane(lane).buckets:
+                self._buckets[name].correct(extra_tokens, now)
+                self._changed.add(name)
+        return set(busy)
+
+    def _limit(self, name: str) -> LimitConfig:
+        return ("#" not in name and limit_of(self._unit.rules, name)) or _NO_LIMIT
+
+    def _count(self, lane: str, waiting: int, running: int) -> None:
+        for name in read_lane(lane).names:
+            self._rows[name].waiting += waiting
+            self._rows[name].running += running
+            self._changed.add(name)
+
+    def _line(self, key: LineKey, in_flight: bool) -> Line:
+        lane, place = read_lane(key[0]), self._fronts.places.get(key)
+        config = self._unit.rules.config.agents.get(lane.agent)
+        return Line(
+            lane.agent,
+            key[1],
+            [self._buckets[name] for name in lane.buckets],
+            config.weight if config else 1,
+            in_flight,
+            parties=[self._buckets[name] for name in lane.names if name not in lane.buckets],
+            ticket=place.ticket if place else None,
+            hides_more=key in self._fronts.last_seen,
+        )
+
+    async def _fill(self, lines: dict[LineKey, Line]) -> list[Line]:
+        """Fetch the head of each line. Returns those that may have more behind it."""
+        wanted = {key: _worth_fetching(line, self._fronts.now) for key, line in lines.items()}
+        if wanted:
+            columns = zip(*((*key, count) for key, count in wanted.items()), strict=True)
+            for lane, priority, *waiter in await self._connection.fetch(SQL["waiters"], *columns):
+                lines[lane, priority].waiters.append(Waiter(*waiter))
+        return [line for key, line in lines.items() if len(line.waiters) == wanted[key]]
+
+    def _issue_tickets(self, lines: dict[LineKey, Line]) -> None:
+        """To the lines with none, the oldest first."""
+        places = self._fronts.places
+        for key in places.keys() & lines.keys():
+            waiters = lines[key].waiters
+            places[key].since = waiters[0].since if waiters else places[key].since
+        for place in sorted(places.values(), key=attrgetter("since")):
+            key = place.lane, place.priority
+            if place.waiting + self._traffic.waiting[key] and lines[key].ticket is None:
+                place.since = place.since or self._fronts.now
+                lines[key].take_ticket()
+
+    async def _grant(self, grants: list[Admission], lines: dict[LineKey, Line]) -> None:
+        if not grants:
+            return
         ids, moments = [g.waiter.id for g in grants], [g.send_at for g in grants]
-        granted = await connection.fetch(SQL["grant"], ids, moments, unit.core)
-        unit.calls_to_run += [OpenCall(*row) for row in granted]
-    changed = {bucket for grant in grants for bucket in grant.line.buckets}
-    changed.update(bucket for lane in corrected for bucket in _buckets_of(lane, buckets))
-    if changed:
-        await connection.execute(SQL["save"], _states(changed, now), _samples(grants))
+        granted = await self._connection.fetch(SQL["grant"], ids, moments, self._unit.core)
+        self._unit.calls_to_run += [OpenCall(*row) for row in granted]
+        keys = {line: key for key, line in lines.items()}
+        for key, count in Counter(keys[grant.line] for grant in grants).items():
+            self._traffic.add(key, -count, count)
+            self._count(key[0], -count, count)
 
-    if any(not line.waiters for line in cut_short):
-        return 0
-    opens_at = min((line.opens_at() for line in lines.values() if line.waiters), default=math.inf)
-    # Coming back half a lookahead early leaves time for the transaction itself.
-    early = LOOKAHEAD_SECONDS / 2
-    return None if opens_at == math.inf else max(opens_at - now - early, early / 2)
+    async def _shelve(self, lines: dict[LineKey, Line]) -> bool:
+        """Store the customers' lines. Returns whether any went to another gate."""
+        fronts = self._fronts
+        for key, place in fronts.places.items():
+            place.waiting += self._traffic.waiting[key]
+            place.ticket = (place.waiting and lines[key].ticket) or 0
+        waiting = {place: lines[key] for key, place in fronts.places.items() if place.waiting}
+        gates = [place.gate for place in waiting]
+        shelve(waiting, fronts.now)
+        claims = claimants(waiting)
+        for name, row in self._rows.items():
+            claimant = (
+                claims.get(name) if name in fronts.gates else row.claimant or claims.get(name)
+            )
+            if claimant != row.claimant:
+                row.claimant = claimant
+                self._changed.add(name)
+        changed = [
+            row
+            for key, place in fronts.places.items()
+            if (row := columns_of(Place).to_insert(place)) != fronts.stored.get(key)
+            and (place.waiting or key in fronts.stored)
+        ]
+        if changed:
+            await self._connection.execute(SQL["save_lines"], changed)
+        return gates != [place.gate for place in waiting]
+
+    async def _save(self, grants: list[Admission]) -> None:
+        now, buckets, families = self._fronts.now, [], Traffic()
+        for name, row in self._rows.items():
+            overflows = row.waiting > self._limit(name).queue
+            if name in self._changed or overflows != row.overflows:
+                bucket = self._buckets[name]
+                row.rests_at, row.state = bucket.rests_at(now), _as_json(bucket.state_at(now))
+                row.overflows, row.paused_until = overflows, bucket.state.paused_until
+                buckets.append(columns_of(_BucketRow).to_insert(row))
+        for key, waiting in self._traffic.waiting.items():
+            families.add((family_of(key[0]), key[1]), waiting, self._traffic.running[key])
+        counts = [(*key, each, families.running[key]) for key, each in families.waiting.items()]
+        if buckets:
+            await self._connection.execute(SQL["save"], buckets, _samples(grants), counts)
+
+    def _seconds_until(self, awake: list[Line]) -> float | None:
+        fronts = self._fronts
+        shelved = (place.opens_at for place in fronts.places.values() if place.waiting)
+        moments = filter(None, [fronts.next_opens_at, *shelved, *map(Line.opens_at, awake)])
+        opens_at = min(moments, default=math.inf)
+        if opens_at == math.inf or not self._admitting:
+            return None
+        return max(opens_at - fronts.now - _EARLY, _EARLY / 2)
 
 
-async def _load_buckets(
-    connection: Connection, unit: Unit, lanes: list[str], running: dict[str, int], now: float
-) -> dict[str, Bucket]:
-    """With this transaction's pauses and corrections applied."""
-    states = {name: State() for lane in lanes for name in read_lane(lane)[1]}
-    for name, state in await connection.fetch(SQL["buckets"], list(states)):
-        states[name] = State(**orjson.loads(state))
-    for lane, pause, sent_at in unit.throttled:
-        for name in read_lane(lane)[1]:
-            states[name].throttle(now, pause, sent_at)
-    busy: Counter[str] = Counter()
-    for lane, count in running.items():
-        busy.update(dict.fromkeys(read_lane(lane)[1], count))
-    buckets = {
-        name: Bucket(name, limit, state, busy[name], now)
-        for name, state in states.items()
-        if (limit := limit_of(unit.rules, name))
-    }
-    for lane, extra_tokens in unit.corrections:
-        for bucket in _buckets_of(lane, buckets):
-            bucket.correct(extra_tokens, now)
-    return buckets
+def _as_json(state: State) -> str:
+    return orjson.dumps(state).decode()
 
 
-def _buckets_of(lane: str, buckets: dict[str, Bucket]) -> list[Bucket]:
-    return [buckets[name] for name in read_lane(lane)[1] if name in buckets]
-
-
-def _line(
-    unit: Unit, lane: str, priority: int, buckets: dict[str, Bucket], running: dict[str, int]
-) -> Line:
-    agent, _ = read_lane(lane)
-    config = unit.rules.config.agents.get(agent)
-    weight = config.weight if config else 1
-    return Line(agent, priority, _buckets_of(lane, buckets), weight, running.get(lane, 0))
-
-
-async def _fill_lines(
-    connection: Connection, lines: dict[tuple[str, int], Line], now: float
-) -> list[Line]:
-    """Fetch the head of each line. Returns those that may have more behind it."""
-    wanted = {key: _worth_fetching(line, now) for key, line in lines.items()}
-    if wanted:
-        columns = zip(*((*key, count) for key, count in wanted.items()), strict=True)
-        for lane, priority, *waiter in await connection.fetch(SQL["waiters"], *columns):
-            lines[lane, priority].waiters.append(Waiter(*waiter))
-    return [line for key, line in lines.items() if len(line.waiters) == wanted[key]]
+def _may_go(line: Line, now: float) -> bool:
+    """Whether the limits that it shares with other customers have room."""
+    shared = [bucket for bucket in line.buckets if family_of(bucket.name) == bucket.name]
+    return all(each.slots > 0 and each.ready_at(1) <= now + LOOKAHEAD_SECONDS for each in shared)
 
 
 def _worth_fetching(line: Line, now: float) -> int:
     """One more than could be granted, to learn whether anyone is left waiting."""
     room: float = _MOST_FROM_A_LINE
     horizon = now + LOOKAHEAD_SECONDS
-    for bucket in line.buckets:
+    for bucket in (*line.buckets, *line.parties):
         room = min(room, bucket.slots if bucket.ready_at(0) <= horizon else 0)
         if meter := bucket.calls:
             room = min(room, (horizon - max(meter.free_at, now)) / meter.interval + meter.burst)
     return int(max(room, 0)) + 1
-
-
-def _states(buckets: set[Bucket], now: float) -> list[tuple[object, ...]]:
-    """Rows of `buckets`."""
-    return [(b.name, b.rests_at(now), orjson.dumps(b.state_at(now)).decode()) for b in buckets]
 
 
 def _samples(grants: list[Admission]) -> list[tuple[object, ...]]:

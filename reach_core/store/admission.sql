@@ -1,21 +1,8 @@
--- name: survey
--- Hops through the index from one line to the next, however many calls wait in each.
-WITH RECURSIVE lines AS (
-    (SELECT lane, priority FROM open_calls WHERE status = 'waiting' ORDER BY lane, priority LIMIT 1)
-    UNION ALL
-    SELECT following.* FROM lines, LATERAL (
-        SELECT lane, priority FROM open_calls
-        WHERE status = 'waiting' AND (lane, priority) > (lines.lane, lines.priority)
-        ORDER BY lane, priority LIMIT 1
-    ) following
-)
-SELECT extract(epoch FROM clock_timestamp())::float8,
-       ARRAY(SELECT (lane, priority) FROM lines),
-       ARRAY(SELECT (lane, count(*)) FROM open_calls
-             WHERE status IN ('running', 'holding') AND lane IS NOT NULL GROUP BY lane)
-
 -- name: buckets
-SELECT name, state FROM buckets WHERE name = ANY($1::text[])
+SELECT ARRAY(SELECT b FROM buckets b WHERE name = ANY($1::text[])),
+       ARRAY(SELECT wanted FROM unnest($2::text[]) wanted, LATERAL (
+                 SELECT FROM open_calls WHERE lane = wanted AND status IN ('running', 'holding')
+                 LIMIT 1) found)
 
 -- name: waiters
 SELECT line.lane, line.priority, c.id, extract(epoch FROM c.queued_at)::float8, c.tokens
@@ -44,6 +31,30 @@ WITH sampled AS (
     ON CONFLICT (at, name, priority) DO UPDATE
     SET granted = s.granted + excluded.granted, tokens = s.tokens + excluded.tokens,
         waited = s.waited + excluded.waited, longest = greatest(s.longest, excluded.longest)
+), counted AS (
+    INSERT INTO families AS f SELECT * FROM unnest($3::families[])
+    ON CONFLICT (family, priority) DO UPDATE
+    SET waiting = f.waiting + excluded.waiting, running = f.running + excluded.running
 )
 INSERT INTO buckets SELECT * FROM unnest($1::buckets[])
-ON CONFLICT (name) DO UPDATE SET rests_at = excluded.rests_at, state = excluded.state
+ON CONFLICT (name) DO UPDATE
+SET rests_at = excluded.rests_at, state = excluded.state, waiting = excluded.waiting,
+    running = excluded.running, claimant = excluded.claimant, overflows = excluded.overflows,
+    paused_until = excluded.paused_until
+
+-- name: save_lines
+WITH emptied AS (
+    DELETE FROM lines WHERE ctid = ANY(ARRAY(
+        SELECT address FROM unnest($1::lines[]) u, LATERAL (
+            SELECT ctid AS address FROM lines WHERE lane = u.lane AND priority = u.priority OFFSET 0
+        ) found WHERE u.waiting = 0))
+)
+INSERT INTO lines SELECT * FROM unnest($1::lines[]) WHERE waiting > 0
+ON CONFLICT (lane, priority) DO UPDATE
+SET waiting = excluded.waiting, ticket = excluded.ticket, since = excluded.since,
+    gate = excluded.gate, opens_at = excluded.opens_at
+
+-- name: wake
+UPDATE lines SET opens_at = least(opens_at, extract(epoch FROM now()))
+WHERE family IN (SELECT family FROM families, jsonb_array_elements_text(family::jsonb - 0) name
+                 WHERE rtrim(name, '/') = ANY($1::text[]))

@@ -13,6 +13,7 @@ from typing import Any, TypeVar, get_args
 from reach_core.db.pool import Connection
 from reach_core.domain import causes
 from reach_core.domain.batch import decide
+from reach_core.domain.limits.traffic import Standings, standings, traffic_between
 from reach_core.domain.rows import (
     FinishedCall,
     Item,
@@ -73,6 +74,7 @@ class Storage:
         self._steps: list[Step] = []
         self._timers: list[Timer] = []
         self._open_calls: list[OpenCall] = []
+        self._standings: Standings = {}
 
     async def load(self, changes: list[Change]) -> None:
         await self._load_tasks(changes)
@@ -96,6 +98,8 @@ class Storage:
         await self._upsert(Timer, unit.mail)
         await self._run("post_to_children", _whole(Timer, unit.mail_to_children))
         await self._replace(OpenCall, self._open_calls, unit.open_calls.values())
+        unit.traffic = traffic_between(self._standings, standings(unit.open_calls.values()))
+        unit.limits_to_serve |= bool(unit.traffic.waiting or unit.throttled or unit.corrections)
         await self._upsert(FinishedCall, unit.finished_calls.values())
         await self._upsert(Item, unit.items.values())
         await self._upsert(Spending, unit.spending.values())
@@ -143,6 +147,7 @@ class Storage:
         found += await self._fetch(OpenCall, "lock_calls_by_task", journals)
         unit.open_calls = {call.id: call for call in found}
         self._open_calls = list(unit.open_calls.values())
+        self._standings = standings(self._open_calls)
         for call in self._open_calls:
             if call.task_id:
                 unit.tasks[call.task_id].calls_in_hand.append(call)

@@ -43,7 +43,7 @@ class Tally:
         """As it is sent, since a call that misses its moment is granted again."""
         # On a later try, the time since it was queued would include the earlier ones.
         if call.lane and call.tries == 1 and call.started_at and call.queued_at:
-            for bucket in read_lane(call.lane)[1]:
+            for bucket in read_lane(call.lane).buckets:
                 labels = (limit_name(bucket), PRIORITIES[call.priority])
                 self._time("limit_wait", labels, call.started_at - call.queued_at)
 

@@ -17,6 +17,7 @@ class LimitConfig(Section):
     token_burst: int | None = Field(default=None, ge=1)  # by default, one second's worth
     concurrency: int | None = Field(default=None, ge=1)
     per: Expression | None = None  # each of its values gets a limit of its own
+    fair_by: Expression | None = None  # within a priority, its values take turns
     queue: int = Field(default=100_000, ge=0)
     max_wait: Seconds | None = None
 

@@ -89,7 +89,7 @@ def _tables(config: Config) -> Iterator[tuple[str, list[Use]]]:
         uses: list[Use] = [(f"the condition on {g.tool!r}", g.when, _CALL) for g in agent.may_call]
         yield f"agents.{name}", [*uses, ("fair_by", agent.fair_by, _STEP)]
     for name, limit in config.limits.items():
-        yield f"limits.{name}", [("per", limit.per, _CALL)]
+        yield f"limits.{name}", [("per", limit.per, _CALL), ("fair_by", limit.fair_by, _CALL)]
     for name, trigger in config.triggers.items():
         whole: Shape = {"result": _ANY}
         one: Shape = {"item": _ANY} if trigger.each else whole

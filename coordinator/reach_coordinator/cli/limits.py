@@ -48,6 +48,7 @@ def _use(status: LimitStatus) -> str:
         and f"{_amount(status.tokens_per_second)} of {_amount(status.tokens)} tokens/s",
         status.concurrency and f"{status.running} of {status.concurrency} running",
         status.per and f"allowed for each {paint(status.per)} and used by all",
+        status.fair_by and f"in turns by {paint(status.fair_by)}",
         status.paused_for > 0 and paint(f"paused for {_duration(status.paused_for)}", "yellow"),
         status.allowed_share < 1 and paint(f"slowed to {status.allowed_share:.0%}", "yellow"),
     ]

@@ -1,6 +1,7 @@
 """What follows when a call goes wrong. A write is repeated only where that cannot double it."""
 
 import contextlib
+import math
 import random
 from datetime import timedelta
 
@@ -10,6 +11,7 @@ from reach_contracts.expressions import evaluate
 from reach_contracts.payloads import decode
 from reach_core.domain.calls import gates, states
 from reach_core.domain.calls.links import link
+from reach_core.domain.limits.lanes import own_buckets, read_lane, retries_of
 from reach_core.domain.permissions import condition_variables
 from reach_core.domain.rows import FinishedCall, OpenCall
 from reach_core.domain.unit import Unit
@@ -20,7 +22,8 @@ _EXTRA_TRIES_WHEN_THROTTLED = 8
 _LONGEST_PAUSE_SECONDS = 3600
 
 
-def went_wrong(unit: Unit, call: OpenCall, error: ToolError) -> None:
+def went_wrong(unit: Unit, call: OpenCall, error: ToolError, *, widespread: bool = False) -> None:
+    """A 429 slows only the call's customer, if it has one, unless they are `widespread`."""
     tool = unit.rules.tool(call.tool)
     # A later failure, however clean, does not clear the doubt that an earlier try left.
     call.doubt = call.doubt or (error.maybe_applied and call.effect == "write")
@@ -29,7 +32,8 @@ def went_wrong(unit: Unit, call: OpenCall, error: ToolError) -> None:
         retries = retries and retries + _EXTRA_TRIES_WHEN_THROTTLED
         if call.lane and call.started_at:
             pause = min(error.retry_after or 1, _LONGEST_PAUSE_SECONDS)
-            unit.throttled.append((call.lane, pause, call.started_at.timestamp()))
+            slowed = read_lane(call.lane).names if widespread else own_buckets(call.lane)
+            unit.throttled.append((slowed, pause, call.started_at.timestamp()))
     if tool and error.retryable and call.tries <= retries and (tool.idempotent or not call.doubt):
         backoff = tool.backoff * 2 ** min(call.tries - 1, 10) * random.uniform(0.5, 1.5)
         if _delay(unit, call, tool, error.retry_after or backoff):
@@ -45,6 +49,9 @@ def sit_out(unit: Unit, call: OpenCall, seconds: float, cause: ToolError) -> Non
         return
     if not (tool and call.task_id and _delay(unit, call, tool, seconds)):
         give_up(unit, call, cause.failure)
+    elif gate := retries_of(call):
+        # Or its customer's other retries would each use up a grant, only to be turned away.
+        unit.throttled.append((gate, seconds, -math.inf))
 
 
 def requeue(unit: Unit, call: OpenCall) -> None:

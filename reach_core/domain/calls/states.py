@@ -42,7 +42,8 @@ def enqueue(unit: Unit, call: OpenCall) -> None:
     if call.effect == "write" and unit.rules.holds_back(call.agent):
         pause(unit, call, "paused")
         return
-    call.lane = lane_of(unit.rules, call, unit.tasks.get(call.task_id or ""))
+    task, parent = unit.tasks.get(call.task_id or ""), unit.open_calls.get(call.parent_id)
+    call.lane = lane_of(unit.rules, call, task, parent)
     if call.lane:
         limits = limits_of(unit.rules, call.lane).values()
         waits = [limit.max_wait for limit in limits if limit.max_wait is not None]
@@ -50,7 +51,6 @@ def enqueue(unit: Unit, call: OpenCall) -> None:
         assert tool
         max_wait = max(min([tool.max_wait, *waits]), _SHORTEST_WAIT)
         pause(unit, call, "waiting", unit.now + timedelta(seconds=max_wait))
-        unit.limits_to_serve = True
     else:
         call.status, call.holder, call.started_at = "running", unit.core, unit.now
         call.tries += 1
@@ -158,8 +158,6 @@ def linked_arguments(
 
 
 def _leave_current_state(unit: Unit, call: OpenCall) -> None:
-    if call.lane and call.status in ("running", "holding"):
-        unit.limits_to_serve = True
     if call.item_id:
         close_item(unit, unit.items[call.item_id])
     call.holder = call.due_at = call.item_id = None
@@ -191,7 +189,6 @@ def _correct_usage(unit: Unit, call: OpenCall, source: str | None, result: str |
         used = (tool and result and tool.used(decode(result))) or Usage(call.tokens, call.money)
         if call.lane and used.tokens != call.tokens:
             unit.corrections.append((call.lane, used.tokens - call.tokens))
-            unit.limits_to_serve = True
     task = unit.tasks.get(call.task_id or "")
     budgets.charge(unit, call.agent, task, used.tokens - call.tokens, used.money - call.money)
     return used

@@ -60,6 +60,8 @@ class State:
     leads: list[dict[str, float]] = field(default_factory=lambda: [{} for _ in PRIORITIES])
     # For the call at the head of each line: how many of its fair turns have gone to others.
     missed: dict[str, float] = field(default_factory=dict)
+    # For each class, under `fair_by`: the last ticket served, or for a party the last one taken.
+    tickets: list[float] = field(default_factory=lambda: [0 for _ in PRIORITIES])
 
     def share_at(self, now: float) -> float:
         return min(1, self.share + max(0, now - self.paused_until) * _RECOVERY_PER_SECOND)

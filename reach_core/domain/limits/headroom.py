@@ -19,20 +19,32 @@ class Headroom:
         self._lines = lines
         self._soon = now + _SLOT_WAITS_SECONDS
         self._last_slots: set[Bucket] = set()
+        self._until: dict[Bucket, float] = {}  # when the first line that keeps each may go
         self._slack: dict[Meter, float] = {}  # the seconds by which others may set each back
 
     def allow(self, line: Line, send_at: float) -> bool:
-        return self._last_slots.isdisjoint(line.buckets) and all(
-            meter.after(amount, send_at) - meter.free_at <= self._slack[meter]
-            for meter, amount in line.draws()
-            if meter in self._slack
-        )
+        return not self.kept_from(line, send_at)
+
+    def kept_from(self, line: Line, send_at: float) -> dict[Bucket, float]:
+        """The buckets that this line may not use, each with the time to ask again."""
+        return {
+            bucket: self._until[bucket]
+            for bucket in line.buckets
+            if bucket in self._last_slots
+            or any(
+                meter.after(amount, send_at) - meter.free_at > self._slack[meter]
+                for meter, amount in bucket.draws(line.waiters[0].cost)
+                if meter in self._slack
+            )
+        }
 
     def add(self, line: Line) -> None:
         lacks_a_slot, ready_at = line.lacks_a_slot(), line.ready_at()
         if lacks_a_slot and line.running:
             return  # when that call ends, the line gets all its slots back at once
         goes_at = max(ready_at, self._soon) if lacks_a_slot else ready_at
+        for bucket in line.buckets:
+            self._until.setdefault(bucket, max(goes_at, self._soon))
         for meter, amount in line.draws():
             slack = goes_at - meter.opens_at(amount)
             self._slack[meter] = min(slack, self._slack.get(meter, math.inf))

@@ -28,6 +28,9 @@ class Line:
     weight: float = 1
     running: int = 0
     waiters: deque[Waiter] = field(default_factory=deque)
+    parties: list[Bucket] = field(default_factory=list)  # which limit nothing, but can be paused
+    ticket: float | None = None
+    hides_more: bool = False  # lines that were not loaded come after it
 
     def opens_at(self) -> float:
         return math.inf if self.lacks_a_slot() else self.ready_at()
@@ -37,10 +40,27 @@ class Line:
 
     def ready_at(self) -> float:
         cost = self.waiters[0].cost
-        return max((bucket.ready_at(cost) for bucket in self.buckets), default=0)
+        return max((each.ready_at(cost) for each in (*self.buckets, *self.parties)), default=0)
 
     def draws(self) -> list[tuple[Meter, int]]:
         return [draw for bucket in self.buckets for draw in bucket.draws(self.waiters[0].cost)]
+
+    def fair_at(self) -> list[Bucket]:
+        """The buckets at which its customer takes turns with others."""
+        names = {party.name.partition("#")[0] for party in self.parties}
+        return [bucket for bucket in self.buckets if bucket.name in names]
+
+    def take_ticket(self) -> None:
+        """Self-clocked fair queuing: its next call is one portion after the last that was served.
+
+        A party's lines take their tickets one after another, so having many gains it nothing.
+        """
+        self.ticket = 0
+        if fair_at := self.fair_at():
+            start = max(b.state.tickets[self.priority] for b in (*self.buckets, *self.parties))
+            self.ticket = start + (max(_portion(b, self) for b in fair_at) if self.waiters else 1)
+            for party in self.parties:
+                party.state.tickets[self.priority] = self.ticket
 
 
 def lines_by_bucket(lines: list[Line]) -> dict[Bucket, list[Line]]:
@@ -53,6 +73,8 @@ def lines_by_bucket(lines: list[Line]) -> dict[Bucket, list[Line]]:
 
 class Turns:
     """The order of some lines: overdue, owed a turn, then by priority, weight and age.
+
+    Under `fair_by`, the places that fall to a class are filled in the order of its tickets.
 
     A line's standing counts only at the limits where it has rivals; elsewhere it never changes.
     """
@@ -67,7 +89,14 @@ class Turns:
         for line in lines:
             for bucket in line.buckets:
                 self._agents[bucket][line.priority].add(line.agent)
-        self.order = sorted(lines, key=self._rank)
+        ranks = {line: self._rank(line) for line in lines}
+        self.order = sorted(lines, key=ranks.__getitem__)
+        classes: dict[object, list[Line]] = defaultdict(list)
+        for line in self.order:
+            for bucket in line.fair_at() if line.ticket else ():
+                classes[bucket, ranks[line][:3]].append(line)
+        for rivals in classes.values():
+            _order_by_ticket(self.order, set(rivals))
 
     def served(self, line: Line) -> None:
         out_of_order = self._outranked_at(line) if self._is_owed_a_turn(line) else []
@@ -83,6 +112,7 @@ class Turns:
                 state.passed_over[line.priority] = 0
             else:
                 state.lent_for = _GRANTS_BEFORE_A_TURN
+            state.tickets[line.priority] = max(state.tickets[line.priority], line.ticket or 0)
             _advance_leads(bucket, line)
             _count_missed(bucket, line, self._rivals.get(bucket, []))
 
@@ -106,6 +136,11 @@ class Turns:
 
     def _outranked_at(self, line: Line) -> list[Bucket]:
         return [bucket for bucket in line.buckets if min(self._agents[bucket]) < line.priority]
+
+
+def _order_by_ticket(order: list[Line], rivals: set[Line]) -> None:
+    by_ticket = iter(sorted(rivals, key=lambda line: (line.ticket, line.waiters[0].since)))
+    order[:] = [next(by_ticket) if line in rivals else line for line in order]
 
 
 def _has_earned_a_turn(line: Line, bucket: Bucket) -> bool:

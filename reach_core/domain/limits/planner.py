@@ -18,19 +18,26 @@ class Admission(NamedTuple):
 
 def plan(lines: list[Line], now: float) -> list[Admission]:
     """Grant calls, each all of its limits or none, with the moment at which each may go."""
-    grants = []
-    for rivals in _sharing_limits(lines):
-        while True:
-            turns = Turns([line for line in rivals if line.waiters])
-            if not (grant := _next_grant(turns.order, now)):
-                break
+    return [grant for rivals in sharing_limits(lines) for grant in _plan_among(rivals, now)]
+
+
+def _plan_among(rivals: list[Line], now: float) -> list[Admission]:
+    """A line that hides more is never served: the turn may belong to one of those behind it."""
+    grants: list[Admission] = []
+    while True:
+        turns = Turns([line for line in rivals if line.waiters])
+        grant = _next_grant(turns.order, now)
+        if not grant or (grant.line.hides_more and grants):
+            return grants
+        if grant.line.hides_more:  # the next round would see the same, so others go first
+            rivals = [line for line in rivals if line is not grant.line]
+        else:
             turns.served(grant.line)
             _take(grant)
             grants.append(grant)
-    return grants
 
 
-def _sharing_limits(lines: list[Line]) -> list[list[Line]]:
+def sharing_limits(lines: list[Line]) -> list[list[Line]]:
     """Groups that can be planned apart, so that a limit split a thousand ways stays cheap."""
     users = lines_by_bucket(lines)
     groups, seen = [], set()
@@ -41,7 +48,8 @@ def _sharing_limits(lines: list[Line]) -> list[list[Line]]:
                 seen.add(line)
                 group.append(line)
                 reached += [other for bucket in line.buckets for other in users.pop(bucket, ())]
-        groups.append(group)
+        if group:
+            groups.append(group)
     return groups
 
 
@@ -62,3 +70,6 @@ def _take(grant: Admission) -> None:
     line.running += 1
     for bucket in line.buckets:
         bucket.take(waiter.cost, send_at)
+    line.ticket = None
+    if line.parties and line.waiters:
+        line.take_ticket()

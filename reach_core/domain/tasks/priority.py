@@ -29,4 +29,3 @@ def set_priority(unit: Unit, task: TaskRow, priority: int) -> None:
             step.priority, step.fair_key, step.turn = priority, None, None
     for call in task.calls:
         call.priority = priority
-        unit.limits_to_serve = unit.limits_to_serve or call.status == "waiting"
