@@ -17,13 +17,13 @@ from reach_contracts.tasks import User
 from reach_core.connectors import Connectors
 from reach_core.connectors.base import Invocation
 from reach_core.domain.calls import checks, outcomes, states
-from reach_core.domain.limits.lanes import limits_of
+from reach_core.domain.limits.lanes import customer_of, limits_of
 from reach_core.domain.limits.punctuality import Punctuality
 from reach_core.domain.rows import OpenCall
 from reach_core.domain.rules import Rules
 from reach_core.domain.unit import Change, Unit
 from reach_core.jobs.audiences import Audiences
-from reach_core.jobs.breaker import Breaker
+from reach_core.jobs.breaker import Breakers
 from reach_core.jobs.loopback import Loopback
 from reach_core.jobs.results import checked_result
 from reach_core.store.rulebook import RuleBook
@@ -53,7 +53,7 @@ class Runner:
         self._tally = tally
         self._loopback = loopback
         self._audiences = audiences
-        self._breakers: defaultdict[str, Breaker] = defaultdict(Breaker)
+        self._breakers: defaultdict[str, Breakers] = defaultdict(Breakers)
         self._punctuality = Punctuality()
         self._tasks: set[asyncio.Task[None]] = set()
         # Named in heartbeats until their outcomes are stored.
@@ -89,7 +89,11 @@ class Runner:
         self._store(change, "urgent" if sent.priority == 0 else "work", len(result))
 
     async def _attempt(self, call: OpenCall, send_at: float) -> tuple[Conclusion, str]:
-        rules, breaker = self._rules.current, self._breakers[call.tool]
+        rules, breakers, customer = (
+            self._rules.current,
+            self._breakers[call.tool],
+            customer_of(call),
+        )
         if not (tool := rules.tool(call.tool)):
             gone = ToolError("unknown_tool", f"tool {call.tool!r} is no longer in reach.toml")
             return partial(outcomes.went_wrong, error=gone), ""
@@ -106,7 +110,7 @@ class Runner:
             limits_of(rules, call.lane).values(), call.tokens, send_at, time.monotonic()
         ):
             return outcomes.requeue, ""
-        if wait := breaker.wait(time.monotonic()):
+        if wait := breakers.wait(customer, time.monotonic()):
             down = ToolError("circuit_open", f"{call.tool!r} is down; try later", retryable=True)
             return partial(outcomes.sit_out, seconds=wait, cause=down), ""
         self._tally.count_wait(call)
@@ -116,11 +120,14 @@ class Runner:
         except ToolError as error:
             # A receiver's complaint may quote what this user is not to see.
             error.message = f"{call.tool!r} failed" if tool.screened else scrub(error.message)
-            pause = breaker.record(call.id, error, time.monotonic())
+            pause = breakers.record(customer, call.id, error, time.monotonic())
             if pause and not (error.maybe_applied and call.effect == "write"):
                 return partial(outcomes.sit_out, seconds=pause, cause=error), ""
-            return partial(outcomes.went_wrong, error=error), ""
-        breaker.record(call.id, None, 0)
+            widespread = error.code == "rate_limited" and breakers.throttles_everyone(
+                customer, time.monotonic()
+            )
+            return partial(outcomes.went_wrong, error=error, widespread=widespread), ""
+        breakers.record(customer, call.id, None, 0)
         try:
             result = checked_result(rules, call, tool, value)
         except ReachError as error:
