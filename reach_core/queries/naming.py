@@ -7,7 +7,7 @@ from typing import Any
 
 from reach_contracts.errors import ReachError
 from reach_contracts.names import ID_PATTERN
-from reach_contracts.requests import Request, operating
+from reach_contracts.requests import Request, operating, streaming
 from reach_contracts.requests.base import VIEWERS
 from reach_core.db.pool import Pool
 from reach_core.domain.callers import Caller
@@ -20,7 +20,13 @@ Handler = Callable[[Any, Caller], object]
 
 _is_id = re.compile(ID_PATTERN).match
 # These come by the thousand, so what has the form of an id is taken for one with no look-up.
-_FREQUENT = (operating.AwaitTask, operating.Publish, operating.Inject, operating.ListTasks)
+_FREQUENT = (
+    streaming.ReadOutput,
+    operating.AwaitTask,
+    operating.Publish,
+    operating.Inject,
+    operating.ListTasks,
+)
 
 
 def taking_names(
@@ -39,7 +45,9 @@ def taking_names(
             if (name := getattr(request, field))
             if not (kind in _FREQUENT and field != "parent_id" and _is_id(name))
         }
-        if names and caller.role in VIEWERS:
+        # Whoever brings a task's token is a stranger so far, and must not learn which keys exist.
+        vouched_for = not isinstance(request, streaming.ReadOutput) or request.token is None
+        if names and caller.role in VIEWERS and vouched_for:
             return look_up(request, caller, names)
         return handler(request, caller)
 

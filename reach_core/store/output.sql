@@ -25,7 +25,12 @@ SELECT s.task_id, s.agent, s.seq, t.trace_id AS root_id,
            SELECT id FROM line
        ) AS lineage,
        CASE WHEN s.status = 'running' THEN s.lease END AS lease,
-       1 + s.failures + s.crashes AS attempt, o.attempt AS shown_attempt,
+       -- From the log, since a person's retry sets the step's own counts back.
+       1 + (SELECT count(*) FROM events
+            WHERE s.runs > 1 AND task_id = s.task_id AND seq > s.seq AND kind = 'note'
+              AND (agent, cause) = (s.agent, s.seq)
+              AND type IN ('failed', 'lost', 'dead', 'superseded')) AS attempt,
+       o.attempt AS shown_attempt,
        coalesce(o.round, 0) AS round, coalesce(o.size, 0) AS size, o.strands,
        ARRAY(
            SELECT asked_key FROM json_array_elements_text(asked.keys) asked_key

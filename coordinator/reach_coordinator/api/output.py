@@ -80,7 +80,8 @@ async def output(
 
 
 @router.options("/tasks/{task_id}/output", include_in_schema=False)
-async def preflight() -> Response:
+async def preflight(token: str = "", after: str = "") -> Response:
+    """Some browsers ask before they resume with Last-Event-ID."""
     return Response(status_code=204, headers=_ANY_ORIGIN)
 
 

@@ -33,7 +33,7 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
-from reach_agents import Agent, Loop
+from reach_agents import Agent, Loop, ToolError
 
 agent = Agent("worker")
 loop = Loop("chat", "Answer.", stream=True)
@@ -75,6 +75,8 @@ async def work(event, ctx):
                 await ctx.ask("Go on?", bool)
             case "fail once" if ctx.attempt == 1:
                 raise RuntimeError("not yet")
+            case "die" if not Path(ctx.task.id).exists():
+                raise ToolError("broken", "put it right, and retry")
             case "hold":
                 while not Path(ctx.task.id).exists():
                     await asyncio.sleep(0.01)

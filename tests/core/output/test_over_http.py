@@ -55,6 +55,8 @@ async def test_a_task_token_follows_that_task_and_does_nothing_else(stack, http,
     answer = await http.get(f"/api/tasks/{mine.id}/output", params={"token": token})
     assert items_in(answer)[0]["data"] == {"n": 1}
     assert answer.headers["access-control-allow-origin"] == "*"
+    asking = await http.options(f"/api/tasks/{mine.id}/output", params={"token": token})
+    assert asking.headers["access-control-allow-headers"] == "Last-Event-ID"
     expiry, _, signature = token.partition(".")
     for path, given in [
         (f"/api/tasks/{other.id}/output", token),
@@ -64,6 +66,7 @@ async def test_a_task_token_follows_that_task_and_does_nothing_else(stack, http,
         (f"/api/tasks/{mine.id}/output", "é"),
         (f"/api/tasks/{mine.id}/output", tokens["operator"]),
         (f"/api/tasks/{mine.id}", token),
+        ("/api/tasks/no-such-key/output", token),
         ("/api/stream", token),
     ]:
         assert (await http.get(path, params={"token": given})).status_code == 401, (path, given)

@@ -124,6 +124,20 @@ async def test_a_rerun_starts_again_and_shows_the_stored_reply(stack, models):
     assert len(models.asked("chat")) == 1
 
 
+async def test_a_dead_step_that_a_person_retries_starts_again(stack):
+    task = await start(stack, {"show": {"n": 1}}, "die")
+    [item] = await eventually(lambda: stack.reach.inbox(task_id=task.id))
+    stack.write({task.id: ""})
+    await stack.reach.decide(item.id, "retry")
+    shown = gist(await rest_of(stack.reach.stream(task)))
+    assert shown == [{"n": 1}, "<restart step>", {"n": 1}, "<end>"]
+
+
+async def test_a_task_is_followed_by_its_key(stack):
+    await stack.reach.submit("job", {"do": [{"show": {"n": 1}}]}, key="by-key")
+    assert gist(await rest_of(stack.reach.stream("by-key"))) == [{"n": 1}, "<end>"]
+
+
 @pytest.mark.parametrize("model", ["chat", "shaky"], ids=["retry", "fallback"])
 async def test_a_call_that_breaks_off_is_taken_back(stack, models, model):
     seen, finish = asyncio.Event(), asyncio.Event()
