@@ -67,7 +67,8 @@ def routes():
 async def status_of(client, route, **options):
     method, path = route.split()
     path = re.sub(r"\{.*?\}", NO_SUCH_ID, path.replace("{name}", "nameless"))
-    async with client.stream(method, path, params={"by": "agent"}, **options) as response:
+    needed = {"by": "agent"} if path == "/api/usage" else {}
+    async with client.stream(method, path, params=needed, **options) as response:
         return response.status_code
 
 
