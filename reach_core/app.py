@@ -38,6 +38,7 @@ from reach_core.jobs.loopback import Loopback
 from reach_core.jobs.newswire import Newswire
 from reach_core.jobs.public_topics import publish_log
 from reach_core.jobs.runner import Runner
+from reach_core.jobs.troubles import Troubles
 from reach_core.queries.builtin import BuiltinConnector
 from reach_core.queries.followers import Followers
 from reach_core.queries.waiters import Waiters
@@ -139,6 +140,7 @@ class Core:
             every(1, housekeeping.count_backlog),
             every(1, Retention(self._pool, self._rules).prune),
             every(2, lambda: self._connectors.tidy(self._rules.current.config)),
+            every(0.5, Troubles(self._rpc.session, self._pool, self._connectors).report),
             every(1, AuditChain(self._pool).seal),
             every(1, self._tally.report),
             every(2, housekeeping.vacuum_queues),

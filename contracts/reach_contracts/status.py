@@ -61,6 +61,14 @@ class AgentStatus(BaseModel):
     dead: int
 
 
+class ToolTrouble(BaseModel):
+    """A tool that hangs, blocks or crashes, until it works again."""
+
+    name: str
+    problem: str
+    core: Process
+
+
 class Disk(BaseModel):
     """What the database takes, as of the last minute."""
 
@@ -72,6 +80,7 @@ class Disk(BaseModel):
 class Status(BaseModel):
     cores: list[Process]
     agents: list[AgentStatus]
+    tools: list[ToolTrouble] = []  # only those in trouble
     inbox: int
     disk: Disk
 

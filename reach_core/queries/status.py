@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from reach_contracts.status import AgentStatus, Process, Status
+from reach_contracts.status import AgentStatus, Process, Status, ToolTrouble
 from reach_core.db.pool import Pool
 from reach_core.store.rulebook import RuleBook
 from reach_core.telemetry.disk import read_disk
@@ -34,6 +34,10 @@ async def read_status(pool: Pool, book: RuleBook) -> Status:
     return Status(
         cores=processes(None),
         agents=agents,
+        tools=[
+            ToolTrouble(name=name, problem=problem, core=Process(host=host, pid=pid))
+            for name, problem, host, pid in await pool.fetch(SQL["troubles"])
+        ],
         inbox=await pool.fetchval(SQL["inbox"]),
         disk=await read_disk(pool, rules.config),
     )

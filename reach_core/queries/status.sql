@@ -1,6 +1,10 @@
 -- name: live_processes
 SELECT agent, host, pid FROM processes WHERE seen_at > now() - interval '3 seconds' ORDER BY id
 
+-- name: troubles
+SELECT key, value, host, pid FROM processes, jsonb_each_text(troubles)
+WHERE seen_at > now() - interval '3 seconds' ORDER BY key, id
+
 -- name: steps
 SELECT agent, CASE WHEN status IN ('running', 'dead') THEN status ELSE 'backlog' END, count(*)
 FROM steps GROUP BY 1, 2

@@ -58,8 +58,11 @@ class PythonConnector(Connector[PythonTool]):
             self._supervisor.calling(process, call.name, tool)
             kind, body = await self._outcome(process, process.start(tool.run, call, trace), tool)
             # What a dead process never began is for the next one.
-            if kind != "ended" or call.sent:
-                return self._result(call.name, kind, body)
+            if kind == "ended" and not call.sent:
+                continue
+            if kind not in ("ended", "timeout") and self._supervisor.serves(process):
+                self._supervisor.absolve(call.name)
+            return _result(call.name, kind, body)
 
     def troubles(self) -> dict[str, str]:
         return self._supervisor.troubles()
@@ -146,16 +149,15 @@ class PythonConnector(Connector[PythonTool]):
         elif process.mark(job) != wire.UNSENT and tool.effect == "write":
             await asyncio.wait([job.ended], timeout=_CONFIRMING_SECONDS)
 
-    def _result(self, name: str, kind: str, body: Any) -> object:
-        if kind == "timeout":
-            raise TimeoutError
-        if kind == "ended":
-            message = f"the process of {name!r} {body}"
-            raise ReachError("tool_crashed", message, retryable=True)
-        self._supervisor.absolve(name)
-        if kind == "error":
-            raise wire.read_error(body)
-        return wire.read_error(body) if kind == "unusable" else body
+
+def _result(name: str, kind: str, body: Any) -> object:
+    if kind == "timeout":
+        raise TimeoutError
+    if kind == "ended":
+        raise ReachError("tool_crashed", f"the process of {name!r} {body}", retryable=True)
+    if kind == "error":
+        raise wire.read_error(body)
+    return wire.read_error(body) if kind == "unusable" else body
 
 
 def _python_tools(config: Config) -> dict[str, PythonTool]:

@@ -45,7 +45,8 @@ async def status(as_json: AsJson = False) -> None:
     ]
     if as_json:
         local = {"http_url": http_url, "processes": processes, "supervisor_pid": supervisor}
-        unknown: dict[str, object] = {"cores": [], "agents": [], "inbox": None, "disk": None}
+        unknown: dict[str, object] = {"cores": [], "agents": [], "tools": []}
+        unknown |= {"inbox": None, "disk": None}
         show_json(local | (live.model_dump() if live else unknown) | {"problem": problem})
         return
     if processes:
@@ -54,6 +55,9 @@ async def status(as_json: AsJson = False) -> None:
     if live:
         _show_backlogs(live)
         show(report(live.disk, free_bytes))
+        for tool in live.tools:
+            where = f" on {tool.core.host}, core {tool.core.pid}" if len(live.cores) > 1 else ""
+            show(plain(f"Tool {tool.name} is in trouble{where}: {tool.problem}"))
     if http_url:
         show(f"Console and API: {http_url} (`reach token link` logs you in)")
     if problem:

@@ -1,0 +1,2 @@
+-- name: store
+UPDATE processes SET troubles = $2::text::jsonb WHERE id = $1
