@@ -36,14 +36,17 @@ class Finder:
             )
         if terms is None:
             await census.catch_up(self._pool)
-            return await self._pool.fetch(SQL["by_state"], *filters)
+            states = _open_states(await self._rules.fresh()) if asked.unfinished else None
+            return await self._pool.fetch(SQL["by_state"], *filters, states, asked.test)
         async with self._pool.acquire() as connection, connection.transaction():
             await connection.execute(SQL["by_index_only"])
             return await connection.fetch(SQL["by_terms"], *filters, terms, asked.unfinished)
 
     async def _terms(self, asked: TaskFilter) -> list[int] | None:
         """What the index must be asked for, if anything. It is then up to date."""
-        flagged = asked.unfinished is not None or asked.test is not None
+        # The census knows which tasks are open, and is quicker to catch up after a burst.
+        in_census = asked.unfinished and not (asked.key or asked.parent_id)
+        flagged = (asked.unfinished, asked.test) != (None, None) and not in_census
         if not (flagged or asked.user or asked.where or asked.search):
             return None
         rules = await self._rules.fresh()
@@ -51,6 +54,11 @@ class Finder:
         terms = Terms(rules.installation, {}).of_filter(asked)
         await self._index.catch_up(fields=bool(asked.where))
         return terms
+
+
+def _open_states(rules: Rules) -> list[str]:
+    workflows = rules.config.workflows.items()
+    return [f"{name}.{s}" for name, each in workflows for s, moves in each.states.items() if moves]
 
 
 def _check_fields(rules: Rules, asked: TaskFilter) -> None:

@@ -9,9 +9,13 @@ SELECT * FROM tasks WHERE id = ANY(ARRAY(
           AND ($4::timestamptz IS NULL OR created_at >= $4)
           AND ($5::timestamptz IS NULL OR created_at < $5)
           AND ($2::text IS NULL OR (SELECT state FROM tasks WHERE id = c.id) = $2)
+          AND ($7::text[] IS NULL OR (SELECT NOT final FROM tasks WHERE id = c.id))
+          AND ($8::boolean IS NULL OR test = $8)
         ORDER BY workflow DESC, state DESC, id DESC LIMIT $6
     ) newest
     WHERE s.tasks > 0 AND ($1::text IS NULL OR s.workflow = $1) AND ($2 IS NULL OR s.state = $2)
+      AND ($7 IS NULL OR s.workflow || '.' || s.state = ANY($7))
+      AND CASE $8 WHEN true THEN s.tests > 0 WHEN false THEN s.tasks > s.tests ELSE true END
     ORDER BY newest.id DESC LIMIT $6
 ))
 ORDER BY id DESC

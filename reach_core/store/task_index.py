@@ -28,7 +28,8 @@ _READ = SQL["read"].format(task=columns_of(ShownTask).listed())
 _SHELF = 8192  # tasks: a few milliseconds to sort, and about a hundred shelves to a million
 _ENTRIES_AT_ONCE, _TASKS_AT_ONCE, _CHARACTERS_AT_ONCE = 2000, 1000, 1 << 20
 # While the log grows faster than this, the index takes only a small share of the time.
-_BUSY_ENTRIES_A_SECOND, _SHARE_WHEN_BUSY = 500, 0.02
+_BUSY_ENTRIES_A_SECOND, _SHARE_WHEN_BUSY = 100, 0.02
+_LARGE = 20_000  # characters, whose words would hold up the event loop for milliseconds
 
 
 class TaskIndex:
@@ -37,6 +38,7 @@ class TaskIndex:
         self._rules = rules
         self._turn = asyncio.Lock()  # or those who wait would hold all the pool's connections
         self._last_look = (0, 0.0)  # the log's position, and when
+        self._rest_until = 0.0
 
     async def catch_up(self, *, fields: bool) -> None:
         """Take in all that was stored before this began; with `fields`, as they are declared."""
@@ -49,11 +51,11 @@ class TaskIndex:
         progress, began = await self._progress(), time.monotonic()
         head, (earlier_head, earlier) = progress["head"], self._last_look
         self._last_look = (head, began)
-        if not self._is_behind(progress, head, fields=True):
+        busy = head - earlier_head > _BUSY_ENTRIES_A_SECOND * (began - earlier)
+        if (busy and began < self._rest_until) or not self._is_behind(progress, head, fields=True):
             return False
         await self._advance(head)
-        if head - earlier_head > _BUSY_ENTRIES_A_SECOND * (began - earlier):
-            await asyncio.sleep(min((time.monotonic() - began) / _SHARE_WHEN_BUSY, 30))
+        self._rest_until = began + (time.monotonic() - began) / _SHARE_WHEN_BUSY
         return True
 
     async def _progress(self) -> Record:
@@ -113,19 +115,19 @@ async def _lock(connection: Connection) -> Record:
 
 async def _index(connection: Connection, terms: Terms, ids: Sequence[str]) -> int:
     """As many of these tasks as make a batch, and at least one. Returns how many."""
-    tasks: list[tuple[ShownTask, int, list[str]]] = []
-    done, characters = len(ids), 0
+    rows, done, characters = [], len(ids), 0
     async for number, seq, names, *columns in connection.cursor(_READ, ids, prefetch=64):
         task = ShownTask(*columns)
-        tasks.append((task, seq, names))
-        characters += len(task.input) + len(task.changes)
-        if characters > _CHARACTERS_AT_ONCE:
+        if (size := len(task.input) + len(task.changes)) > _LARGE:
+            found = await asyncio.to_thread(terms.of_task, task, names)
+        else:
+            found = terms.of_task(task, names)
+            await asyncio.sleep(0)
+        rows.append((task.id, 0, seq, task.created_at, found))
+        if (characters := characters + size) > _CHARACTERS_AT_ONCE:
             done = number
             break
-    if tasks:
-        rows = await asyncio.to_thread(
-            lambda: [(t.id, 0, seq, t.created_at, terms.of_task(t, n)) for t, seq, n in tasks]
-        )
+    if rows:
         await connection.execute(SQL["store"], rows)
         await connection.execute(SQL["open_shelf"], _SHELF)
     return done

@@ -59,6 +59,9 @@ async def test_its_orders_finish_with_no_label_or_reservation_made_twice(shop):
     keys = ["SENT", "PARKED", "DROPPED", "HALF", "SHORT", "WAITING", "UNREAD", "ASKED"]
     tasks = {key: await find_order(shop.reach, key) for key in keys}
     assert (tasks["SENT"].state, await shop.levels("SENT")) == ("shipped", (7, 0))
+    assert [t.id for t in await shop.reach.tasks(workflow="order", search="sent")] == [
+        tasks["SENT"].id
+    ]
     assert await shop.levels("PARKED") == (7, 7)
     assert (await shop.levels("HALF"))[0] == 7
 

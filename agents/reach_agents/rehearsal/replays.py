@@ -144,6 +144,10 @@ async def _give(
             await reach.inject(event.type, event.data, task_id=double.task.id)
         case LogEntry() as move if move.type.partition(".")[2] == CANCELLED:
             await reach.cancel(double.task.id)
+        case LogEntry() as move if double.task.final:
+            await reach.retry(
+                double.task.id, from_state=move.type.partition(".")[2], data=move.data
+            )
         case LogEntry() as move:
             answer = {"state": move.type.partition(".")[2], "data": move.data}
             stalls = [item for item in double.inbox if item.kind == "stalled"]

@@ -111,7 +111,13 @@ class TaskRequests(Session):
     ) -> Task:
         """Until the task is final or at rest. `settled` also waits for a final task's steps."""
         resting = self._ask(operating.AwaitTask, task_id=task_id, settled=settled)
-        return await asyncio.wait_for(resting, timeout)
+        try:
+            return await asyncio.wait_for(resting, timeout)
+        except ReachError as error:
+            # To save a look-up, the core takes for an id a key that has the form of one.
+            if error.code != "not_found" or (id := (await self.task(task_id)).id) == task_id:
+                raise
+        return await self.wait(id, timeout=timeout, settled=settled)
 
     async def cancel(self, task_id: str) -> Task:
         return await self._ask(operating.Cancel, task_id=task_id)

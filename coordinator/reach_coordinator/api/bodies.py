@@ -3,14 +3,19 @@
 from codecs import BOM_UTF8
 from collections.abc import Callable, Coroutine
 from typing import Annotated, Any
+from urllib.parse import unquote
 
 from fastapi import Request, Response
 from fastapi.routing import APIRoute
 from pydantic import BaseModel, ConfigDict, create_model
 from starlette.exceptions import HTTPException
+from starlette.routing import Match
+from starlette.types import Scope
 
 from reach_contracts.config.section import Section
 from reach_contracts.payloads import MAX_DEPTH, Data, decode
+
+_SLASH = "\x1f"  # no key has a control character
 
 
 class Body(Section):
@@ -57,6 +62,17 @@ class _JsonRequest(Request):
 
 
 class JsonRoute(APIRoute):
+    def matches(self, scope: Scope) -> tuple[Match, Scope]:
+        """A key may have a slash in it, sent as %2F, which the server has already decoded."""
+        raw = scope.get("raw_path") or b""
+        if b"%2f" not in raw.lower():
+            return super().matches(scope)
+        parts = [unquote(part).replace("/", _SLASH) for part in raw.split(b"/")]
+        match, found = super().matches({**scope, "path": "/".join(parts)})
+        if values := found.get("path_params"):
+            found["path_params"] = {k: v.replace(_SLASH, "/") for k, v in values.items()}
+        return match, found
+
     def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
         handle = super().get_route_handler()
 

@@ -72,6 +72,9 @@ async def stack(services, tmp_path_factory):
         ({"user": "ann", "unfinished": True}, "SO-1044"),
         ({"unfinished": False}, "SO-1042"),
         ({"test": True}, "trial"),
+        ({"unfinished": True}, "trial SO-1044 SO-1043"),
+        ({"unfinished": True, "test": False}, "SO-1044 SO-1043"),
+        ({"unfinished": True, "key": "SO-1042"}, ""),
         ({"where": {"customer": "acme"}, "unfinished": True, "test": False}, "SO-1043"),
         ({"where": {"severity": 2}}, "SO-1044 SO-1043"),
         ({"where": {"severity": 1}}, ""),
@@ -128,6 +131,9 @@ async def test_every_route_refuses_a_parameter_that_it_does_not_take(stack):
         found = await http.get("/api/tasks?where=customer=acme&where=severity=2&unfinished=true")
         assert [task["key"] for task in found.json()] == ["SO-1043"]
         assert (await http.get("/api/tasks?state=open&state=closed")).status_code == 422
+        await stack.reach.submit("chore", {}, key="店/7")
+        assert (await http.get("/api/tasks/店%2F7")).json()["key"] == "店/7"
+        assert (await http.post("/api/tasks/店%2F7/cancel")).json()["state"] == "cancelled"
         paths = (await http.get("/api/openapi.json")).json()["paths"]
         del paths["/api/cloudevents"]  # a webhook, to which senders add what they like
         routes = [(m, path) for path in paths if path.startswith("/api/") for m in paths[path]]
@@ -144,7 +150,7 @@ async def test_erasure_and_retention_reach_the_index_and_a_shared_key_is_ambiguo
     await asyncio.gather(*(reach.submit(each, ZEN, key="both") for each in ("chore", "incident")))
     with pytest.raises(ReachError, match="names several tasks"):
         await reach.cancel("both")
-    assert (await reach.cancel(key)).id == task.id
+    assert (await reach.wait(key)).id == (await reach.cancel(key)).id == task.id
     assert await reach.tasks(search="acme")
     assert await reach.forget(key) == await reach.forget(key) == [task.id]
     for filters in ({"search": "acme"}, {"search": key}, {"user": "ann"}):
