@@ -4,7 +4,7 @@ import asyncio
 import concurrent.futures
 import itertools
 import uuid
-from collections.abc import AsyncIterator, Coroutine, Iterator
+from collections.abc import AsyncIterator, Coroutine, Iterator, Sequence
 from contextlib import asynccontextmanager, contextmanager
 from datetime import datetime
 from typing import Any, TypeVar, overload
@@ -14,9 +14,9 @@ from pydantic import BaseModel, TypeAdapter
 from reach_agents.chat import OutputT, Prompt, Reply, Tools, chat
 from reach_agents.recent_items import appended
 from reach_agents.step_calls import StepCalls
-from reach_contracts.calls import ALERT, ASK, HOLD_LIMIT, PATCHED, CallResult
+from reach_contracts.calls import ALERT, ASK, DELEGATE, HOLD_LIMIT, PATCHED, SLEEP, WAIT, CallResult
 from reach_contracts.errors import ReachError
-from reach_contracts.events import Delivery
+from reach_contracts.events import Delivery, Event
 from reach_contracts.output import Streaming
 from reach_contracts.payloads import Data, decode, encode, fingerprint
 from reach_contracts.requests.streaming import Retraction
@@ -158,6 +158,30 @@ class Context(_BaseContext):
         request = self._calls.request(tool, _snapshot(args, "the arguments"), key, name, event)
         return (await self._calls.send(request)).id
 
+    async def delegate(
+        self, workflow: str, data: Data | BaseModel | None = None, *, name: str | None = None
+    ) -> Task:
+        """Run a child task, and return it when it is final, even if it failed or was cancelled."""
+        args = {"workflow": workflow, "data": _snapshot(data, "the child's data")}
+        return Task.model_validate((await self.call(DELEGATE, args, name=name)).data)
+
+    async def wait_for(
+        self, type: str | Sequence[str], *, timeout: Duration | None = None, name: str | None = None
+    ) -> Event | None:
+        """The task's next event of this type, or of one of these; None once `timeout` has passed.
+
+        It may have come already. Each event ends one of this agent's waits, the oldest first.
+        """
+        types = [type] if isinstance(type, str) else sorted(set(type))
+        args = {"types": types} | ({} if timeout is None else {"seconds": max(seconds(timeout), 0)})
+        # Named for its types, so that a rerun with another timeout still gets the event it took.
+        event = (await self.call(WAIT, args, name=name or fingerprint(types))).data
+        return None if event is None else Event.model_validate(event)
+
+    async def sleep(self, duration: Duration, *, name: str | None = None) -> None:
+        """Wait, holding no slot. Give a `name` if a rerun could work out another duration."""
+        await self.call(SLEEP, {"seconds": max(seconds(duration), 0)}, name=name)
+
     async def alert(self, summary: str, detail: Data | BaseModel | None = None) -> None:
         """Put an alert in the inbox, and carry on. An agent has at most one open for a task."""
         await self.call(ALERT, {"summary": summary, "detail": _snapshot(detail, "the detail")})
@@ -284,6 +308,19 @@ class SyncContext(_BaseContext):
 
     def ask(self, question: str, schema: Any = None, **options: Any) -> Any:
         return self._block_on(self._async.ask(question, schema, **options))
+
+    def delegate(
+        self, workflow: str, data: Data | BaseModel | None = None, *, name: str | None = None
+    ) -> Task:
+        return self._block_on(self._async.delegate(workflow, data, name=name))
+
+    def wait_for(
+        self, type: str | Sequence[str], *, timeout: Duration | None = None, name: str | None = None
+    ) -> Event | None:
+        return self._block_on(self._async.wait_for(type, timeout=timeout, name=name))
+
+    def sleep(self, duration: Duration, *, name: str | None = None) -> None:
+        self._block_on(self._async.sleep(duration, name=name))
 
     def alert(self, summary: str, detail: Data | BaseModel | None = None) -> None:
         self._block_on(self._async.alert(summary, detail))

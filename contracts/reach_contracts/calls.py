@@ -13,13 +13,20 @@ Source = Literal["live", "simulated", "cache", "stale", "fallback", "verified", 
 
 ALERT = "reach.alert"
 ASK = "reach.ask"
+CALL_OFF = "reach.call_off"
+DELEGATE = "reach.delegate"
 HOLD_LIMIT = "reach.limit"
 PATCHED = "reach.patched"
 READ_RESULT = "reach.result"
 SEARCH_TOOLS = "reach.search"
 DESCRIBE_TOOL = "reach.describe"
 LIST_TOOLS = "reach.tools"
+SLEEP = "reach.sleep"
+WAIT = "reach.wait"
+WAITING_TOOLS = (DELEGATE, SLEEP, WAIT)
 BUILT_IN_TOOLS = (
+    *WAITING_TOOLS,
+    CALL_OFF,
     ALERT,
     ASK,
     HOLD_LIMIT,

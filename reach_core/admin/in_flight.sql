@@ -22,7 +22,8 @@ SELECT id, now(), 'rename_state', $2 FROM (
 
 -- name: unsent_calls
 SELECT agent, tool, count(*), bool_or(target IS NOT NULL OR status = 'approval') FROM open_calls
-WHERE role = 'call' AND status NOT IN ('running', 'holding', 'question') GROUP BY 1, 2 ORDER BY 1, 2
+WHERE role = 'call' AND status NOT IN ('running', 'holding', 'question', 'child', 'event', 'sleeping')
+GROUP BY 1, 2 ORDER BY 1, 2
 
 -- name: bind_approvals
 -- Those that were stored without their target. We hold `head`, and so must wait for no other lock.

@@ -5,15 +5,23 @@ from typing import Any
 from reach_contracts.calls import (
     ALERT,
     ASK,
+    CALL_OFF,
+    DELEGATE,
     DESCRIBE_TOOL,
     HOLD_LIMIT,
     LIST_TOOLS,
     PATCHED,
     READ_RESULT,
     SEARCH_TOOLS,
+    SLEEP,
+    WAIT,
 )
+from reach_contracts.config.policy import LinkedCall
 from reach_contracts.config.routing import MAX_QUERY_CHARACTERS
 from reach_contracts.config.tools import BuiltinTool
+
+_SECONDS = {"type": "number", "minimum": 0, "maximum": 3650 * 86400}
+_TYPE = {"type": "string", "pattern": r"^[^\s\x00*#]+$", "maxLength": 255}
 
 
 def _builtin(description: str, required: list[str], **properties: Any) -> BuiltinTool:
@@ -35,6 +43,24 @@ BUILTINS = {
         context={"type": "object", "description": "Whatever helps the person to answer"},
         expires={"type": "number", "exclusiveMinimum": 0, "maximum": 1e8, "description": "Seconds"},
     ),
+    DELEGATE: _builtin(
+        "Run a child task, and wait until it is final",
+        ["workflow", "data"],
+        workflow={"type": "string"},
+        data={"type": "object"},
+    ).model_copy(
+        update={"effect": "write", "undo": LinkedCall(tool=CALL_OFF, args={"id": "result.id"})}
+    ),
+    CALL_OFF: _builtin(
+        "Undo a delegation: cancel the child, and undo its writes", ["id"], id={"type": "string"}
+    ).model_copy(update={"effect": "write"}),
+    WAIT: _builtin(
+        "Wait for the task's next event of one of these types",
+        ["types"],
+        types={"type": "array", "items": _TYPE, "minItems": 1, "maxItems": 100},
+        seconds=_SECONDS | {"description": "After this long, the result is null"},
+    ),
+    SLEEP: _builtin("Wait for some time", ["seconds"], seconds=_SECONDS),
     ALERT: _builtin(
         "Put an alert in the inbox, and carry on",
         ["summary"],

@@ -4,7 +4,7 @@ from reach_contracts.errors import ReachError
 from reach_contracts.payloads import decode, encode
 from reach_core.domain.calls import compensation, outcomes
 from reach_core.domain.rows import FinishedCall, OpenCall
-from reach_core.domain.tasks import history, triggers
+from reach_core.domain.tasks import history, triggers, waits
 from reach_core.domain.unit import Unit
 
 
@@ -13,6 +13,7 @@ def follow_ended_calls(unit: Unit) -> None:
         # These first: an undo that has ended must be known to have, before the next one starts.
         while unit.ended_calls:
             _follow(unit, *unit.ended_calls.popleft())
+        waits.advance_waits(unit)
         for task in unit.tasks.values():
             # A task with anything to undo is in the `background`, and has its journal.
             if task.journal and task.writes_in_hand:

@@ -4,7 +4,14 @@ from collections.abc import Mapping
 from functools import lru_cache
 from typing import Any
 
-from reach_contracts.calls import DESCRIBE_TOOL, LIST_TOOLS, READ_RESULT, SEARCH_TOOLS
+from reach_contracts.calls import (
+    DELEGATE,
+    DESCRIBE_TOOL,
+    LIST_TOOLS,
+    READ_RESULT,
+    SEARCH_TOOLS,
+    WAIT,
+)
 from reach_contracts.config import AgentConfig, Config, Tool
 from reach_contracts.errors import ReachError, suggest
 from reach_contracts.expressions import holds, variables_in
@@ -15,7 +22,7 @@ from reach_contracts.tasks import PRIORITIES, Priority
 from reach_core.domain.rows import ShownTask
 
 # Every agent may call these, but what they answer depends on its grants.
-_PRIVATE_RESULTS = frozenset({READ_RESULT, SEARCH_TOOLS, LIST_TOOLS, DESCRIBE_TOOL})
+_PRIVATE_RESULTS = frozenset({READ_RESULT, SEARCH_TOOLS, LIST_TOOLS, DESCRIBE_TOOL, DELEGATE, WAIT})
 
 
 def condition_variables(
@@ -84,6 +91,10 @@ class Permissions:
     def check_spawn(self, agent: str, workflow: str) -> None:
         if workflow not in self.grants(agent).may_spawn:
             raise _denied(agent, "spawn", workflow)
+
+    def check_subscribe(self, agent: str, event_type: str) -> None:
+        if not matches_topic(self.grants(agent).may_subscribe, event_type):
+            raise _denied(agent, "subscribe", event_type)
 
     def check_use(self, agent: str, limit: object, *, in_step: bool) -> None:
         if not in_step:

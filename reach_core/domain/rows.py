@@ -96,7 +96,10 @@ class TaskRow(ShownTask):
     crowded: bool = False
     rewind_cost: int = 0
     retries: str | None = None
+    delegated: bool = False  # a call of its parent waits for it
+    heard: str | None = None  # JSON: the last event of each type that each agent's waits took
     _: KW_ONLY
+    unheard: list[Logged] = field(default_factory=list)  # those that its new waits could take
     # In a crowded task: "steps", "writes" or a kind of timer, if only some of them are in hand.
     partial: frozenset[str] = frozenset()
     steps_in_hand: list[Step] = field(default_factory=list)  # at least each agent's next
@@ -247,6 +250,11 @@ class Entry(NamedTuple):
     rewind: str | None = None
 
 
+class Logged(NamedTuple):
+    entry: Entry
+    at: datetime
+
+
 class AuditEntry(NamedTuple):
     actor: str
     action: str
@@ -294,6 +302,7 @@ TimerKind = Literal[
     "trigger",
     # Due at once: how one task, or a change of config, acts on a task that it has not locked.
     "child_ended",
+    "delegate_ended",
     "child_retried",
     "parent_failed",
     "respawned",
@@ -412,7 +421,11 @@ CallStatus = Literal[
     "linked",  # until its verify or fallback ends
     "unknown",
     "stuck",  # an undo that failed
+    "child",  # until the task that it delegates to is final
+    "event",
+    "sleeping",
 ]
+AWAITING: tuple[CallStatus, ...] = ("child", "event", "sleeping")
 
 
 @dataclass(slots=True, eq=False)
@@ -436,12 +449,14 @@ class OpenCall(_Call):
     item_id: str | None = None
     asker: str | None = None
     request_id: int | None = None
-    target: str | None = None
+    target: str | None = None  # where an approved call must lead; or a delegation's child
     # JSON. In a task, its `Streaming`; outside one, the queue and request that are to hear it.
     stream: str | None = None
 
     @property
     def may_be_sent(self) -> bool:
+        if self.status == "child":
+            return bool(self.target)
         return self.doubt or self.status in ("running", "linked")
 
 

@@ -3,7 +3,8 @@
 SELECT ARRAY(SELECT task_id FROM timers WHERE due_at <= now() AND kind <> ALL($2::text[])
              ORDER BY due_at LIMIT $1),
        ARRAY(SELECT (id, task_id, memo, status = 'held') FROM open_calls
-             WHERE due_at <= now() ORDER BY due_at LIMIT $1),
+             WHERE due_at <= now() AND (cardinality($2) = 0 OR status NOT IN ('event', 'sleeping'))
+             ORDER BY due_at LIMIT $1),
        ARRAY(SELECT (id, task_id, memo, false) FROM open_calls
              WHERE status = 'paused' AND agent <> ALL($3::text[])
                AND (cardinality($2) = 0 OR agent = ANY($4::text[]))

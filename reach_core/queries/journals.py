@@ -97,7 +97,7 @@ def _takes_effect(step: Record, write: Record) -> bool:
     """A parked step runs again only after its call has ended. Any other can still call it off."""
     if write["status"] in ("done", "held"):
         return bool(write["source"])
-    may_be_sent = write["doubt"] or write["status"] in ("running", "linked")
+    may_be_sent = write["doubt"] or write["status"] in ("running", "linked", "child")
     return bool(may_be_sent or step["status"] in ("parked", "running"))
 
 

@@ -31,6 +31,7 @@ from reach_core.domain.tasks import crowding
 from reach_core.domain.unit import Change, Unit
 from reach_core.store.columns import columns_of
 from reach_core.store.pasts import load_pasts
+from reach_core.store.unheard import load_unheard
 from reach_runtime.statements import statements_beside
 
 SQL = statements_beside(__file__)
@@ -85,6 +86,7 @@ class Storage:
         await self._load_calls(changes)
         await self._load_extras(changes)
         await load_pasts(self._connection, self._unit, changes)
+        await load_unheard(self._connection, self._unit, changes)
         await self._load_spending(changes)
 
     async def save(self) -> None:

@@ -67,7 +67,8 @@ LATERAL (SELECT id FROM tasks WHERE parent_id = mail.task_id AND workflow <> '' 
 -- name: latest_children
 SELECT child.* FROM tasks parent, LATERAL (
     SELECT *, ctid FROM tasks
-    WHERE parent_id = parent.id AND created_at >= parent.children_since AND workflow <> '' OFFSET 0
+    WHERE parent_id = parent.id AND created_at >= parent.children_since AND workflow <> ''
+      AND NOT delegated OFFSET 0
 ) child
 WHERE parent.id = ANY($1::text[]) ORDER BY child.id
 

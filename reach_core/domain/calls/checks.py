@@ -3,7 +3,7 @@
 from datetime import timedelta
 from typing import NamedTuple
 
-from reach_contracts.calls import HOLD_LIMIT
+from reach_contracts.calls import CALL_OFF, DELEGATE, HOLD_LIMIT, WAIT, WAITING_TOOLS
 from reach_contracts.config import Tool
 from reach_contracts.errors import Failure, ReachError, suggest
 from reach_contracts.payloads import Data, decode, encode, fingerprint
@@ -43,6 +43,8 @@ class Checked(NamedTuple):
     @property
     def needs_journal(self) -> bool:
         """Only a rerun can have decided differently, and only a key can name an undone write."""
+        if self.asked.tool in WAITING_TOOLS:
+            return True  # to put its task in the background
         if self.task and self.step and (self.step.runs > 1 or self.task.retries):
             return self.tool.effect == "write" or matches.is_answer(self.asked.tool, self.tool)
         return bool(self.step and self.asked.request.key and self.tool.effect == "write")
@@ -91,6 +93,8 @@ def authorize(rules: Rules, asked: Asked, task: TaskRow | None) -> Tool:
             f"this step has already named a call to {name!r} {request.name!r}; "
             "give each write its own name, such as one with its item's id",
         )
+    if name == CALL_OFF:
+        raise ReachError("denied", f"only the core calls {name!r}, to undo a delegation")
     if name == HOLD_LIMIT:
         permissions.check_use(agent, request.args.get("name"), in_step=bool(task))
     if request.announce:
@@ -111,6 +115,19 @@ def complete(
         viewer = [asked.agent, tool.row_filter, tool.mask] if tool.screened else []
         memo = fingerprint(asked.tool, args, user, viewer)
     return Checked(asked, tool, task, step, user, variables, text, tool.estimate(variables), memo)
+
+
+def authorize_wait(rules: Rules, call: Checked) -> None:
+    name, agent, args = call.asked.tool, call.asked.agent, call.variables["args"]
+    if not call.task:
+        raise ReachError("invalid_request", f"only a handler can call {name!r}")
+    if name == DELEGATE:
+        rules.permissions.check_spawn(agent, args["workflow"])
+    elif name == WAIT:
+        if not call.task.workflow:
+            raise ReachError("invalid_request", "this event belongs to no task that could get more")
+        for event_type in args["types"]:
+            rules.permissions.check_subscribe(agent, event_type)
 
 
 def revoked(rules: Rules, call: OpenCall, task: TaskRow | None = None) -> Failure | None:

@@ -2,7 +2,7 @@
 
 from datetime import timedelta
 
-from reach_contracts.calls import ALERT, ASK, PATCHED
+from reach_contracts.calls import ALERT, ASK, CALL_OFF, DELEGATE, PATCHED, SLEEP, WAIT
 from reach_contracts.config import Tool
 from reach_contracts.differences import GRACE_SECONDS
 from reach_contracts.errors import Failure
@@ -14,10 +14,11 @@ from reach_core.domain.calls.simulation import simulated_result
 from reach_core.domain.calls.stubs import answer_from_stubs
 from reach_core.domain.items import open_item
 from reach_core.domain.permissions import condition_variables
-from reach_core.domain.rows import OpenCall, TaskRow
+from reach_core.domain.rows import CallStatus, OpenCall, TaskRow
 from reach_core.domain.unit import Unit
 
 _GRACE = timedelta(seconds=GRACE_SECONDS)
+_AWAITS: dict[str, CallStatus] = {DELEGATE: "child", WAIT: "event", SLEEP: "sleeping"}
 
 
 def advance(unit: Unit, call: OpenCall) -> None:
@@ -33,6 +34,11 @@ def let_through(unit: Unit, call: OpenCall) -> None:
         call.key = matches.unused_key(call.key, task.writes_in_hand)
     if not (tool := unit.rules.tool(call.tool)):
         send(unit, call)
+    elif call.tool in _AWAITS:
+        states.pause(unit, call, _AWAITS[call.tool])  # `tasks.waits` takes it from here
+    elif call.tool == CALL_OFF:
+        call_off(unit, unit.tasks[call.task_id or ""], decode(call.args)["id"])
+        states.succeed(unit, call, "null")
     elif call.undo_due:
         states.withdraw(unit, call)
     elif call.tool == ASK:
@@ -57,6 +63,11 @@ def send(unit: Unit, call: OpenCall) -> None:
         states.succeed(unit, call, simulated_result(tool), "simulated")
     elif not (tool and states.recall(unit, call, tool.cache, "cache")):
         states.enqueue(unit, call)
+
+
+def call_off(unit: Unit, parent: TaskRow, child_id: str) -> None:
+    if not unit.rules.has_failed(parent.workflow, parent.state):  # else all its children are told
+        unit.post(child_id, "parent_failed")
 
 
 def release_held(unit: Unit, task: TaskRow) -> None:

@@ -3,7 +3,7 @@
 Reads, answers and failures are made afresh, as one of them is usually why the task failed.
 """
 
-from reach_contracts.calls import PATCHED
+from reach_contracts.calls import PATCHED, WAIT
 from reach_contracts.events import StepRef
 from reach_core.domain.calls import matches
 from reach_core.domain.calls.checks import Checked
@@ -15,7 +15,7 @@ from reach_core.domain.unit import Unit
 def with_earlier_ids(call: Checked) -> Checked:
     """Under which the forerunners would have stored it."""
     asked, request, task, step = call.asked, call.asked.request, call.task, call.step
-    lasts = call.tool.effect == "write" or asked.tool == PATCHED
+    lasts = call.tool.effect == "write" or asked.tool in (PATCHED, WAIT)
     if not (task and step and request.step and lasts) or request.key:
         return call
     ids = list(asked.ids)
@@ -49,4 +49,6 @@ def failed_before_a_retry(call: Checked, earlier: FinishedCall) -> bool:
 
 
 def _stands(call: FinishedCall) -> bool:
+    if call.tool == WAIT:  # the event that it took will not come again
+        return call.result not in (None, "null")
     return bool(call.source) and not call.undo_state

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from reach_contracts.calls import ASK, PATCHED
+from reach_contracts.calls import ASK, PATCHED, SLEEP, WAIT
 from reach_contracts.config import Tool
 from reach_contracts.payloads import fingerprint
 from reach_core.domain.rows import FinishedCall, OpenCall, Step, TaskRow
@@ -14,7 +14,7 @@ SEEN = 0
 
 def is_answer(name: str, tool: Tool) -> bool:
     """A read that is never the same twice, so that what follows it rests on the stored one."""
-    return name in (ASK, PATCHED) or tool.replayed
+    return name in (ASK, PATCHED, SLEEP, WAIT) or tool.replayed
 
 
 def unmatched(unit: Unit, call: OpenCall) -> list[OpenCall | FinishedCall]:

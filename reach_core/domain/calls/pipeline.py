@@ -1,5 +1,6 @@
 """The way in for every call. `gates` lets it go, `jobs.runner` sends it, `outcomes` ends it."""
 
+from reach_contracts.calls import WAIT, WAITING_TOOLS
 from reach_contracts.errors import ReachError
 from reach_contracts.requests.working import Call
 from reach_core.domain.callers import Caller
@@ -17,6 +18,8 @@ def _check(unit: Unit, asked: Asked) -> Checked:
     tool = checks.authorize(unit.rules, asked, task)
     call = checks.complete(unit, asked, tool, task, step)
     unit.rules.permissions.check_call(asked.agent, asked.tool, call.variables)
+    if asked.tool in WAITING_TOOLS:
+        checks.authorize_wait(unit.rules, call)
     return inheritance.with_earlier_ids(call) if task and task.retries else call
 
 
@@ -50,6 +53,8 @@ def call(rules: Rules, request: Call, caller: Caller) -> Change:
         change.decide = lambda unit: _accept(unit, call)
         change.call_ids = call.asked.ids
         change.journal, change.memo = call.needs_journal, call.memo
+        if asked.tool == WAIT and call.step:
+            change.awaits = call.step, request.args["types"]
         change.spender = asked.agent if any(call.estimate) else None
 
     task_id = request.step.task_id if request.step else None

@@ -5,6 +5,7 @@ from datetime import timedelta
 from reach_contracts.errors import Failure, ToolError
 from reach_core.domain.calls import conflicts, outcomes, states
 from reach_core.domain.limits.lanes import limits_of
+from reach_core.domain.rows import AWAITING
 from reach_core.domain.unit import Change, Unit
 
 _LONG_PAUSE = timedelta(hours=1)  # so that it has time for its turn after the pause, too
@@ -15,6 +16,8 @@ def resume_when_due(call_id: str, task_id: str | None, memo: str | None, held: b
         call = unit.open_calls.get(call_id)
         if not call or not (call.status == "paused" or (call.due_at and call.due_at <= unit.now)):
             return
+        if call.status in AWAITING:
+            return  # it has been loaded, which is all that `tasks.waits` needs
         if call.status == "waiting" and unit.rules.holds_back(call.agent):
             call.due_at = unit.now + _LONG_PAUSE  # a pause is no reason to give up waiting
         elif call.status in ("delayed", "paused"):

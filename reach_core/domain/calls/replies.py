@@ -1,6 +1,7 @@
 """What the asker of a call is told."""
 
 from collections.abc import Collection
+from datetime import datetime, timedelta
 
 from orjson import Fragment
 
@@ -54,16 +55,17 @@ def report_waits(unit: Unit, calls: list[OpenCall], crowded: Collection[str]) ->
             reason=awaited.status,
             call_id=call.id,
             item_id=awaited.item_id,
-            park_after=_park_after(awaited, call.agent in crowded),
+            park_after=_park_after(awaited, unit.now, call.agent in crowded),
         )
         unit.tell_asker(call, pending)
 
 
-def _park_after(call: OpenCall, slots_are_wanted: bool) -> float | None:
+def _park_after(call: OpenCall, now: datetime, slots_are_wanted: bool) -> float | None:
     """Parking costs a rerun, so a step sits out a short wait unless others need its slot."""
     # What an agent's own code did before is not journalled, so a rerun could not skip it.
     if call.status == "running" or call.tool == HOLD_LIMIT:
         return None
-    if call.item_id:
+    ends_soon = call.due_at and call.due_at < now + timedelta(seconds=1)
+    if call.item_id or (call.status in ("event", "sleeping") and not ends_soon):
         return 0
     return 0.05 if slots_are_wanted and call.status != "held" else 1

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from datetime import datetime, timedelta
 
-from reach_contracts.calls import ALERT, ASK, HOLD_LIMIT, PATCHED
+from reach_contracts.calls import ALERT, ASK, HOLD_LIMIT, PATCHED, SLEEP, WAIT
 from reach_contracts.errors import Failure, ReachError
 from reach_contracts.expressions import evaluate_all
 from reach_contracts.inbox import ItemKind
@@ -19,7 +19,7 @@ from reach_core.domain.rows import CallStatus, FinishedCall, OpenCall
 from reach_core.domain.unit import Unit
 
 _SHORTEST_WAIT = 0.05  # or a call would time out within the transaction that could grant it
-_BINDING = (ASK, ALERT, PATCHED)
+_BINDING = (ASK, ALERT, PATCHED, SLEEP, WAIT)
 _WITHDRAWN = Failure(code="withdrawn", message="it was called off, and had no effect")
 
 

@@ -57,11 +57,9 @@ def spawn_child(unit: Unit, parent: TaskRow, step: Step, spawn: Spawn, number: i
         reason = f"the task is {parent.state!r}, so no {spawn.workflow} was started"
         history.note(unit, parent, step, "skipped", reason=reason)
         return
-    if parent.retries and _respawn(unit, parent, step, spawn):
+    if parent.retries and respawn(unit, parent, step, spawn):
         return
-    child = create(unit, new_id(), spawn.workflow, spawn.data, test=parent.test)
-    child.key, child.priority = spawn.key, parent.priority
-    child.acts_for, child.stubs = parent.acts_for, inherited_stubs(parent, spawn)
+    child = make_child(unit, parent, spawn, test=parent.test)
     child.origin = causes.origin_of_child(unit, parent, step, spawn, number)
     # An event with no task starts tasks that stand alone.
     if parent.workflow:
@@ -69,25 +67,39 @@ def spawn_child(unit: Unit, parent: TaskRow, step: Step, spawn: Spawn, number: i
         if not parent.children:
             parent.children_since = unit.now
         parent.children += 1
+    begin_child(unit, parent, step, child)
+
+
+def make_child(unit: Unit, parent: TaskRow, spawn: Spawn, *, test: bool) -> TaskRow:
+    child = create(unit, new_id(), spawn.workflow, spawn.data, test=test)
+    child.key, child.priority = spawn.key, parent.priority
+    child.acts_for, child.stubs = parent.acts_for, inherited_stubs(parent, spawn)
+    return child
+
+
+def begin_child(unit: Unit, parent: TaskRow, step: Step, child: TaskRow) -> None:
     history.note(unit, parent, step, "spawned", task_id=child.id, workflow=child.workflow)
     begin(
         unit, child, step.agent, step.depth + unit.rules.config.core.max_depth // _GENERATIONS + 1
     )
 
 
-def _respawn(unit: Unit, parent: TaskRow, step: Step, spawn: Spawn) -> bool:
+def respawn(
+    unit: Unit, parent: TaskRow, step: Step, spawn: Spawn, *, delegated: bool = False
+) -> str | None:
     """A new child would repeat the standing writes of the one that an earlier pass had."""
     retries = Retries.of(parent)
     if not (left := retries.children.get(child_name(spawn.workflow, spawn.key, spawn.data))):
-        return False
+        return None
     made = left.pop(child_id := min(left))
     retries.store(parent)
-    since = parent.children_since if parent.children else None
-    parent.children_since = min(since or made, made)
-    parent.children += 1
+    if not delegated:
+        since = parent.children_since if parent.children else None
+        parent.children_since = min(since or made, made)
+        parent.children += 1
     history.note(unit, parent, step, "respawned", task_id=child_id, workflow=spawn.workflow)
-    unit.post(child_id, "respawned", data=spawn.data if spawn.key else {})
-    return True
+    unit.post(child_id, "respawned", data=spawn.data if spawn.key else {}, delegated=delegated)
+    return child_id
 
 
 def child_ended(unit: Unit, parent: TaskRow, _: Data) -> None:
@@ -115,8 +127,9 @@ def child_ended(unit: Unit, parent: TaskRow, _: Data) -> None:
 
 
 def parent_failed(unit: Unit, child: TaskRow, _: Data) -> None:
-    for _order in child.drop_timers("respawned"):
-        unit.post(child.parent_id or "", "child_ended")
+    for order in child.drop_timers("respawned"):
+        if not decode(order.data).get("delegated"):
+            unit.post(child.parent_id or "", "child_ended")
     if unit.rules.has_failed(child.workflow, child.state):
         return
     if child.state in unit.rules.workflow(child.workflow).too_late_to_cancel:

@@ -4,6 +4,7 @@ Each is kept as a timer, which is due when it has waited long enough. Those with
 kept on a stand-in that goes by the key they were sent to.
 """
 
+from collections.abc import Collection
 from datetime import timedelta
 
 from reach_contracts.errors import ReachError
@@ -23,6 +24,7 @@ def deliver(unit: Unit, task: TaskRow, event: Data) -> bool:
     """Returns False if the event is kept for a later state. `event`: id, type, data and by."""
     if (
         _awaited_later(unit.rules, task, event["type"])
+        and not _is_wanted(task, event["type"])
         and len(task.timers_of("early")) < _MOST_HELD
     ):
         hold(unit, task, event)
@@ -52,6 +54,22 @@ def release_awaited(unit: Unit, task: TaskRow) -> None:
         if not _awaited_later(unit.rules, task, event["type"]):
             task.timers_in_hand.remove(timer)
             _emit(unit, task, event)
+
+
+def _is_wanted(task: TaskRow, event_type: str) -> bool:
+    """Whether a handler waits for it now."""
+    waits = (call for call in task.calls_in_hand if call.status == "event")
+    return any(event_type in decode(call.args)["types"] for call in waits)
+
+
+def release_first(unit: Unit, task: TaskRow, types: Collection[str]) -> bool:
+    """For a handler that waits: it need not wait for the state too. Returns if there was one."""
+    for timer, event in _held(task):
+        if event["type"] in types:
+            task.timers_in_hand.remove(timer)
+            _emit(unit, task, event)
+            return True
+    return False
 
 
 def expire(unit: Unit, task: TaskRow, event: Data) -> None:

@@ -4,6 +4,7 @@ from difflib import get_close_matches
 
 from reach_contracts.errors import ReachError
 from reach_contracts.events import Published
+from reach_contracts.names import matches_topic
 from reach_contracts.payloads import Data, encode, fingerprint
 from reach_contracts.replays import MAX_STUB_BYTES
 from reach_contracts.requests.operating import Inject, Publish
@@ -110,6 +111,10 @@ def _checked(rules: Rules, request: Publish | Inject, caller: Caller) -> Data:
         raise ReachError("denied", f"only the core announces {request.type!r}")
     states = rules.config.state_events
     unheard = isinstance(request, Inject) and not rules.subscribers(request.type)
+    # One that is granted may have no handler, and yet be waited for.
+    if unheard and request.task_id:
+        grants = (agent.may_subscribe for agent in rules.config.agents.values())
+        unheard = not any(matches_topic(each, request.type) for each in grants)
     if unheard and (near := get_close_matches(request.type, states, 1, 0.9)):
         raise ReachError("not_found", f"nobody takes {request.type!r}; did you mean {near[0]!r}?")
     data = history.checked_event(rules, request.type, request.data)

@@ -21,7 +21,7 @@ def prioritize(request: Prioritize, caller: Caller) -> Change:
 
 
 def set_priority(unit: Unit, task: TaskRow, priority: int) -> None:
-    if task.children and priority != task.priority:
+    if task.children_since and priority != task.priority:
         unit.post_to_children(task, "priority", priority=priority)
     changed, task.priority = priority != task.priority, priority
     for step in task.steps if changed else task.steps_in_hand:

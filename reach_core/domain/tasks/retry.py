@@ -62,7 +62,8 @@ def respawned(unit: Unit, child: TaskRow, order: Data) -> None:
     if (child.final or failed) and _unsettled(rules, child):
         child.set_timer(unit.now + _LOOK_AGAIN, "respawned", **order)
         return
-    counted_twice = not child.final and not is_detached(child)
+    counted_twice = not (child.final or is_detached(child) or child.delegated)
+    child.delegated = order.get("delegated", False)
     passes = Passes(rules, child)
     start = None if passes.pruned or child.is_forgotten else passes.default_state()
     redo = failed or (child.final and (passes.to_redo() or _news(child, order["data"])))
@@ -78,8 +79,10 @@ def respawned(unit: Unit, child: TaskRow, order: Data) -> None:
         _go_on(unit, child, retries, start.state, changes, events, history.CORE)
     elif child.retries:
         retries.store(child)
-    if counted_twice or child.final:
+    if counted_twice:
         unit.post(parent_id, "child_ended")
+    if child.final:
+        transitions.tell_parent(unit, child)
 
 
 def _news(child: TaskRow, data: Data) -> Data:
@@ -176,7 +179,7 @@ def _is_awaited(child: TaskRow, passes: Passes) -> bool:
     """Its parent still waits for its siblings, or has not moved since it failed."""
     assert child.past
     parent = next((each for each in child.past.ancestors if each.id == child.parent_id), None)
-    if not parent:
+    if not parent or child.delegated:  # its call has been answered
         return False
     if parent.waits_since and parent.waits_since <= child.created_at:
         return True

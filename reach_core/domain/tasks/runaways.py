@@ -8,10 +8,16 @@ from reach_core.domain.tasks.steps import acts
 
 def excess(rules: Rules, task: TaskRow, step: Step, request: Commit) -> str | None:
     """The cap that this commit would pass, if any."""
-    caps, adding = rules.config.core, request.emits or request.spawns or request.move
-    if adding and step.depth >= caps.max_depth:
+    adding = request.emits or request.spawns or request.move
+    return cap_reached(rules, task, step) if adding else None
+
+
+def cap_reached(rules: Rules, task: TaskRow, step: Step) -> str | None:
+    """Why the step may add nothing to its task, if so."""
+    caps = rules.config.core
+    if step.depth >= caps.max_depth:
         return f"{caps.max_depth} events in a row have each caused the next (core.max_depth)"
-    if adding and task.events >= caps.max_events:
+    if task.events >= caps.max_events:
         return f"its agents have added {caps.max_events} events to the task (core.max_events)"
     return None
 

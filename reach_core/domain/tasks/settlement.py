@@ -1,11 +1,12 @@
 """The last look at a task in every transaction: what runs next, or what it waits for."""
 
+from datetime import datetime
 from operator import attrgetter
 
 from reach_contracts.payloads import decode, encode
 from reach_contracts.tasks import Wait
 from reach_core.domain.items import close_item, open_item
-from reach_core.domain.rows import NEVER, Step, TaskRow
+from reach_core.domain.rows import AWAITING, NEVER, OpenCall, Step, TaskRow
 from reach_core.domain.rules import Rules
 from reach_core.domain.tasks.crowding import is_crowded
 from reach_core.domain.unit import Unit
@@ -20,7 +21,7 @@ def settle(unit: Unit, task: TaskRow) -> None:
             step.status = "ready"
         if step.status == "ready":
             unit.agents_to_serve.add(step.agent)
-        busy = busy or not _waits_for_a_person(task, step)
+        busy = busy or not _is_at_rest(task, step)
     if task.journal and task.has_calls:
         busy = _look_at_background(task) or busy
     _watch_for_a_stall(unit, task)
@@ -44,10 +45,12 @@ def _first_of_each_agent(steps: list[Step]) -> list[Step]:
     return list(first.values())
 
 
-def _waits_for_a_person(task: TaskRow, step: Step) -> bool:
+def _is_at_rest(task: TaskRow, step: Step) -> bool:
+    """Whether it waits only for people, events, children or the time."""
     if step.status == "parked":
         if asked := task.calls_in_the_inbox():
             asked |= {call.id for call in task.calls_in_hand if call.status in _BEHIND}
+        asked |= {call.id for call in _awaiting(task)}
         return asked.issuperset(step.parked_on or ())
     return step.status == "dead"
 
@@ -56,8 +59,12 @@ def _look_at_background(task: TaskRow) -> bool:
     """Note whether calls go on that no step waits for. Returns whether any of them is moving."""
     loose = [c for c in task.calls if c.announce or not any(s.made(c) for s in task.steps_in_hand)]
     undoing = any(call.undo_due for call in task.calls)
-    task.background = bool(loose) or undoing
-    return any(not call.item_id and call.status != "linked" for call in loose)
+    task.background = bool(loose or undoing or _awaiting(task))
+    return any(not call.item_id and call.status not in ("linked", *AWAITING) for call in loose)
+
+
+def _awaiting(task: TaskRow) -> list[OpenCall]:
+    return [call for call in task.calls_in_hand if call.status in AWAITING]
 
 
 def _watch_for_a_stall(unit: Unit, task: TaskRow) -> None:
@@ -78,7 +85,7 @@ def _watch_for_a_stall(unit: Unit, task: TaskRow) -> None:
 
 
 def _describe_waits(rules: Rules, task: TaskRow) -> str:
-    if task.final and not (task.items or task.timers_in_hand or task.children):
+    if task.final and not (task.items or task.timers_in_hand or task.children or task.background):
         return "[]"
     waits = [
         Wait(kind="person", detail=decode(item.about)["summary"], item_id=item.id)
@@ -90,9 +97,23 @@ def _describe_waits(rules: Rules, task: TaskRow) -> str:
     for timer in sorted(task.timers_in_hand, key=attrgetter("due_at"))[:10]:
         if timer.kind in ("timeout", "emit") and timer.due_at != NEVER:
             what = decode(timer.data)["to" if timer.kind == "timeout" else "type"]
-            waits.append(
-                Wait(kind="timer", detail=f"{what} at {timer.due_at:%Y-%m-%d %H:%M:%S} UTC")
-            )
+            waits.append(_timer(what, timer.due_at))
+    for call in sorted(_awaiting(task), key=attrgetter("created_at", "id"))[:20]:
+        waits += [wait for wait in _describe_call(call) if wait not in waits]
     if task.children:
         waits.append(Wait(kind="children", detail=f"{task.children} to end"))
     return encode(waits, "what the task waits for")
+
+
+def _describe_call(call: OpenCall) -> list[Wait]:
+    args = decode(call.args)
+    if call.status == "child":
+        return [Wait(kind="children", detail=f"{args['workflow']} {call.target} to end")]
+    waits = [Wait(kind="event", detail=event_type) for event_type in args.get("types", ())]
+    if call.due_at:
+        waits.append(_timer(f"{call.agent} {'stops waiting' if waits else 'wakes'}", call.due_at))
+    return waits
+
+
+def _timer(what: str, due_at: datetime) -> Wait:
+    return Wait(kind="timer", detail=f"{what} at {due_at:%Y-%m-%d %H:%M:%S} UTC")

@@ -8,9 +8,10 @@ from reach_contracts.errors import ReachError
 from reach_contracts.payloads import Data, decode
 from reach_contracts.requests.operating import Elapse
 from reach_core.domain.callers import Caller
-from reach_core.domain.rows import CLOCK_TIMERS, TaskRow, Timer, TimerKind
+from reach_core.domain.rows import AWAITING, CLOCK_TIMERS, TaskRow, Timer, TimerKind
 from reach_core.domain.tasks import (
     children,
+    delegation,
     early,
     history,
     relocation,
@@ -30,6 +31,7 @@ _EFFECTS: dict[TimerKind, Callable[[Unit, TaskRow, Data], None]] = {
     "child_ended": children.child_ended,
     "child_retried": retry.child_retried,
     "respawned": retry.respawned,
+    "delegate_ended": delegation.delegate_ended,
     "parent_failed": children.parent_failed,
     "priority": lambda unit, task, order: set_priority(unit, task, order["priority"]),
     "review": relocation.review,
@@ -71,7 +73,7 @@ def elapse(request: Elapse, _: Caller) -> Change:
                 task.timers.remove(timer)
                 task.timers.append(Timer(task.id, deadlines[-1], timer.kind, timer.data))
         for call in task.calls:
-            if call.item_id and call.due_at:
+            if call.due_at and (call.item_id or call.status in AWAITING):
                 call.due_at -= skipped
                 deadlines.append(call.due_at)
         return sorted((deadline - unit.now).total_seconds() for deadline in deadlines)

@@ -54,7 +54,15 @@ def enter(
     if unit.rules.has_failed(task.workflow, state):
         take_back_everything(unit, task)
     if task.final and task.parent_id and not is_detached(task):
-        unit.post(task.parent_id, "child_ended")
+        tell_parent(unit, task)
+
+
+def tell_parent(unit: Unit, child: TaskRow) -> None:
+    if child.delegated:
+        known = ("id", "state", "changes", "priority", "created_at", "updated_at")
+        unit.post(child.parent_id or "", "delegate_ended", **{k: getattr(child, k) for k in known})
+    else:
+        unit.post(child.parent_id or "", "child_ended")
 
 
 def arm_timeout(rules: Rules, task: TaskRow, since: datetime) -> None:
