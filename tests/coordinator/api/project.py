@@ -30,7 +30,8 @@ FILES = {
         revised = "sale.revised"
 
         [agents.worker]
-        may_subscribe = ["job.new"]
+        may_subscribe = ["job.new", "door.opened"]
+        may_spawn = ["order"]
         may_enter = ["job.done"]
         may_call = ["note", "pay", "fail"]
 

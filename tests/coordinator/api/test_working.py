@@ -65,6 +65,36 @@ async def test_a_named_call_stays_the_same_call_in_a_rerun(stack, http, replica,
     assert await replica.finish(delivery) == "stored"
 
 
+async def test_a_step_parks_on_a_child_an_event_and_the_time(stack, replica):
+    await replica.post("hello", patterns=["job.new"])
+    task = await stack.reach.submit("job", {}, test=True)
+
+    async def ask(delivery):
+        wanted = {
+            "reach.delegate": {"workflow": "order", "data": {"n": 1}},
+            "reach.wait": {"types": ["door.opened"]},
+            "reach.sleep": {"seconds": 600},
+        }
+        step = delivery["step"]
+        return await asyncio.gather(
+            *(replica.post("call", step=step, tool=t, args=args) for t, args in wanted.items())
+        )
+
+    waits = await ask(delivery := await replica.take())
+    assert [each["reason"] for each in waits] == ["child", "event", "sleeping"]
+    parked_on = [each["parked_on"][0] for each in waits]
+    await replica.post("commit", step=delivery["step"], parked_on=parked_on)
+    [child] = await stack.reach.tasks(parent_id=task.id)
+    await stack.reach.cancel(child.id)
+    await stack.reach.inject("door.opened", {"door": 2}, task_id=task.id)
+    await stack.reach.elapse(task.id, 600)
+
+    ended, event, slept = await ask(delivery := await replica.take())
+    assert (ended["data"]["id"], ended["data"]["state"]) == (child.id, "cancelled")
+    assert (event["data"]["data"], slept["data"]) == ({"door": 2}, None)
+    assert await replica.finish(delivery) == "stored"
+
+
 async def test_alike_and_renames_reach_the_core(stack, http, replica, task):
     delivery = await replica.take()
     asked = await replica.post(

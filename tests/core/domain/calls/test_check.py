@@ -30,6 +30,8 @@ OVER = 'await ctx.ask("Over?")'
 A, B, SILENCE = 'await post("a")', 'await post("b")', 'await ctx.call("silence", ref)'
 WHICH = 'await post(await ctx.ask("Which?"))'
 SLOW = 'async def slow(): await asyncio.sleep(0.1); await post("a")'
+NAP, NOTE = "await ctx.sleep(0)", 'await ctx.wait_for("note.sent", timeout=0)'
+CHILD = 'await ctx.delegate("chore", {"n": 1})'
 
 # Each is the handler before and after the edit, and what the check finds.
 EDITS = {
@@ -72,6 +74,9 @@ EDITS = {
         ['await ctx.call("failover", ref | {"to": 2})'],
         "conflict",
     ),
+    "waits": ([NAP, CHILD, NOTE, A, OVER], [NAP, CHILD, NOTE.replace("0", "9"), A, OVER], None),
+    "another child": ([CHILD, OVER], [CHILD.replace("1", "2"), OVER], "conflict"),
+    "sleep under a write": ([NAP, A, OVER], [NAP.replace("0", "9"), A, OVER], "conflict"),
     "raises": ([A, OVER], [A, "raise ValueError('no')"], "raises"),
     "unknown tool": ([A, OVER], ['await ctx.call("psot", ref)', OVER], "raises"),
     "read added": ([A, OVER], ['await ctx.call("find", ref)', A, OVER], "unchecked"),
@@ -101,7 +106,9 @@ def config(url):
         "failover": "approval = true",
         "dated": 'defaults = { day = "dates.today" }',
     }
-    return 'may_call = ["*"]\n' + "".join(http_tool(n, url, policy) for n, policy in tools.items())
+    grants = 'may_call = ["*"]\nmay_spawn = ["chore"]\n'
+    chore = '[workflows.chore]\nstart = "done"\nstates = { done = [] }\n'
+    return grants + chore + "".join(http_tool(n, url, policy) for n, policy in tools.items())
 
 
 @pytest.fixture(autouse=True)
