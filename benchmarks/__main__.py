@@ -10,6 +10,7 @@ import uvloop
 from benchmarks import (
     bulk,
     calls,
+    customers,
     figures,
     interfaces,
     invoices,
@@ -39,6 +40,7 @@ TABLE = {
 # Each prints a report of its own, and runs only when named.
 REPORTS = {
     "limits": lambda bench: limits.run(bench.services, bench.folder, bench.plot),
+    "customers": lambda bench: customers.run(bench.services, bench.folder),
     "timers": lambda bench: timers.run(bench.services, bench.folder, bench.rounds),
 }
 

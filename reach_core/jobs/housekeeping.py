@@ -14,6 +14,7 @@ from reach_core.domain.rows import CLOCK_TIMERS
 from reach_core.domain.tasks import triggers
 from reach_core.domain.tasks.backlog import Backlog
 from reach_core.domain.tasks.timers import fire_due_timers
+from reach_core.store.owed import count_steps
 from reach_core.store.rulebook import RuleBook
 from reach_core.store.writer import Writer
 from reach_runtime.statements import statements_beside
@@ -23,9 +24,8 @@ SQL = statements_beside(__file__)
 
 _DUE_AT_ONCE = 256
 _CHANGES_BETWEEN_VACUUMS = 5000
-# Counting reads the whole table, a million rows in about 0.2 s, so it is done more seldom as
-# that grows.
-_ROWS_COUNTED_A_SECOND = 100_000
+# Steps are counted more seldom as they grow in number.
+_ROWS_COUNTED_A_SECOND, _LONGEST_BETWEEN_COUNTS = 20_000, 10
 
 
 async def every(seconds: float, job: Callable[[], Awaitable[object]]) -> None:
@@ -84,9 +84,9 @@ class Housekeeping:
             await self._pool.execute(SQL["vacuum"])
 
     async def count_backlog(self) -> None:
-        owed: dict[str, int] = dict(await self._pool.fetchval(SQL["owed"]))
+        owed = await count_steps(self._pool)
         self._backlog.update(self._rules.current, owed)
-        await asyncio.sleep(sum(owed.values()) / _ROWS_COUNTED_A_SECOND)
+        await asyncio.sleep(min(owed.total() / _ROWS_COUNTED_A_SECOND, _LONGEST_BETWEEN_COUNTS))
 
     async def prune_limits(self) -> None:
         await self._pool.execute(SQL["prune_limits"])

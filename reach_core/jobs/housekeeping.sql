@@ -15,9 +15,6 @@ SELECT ARRAY(SELECT task_id FROM timers WHERE due_at <= now() AND kind <> ALL($2
 VACUUM (SKIP_LOCKED, TRUNCATE false, INDEX_CLEANUP on) steps, open_calls, timers, head, buckets,
     families, lines
 
--- name: owed
-SELECT ARRAY(SELECT (agent, count(*)) FROM steps GROUP BY agent)
-
 -- name: overflowing
 SELECT name, waiting FROM buckets WHERE overflows
 

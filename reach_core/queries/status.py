@@ -1,20 +1,21 @@
 """Which processes are alive, and what each agent is owed."""
 
-from collections import Counter
-
 from reach_contracts.status import AgentStatus, Process, Status, ToolTrouble
 from reach_core.db.pool import Pool
+from reach_core.domain.tasks.backlog import Backlog
+from reach_core.store.owed import count_steps
 from reach_core.store.rulebook import RuleBook
 from reach_core.telemetry.disk import read_disk
 from reach_runtime.statements import statements_beside
 
 SQL = statements_beside(__file__)
+_MOST_COUNTED_AFRESH = 5000  # beyond that, the count of a few seconds ago must do
 
 
-async def read_status(pool: Pool, book: RuleBook) -> Status:
+async def read_status(pool: Pool, book: RuleBook, backlog: Backlog) -> Status:
     rules = await book.fresh()
     live = await pool.fetch(SQL["live_processes"])
-    steps = Counter({(agent, kind): count for agent, kind, count in await pool.fetch(SQL["steps"])})
+    steps = backlog.owed if backlog.owed.total() > _MOST_COUNTED_AFRESH else await count_steps(pool)
 
     def processes(name: str | None) -> list[Process]:
         return [Process(host=host, pid=pid) for agent, host, pid in live if agent == name]

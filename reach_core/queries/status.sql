@@ -5,9 +5,5 @@ SELECT agent, host, pid FROM processes WHERE seen_at > now() - interval '3 secon
 SELECT key, value, host, pid FROM processes, jsonb_each_text(troubles)
 WHERE seen_at > now() - interval '3 seconds' ORDER BY key, id
 
--- name: steps
-SELECT agent, CASE WHEN status IN ('running', 'dead') THEN status ELSE 'backlog' END, count(*)
-FROM steps GROUP BY 1, 2
-
 -- name: inbox
 SELECT count(*) FROM inbox WHERE closed_at IS NULL

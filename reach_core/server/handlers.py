@@ -88,7 +88,7 @@ def handlers(
         operating.Apply: configuration.apply,
         operating.GetConfig: configuration.show,
         operating.GetMetrics: tally.read,
-        operating.GetStatus: lambda *_: status.read_status(pool, rules),
+        operating.GetStatus: lambda *_: status.read_status(pool, rules, backlog),
         operating.Credentials: logins.credentials,
         operating.CreateToken: tokens.create,
         operating.RevokeToken: tokens.revoke,

@@ -194,9 +194,9 @@ class _Round:
                 row.claimant = claimant
                 self._changed.add(name)
         changed = [
-            row
+            values
             for key, place in fronts.places.items()
-            if (row := columns_of(Place).to_insert(place)) != fronts.stored.get(key)
+            if (values := columns_of(Place).to_insert(place)) != fronts.stored.get(key)
             and (place.waiting or key in fronts.stored)
         ]
         if changed:

@@ -51,9 +51,9 @@ def lane_of(
     if customer := _customer(names):
         if call.started_at:
             names.add(_retries(call.tool, customer))
-    elif parent and (customer := customer_of(parent)):
-        parties = {f"{bucket}#{fingerprint(customer)}" for bucket in names}
-        names |= parties | {_retries(call.tool, _customer(parties) or customer)}
+    elif parent and (inherited := customer_of(parent)):
+        parties = {f"{bucket}#{fingerprint(inherited)}" for bucket in names}
+        names |= parties | {_retries(call.tool, _customer(parties) or inherited)}
     return json.dumps([call.agent, *sorted(names)]) if names else None
 
 

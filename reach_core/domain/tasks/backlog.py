@@ -1,5 +1,6 @@
 """Turning new work away while an agent that it would reach is owed too many steps."""
 
+from collections import Counter
 from collections.abc import Collection
 from functools import lru_cache
 
@@ -7,14 +8,21 @@ from reach_contracts.errors import ReachError
 from reach_contracts.names import matches_topic
 from reach_core.domain.rules import Rules
 
+Owed = Counter[tuple[str, str]]  # steps, by agent and whether they are running, dead or backlog
+
 
 class Backlog:
     def __init__(self) -> None:
+        self.owed = Owed()
         self._full: dict[str, int] = {}
 
-    def update(self, rules: Rules, owed: dict[str, int]) -> None:
+    def update(self, rules: Rules, owed: Owed) -> None:
+        self.owed = owed
+        totals: Counter[str] = Counter()
+        for (agent, _), steps in owed.items():
+            totals[agent] += steps
         most = rules.config.core.max_backlog
-        self._full = {agent: steps for agent, steps in owed.items() if steps >= most}
+        self._full = {agent: steps for agent, steps in totals.items() if steps >= most}
 
     def check_room(self, rules: Rules, *, workflow: str = "", event_type: str = "") -> None:
         """Refuse a new task of this workflow, or an event for no task, if there is no room."""

@@ -39,6 +39,10 @@ def problems(written):
     ("written", "words"),
     [
         (limit("task.data.customer"), "task has only id, key, priority, state, test, workflow"),
+        (
+            {"limits": {"shop": {"rate": "1/s", "fair_by": "shop"}}},
+            "fair_by uses the unknown name 'shop'",
+        ),
         (limit("task['data'].customer"), "task.data"),
         (limit('has(task . data) ? "a" : "b"'), "task.data"),
         (limit("task.key.customer"), "task.key has no fields"),
