@@ -64,13 +64,19 @@ async def _run(reach: Requests, stage: Stage, scenario: Scenario) -> list[Mismat
     return judge("at the end", scenario.expect, now, None) if expects else []
 
 
+def _child(family: Family, name: str) -> Family:
+    """By its key. A delegated child has none, so a workflow names its first unfinished task."""
+    members = list(family)[1:]
+    named = {each.task.workflow: each for each in reversed(members) if not each.task.final}
+    named |= {each.task.key: each for each in members if each.task.key}
+    if name not in named:
+        raise ReachError("not_found", f"no child has the key {name!r}; {suggest(name, named)}")
+    return named[name]
+
+
 async def _act(reach: Requests, step: Step, family: Family) -> None:
     if step.child is not None:
-        keyed = {member.task.key or "": member for member in list(family)[1:]}
-        if step.child not in keyed:
-            hint = suggest(step.child, keyed)
-            raise ReachError("not_found", f"no child has the key {step.child!r}; {hint}")
-        family = keyed[step.child]
+        family = _child(family, step.child)
     if step.inject:
         await reach.inject(step.inject, step.data, task_id=family.task.id)
     elif step.cancel:

@@ -9,7 +9,7 @@ from reach_agents.rehearsal.differences import Mask, compare, counterparts
 from reach_agents.rehearsal.family import Family
 from reach_agents.rehearsal.stage import Stage
 from reach_agents.requests import Requests
-from reach_contracts.calls import ASK, Stub
+from reach_contracts.calls import ASK, CALL_OFF, WAITING_TOOLS, Stub
 from reach_contracts.errors import ReachError
 from reach_contracts.inbox import InboxItem
 from reach_contracts.payloads import Data
@@ -18,6 +18,8 @@ from reach_contracts.tasks import CANCELLED, LogEntry
 
 # These come of what people and agents did, which the rerun does again; no tool said them.
 _NOT_FROM_THE_TOOL = ("rejected", "expired", "withdrawn")
+# Nor do these need a stub: a child runs again, and answers, events and time are given as cues.
+_PLAYED_AGAIN = (ASK, CALL_OFF, *WAITING_TOOLS)
 # A stub stands in for the whole of a doubtful call, so its items do not come up again.
 _DECIDED_AGAIN = ("approval", "question", "dead_step", "runaway")
 
@@ -64,13 +66,13 @@ async def replay(reach: Requests, task_id: str, timeout: float) -> Replay:
         now = await stage.skip((read_at - clock).total_seconds())
     finally:
         await stage.clear()
-    if any(member.task.steps and not member.inbox for member in original):
+    if any(member.task.steps and not member.task.waiting_for for member in original):
         notes.append("the original is still running, so the rerun may have gone further")
     notes += {
         f"{call.tool} was really read: the original has no result for that call": None
         for member in now
         for call in member.calls
-        if call.effect == "read" and call.source == "live"
+        if call.effect == "read" and call.source == "live" and call.tool not in WAITING_TOOLS
     }
     differences = [*compare(original, now, Mask(original, now))]
     return Replay(original_id=task.id, replay_id=rerun.id, differences=differences, notes=notes)
@@ -96,7 +98,7 @@ def _stubs(
     results = recordings[member.task.id].results
     for call in member.calls:
         failed = call.error and call.error.code not in _NOT_FROM_THE_TOOL
-        if call.tool != ASK and (failed or call.id in results):
+        if call.tool not in _PLAYED_AGAIN and (failed or call.id in results):
             yield Stub(
                 tool=call.tool,
                 agent=call.agent,

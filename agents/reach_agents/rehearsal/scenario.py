@@ -8,7 +8,7 @@ from pydantic import BeforeValidator, Field, model_validator
 from pydantic_core import to_jsonable_python
 
 from reach_agents.user_files import explaining
-from reach_contracts.calls import BUILT_IN_TOOLS
+from reach_contracts.calls import BUILT_IN_TOOLS, WAITING_TOOLS
 from reach_contracts.config import Config
 from reach_contracts.config.section import Section
 from reach_contracts.errors import Failure, ReachError, suggest
@@ -100,7 +100,7 @@ class Step(Section):
     about: str = ""  # part of the summary of the item to decide
     advance: Seconds | None = None
     cancel: bool = False
-    child: str | None = None  # the key of the child that is meant
+    child: str | None = None  # the key of the child that is meant, or its workflow
     expect: Expectations = Field(default_factory=Expectations)
 
     @property
@@ -155,6 +155,9 @@ class Scenario(Section):
             if tool not in tools:
                 hint = suggest(tool, tools)
                 raise ReachError(_INVALID, f"{self.name}: no tool is named {tool!r}; {hint}")
+        for tool in (stub.tool for stub in self.stubs if stub.tool in WAITING_TOOLS):
+            remedy = "stub the child's tools, inject the event, or advance the time"
+            raise ReachError(_INVALID, f"{self.name}: {tool!r} takes no stub; {remedy}")
 
     @property
     def _expectations(self) -> list[Expectations]:
