@@ -142,7 +142,7 @@ class TaskRow(ShownTask):
 
     @property
     def live_writes(self) -> list[FinishedCall]:
-        """At least those of steps that are under way, and any that was undone or adopted."""
+        """At least those that bear on its open steps and calls, and the next to be undone."""
         self._need_journal()
         return self.writes_in_hand
 

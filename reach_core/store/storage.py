@@ -155,8 +155,7 @@ class Storage:
                 unit.tasks[call.task_id].calls_in_hand.append(call)
 
         ids = [call_id for call_id in ids if call_id not in unit.open_calls]
-        whole = [change.task_id for change in changes if change.task_id and change.whole]
-        writes = await self._fetch_writes(journals, whole)
+        writes = await self._fetch_writes(journals, changes)
         named = await self._fetch(FinishedCall, "finished_calls_by_id", ids)
         unit.finished_calls = {call.id: call for call in writes + named}
         for write in writes:
@@ -166,10 +165,14 @@ class Storage:
         memos = list({change.memo for change in changes if change.memo})
         unit.memos = {c.memo or "": c for c in await self._fetch(FinishedCall, "memos", memos)}
 
-    async def _fetch_writes(self, task_ids: list[str], whole: list[str]) -> list[FinishedCall]:
+    async def _fetch_writes(self, task_ids: list[str], changes: list[Change]) -> list[FinishedCall]:
+        whole = [change.task_id for change in changes if change.task_id and change.whole]
         plain, crowded = self._split(task_ids)
         reruns = [step.task_id for step in self._steps if step.runs > 1]
         writes = await self._fetch(FinishedCall, "writes_by_task", plain, whole, reruns)
+        # Only a handler's call could take the key of a write that was undone or adopted.
+        asking = {change.task_id for change in changes if change.call_ids and change.journal}
+        asking |= {call.task_id for call in self._open_calls if call.role == "call"}
         owners, seqs = [], []
         for task in map(self._unit.task, crowded):
             task.partial |= {"writes"}
@@ -178,7 +181,14 @@ class Storage:
                 owners.append(task.id)
                 seqs.append(seq)
         writes += await self._fetch(
-            FinishedCall, "live_writes", crowded, whole, reruns, owners, seqs
+            FinishedCall,
+            "live_writes",
+            crowded,
+            whole,
+            reruns,
+            owners,
+            seqs,
+            [*asking.intersection(crowded)],
         )
         _drop_unloaded(writes, "args", "result")
         return writes

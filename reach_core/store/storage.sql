@@ -99,13 +99,21 @@ WHERE task_id = ANY($1::text[])
   AND (effect = 'write' AND source IS NOT NULL OR binding AND task_id = ANY($3::text[]))
 
 -- name: live_writes
--- The same, but only of the steps $5 of the tasks $4, and whatever was undone or adopted.
+-- The same, but only: those of the steps $5 of the tasks $4; the one being undone, and the next to
+-- be; and of the tasks $6, all that were undone or adopted.
 SELECT {columns}, ctid FROM calls
 WHERE ctid = ANY(ARRAY(
     SELECT made.ctid FROM unnest($4::text[], $5::int[]) begun (task_id, seq),
     LATERAL (SELECT ctid FROM calls WHERE task_id = begun.task_id AND step = begun.seq OFFSET 0) made
     UNION ALL
-    SELECT ctid FROM calls WHERE task_id || '' = ANY($1::text[]) AND (undo_state IS NOT NULL OR adopted)
+    SELECT ctid FROM calls WHERE task_id || '' = ANY($1::text[]) AND undo_state = 'started'
+    UNION ALL
+    SELECT next.ctid FROM unnest($1::text[]) task, LATERAL (
+        SELECT ctid FROM calls WHERE task_id || '' = task AND undo_state = 'due'
+        ORDER BY finished_at DESC FETCH FIRST ROW WITH TIES
+    ) next
+    UNION ALL
+    SELECT ctid FROM calls WHERE task_id || '' = ANY($6::text[]) AND (undo_state IS NOT NULL OR adopted)
 ))
   AND (effect = 'write' AND source IS NOT NULL OR binding AND task_id = ANY($3::text[]))
 

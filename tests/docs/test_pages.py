@@ -112,7 +112,8 @@ def test_the_events_page_has_every_field_type_and_note():
 
     config = Config.model_validate({"workflows": {"W": {"start": "S", "states": {"S": []}}}})
     assert first_column(section("events.md", "Types")) >= config.core_events | {"W.S"}
-    notes = found_in_source(r'history\.note\(\s*\w+,\s*\w+,\s*\w+,\s*"(\w+)"', "reach_core")
+    noting = r'(?:history\.note\(\s*\w+,\s*\w+,\s*\w+|_log\(unit, task, "note"),\s*"(\w+)"'
+    notes = found_in_source(noting, "reach_core")
     assert first_column(section("events.md", "Notes")) == notes
 
 

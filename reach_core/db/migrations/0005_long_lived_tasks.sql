@@ -16,7 +16,8 @@ CREATE TABLE occurrences (
 -- Each expression here leaves its query one index to choose, whatever the statistics say.
 DROP INDEX calls_task_id_idx, timers_task_id_idx, inbox_task_id_idx, tasks_parent_id_idx;
 CREATE INDEX ON calls (task_id, step) WHERE task_id IS NOT NULL;
-CREATE INDEX calls_amended ON calls ((task_id || '')) WHERE undo_state IS NOT NULL OR adopted;
+CREATE INDEX calls_amended ON calls ((task_id || ''), undo_state, finished_at)
+    WHERE undo_state IS NOT NULL OR adopted;
 CREATE INDEX ON timers (task_id, kind, (due_at AT TIME ZONE 'UTC'));
 CREATE INDEX ON inbox (task_id, coalesce(closed_at, 'infinity'));
 CREATE INDEX ON tasks (parent_id, created_at) WHERE parent_id IS NOT NULL;

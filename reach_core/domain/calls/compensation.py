@@ -55,6 +55,8 @@ def undo_next(unit: Unit, task: TaskRow) -> None:
 
 def undo_ended(unit: Unit, undo: OpenCall, ended: FinishedCall) -> None:
     task = unit.tasks[undo.task_id or ""]
+    if undo.created_at == unit.now:  # another may follow in this transaction
+        task.need_all("writes")
     # It may have been given a new id since, to make way for a repeat.
     for write in [write for write in task.live_writes if write.undo_state == "started"]:
         if ended.error:

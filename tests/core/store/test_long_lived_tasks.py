@@ -116,7 +116,8 @@ async def test_a_commit_reads_few_of_the_writes_steps_and_timers_and_a_cancel_fi
             await stack.sql("ANALYZE")
         shown = await stack.reach.task(task.id, limit=10)
         assert (len(shown.steps), shown.more_steps, shown.data["turn"]) == (10, 290, 60)
-        await stack.reach.cancel(task.id)
+        await stack.reach.cancel(task.id)  # while its agent is paused, nothing is undone
+        assert (await rows_read(stack, task))["calls"] < 15
     finally:
         await stack.reach.resume("support")
     await stack.reach.wait(task.id, timeout=60, settled=True)

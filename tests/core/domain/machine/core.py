@@ -3,6 +3,7 @@
 import itertools
 import json
 import time
+from contextlib import nullcontext
 from datetime import UTC, datetime, timedelta
 from types import SimpleNamespace
 
@@ -21,6 +22,7 @@ from tests.core.domain.machine.project import plain
 from tests.core.domain.machine.tables import Tables
 
 BROKER = Broker("amqp://localhost")
+NO_AUDIENCE = SimpleNamespace(of=lambda call, tool: nullcontext())
 NO_TALLY = SimpleNamespace(count_wait=lambda call: None)
 
 
@@ -135,7 +137,9 @@ class Core:
             return {"receipt": key}
 
         connectors = SimpleNamespace(warm_up=warm_up, run=run)
-        runner = Runner(self, connectors, lambda change, *_: stored.append(change), NO_TALLY, None)
+        runner = Runner(
+            self, connectors, lambda change, *_: stored.append(change), NO_TALLY, None, NO_AUDIENCE
+        )
         await runner._run(call, time.monotonic())
         if sent:
             self.in_flight.append((sent[0], call, stored[0]))

@@ -40,6 +40,18 @@ def _first(found, most, group, order):
             yield at, row
 
 
+def _live(calls, owners, seqs, asking):
+    for at, row in calls:
+        due = [c for _, c in calls if (c.task_id, c.undo_state) == (row.task_id, "due")]
+        if (
+            (row.task_id, row.step) in zip(owners, seqs, strict=True)
+            or row.undo_state == "started"
+            or (row in due and row.finished_at == max(c.finished_at for c in due))
+            or (row.task_id in asking and (row.undo_state or row.adopted))
+        ):
+            yield at, row
+
+
 class Tables:
     """Stands in for a connection. Rows are immutable, so a shallow copy is a backup."""
 
@@ -88,15 +100,12 @@ class Tables:
         elif name == "open_items_by_task":
             found = [(at, row) for at, row in found if not row.closed_at]
         elif name in ("writes_by_task", "live_writes"):
-            whole, reruns, *begun = more
+            whole, reruns, *live = more
+            found = list(_live(found, *live)) if live else found
             found = [
                 (at, row._replace(result=None, args=row.args if row.task_id in whole else None))
                 for at, row in found
                 if (row.effect == "write" and row.source) or (row.binding and row.task_id in reruns)
-                if not begun
-                or row.undo_state
-                or row.adopted
-                or (row.task_id, row.step) in zip(*begun, strict=True)
             ]
         return [(*row, at) for at, row in found]
 
