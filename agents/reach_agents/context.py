@@ -15,7 +15,7 @@ from reach_agents.chat import OutputT, Prompt, Reply, Tools, chat
 from reach_agents.recent_items import appended
 from reach_agents.step_calls import StepCalls
 from reach_contracts.calls import ALERT, ASK, DELEGATE, HOLD_LIMIT, PATCHED, SLEEP, WAIT, CallResult
-from reach_contracts.errors import ReachError
+from reach_contracts.errors import ReachError, ToolError
 from reach_contracts.events import Delivery, Event
 from reach_contracts.output import Streaming
 from reach_contracts.payloads import Data, decode, encode, fingerprint
@@ -233,7 +233,12 @@ class Context(_BaseContext):
             last = await self.call(tool, args, name=name, stream=Streaming() if stream else None)
             return last
 
-        return await chat(call, model, messages, tools=tools, output=output, **options)
+        try:
+            return await chat(call, model, messages, tools=tools, output=output, **options)
+        except ToolError:
+            if last and stream:
+                self.retract(last.id)
+            raise
 
     @overload
     async def ask(

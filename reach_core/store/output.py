@@ -44,7 +44,7 @@ class OutputStore:
         if "\0" in task_id or not 0 <= seq < 1 << 31:  # it would spoil its whole batch
             return "late"
         step = StepId(task_id, caller.name, seq)
-        pieces = (_piece_of(report, step)._replace(lease=lease) for report in request.reports)
+        pieces = (piece_of(report, step)._replace(lease=lease) for report in request.reports)
         return (await self.add(*pieces)).outcome
 
     async def _write(self, entries: list[_Entry]) -> None:
@@ -78,7 +78,7 @@ def reply_key(step: StepId, call: str) -> str:
     return fingerprint(step.agent, step.seq, call)
 
 
-def _piece_of(report: Report, step: StepId) -> Piece:
+def piece_of(report: Report, step: StepId) -> Piece:
     if isinstance(report, Progress):
         data = encode(report.data, "the progress", MAX_PROGRESS_BYTES)
         if scrub(data) != data:

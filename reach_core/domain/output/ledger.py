@@ -90,7 +90,7 @@ class Ledger:
         speaker.shown_attempt = speaker.attempt
         if piece.strand is not None and speaker.strands.get(piece.call or "") != piece.strand:
             return Receipt("late")
-        if piece.kind == "open" or piece.key not in speaker.keys:
+        if piece.lease is None or piece.key not in speaker.keys:
             self._write(speaker, piece)
         if self._is_full(speaker):
             self._add(speaker, "truncated")
@@ -103,6 +103,8 @@ class Ledger:
             self._add(speaker, "restart", call, strand=speaker.strands.pop(call))
         match kind:
             case "open":
+                if key in speaker.keys:  # it is made afresh, though it has ended well before
+                    self._add(speaker, "restart", call)
                 speaker.strands[call or ""] = self._add(speaker, "open", call)
             case "text":
                 self._add(speaker, "text", call, data, strand=strand, start=start)

@@ -64,6 +64,11 @@ async def work(event, ctx):
                 reply = await ctx.chat(model, "Hello", stream=True)
                 calls = [[call.name, call.args] for call in reply.tool_calls]
                 result = {"text": reply.text, "tokens": reply.usage.total, "calls": calls}
+            case {"delegate": children}:
+                async def one(name, do):
+                    await ctx.delegate("job", {"do": do})
+                    ctx.progress({"ended": name})
+                await asyncio.gather(*(one(*child) for child in children.items()))
             case "count":
                 await ctx.chat("chat", "How many?", output=Count, stream=True)
             case "loop":

@@ -8,12 +8,14 @@ import pytest
 
 from reach_contracts.errors import ToolError
 from reach_contracts.output import Streaming
+from reach_contracts.requests.streaming import Progress
 from reach_core.connectors.base import Audience
 from reach_core.connectors.http.answers import Answer
 from reach_core.connectors.model.chunks import Chunks, streamed
 from reach_core.connectors.model.failures import content_of
 from reach_core.domain.output.ledger import Ledger, Piece, Speaker, StepId
 from reach_core.domain.output.places import Place, Tail
+from reach_core.store.output import piece_of
 from reach_runtime.redaction import Scrubber, guard, scrub
 
 STEP = StepId("task", "agent", 1)
@@ -89,6 +91,11 @@ def test_text_scrubbed_in_pieces_is_as_if_scrubbed_whole():
         text = "".join(chance.choices([*secrets, "ab", "y", " ", "-long"], k=8))
         pieces = [*map(scrubber.feed, cut_up(text, chance)), scrubber.rest()]
         assert "".join(pieces) == scrub(text)
+
+
+def test_progress_is_stored_without_secrets():
+    report = Progress(data={"keys": [guard('sk-"quoted"')]})
+    assert json.loads(piece_of(report, STEP).data) == {"keys": ["[secret]"]}
 
 
 def test_no_part_of_a_thought_is_shown():

@@ -116,6 +116,15 @@ async def test_a_step_that_parks_and_replays_shows_nothing_twice(stack, models):
     assert "at" in clock and shown == ["Hi", {"n": 1}, {"n": 1}, {"n": 1}, "<end>"]
 
 
+async def test_branches_that_replay_in_another_order_show_each_item_once(stack):
+    task = await start(stack, {"delegate": {"slow": ["ask"], "quick": [{"show": {"n": 1}}]}})
+    reader = stack.reach.stream(task)
+    assert [(await next_of(reader)).data for _ in range(2)] == [{"n": 1}, {"ended": "quick"}]
+    [slow] = [each for each in await stack.reach.tasks(parent_id=task.id) if not each.final]
+    await approve(stack, slow)
+    assert gist(await rest_of(reader)) == [{"ended": "slow"}, "<end>"]
+
+
 async def test_a_rerun_starts_again_and_shows_the_stored_reply(stack, models):
     models.script("chat", streams("Hi"))
     task = await start(stack, {"show": {"n": 1}}, {"chat": "chat"}, "fail once")
@@ -160,6 +169,16 @@ async def test_a_reply_that_is_sent_back_for_correction_is_taken_back(stack, mod
     assert shown == ["three", "<restart call>", '{"count": 3}', "<end>"]
 
 
+async def test_a_reply_that_is_never_put_right_is_taken_back_too(stack, models):
+    models.script("chat", streams("three"))
+    task = await start(stack, "count")
+    await stack.reach.wait(task.id, timeout=30)
+    await stack.reach.cancel(task.id)
+    assert gist(await rest_of(stack.reach.stream(task))) == ["three", "<restart call>"] * 3 + [
+        "<end>"
+    ]
+
+
 async def test_a_loop_streams_its_answer_and_takes_back_one_that_is_refused(stack, models):
     more = asyncio.Event()
     rude = streams(calling('{"answer": "No", "writes": []}', "reach__answer"))
@@ -187,6 +206,12 @@ async def test_a_secret_cut_across_tokens_is_never_shown(stack, models):
     await read_text(reader, "It is ")
     more.set()
     assert gist(await rest_of(reader)) == ["[secret] or sk", "<end>"]
+
+
+async def test_an_oversized_item_of_progress_fails_its_step(stack):
+    task = await start(stack, {"show": {"text": "x" * 70_000}})
+    [item] = await eventually(lambda: stack.reach.inbox(task_id=task.id))
+    assert "the progress is 70,0" in item.summary
 
 
 async def test_a_reader_gets_descendants_and_not_relatives(stack):
