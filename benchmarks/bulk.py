@@ -105,7 +105,7 @@ async def showing(stack, operator, *_):
     task = await stack.reach.wait((await stack.reach.submit("story", {})).id)
     return {
         "SDK": partial(stack.reach.task, task.id),
-        "CLI": command(stack, "tasks", "show", task.id),
+        "CLI": command(stack, "tasks", "show", task.id, "--limit", 5000),
         "HTTP": partial(operator.get, f"/api/tasks/{task.id}"),
         "console": partial(operator.get, f"/tasks/{task.id}"),
     }

@@ -13,8 +13,11 @@ from reach_core.domain.unit import Unit
 
 def undo_task(unit: Unit, task: TaskRow) -> None:
     """After a failure, other agents' writes that have no undo, such as a log's, still go ahead."""
-    undoable = {name for name, tool in unit.rules.tools.items() if tool.undo} if task.calls else ()
-    stopped = [call for call in task.calls if task.state == CANCELLED or call.tool in undoable]
+    stopped = [
+        call
+        for call in task.calls
+        if task.state == CANCELLED or ((tool := unit.rules.tool(call.tool)) and tool.undo)
+    ]
     _mark(unit, task.writes, stopped)
 
 

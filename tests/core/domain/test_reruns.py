@@ -8,9 +8,10 @@ from reach_contracts.names import new_id
 from reach_contracts.requests.operating import Cancel, Decide, Submit
 from reach_core.domain.inbox.decisions import decide_item
 from reach_core.domain.rows import Item, OpenCall, Step, TaskRow
-from reach_core.domain.tasks import cancel, submit
+from reach_core.domain.tasks import cancel, submit, transitions
 from reach_core.domain.tasks.backlog import Backlog
 from reach_core.domain.tasks.steps import take_back
+from reach_core.domain.unit import Change
 from reach_core.jobs.leases import _to_step
 from tests.core.domain.machine.core import Core
 from tests.core.domain.machine.project import Line, Settings, config_of
@@ -122,3 +123,17 @@ async def test_a_write_that_is_repointed_and_cancelled_as_it_leaves_is_called_of
     await desk.core.grant(*desk.core.waiting_calls())
     await desk.settle()
     assert desk.sent == [] and desk.core.tables[OpenCall] == []
+
+
+async def test_a_failure_undoes_a_write_whose_tool_was_renamed_while_it_was_under_way():
+    desk = Desk()
+    desk.lines = [Line("text", "banner"), ASK]
+    await desk.settle(until=lambda: desk.sent)
+    desk.core.configure(config_of(Settings(renamed_tool="banner")))
+
+    def fail(unit):
+        transitions.enter(unit, unit.task(desk.id), "failed", "me")
+
+    desk.core.changes.append(Change(fail, desk.id, journal=True))
+    await desk.settle()
+    assert desk.slots == ["text", "undo"]
