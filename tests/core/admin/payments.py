@@ -94,6 +94,7 @@ async def invoice(event, ctx):
     await pay(ctx, "keyed", key=f"pay-{ctx.task.id}")
     await ctx.call("pay", {"what": "named", "id": str(ctx.uuid())}, name=f"pay-{ctx.task.id}")
     await ctx.call("delegate")
+    await ctx.delegate("fee", {"what": "fee of a delegation"})
     ctx.spawn("fee", {"what": "fee of the invoice"}, key=f"fee-{ctx.task.id}")
 
 @agent.on("fee.due")
@@ -118,6 +119,7 @@ WRITES = {
     "named",
     "fee of the invoice",
     "fee of a tool",
+    "fee of a delegation",
     "fee of any bonus",
 }
 

@@ -4,6 +4,7 @@ import asyncio
 
 import pytest
 
+from reach_agents import ReachError
 from reach_agents.rehearsal.scenario import Scenario
 from reach_coordinator.testing import Stack, eventually
 from tests.core.domain.tasks.project import events, go
@@ -33,6 +34,12 @@ def handle(event, ctx):
     ctx.sleep(event.data["nap"])
     cleared = ctx.wait_for("case.close", timeout="1h")
     ctx.transition("closed", {"child": child.state, "cleared": cleared and cleared.data})
+
+@agent.on("case.loose")
+def loose(event, ctx):
+    ctx.delegate("order", {"new": "ctx.transition('done')"})
+    ctx.sleep(0)
+    ctx.wait_for("case.close")
 """
 PLAIN_CONFIG = """
 [agents.plain]
@@ -87,6 +94,14 @@ async def test_each_event_ends_one_wait_in_order_whenever_it_came(shop):
     await send(shop, task, "shop.rang", 4, 5, 6, 7)
     data = (await shop.reaches(task, "done")).data
     assert (data["first"], data["got"], data["other"]) == ([1], [2, 3, 4, 5, 6], [1, 2, 3, 4, 5, 6])
+
+
+async def test_a_loop_of_waits_keeps_up_with_a_flood_that_queues_behind_its_step(shop):
+    code = "got = [(await ctx.wait_for('shop.rang')).data['n'] for _ in range(45)]"
+    task = await shop.order(new=code + REPORT)
+    await asyncio.gather(*(send(shop, task, "shop.rang", n) for n in range(45)))
+    task = await shop.reaches(task, "done")
+    assert task.data["got"] == [e.data["n"] for e in task.events if e.type == "shop.rang"]
 
 
 async def test_a_handler_that_waits_for_its_own_type_is_not_started_again_for_those(shop):
@@ -191,6 +206,30 @@ async def test_a_scenario_skips_the_time_and_a_replay_does_the_same(shop, cleare
     await shop.rested(task)
     replay = await shop.reach.replay(task.id)
     assert (replay.differences, replay.notes) == ([], [])
+
+
+async def test_a_scenario_reaches_a_delegated_child_by_its_workflow_and_stubs_no_wait(shop):
+    child = {"new": "await ctx.wait_for('shop.rang'); ctx.transition('failed')", "nap": 0}
+    steps = [
+        {"inject": "case.new", "data": child},
+        {"inject": "shop.rang", "child": "order"},
+        {"advance": "1h", "expect": {"data": {"child": "failed"}}},
+    ]
+    await shop.scenario(Scenario.model_validate({"steps": steps}))
+    stubs = [{"tool": "reach.delegate", "result": {}}]
+    with pytest.raises(ReachError, match="takes no stub"):
+        await shop.scenario(Scenario.model_validate({"steps": steps, "stubs": stubs}))
+
+
+async def test_an_event_with_no_task_can_delegate_and_sleep_but_gets_no_more_events(shop):
+    sent = await shop.reach.inject("case.loose", {}, live=True)
+    [item] = await eventually(lambda: shop.reach.inbox(task_id=sent.id))
+    assert "belongs to no task" in item.summary
+    calls = (await shop.reach.task(sent.id)).calls
+    assert [(c.tool, c.status) for c in calls] == [
+        ("reach.delegate", "done"),
+        ("reach.sleep", "done"),
+    ]
 
 
 @pytest.mark.slow
