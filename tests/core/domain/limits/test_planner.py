@@ -28,6 +28,8 @@ class Flow:
     cost: int = 0
     lasts: float = 0.05
     backlog: int = 10**9
+    shop: str = ""  # its value of `fair_by`, at each of its limits
+    ticket: float | None = None
     sent: list[float] = field(default_factory=list)
 
     def running(self, now):
@@ -69,6 +71,8 @@ class World:
             bisect.insort(flows[line].sent, send_at)
             flows[line].backlog -= 1
             self.order.append(flows[line])
+        for line, flow in flows.items():
+            flow.ticket = line.ticket
         for name, bucket in buckets.items():
             self.states[name] = State(**orjson.loads(orjson.dumps(bucket.state_at(self.now))))
 
@@ -77,7 +81,16 @@ class World:
         numbers = range(len(flow.sent), len(flow.sent) + min(flow.backlog, self.depth))
         waiters = deque(Waiter(f"{id(flow)}.{each}", since, flow.cost) for each in numbers)
         mine = [buckets[name] for name in flow.limits]
-        return Line(flow.agent, flow.priority, mine, flow.weight, flow.running(self.now), waiters)
+        line = Line(flow.agent, flow.priority, mine, flow.weight, flow.running(self.now), waiters)
+        line.parties = [self.party(f"{name}#{flow.shop}") for name in flow.limits if flow.shop]
+        line.ticket = flow.ticket
+        if waiters and line.ticket is None:
+            line.take_ticket()
+        return line
+
+    def party(self, name):
+        state = self.states.setdefault(name, State())
+        return Bucket(name, LimitConfig.model_construct(), state, 0, self.now)
 
     def running(self, name, now):
         return sum(flow.running(now) for flow in self.flows if name in flow.limits)
@@ -243,6 +256,27 @@ def test_an_agent_saves_up_nothing_while_it_is_idle():
     world.order.clear()
     served = Counter(world.run(1).order)
     assert abs(served[steady] - served[late]) <= 2
+
+
+@pytest.mark.parametrize("limits", ["x", "xy"])
+def test_a_shop_with_one_call_goes_within_two_grants_while_the_rate_stays_full(limits):
+    big = Flow(limits, shop="big", backlog=10_000)
+    world = World(big, x={"rate": 200, "burst": 10}, y={"concurrency": 50}).run(1)
+    for number in range(9):
+        small, granted = Flow(limits, shop=f"small{number}", backlog=1), len(world.order)
+        small.sent.append(world.now)  # so that its call is the youngest
+        world.flows.append(small)
+        assert small in world.run(1).order[granted : granted + 2]
+    assert len(world.order) >= 0.95 * 200 * 10
+
+
+@seeded
+def test_every_flow_keeps_moving_when_some_take_turns(seed):
+    rng = random.Random(seed)
+    world = random_world(rng)
+    for flow in world.flows:
+        flow.shop = rng.choice(["", "north", "south"])
+    assert not world.starved(within=60)
 
 
 def test_an_urgent_call_waits_only_for_what_is_already_granted():
