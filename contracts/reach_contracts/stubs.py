@@ -1,5 +1,7 @@
 """Which stub answers a call, in a test task and in an evaluation alike."""
 
+from reach_contracts.chat import MODEL_PREFIX
+from reach_contracts.model_stubs import as_answer
 from reach_contracts.patterns import fits
 from reach_contracts.payloads import Data
 
@@ -20,4 +22,7 @@ def take_stub(
     if not fitting:
         return None, stubs
     first = fitting[0]
-    return stubs[first], stubs[:first] + stubs[first + 1 :] if fitting[1:] else stubs
+    stub = stubs[first]
+    if tool.startswith(MODEL_PREFIX) and not stub["error"]:
+        stub = stub | {"result": as_answer(stub["result"], args)}
+    return stub, stubs[:first] + stubs[first + 1 :] if fitting[1:] else stubs
