@@ -18,6 +18,7 @@ OutputT = TypeVar("OutputT", bound=BaseModel, default=BaseModel)
 Prompt = str | Sequence[Message]
 Tools = Sequence[ToolDefinition | Data]
 
+CUT_OFF = "its reply was cut off at max_tokens, which counts reasoning too; raise max_tokens"
 _FENCED = re.compile(r"```(?:json)?(.*)```", re.DOTALL | re.IGNORECASE)
 
 
@@ -71,7 +72,7 @@ async def chat(
         except ValidationError as error:
             problem = explain(error)
         if reply.finish_reason == "length":
-            problem = f"it was cut off at max_tokens; {problem}"
+            problem, corrections = CUT_OFF, 0  # another try has no more room, and costs as much
         if refusal := reply.message.get("refusal"):
             raise ToolError("refused", f"model {model!r} refused to answer: {refusal}")
         if corrections <= 0:
@@ -89,13 +90,13 @@ def read_reply(result: CallResult, toolbox: Toolbox) -> Reply[Any]:
     calls = [toolbox.read(each) for each in message.get("tool_calls", ())]
     if calls:
         message["tool_calls"] = list(map(_sendable, message["tool_calls"], calls))
-    thought, text = split_thought(message["content"] or "")
+    thought, text = split_thought(message.get("content") or "")
     return Reply(
         text=text,
         reasoning=str(message.get("reasoning_content") or message.get("reasoning") or thought),
         tool_calls=calls,
         message=message,
-        finish_reason=choice["finish_reason"],
+        finish_reason=choice.get("finish_reason"),
         usage=reported_tokens(result.data),
         result=result,
     )

@@ -1,11 +1,14 @@
 """An agent's granted tools, for a model that someone else's loop drives."""
 
+from typing import NamedTuple
+
 from pydantic import BaseModel, ValidationError
 
 from reach_agents.loop.router import DESCRIBING, PAGING, SEARCHING, Caller, Candidate
+from reach_agents.provenance import provenance
 from reach_agents.toolbox import ToolDefinition, legal_name
 from reach_agents.views import view
-from reach_contracts.calls import DESCRIBE_TOOL, LIST_TOOLS, READ_RESULT, SEARCH_TOOLS
+from reach_contracts.calls import DESCRIBE_TOOL, LIST_TOOLS, READ_RESULT, SEARCH_TOOLS, CallResult
 from reach_contracts.config.views import ViewPolicy
 from reach_contracts.errors import ToolError, explain
 from reach_contracts.payloads import Data, decode
@@ -47,6 +50,11 @@ _ALWAYS_OFFERED = [
 ]
 
 
+class Shown(NamedTuple):
+    text: str
+    provenance: Data
+
+
 class Toolset:
     """In a handler, `Toolset(ctx.call)`."""
 
@@ -84,6 +92,11 @@ class Toolset:
 
     async def use(self, name: str, args: Data) -> str:
         """A view of the tool's result, as JSON; or raises `ToolError`."""
+        # With no age: a rerun finds the next model call by its prompt, which must not change.
+        return (await self.show(name, args)).text
+
+    async def show(self, name: str, args: Data) -> Shown:
+        """`use`, with the result's source, age and latency."""
         name, key = self._original(name), None
         if name == CALL_TOOL:
             try:
@@ -93,14 +106,7 @@ class Toolset:
                 raise ToolError("invalid_arguments", problem) from None
             name, args, key = self._original(call.name), call.args, call.key
         result = await self._call(name, args, key=key)
-        if name == SEARCH_TOOLS:
-            return as_json(result.data | {"tools": [*map(_brief, result.data["tools"])]})
-        if name == DESCRIBE_TOOL:
-            return as_json(result.data)
-        policy = ViewPolicy(**result.view)
-        if name == READ_RESULT:
-            policy = ViewPolicy(budget=max(policy.budget, args.get("budget", 0)))
-        return view(result.data, ref=result.id, **policy.model_dump())
+        return Shown(_text_of(name, args, result), provenance(result))
 
     def _original(self, name: str) -> str:
         return self._known.get(name, name)
@@ -108,6 +114,17 @@ class Toolset:
 
 def refusal(error: ToolError) -> str:
     return as_json({"error": error.failure.model_dump()})
+
+
+def _text_of(name: str, args: Data, result: CallResult) -> str:
+    if name == SEARCH_TOOLS:
+        return as_json(result.data | {"tools": [*map(_brief, result.data["tools"])]})
+    if name == DESCRIBE_TOOL:
+        return as_json(result.data)
+    policy = ViewPolicy(**result.view)
+    if name == READ_RESULT:
+        policy = ViewPolicy(budget=max(policy.budget, args.get("budget", 0)))
+    return view(result.data, ref=result.id, **policy.model_dump())
 
 
 def _brief(found: Data) -> Data:

@@ -4,21 +4,26 @@ import asyncio
 from collections.abc import Collection, Sequence
 
 from reach_agents.loop import guards, observer
+from reach_agents.loop.memory import Running
 from reach_agents.loop.outcome import Action
 from reach_agents.loop.prompt import Observation
 from reach_agents.loop.router import ANSWER, Caller, Router
+from reach_agents.loop.slow_calls import ACCEPTED
+from reach_agents.provenance import provenance
 from reach_agents.toolbox import ToolCall
 from reach_contracts.calls import DESCRIBE_TOOL, SEARCH_TOOLS
 from reach_contracts.errors import Failure, ReachError
+from reach_contracts.payloads import fingerprint
 
 MOST_AT_ONCE = 16
 
 
 class Actor:
-    def __init__(self, call: Caller, router: Router) -> None:
+    def __init__(self, call: Caller, router: Router, running: Sequence[Running]) -> None:
         self.trace: list[Action] = []
         self._call = call
         self._router = router
+        self._running = {each.sameness for each in running}
 
     def circling(self, calls: Sequence[ToolCall]) -> str | None:
         """The tool, if one of these calls would be the third of its kind."""
@@ -59,6 +64,9 @@ class Actor:
             return f"not run: make at most {MOST_AT_ONCE} calls at once"
         if action.tool == ANSWER:
             return "not taken: answer on its own, once you have read the other results"
+        accepted = {fingerprint(each.tool, each.args) for each in self.trace if each.accepted}
+        if fingerprint(action.tool, action.args) in self._running | accepted:
+            return "not run: exactly this call is under way, and you will be given its result"
         if action.effect == "write" and any(
             (other.tool, other.args) == (action.tool, action.args) and not other.error
             for other in self.trace
@@ -75,7 +83,11 @@ class Actor:
                 seen.data = await self._router.open(action.args["name"])
             else:
                 result = await self._call(action.tool, action.args)
-                seen.data, action.ref = result.data, result.id
+                if result.source == "started":
+                    seen.data, action.accepted = ACCEPTED, result.id
+                else:
+                    seen.data, action.ref = result.data, result.id
+                    seen.provenance = provenance(result)
         except ReachError as error:
             action.error = error.failure
 

@@ -1,5 +1,6 @@
 """The tool with which a model ends its turn, and the checks on what it says there."""
 
+import re
 from collections.abc import Callable, Sequence
 from typing import Any, Generic
 
@@ -15,14 +16,27 @@ from reach_contracts.errors import ReachError, explain
 # Says what is wrong with an answer, or returns None.
 Check = Callable[[AnswerT], str | None]
 
+# What comes through as text when a server fails to parse its model's calls.
+_LEAKED_CALL = re.compile(
+    r"<tool_call>|<function[= ]|\[TOOL_CALLS]|<.{0,8}(tool.calls?.(section.)?begin|python_tag)"
+    r'|^[\s`\[]*(json\s*)?\{\s*"name"\s*:\s*"[^"]+"\s*,\s*"(arguments|parameters)"'
+)
+
 
 class AnswerForm(Generic[AnswerT]):
     def __init__(self, output: type[AnswerT]) -> None:
+        self._is_text = output is str
         writes = Field(description="The write tools that succeeded for the newest request")
         self._model: Any = create_model("Answer", answer=(output, ...), writes=(list[str], writes))
         self.tool = ToolDefinition(
             name=ANSWER, description="Give the answer", parameters=self._model.model_json_schema()
         )
+
+    def as_call(self, text: str) -> ToolCall | None:
+        """Plain text as an answer that claims no write, if it can be one."""
+        if not (self._is_text and text) or _LEAKED_CALL.search(text):
+            return None
+        return ToolCall("", ANSWER, {"answer": text, "writes": []})
 
     def accept(
         self, call: ToolCall, trace: Sequence[Action], check: Check[AnswerT] | None

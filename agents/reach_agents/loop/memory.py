@@ -5,11 +5,15 @@ from typing import Self
 from pydantic import BaseModel
 from pydantic_core import to_json
 
+from reach_contracts.calls import Effect
+from reach_contracts.payloads import Data, fingerprint
+
 RECENT_TURNS = 3
 MOST_LINES = 40
 # Every transition rewrites a task's data, so what is kept there stays small.
-_LONGEST_TEXT = 2000
+LONGEST_TEXT = 2000
 _MOST_CALLS = 12
+MOST_RUNNING = 20
 
 
 def clip(value: object, length: int) -> str:
@@ -29,9 +33,9 @@ class Exchange(BaseModel):
     @classmethod
     def of(cls, request: str, calls: list[str], answer: object) -> Self:
         return cls(
-            request=clip(request, _LONGEST_TEXT),
+            request=clip(request, LONGEST_TEXT),
             calls=[clip(call, 200) for call in calls[-_MOST_CALLS:]],
-            answer=clip(answer, _LONGEST_TEXT),
+            answer=clip(answer, LONGEST_TEXT),
         )
 
     @property
@@ -40,12 +44,33 @@ class Exchange(BaseModel):
         return " ".join(" -> ".join(filter(None, parts)).split())
 
 
+class Running(BaseModel):
+    """A slow call that was accepted, and has not been reported on."""
+
+    id: str
+    effect: Effect | None
+    request: str
+    args: Data  # empty if they are long
+    sameness: str
+
+    @classmethod
+    def of(cls, id: str, tool: str, args: Data, effect: Effect | None, request: str) -> Self:
+        return cls(
+            id=id,
+            effect=effect,
+            request=clip(request, 400),
+            args=args if len(to_json(args)) <= LONGEST_TEXT else {},
+            sameness=fingerprint(tool, args),
+        )
+
+
 class Memory(BaseModel):
     forgotten: int = 0
     lines: list[str] = []
     recent: list[Exchange] = []
     tools: list[str] = []  # the last that were used: a follow-up seldom names them again
     low_scores: int = 0  # in a row, up to now
+    running: list[Running] = []
 
     def within(self, recent: int, lines: int) -> Self:
         """Older turns become lines, and older lines are forgotten."""
@@ -55,6 +80,10 @@ class Memory(BaseModel):
         kept = {"lines": all_lines[lost:], "recent": self.recent[folded:]}
         return self.model_copy(update=kept | {"forgotten": self.forgotten + lost})
 
-    def after(self, turn: Exchange) -> Self:
-        longer = self.model_copy(update={"recent": [*self.recent, turn]})
+    def after(self, turn: Exchange, line: str | None = None) -> Self:
+        """`line` stands for the oldest of the recent turns, in place of an excerpt."""
+        lines, recent = (
+            ([*self.lines, line], self.recent[1:]) if line else (self.lines, self.recent)
+        )
+        longer = self.model_copy(update={"lines": lines, "recent": [*recent, turn]})
         return longer.within(RECENT_TURNS, MOST_LINES)

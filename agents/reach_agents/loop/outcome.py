@@ -24,6 +24,7 @@ class Action(BaseModel):
     args: Data
     effect: Effect | None = None  # None if the model was not offered such a tool
     ref: str | None = None
+    accepted: str | None = None  # the id of a slow call, which has no result yet
     error: Failure | None = None
     score: float | None = None
 
@@ -58,6 +59,11 @@ class Outcome(Generic[AnswerT]):
     @property
     def writes(self) -> list[Action]:
         return [action for action in self.trace if action.wrote]
+
+    @property
+    def accepted(self) -> list[Action]:
+        """The slow calls that this turn started."""
+        return [action for action in self.trace if action.accepted]
 
     @property
     def data(self) -> Data:

@@ -11,6 +11,7 @@ from reach_agents.toolbox import Toolbox, ToolDefinition
 from reach_agents.views import view
 from reach_contracts.chat import Message, estimate_prompt
 from reach_contracts.config.views import MIN_BUDGET, ViewPolicy
+from reach_contracts.payloads import Data
 from reach_contracts.sizes import as_json
 
 NEWEST = "Newest request, which overrides earlier ones where they differ:\n"
@@ -32,11 +33,12 @@ class Observation:
     action: Action
     data: Any = None
     policy: ViewPolicy = field(default_factory=ViewPolicy)
+    provenance: Data = field(default_factory=dict)
     _views: dict[int, str] = field(default_factory=dict)
 
     def message(self, query: str, budget: int | None) -> Message:
         action = self.action
-        label = f'"step":{action.step},"tool":{as_json(action.tool)}'
+        label = as_json({"step": action.step, "tool": action.tool} | self.provenance)[1:-1]
         if action.error:
             body = f'"error":{as_json(clip(action.error.message, _LONGEST_ERROR))}'
         elif budget is None or not action.ref:
@@ -100,6 +102,7 @@ class Transcript:
     today: date
     memory: Memory
     request: str
+    ended: Observation | None = None  # the slow call on which this turn is to report
     rounds: list[Round] = field(default_factory=list)
 
     def fit(
@@ -113,6 +116,7 @@ class Transcript:
     ) -> Prompt | None:
         """None if the instructions, the request and the least of the rest do not fit."""
         wanted = [seen.policy.budget for each in self.rounds for seen in each.seen]
+        wanted += [self.ended.policy.budget] if self.ended else []
         views = max(wanted, default=MIN_BUDGET) if compress else None
         for layout in Layout(len(candidates), views, views).tighter():
             prompt = Prompt(self._messages(layout, last), [*candidates[: layout.tools], *own])
@@ -123,9 +127,14 @@ class Transcript:
     def _messages(self, layout: Layout, last: bool) -> list[Message]:
         rules = [self.instructions, _RULES.format(today=self.today), *[LAST_ROUND] * last]
         past = _recall(self.memory.within(layout.recent, layout.lines))
+        request = self.request
+        if (
+            self.ended
+        ):  # not as a tool's message: servers refuse a call that their model did not make
+            request += "\n" + self.ended.message(request, layout.new_views)["content"]
         messages: list[Message] = [
             {"role": "system", "content": "\n\n".join(rules)},
-            {"role": "user", "content": f"{past}{NEWEST}{self.request}"},
+            {"role": "user", "content": f"{past}{NEWEST}{request}"},
         ]
         for each in self.rounds:
             budget = layout.new_views if each is self.rounds[-1] else layout.old_views

@@ -1,7 +1,11 @@
 """Keeps a turn's stored rounds together when its instructions are edited."""
 
+import re
+from collections.abc import Mapping
+
 from reach_agents.context import Context
 from reach_agents.loop.router import ANSWER
+from reach_agents.provenance import PROVENANCE
 from reach_agents.toolbox import legal_name
 from reach_contracts.calls import CallResult
 from reach_contracts.output import Streaming
@@ -9,6 +13,7 @@ from reach_contracts.payloads import Data, fingerprint
 from reach_contracts.requests.streaming import WholeReply
 
 _ANSWERS = Streaming(tool=legal_name(ANSWER), argument="answer")
+_PROVENANCE = re.compile(f',"{PROVENANCE.pattern}')
 
 
 class ChainedRounds:
@@ -18,7 +23,10 @@ class ChainedRounds:
     that followed from it.
     """
 
-    def __init__(self, ctx: Context, model_tool: str, request: str, *, stream: bool) -> None:
+    def __init__(
+        self, ctx: Context, model_tool: str, request: str, *, stream: bool, slow: Mapping[str, str]
+    ) -> None:
+        self._slow = slow
         self._ctx = ctx
         self._model_tool = model_tool
         self._request = request
@@ -28,12 +36,16 @@ class ChainedRounds:
         self._names_rounds: bool | None = None
 
     async def __call__(self, tool: str, args: Data, /, *, key: str | None = None) -> CallResult:
+        if tool in self._slow:
+            return await self._start(tool, args)
         if tool != self._model_tool:
             return await self._ctx.call(tool, args, key=key)
         if self._next_name and self._names_rounds is None:
             # A step whose later rounds were stored without names must find them again.
             self._names_rounds = await self._ctx.patched("reach.loop.named-rounds")
         name = self._next_name if self._names_rounds else None
+        if self._names_rounds is False:
+            args = args | {"messages": [*map(_as_it_was_stored, args["messages"])]}
         self.retract_answer()
         result = await self._ctx.call(tool, args, key=key, name=name, stream=self._streaming)
         if self._streaming and _shows_an_answer(result):
@@ -41,11 +53,26 @@ class ChainedRounds:
         self._next_name = fingerprint(self._next_name or self._request, result.data)
         return result
 
+    async def _start(self, tool: str, args: Data) -> CallResult:
+        id = await self._ctx.start(tool, args, event=self._slow[tool])
+        self._ctx.progress({"tool": tool, "call": id, "status": "accepted"})
+        trace_id = self._ctx.task.trace_id
+        return CallResult(
+            id=id, tool=tool, data=None, source="started", age=0, latency=0, trace_id=trace_id
+        )
+
     def retract_answer(self) -> None:
         """The turn goes on, or has been stopped, so an answer that was shown was not accepted."""
         if self._answer:
             self._ctx.retract(self._answer)
         self._answer = None
+
+
+def _as_it_was_stored(message: Data) -> Data:
+    """A round with no name is found by its prompt, which then told nothing of a result's age."""
+    if message["role"] != "tool":
+        return message
+    return message | {"content": _PROVENANCE.sub("", message["content"], count=1)}
 
 
 def _shows_an_answer(result: CallResult) -> bool:

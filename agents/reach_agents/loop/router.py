@@ -13,6 +13,7 @@ from reach_contracts.chat import MODEL_PREFIX, estimate_tokens
 from reach_contracts.config.views import ViewPolicy
 from reach_contracts.errors import ToolError
 from reach_contracts.payloads import Data
+from reach_contracts.tool_schemas import plain_object
 
 ANSWER = "reach.answer"
 ESCALATE = "reach.escalate"
@@ -59,7 +60,7 @@ class Candidate(BaseModel):
 
     @property
     def parameters(self) -> Data:
-        return {"type": "object", "properties": {}} | (self.input_schema or {})
+        return plain_object(self.input_schema or {})
 
     @property
     def is_large(self) -> bool:
@@ -118,11 +119,16 @@ class Router:
         for name in self._settings.always:
             self.kept[name] = await self._describe(name)
         for name in used_before if self._settings.tools is None else ():
-            try:
-                self.kept[name] = await self._describe(name)
-            except ToolError as error:
-                if error.retryable:  # otherwise it has been removed, or its grant has
-                    raise
+            await self.recall(name)
+
+    async def recall(self, name: str) -> Candidate | None:
+        """Offer a tool that was used before. None if it has been removed, or its grant has."""
+        try:
+            self.kept[name] = self.named(name) or await self._describe(name)
+        except ToolError as error:
+            if error.retryable:
+                raise
+        return self.kept.get(name)
 
     async def route(self, query: str) -> None:
         if self._settings.tools is None and query != self._query:

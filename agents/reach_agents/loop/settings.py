@@ -2,6 +2,7 @@
 
 from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, PositiveInt
 
+from reach_contracts.names import EventType
 from reach_contracts.payloads import Data
 
 
@@ -19,4 +20,7 @@ class Settings(BaseModel):
     routing: bool = True
     compression: bool = True
     stream: bool = False  # show the model's text and its answer as they are written
+    slow: dict[str, EventType] = {}  # tools that are not waited for, and the event each ends in
+    summarizer: str | None = None  # a model that shortens old turns and long texts
+    judge: str | None = None  # a model that scores choices of tool
     chat: Data = {}  # passed on to the model, such as `temperature`

@@ -3,9 +3,10 @@
 import asyncio
 from typing import Any, Generic
 
-from reach_agents.chat import Reply, chat
+from reach_agents.chat import CUT_OFF, Reply, chat
 from reach_agents.loop import observer
 from reach_agents.loop.actor import Actor
+from reach_agents.loop.aides import Aides
 from reach_agents.loop.answer_form import AnswerForm, Check
 from reach_agents.loop.memory import clip
 from reach_agents.loop.outcome import Action, AnswerT, Reason, Stop
@@ -43,6 +44,7 @@ class Turn(Generic[AnswerT]):
         transcript: Transcript,
         form: AnswerForm[AnswerT],
         check: Check[AnswerT] | None,
+        aides: Aides,
     ) -> None:
         self.rounds = 0
         self.observer = observer.Observer(transcript.memory.low_scores)
@@ -52,7 +54,8 @@ class Turn(Generic[AnswerT]):
         self._form = form
         self._check = check
         self._router = Router(call, settings)
-        self._actor = Actor(call, self._router)
+        self._actor = Actor(call, self._router, transcript.memory.running)
+        self._aides = aides
         self._partial: object = None
         self.trace = self._actor.trace
 
@@ -61,13 +64,18 @@ class Turn(Generic[AnswerT]):
         settings, failures, remark = self._settings, 0, ""
         budget = await self._budget()
         await self._router.begin(self._transcript.memory.tools)
+        if ended := self._transcript.ended:
+            await self._take_in(ended)
         while self.rounds < settings.max_rounds:
             await self._router.route(self._query(remark))
             prompt = await self._compose(budget)
             reply = await self._ask(prompt)
             remark = reply.text.strip()
             self._partial = remark or self._partial
-            match reply.tool_calls:
+            if reply.finish_reason == "length" and all(call.error for call in reply.tool_calls):
+                raise self._stop("model_failed", CUT_OFF, "cut_off")
+            plain = self._form.as_call(remark)
+            match reply.tool_calls or ([plain] if plain else []):
                 case []:
                     seen = [self._refuse(None, ReachError("no_call", _NO_CALL))]
                 case [call] if call.name == ANSWER:
@@ -86,6 +94,12 @@ class Turn(Generic[AnswerT]):
             if failures > settings.corrections:
                 raise self._stop("errors", f"it could not put this right: {errors[0]}")
         raise self._out_of_rounds()
+
+    async def _take_in(self, ended: Observation) -> None:
+        self.trace.append(ended.action)
+        if tool := await self._router.recall(ended.action.tool):
+            ended.policy = tool.view
+        await self._aides.shorten(ended)
 
     async def _budget(self) -> int | None:
         """None where routing or compression is off: what is sent whole cannot be made to fit."""
@@ -149,6 +163,8 @@ class Turn(Generic[AnswerT]):
         if tool := self._actor.circling(calls):
             raise self._stop("repeats", f"it asked for nearly the same call of {tool} three times")
         seen = await self._actor.perform(self.rounds, calls, {tool.name for tool in prompt.tools})
+        judging = self._aides.judge([each.action for each in seen], prompt.tools)
+        await asyncio.gather(judging, *map(self._aides.shorten, seen))
         for each in seen:
             if each.action.score is not None and self.observer.alarmed_by(each.action.score):
                 await self._alert()

@@ -11,6 +11,7 @@ from typing import Any, Literal
 
 from reach_agents.context import step_uuid
 from reach_agents.history import story
+from reach_agents.provenance import PROVENANCE
 from reach_agents.rehearsal.family import Family
 from reach_contracts.patterns import ANY
 from reach_contracts.payloads import Data
@@ -44,6 +45,7 @@ class Mask:
 
     def text(self, value: object) -> str:
         text = json.dumps(value, sort_keys=True, ensure_ascii=False, default=str)
+        text = PROVENANCE.sub(ANY, text)
         text = _ID.sub(lambda id: ANY if id[0].replace("-", "") in self._ids else id[0], text)
         return _TIME.sub(lambda time: ANY if self._during(time[0]) else time[0], text)
 

@@ -17,6 +17,7 @@ from reach_agents.toolbox import legal_name
 from reach_contracts.calls import DESCRIBE_TOOL, READ_RESULT, SEARCH_TOOLS
 from reach_contracts.names import new_id
 from reach_contracts.payloads import Data
+from reach_contracts.sizes import as_json
 from reach_coordinator.gateways.callers import AgentCalls
 
 logging.getLogger("mcp").setLevel(logging.WARNING)  # it logs several lines for each request
@@ -26,7 +27,8 @@ _MCP_NAME = re.compile(r"[A-Za-z0-9_.-]{1,128}")
 _RENAMED = re.compile(r".*_[0-9a-f]{8}")  # what `legal_name` makes of the others
 _INSTRUCTIONS = (
     f"If no listed tool suits, find one with {SEARCH_TOOLS}, read its schema with {DESCRIBE_TOOL} "
-    f"and use it with {CALL_TOOL}. A large result is cut: read the rest with {READ_RESULT}."
+    f"and use it with {CALL_TOOL}. A large result is cut: read the rest with {READ_RESULT}. "
+    "After each result come its source (live, cache, stale, ...), age and latency."
 )
 
 
@@ -63,10 +65,14 @@ class McpExchange(Response):
         try:
             if _RENAMED.fullmatch(params.name):
                 await self._tools.offer()
-            text, failed = await self._tools.use(params.name, params.arguments or {}), False
+            text, provenance = await self._tools.show(params.name, params.arguments or {})
         except ToolError as error:
-            text, failed = refusal(error), True
-        return types.CallToolResult(content=[types.TextContent(text=text)], is_error=failed)
+            return types.CallToolResult(
+                content=[types.TextContent(text=refusal(error))], is_error=True
+            )
+        # A block of its own: hosts show a model no `_meta`, and programs parse the first.
+        texts = [text, as_json(provenance)] if provenance else [text]
+        return types.CallToolResult(content=[types.TextContent(text=each) for each in texts])
 
     async def _call_with_a_key(
         self, tool: str, args: Data, /, *, key: str | None = None
@@ -90,6 +96,6 @@ def _listed(tool: Candidate) -> types.Tool:
     return types.Tool(
         name=tool.name if _MCP_NAME.fullmatch(tool.name) else legal_name(tool.name),
         description=tool.description or tool.summary,
-        input_schema=tool.parameters | {"type": "object"},
+        input_schema=tool.parameters,
         annotations=types.ToolAnnotations(read_only_hint=tool.effect == "read"),
     )

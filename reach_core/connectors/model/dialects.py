@@ -6,6 +6,7 @@ from reach_contracts.chat import Message
 from reach_contracts.config.models import ModelTool
 from reach_contracts.errors import ToolError, suggest
 from reach_contracts.payloads import Data
+from reach_contracts.tool_schemas import plain_object
 
 
 def embeddings_body(tool: ModelTool, request: Data) -> Data:
@@ -21,6 +22,8 @@ def chat_body(tool: ModelTool, request: Data) -> Data:
     if not body.get("tools"):
         for key in ("tools", "tool_choice", "parallel_tool_calls"):
             body.pop(key, None)
+    else:
+        body["tools"] = [*map(_acceptable, body["tools"])]
     wanted = body.get("response_format", {}).get("json_schema")
     if isinstance(wanted, dict) and tool.structured_output != "json_schema":
         del body["response_format"]
@@ -28,6 +31,23 @@ def chat_body(tool: ModelTool, request: Data) -> Data:
         if tool.structured_output == "json_object":
             body["response_format"] = {"type": "json_object"}
     return body
+
+
+def _acceptable(tool: Data) -> Data:
+    """One tool whose schema is not a plain object would have the whole request refused."""
+    function = tool["function"]
+    if not isinstance(written := function.get("parameters"), dict):
+        return tool
+    try:
+        plain = plain_object(written)
+    except (TypeError, AttributeError):
+        problem = f"the parameters of {function['name']!r} are not a JSON Schema"
+        raise ToolError("invalid_arguments", problem) from None
+    if plain == written:
+        return tool
+    if function.get("strict") and plain.get("additionalProperties") is not False:
+        function = function | {"strict": False}
+    return tool | {"function": function | {"parameters": plain}}
 
 
 def _forcing(name: str, tools: list[Data]) -> Data:

@@ -8,8 +8,9 @@ from tests.support.loop_project import AGENT, answers, calls
 
 # As the code was when it named no round.
 UNNAMED = """
-from reach_agents.loop import definition
-definition.ChainedRounds = lambda ctx, *_: ctx.call
+from reach_agents.loop import actor, definition
+definition.ChainedRounds = lambda ctx, *_, **__: ctx.call
+actor.provenance = lambda _: {}
 """
 
 
@@ -60,5 +61,6 @@ async def test_a_replay_does_not_count_a_patch_as_a_read_or_a_difference(desk):
     task = await desk.ask("Look up", calls(("orders.get", {"order": 90})), answers())
     replayed = await replay(desk.reach, task.id, 30)
     assert "reach.patched" in [call.tool for call in task.calls]
+    assert "model.m" not in replayed.model_dump_json()
     assert "reach.patched" not in replayed.model_dump_json()
     assert (await desk.reach.task(replayed.replay_id)).data["answer"] == "Done."

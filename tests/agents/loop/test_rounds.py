@@ -109,11 +109,10 @@ async def test_a_write_of_an_earlier_turn_does_not_back_a_new_claim(desk):
     assert (await desk.say(task, "And 5")).data["answer"] == "Not yet."
 
 
-async def test_prose_and_an_answer_beside_a_call_are_not_taken(desk):
+async def test_an_answer_beside_a_call_is_not_taken(desk):
     early = ("reach.answer", {"answer": "Cancelled.", "writes": []})
     task = await desk.ask(
         "Cancel order 9003",
-        says("I have cancelled it."),
         calls(("orders.cancel", {"order": 9003}), early),
         answers("It has shipped."),
     )

@@ -61,6 +61,14 @@ async def test_exactly_the_granted_tools_are_listed_and_can_be_called(connect, m
         assert await result_of(client, stock.name, colour="teal") == 4
 
 
+async def test_a_result_is_followed_by_its_source_age_and_latency(connect):
+    async with connect() as client:
+        _, about = (await client.call_tool("orders.list", {"count": 2})).content
+    told = json.loads(about.text)
+    assert (told["source"], told["age_seconds"]) == ("live", 0)
+    assert told["latency_seconds"] >= 0
+
+
 async def test_a_large_catalog_is_searched_not_listed(connect):
     async with connect("librarian") as client:
         assert [each.name for each in (await client.list_tools()).tools] == OWN

@@ -107,10 +107,28 @@ async def test_an_invalid_output_goes_back_with_what_is_wrong(model):
 
 
 async def test_corrections_are_bounded(model):
-    model.script(says('{"mu', finish="length"))
-    with pytest.raises(ToolError, match="cut off at max_tokens") as raised:
+    model.script(says('{"mu'))
+    with pytest.raises(ToolError) as raised:
         await model.chat(output=Order)
     assert (raised.value.code, len(model.asked)) == ("invalid_output", 3)
+
+
+@pytest.mark.parametrize("text", ['{"mu', "", "<think>Let me see"])
+async def test_a_reply_that_ran_out_of_tokens_is_paid_for_once(model, text):
+    model.script(says(text, finish="length"))
+    with pytest.raises(ToolError, match="raise max_tokens") as raised:
+        await model.chat(output=Order)
+    assert (raised.value.code, len(model.asked)) == ("invalid_output", 1)
+
+
+async def test_a_branching_schema_is_offered_as_one_object_and_checked_whole(model):
+    schema = {"anyOf": [{"required": ["id"]}, {"required": ["email"]}]}
+    model.script(says(calls=[tool_call("find", "{}")]))
+    reply = await model.chat(tools=[{"name": "find", "parameters": schema}])
+    sent = model.asked[0]["tools"][0]["function"]["parameters"]
+    assert (sent["type"], [*sent["properties"]]) == ("object", ["id", "email"])
+    assert "anyOf" not in sent
+    assert "bad arguments" in reply.tool_calls[0].error
 
 
 async def test_a_refusal_is_not_argued_with(model):
