@@ -49,7 +49,11 @@ class Router:
     def _adopt(self, config: Config) -> None:
         if self._preparing:
             self._preparing.cancel()
-        tools = {name: tool for name, tool in config.tools.items() if tool.kind != "model"}
+        tools = {
+            name: config.routing.with_queries(name, tool)
+            for name, tool in config.tools.items()
+            if tool.kind != "model"
+        }
         self._indexing = asyncio.create_task(asyncio.to_thread(Index, tools))
         self._config, self._preparing, self._failed_at, self._waited = config, None, None, False
 

@@ -149,6 +149,8 @@ class Config(Section):
             for problem in self._tool_problems(name, tool):
                 yield f"{table}.{problem}"
         yield from self.routing.problems(self.tools)
+        for name in filter(self._lacks_tool, self.routing.typical_queries):
+            yield f"routing.typical_queries: unknown tool {name!r}; {suggest(name, self.tools)}"
         for name, trigger in self.triggers.items():
             for problem in self._trigger_problems(trigger):
                 yield f"triggers.{name}.{problem}"

@@ -21,6 +21,16 @@ class Routing(Section):
     )
     # Whether the embedder reads more than English. Unset, a local one's vocabulary tells.
     multilingual: bool | None = None
+    # By tool, beside those in its `note`. `reach tools accept` adds to them.
+    typical_queries: dict[str, list[str]] = {}
+
+    def with_queries(self, name: str, tool: Tool) -> Tool:
+        """The tool as a search sees it."""
+        if not (added := self.typical_queries.get(name)):
+            return tool
+        queries = list(dict.fromkeys([*tool.note.typical_queries, *added]))
+        note = tool.note.model_copy(update={"typical_queries": queries})
+        return tool.model_copy(update={"note": note})
 
     @property
     def model_tool(self) -> str | None:

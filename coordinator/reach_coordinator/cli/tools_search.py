@@ -96,7 +96,8 @@ def read_catalog(file: BinaryIO) -> Config:
 
 
 def with_embedder(config: Config, embedder: str) -> Config:
-    routing = Routing(top=config.routing.top, embedder=False if embedder == "none" else embedder)
+    kept = config.routing.model_dump(exclude={"embedder", "multilingual"})
+    routing = Routing(**kept, embedder=False if embedder == "none" else embedder)
     tools = config.tools
     if routing.model_tool and routing.model_tool not in tools:
         project = load_config(find_project()).tools

@@ -1,0 +1,1 @@
+"""Typical queries for tools, proposed for a person to accept."""
