@@ -23,6 +23,7 @@ DESCRIBE_TOOL = "reach.describe"
 LIST_TOOLS = "reach.tools"
 SLEEP = "reach.sleep"
 WAIT = "reach.wait"
+WORKFLOW_PREFIX = f"{DELEGATE}."  # before a workflow's name, it is what a model knows it by
 WAITING_TOOLS = (DELEGATE, SLEEP, WAIT)
 BUILT_IN_TOOLS = (
     *WAITING_TOOLS,

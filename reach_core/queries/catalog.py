@@ -6,6 +6,7 @@ from functools import lru_cache
 from importlib import import_module
 from typing import TYPE_CHECKING
 
+from reach_contracts.calls import DELEGATE, WORKFLOW_PREFIX
 from reach_contracts.config import Tool
 from reach_contracts.errors import ReachError, ToolError, suggest
 from reach_contracts.payloads import Data
@@ -55,6 +56,8 @@ class Catalog:
     async def describe(self, call: Invocation) -> Data:
         access = self._current_access()
         asked: str = call.args["name"]
+        if asked.startswith(WORKFLOW_PREFIX):
+            return access.workflow_as_tool(asked.removeprefix(WORKFLOW_PREFIX), call.context)
         name = access.config.aliases.get(asked, asked)
         if not (tool := access.tools.get(name)):
             hint = suggest(name, access.usable(call.context))
@@ -99,6 +102,18 @@ class Access:
             if ((tool := self.tools[name]).kind == "model") == models:
                 groups[tool.visibility, *self._permissions.conditions(agent, name)].append(name)
         return list(groups.values())
+
+    def workflow_as_tool(self, name: str, context: ToolContext) -> Data:
+        if not (workflow := self.config.workflows.get(name)):
+            hint = suggest(name, self._permissions.grants(context.agent).may_spawn)
+            raise ToolError("unknown_tool", f"no workflow is named {name!r}; {hint}")
+        self._permissions.check_spawn(context.agent, name)
+        summary = workflow.description or f"Hand work to the {name} workflow, and get its outcome"
+        return _outline(WORKFLOW_PREFIX + name, self.tools[DELEGATE]) | {
+            "summary": summary,
+            "description": summary,
+            "input_schema": workflow.input_schema or {"type": "object"},
+        }
 
     def check(self, name: str, context: ToolContext) -> None:
         user = context.user.model_dump_json() if context.user else None

@@ -8,6 +8,7 @@ from pydantic_core import to_jsonable_python
 
 from reach_agents.rehearsal.scenario import Given
 from reach_agents.user_files import explaining, read_toml
+from reach_contracts.calls import WORKFLOW_PREFIX
 from reach_contracts.config import Config
 from reach_contracts.config.section import Section
 from reach_contracts.errors import ReachError, suggest
@@ -61,7 +62,8 @@ class Suite(Section):
         for case in self.cases:
             named += [stub.tool for stub in case.stubs]
             named += [call.tool for request in case.requests for call in request.calls]
+        tools = {*config.tools, *(WORKFLOW_PREFIX + name for name in config.workflows)}
         for tool in named:
-            if tool not in config.tools:
-                hint = suggest(tool, config.tools)
+            if tool not in tools:
+                hint = suggest(tool, tools)
                 raise ReachError("invalid_cases", f"no tool is named {tool!r}; {hint}")

@@ -4,10 +4,11 @@ import re
 from collections.abc import Mapping
 
 from reach_agents.context import Context
+from reach_agents.loop.delegation import delegate
 from reach_agents.loop.router import ANSWER
 from reach_agents.provenance import PROVENANCE
 from reach_agents.toolbox import legal_name
-from reach_contracts.calls import CallResult
+from reach_contracts.calls import WORKFLOW_PREFIX, CallResult
 from reach_contracts.output import Streaming
 from reach_contracts.payloads import Data, fingerprint
 from reach_contracts.requests.streaming import WholeReply
@@ -38,6 +39,8 @@ class ChainedRounds:
     async def __call__(self, tool: str, args: Data, /, *, key: str | None = None) -> CallResult:
         if tool in self._slow:
             return await self._start(tool, args)
+        if tool.startswith(WORKFLOW_PREFIX):
+            return await delegate(self._ctx, tool.removeprefix(WORKFLOW_PREFIX), args)
         if tool != self._model_tool:
             return await self._ctx.call(tool, args, key=key)
         if self._next_name and self._names_rounds is None:

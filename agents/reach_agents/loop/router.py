@@ -8,7 +8,14 @@ from pydantic import BaseModel
 from reach_agents.loop.memory import clip
 from reach_agents.loop.settings import Settings
 from reach_agents.toolbox import ToolDefinition, legal_name
-from reach_contracts.calls import DESCRIBE_TOOL, READ_RESULT, SEARCH_TOOLS, CallResult, Effect
+from reach_contracts.calls import (
+    DESCRIBE_TOOL,
+    READ_RESULT,
+    SEARCH_TOOLS,
+    WORKFLOW_PREFIX,
+    CallResult,
+    Effect,
+)
 from reach_contracts.chat import MODEL_PREFIX, estimate_tokens
 from reach_contracts.config.views import ViewPolicy
 from reach_contracts.errors import ToolError
@@ -98,6 +105,7 @@ class Router:
         self.has_more = False
         self._call = call
         self._settings = settings
+        self._workflows = [WORKFLOW_PREFIX + name for name in settings.workflows]
         self._query: str | None = None
 
     @property
@@ -117,6 +125,8 @@ class Router:
         for name in self._settings.tools or ():
             self.ranked.append(await self._describe(name))
         for name in self._settings.always:
+            self.kept[name] = await self._describe(name)
+        for name in self._workflows:
             self.kept[name] = await self._describe(name)
         for name in used_before if self._settings.tools is None else ():
             await self.recall(name)
@@ -157,6 +167,7 @@ class Router:
 
     async def _describe(self, name: str) -> Candidate:
         fixed = self._settings.tools
-        if name.startswith((MODEL_PREFIX, "reach.")) or (fixed is not None and name not in fixed):
+        hidden = name.startswith((MODEL_PREFIX, "reach."))
+        if (hidden or (fixed is not None and name not in fixed)) and name not in self._workflows:
             raise ToolError("unknown_tool", f"{name!r} is not among this agent's tools")
         return Candidate.model_validate((await self._call(DESCRIBE_TOOL, {"name": name})).data)

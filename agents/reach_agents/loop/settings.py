@@ -13,6 +13,7 @@ class Settings(BaseModel):
     instructions: str
     tools: list[str] | None = None  # exactly these, in place of routing
     always: list[str] = []  # offered whatever routing finds
+    workflows: list[str] = []  # offered as tools, each of which runs a child task
     top: PositiveInt | None = None  # else the project's `routing.top`
     max_rounds: PositiveInt = 5
     corrections: NonNegativeInt = 2

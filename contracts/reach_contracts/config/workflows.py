@@ -45,6 +45,7 @@ class Workflow(Section):
 
     start: Word
     states: dict[Word, list[Word]]
+    description: str = ""  # for a model that may delegate to it
     default: bool = False
     input_schema: JsonSchema | None = None
     budget: Budget | None = None  # for each task
