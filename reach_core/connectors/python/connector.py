@@ -60,8 +60,8 @@ class PythonConnector(Connector[PythonTool]):
             # What a dead process never began is for the next one.
             if kind == "ended" and not call.sent:
                 continue
-            if kind not in ("ended", "timeout") and self._supervisor.serves(process):
-                self._supervisor.absolve(call.name)
+            if kind not in ("ended", "timeout"):
+                self._supervisor.absolve(call.name, tool, process)
             return _result(call.name, kind, body)
 
     def troubles(self) -> dict[str, str]:

@@ -6,6 +6,7 @@ import contextvars
 import faulthandler
 import importlib
 import inspect
+import math
 import mmap
 import os
 import signal
@@ -53,6 +54,10 @@ class _Call:
     context: ToolContext
 
 
+class _Interrupted(BaseException):
+    """Not an `Exception`, which a tool's retry loop would swallow."""
+
+
 class _Host:
     def __init__(self, link: socket.socket, marks: mmap.mmap) -> None:
         self._link = link
@@ -60,14 +65,17 @@ class _Host:
         self._loop = asyncio.get_running_loop()
         self._lines = wire.Lines()
         self._sending = threading.Lock()
+        self._importing = threading.Lock()
         self._functions: dict[str, Function] = {}
         self._threads: dict[str, ThreadPoolExecutor] = {}
         self._tasks: set[asyncio.Task[None]] = set()
         self._asks: dict[int, Future[tuple[Data | None, str] | None]] = {}
         self._ask_numbers = count()
         self._dismissed = asyncio.Event()
+        self._on_loop_since = math.inf
 
     async def serve(self) -> None:
+        signal.signal(wire.INTERRUPT, self._interrupt)
         self._send(wire.line("born", 0, os.getpid()))
         self._loop.add_reader(self._link, self._receive)
         self._link.setblocking(True)  # which the loop has just undone, and `_send` needs
@@ -97,6 +105,10 @@ class _Host:
             elif (ask := self._asks.pop(slot)).set_running_or_notify_cancel():
                 ask.set_result(body)
 
+    def _interrupt(self, *_: object) -> None:
+        if time.monotonic() > self._on_loop_since + wire.BLOCKED_SECONDS:
+            raise _Interrupted
+
     def _leave(self) -> None:
         signal.alarm(_EXIT_SECONDS)  # time for `atexit`, but not for a thread that hangs
         self._loop.remove_reader(self._link)
@@ -110,7 +122,8 @@ class _Host:
     def _load(self, slot: int, target: str, survey: list[str] | None) -> None:
         """`survey` lists every tool's target, when the core wants this one described."""
         try:
-            function = self._functions[target] = Function(resolve_name(target))
+            with self._importing:
+                function = self._functions[target] = Function(resolve_name(target))
             project = Project(survey or [target])
             found: Data = {"sources": {file: wire.checksum(file) for file in project.files()}}
             if survey:
@@ -199,13 +212,13 @@ class _Host:
         steps: Any = work if inspect.isgenerator(work) else work.__await__()
         resume, given = steps.send, None
         while True:
-            self._marks[slot] = wire.ON_LOOP
+            self._marks[slot], self._on_loop_since = wire.ON_LOOP, time.monotonic()
             try:
                 awaited = resume(given)
             except StopIteration as end:
                 return end.value
             finally:
-                self._marks[slot] = wire.AWAITING
+                self._marks[slot], self._on_loop_since = wire.AWAITING, math.inf
             try:
                 resume, given = steps.send, (yield awaited)
             except BaseException as error:
@@ -238,6 +251,9 @@ def _success(call: _Call, result: object) -> bytes:
 def _failure(call: _Call, error: BaseException) -> bytes:
     if isinstance(error, TimeoutError):
         return wire.line("timeout", call.slot)
+    if isinstance(error, _Interrupted):
+        message = f"{call.name!r} was interrupted, because it blocked other tools' event loop"
+        error = ReachError("timeout", message, retryable=True)
     if not isinstance(error, ReachError):
         about = {"tool": call.name, "task": call.context.task_id, "trace": call.context.trace_id}
         log.warning("tool failed", **about, exc_info=error)

@@ -64,7 +64,7 @@ class _Nursery:
         while self._children and (ended := os.waitpid(-1, os.WNOHANG))[0]:
             news = wire.line("ended", 0, os.waitstatus_to_exitcode(ended[1]))
             with self._children.pop(ended[0]) as link, contextlib.suppress(OSError):
-                link.send(wire.INTERRUPTION + news, socket.MSG_DONTWAIT)
+                link.send(wire.BREAK + news, socket.MSG_DONTWAIT)
 
     def _leave(self) -> None:
         os.setpgid(0, 0)

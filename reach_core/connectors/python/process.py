@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import mmap
+import os
 import signal
 import socket
 import subprocess
@@ -97,7 +98,8 @@ class ToolProcess:
     def load(self, target: str, survey: list[str] | None = None) -> asyncio.Task[Data | str]:
         """What the process found, or else why it could not load the function."""
         if target not in self.loads:
-            self.loads[target] = asyncio.create_task(self._load(target, survey))
+            job = self._open("load", (target, survey), time.monotonic() + LOAD_SECONDS, None)
+            self.loads[target] = asyncio.create_task(self._loaded(job))
         return self.loads[target]
 
     def start(self, target: str, call: Invocation, trace: dict[str, str]) -> Job:
@@ -126,6 +128,13 @@ class ToolProcess:
             self.tell("ping", 0, None)
         self._pings += 1
         return self._pings - 1
+
+    def interrupt(self) -> None:
+        """End the call that blocks its event loop, and count pings afresh."""
+        self._pings = 1
+        if self.pid:
+            with contextlib.suppress(ProcessLookupError):
+                os.kill(self.pid, wire.INTERRUPT)
 
     def dismiss(self) -> None:
         """Have it leave in good order."""
@@ -161,8 +170,7 @@ class ToolProcess:
         if not job.ended.done():
             job.ended.set_result(None)
 
-    async def _load(self, target: str, survey: list[str] | None) -> Data | str:
-        job = self._open("load", (target, survey), time.monotonic() + LOAD_SECONDS, None)
+    async def _loaded(self, job: Job) -> Data | str:
         await asyncio.wait([job.ended], timeout=LOAD_SECONDS)
         match job.outcome:
             case ("result", dict(found)):

@@ -23,7 +23,7 @@ _STUCK_SECONDS = 30  # for which a call may run on, since a write is better late
 _MOST_STUCK = 256
 _RELOAD_SECONDS = 2  # between two imports of a module that cannot be loaded
 _REMEMBERED_SECONDS = 600
-_BLOCKS = "it blocked its process past a timeout; make it a plain `def`, or await what is slow"
+_BLOCKS = "it blocked its process; make it a plain `def`, or await what is slow"
 
 
 @dataclass(slots=True)
@@ -33,6 +33,7 @@ class _Ward:
     home: str | None  # none if it only describes tools
     tools: dict[str, PythonTool] = field(default_factory=dict)  # those that it has run
     overdue: Counter[Job] = field(default_factory=Counter)  # in rounds
+    interrupted: Job | None = None
     failed_at: dict[str, float] = field(default_factory=dict)  # of imports
 
 
@@ -41,6 +42,7 @@ class Supervisor:
         self._nursery = Nursery()
         self._serving: dict[str | None, ToolProcess] = {}
         self._wards: dict[ToolProcess, _Ward] = {}  # also of those that only finish their calls
+        self._tools: dict[str, PythonTool] = {}
         self._apart: set[str] = set()  # functions that have harmed a process which they shared
         self._troubles: dict[str, tuple[str, float]] = {}
         self._watching: asyncio.Task[None] | None = None
@@ -58,7 +60,13 @@ class Supervisor:
         return process
 
     def calling(self, process: ToolProcess, name: str, tool: PythonTool) -> None:
-        self._wards[process].tools[name] = tool
+        ward = self._wards[process]
+        if not ward.tools:
+            # Now, or its fellows could not even queue behind a first call that blocks.
+            for fellow in self._tools.values():
+                if self._home(fellow) == ward.home:
+                    process.load(fellow.run)
+        ward.tools[name] = tool
 
     def serves(self, process: ToolProcess) -> bool:
         return process in self._wards and self._serving.get(self._wards[process].home) is process
@@ -68,9 +76,11 @@ class Supervisor:
             log.warning("a tool is in trouble", tool=name, problem=problem)
         self._troubles[name] = (problem, time.monotonic())
 
-    def absolve(self, name: str) -> None:
-        """One of its calls has ended in time. That clears it, unless others are still stuck."""
-        if name in self._troubles and not any(
+    def absolve(self, name: str, tool: PythonTool, process: ToolProcess) -> None:
+        """A call has ended in time. That clears the tool, unless its other calls are stuck."""
+        if name not in self._troubles or self._serving.get(self._home(tool)) is not process:
+            return
+        if not any(
             job.call and job.call.name == name
             for ward in self._wards.values()
             for job in ward.overdue
@@ -84,6 +94,7 @@ class Supervisor:
     def follow(self, tools: dict[str, PythonTool]) -> None:
         """Replace the processes whose code has been edited, and end those that have no tool."""
         self._troubles = {name: each for name, each in self._troubles.items() if name in tools}
+        self._tools = tools
         homes = set(map(self._home, tools.values()))
         for home, process in list(self._serving.items()):
             if any(wire.checksum(file) != was for file, was in process.sources.items()):
@@ -131,7 +142,7 @@ class Supervisor:
     def _set_apart(self, process: ToolProcess, suspects: set[str]) -> None:
         """Only on good evidence, since it parts a tool from the state that it shares."""
         tools = self._wards[process].tools
-        if len(suspects) == 1 and len({tool.run for tool in tools.values()}) > 1:
+        if len(suspects) == 1 and len(process.loads) > 1:
             self._apart |= {tools[name].run for name in suspects}
 
     async def _watch(self) -> None:
@@ -151,9 +162,11 @@ class Supervisor:
         late = [job for job in process.jobs.values() if job.call and job.deadline < now]
         ward.overdue = Counter({job: ward.overdue[job] + 1 for job in late})
         stuck = [job for job in late if ward.overdue[job] > _ROUNDS_TO_STOP]
-        if not late:
+        is_shared = len(ward.tools) > 1 and process.jobs
+        is_blocked = (late or is_shared) and process.ping() > _ROUNDS_TO_STOP
+        if is_blocked and self._free_the_loop(process, ward, now):
             return
-        if process.ping() > _ROUNDS_TO_STOP:
+        if is_blocked and late:
             suspects = self._suspects(process)
             for name in suspects or ward.tools:
                 self.blame(name, _BLOCKS)
@@ -166,6 +179,22 @@ class Supervisor:
             self.blame(name, f"{count} of its calls have passed their timeout, and still run")
         if len(running) >= _MOST_STUCK or any(j.deadline + _STUCK_SECONDS < now for j in stuck):
             self._retire(process)
+
+    def _free_the_loop(self, process: ToolProcess, ward: _Ward, now: float) -> bool:
+        """Interrupt a call that blocks it, once it is late or has cost another half of its time."""
+        calls = [(job, job.call.name) for job in process.jobs.values() if job.call]
+        for job, name in calls:
+            if process.mark(job) != wire.ON_LOOP or job is ward.interrupted:
+                continue
+            others = [(each, ward.tools[other]) for each, other in calls if other != name]
+            is_late = job.deadline < now and len(process.loads) > 1
+            if is_late or any(each.deadline - now < tool.timeout / 2 for each, tool in others):
+                ward.interrupted = job
+                process.interrupt()
+                self.blame(name, _BLOCKS)
+                self._set_apart(process, {name})
+                return True
+        return False
 
     def _check_memory(self, process: ToolProcess, ward: _Ward) -> None:
         if not (process.pid and ward.tools):

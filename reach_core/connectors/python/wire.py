@@ -19,8 +19,11 @@ from reach_contracts.errors import ReachError, ToolError
 SLOTS = 1 << 20
 UNSENT, IN_THREAD, AWAITING, ON_LOOP = range(4)
 
+INTERRUPT = signal.SIGUSR2  # ends the call that has had the event loop for this long:
+BLOCKED_SECONDS = 1
+
 # Comes before what the nursery says of a process, which may have died in mid-line. JSON has none.
-INTERRUPTION = b"\0"
+BREAK = b"\0"
 
 
 def line(kind: str, slot: int, body: object = None) -> bytes:
@@ -39,7 +42,7 @@ class Lines:
             return []
         *lines, rest = b"".join(self._rest).split(b"\n")
         self._rest = [rest]
-        return [each.rpartition(INTERRUPTION)[2] for each in lines]
+        return [each.rpartition(BREAK)[2] for each in lines]
 
 
 def error_fields(error: ReachError) -> dict[str, Any]:

@@ -56,7 +56,9 @@ async def harm(by: str = ""):
 
 numbers = itertools.count()
 
-def number():
+async def number(gate: str = ""):
+    if gate:
+        await pay(gate)
     return next(numbers)
 
 async def block_beside_number(seconds: float):
@@ -80,7 +82,7 @@ may_call = ["*"]
 [tools]
 pay = {{ kind = "python", run = "tools:pay", timeout = "2m" }}
 post = {{ kind = "python", run = "tools:post", timeout = "2m" }}
-number = {{ kind = "python", run = "tools:number" }}
+number = {{ kind = "python", run = "tools:number", timeout = "2m" }}
 opaque = {{ kind = "python", run = "tools:opaque" }}
 hang = {{ {BAD}, run = "tools:hang", timeout = "2s" }}
 beside = {{ {BAD}, run = "tools:block_beside_number", timeout = "1s" }}
@@ -182,14 +184,17 @@ async def test_a_process_that_outgrows_its_memory_is_replaced(stack):
     await recovered(stack, "leak")
 
 
-async def test_a_tool_that_blocks_a_shared_process_is_moved_out_of_it(stack):
+async def test_a_tool_that_blocks_a_shared_process_is_interrupted_and_moved_out_of_it(stack):
     first = await call(stack, "number")
     assert await call(stack, "beside", seconds=0) == first + 1
-    assert await call(stack, "beside", seconds=12) == "timeout"
+    write = asyncio.create_task(call(stack, "number", gate="counted"))
+    await eventually(lambda: stack.lines("counted.paying"))
+    assert await call(stack, "beside", seconds=600) == "timeout"
     await named(stack, "beside", "blocked its process")
-    first = await call(stack, "number")
-    assert await call(stack, "beside", seconds=12) == "timeout"
-    assert await call(stack, "number") == first + 1
+    (stack.folder / "counted").touch()
+    assert await write == first + 2
+    assert await call(stack, "beside", seconds=0) == 0
+    assert await call(stack, "number") == first + 3
 
 
 async def test_what_a_tool_prints_or_logs_goes_to_the_log_and_secrets_stay_out_of_it(stack):
