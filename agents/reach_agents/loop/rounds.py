@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 
 from reach_agents.context import Context
-from reach_agents.loop.delegation import delegate
+from reach_agents.loop.delegation import as_call, outcome_of
 from reach_agents.loop.router import ANSWER
 from reach_agents.provenance import PROVENANCE
 from reach_agents.toolbox import legal_name
@@ -40,7 +40,8 @@ class ChainedRounds:
         if tool in self._slow:
             return await self._start(tool, args)
         if tool.startswith(WORKFLOW_PREFIX):
-            return await delegate(self._ctx, tool.removeprefix(WORKFLOW_PREFIX), args)
+            ended = await self._ctx.call(*as_call(tool, args))
+            return ended.model_copy(update={"data": outcome_of(ended.data, args)})
         if tool != self._model_tool:
             return await self._ctx.call(tool, args, key=key)
         if self._next_name and self._names_rounds is None:
@@ -57,7 +58,7 @@ class ChainedRounds:
         return result
 
     async def _start(self, tool: str, args: Data) -> CallResult:
-        id = await self._ctx.start(tool, args, event=self._slow[tool])
+        id = await self._ctx.start(*as_call(tool, args), event=self._slow[tool])
         self._ctx.progress({"tool": tool, "call": id, "status": "accepted"})
         trace_id = self._ctx.task.trace_id
         return CallResult(

@@ -4,10 +4,11 @@ from typing import Any
 
 from pydantic import BaseModel, ValidationError
 
+from reach_agents.loop.delegation import outcome_of
 from reach_agents.loop.memory import Memory, Running
 from reach_agents.loop.outcome import Action
 from reach_agents.loop.prompt import Observation
-from reach_contracts.calls import READ_RESULT
+from reach_contracts.calls import DELEGATE, READ_RESULT, WORKFLOW_PREFIX
 from reach_contracts.errors import Failure, ToolError, explain
 from reach_contracts.payloads import Data
 from reach_contracts.sizes import as_json
@@ -47,9 +48,16 @@ class Ending(BaseModel):
         action = Action(step=0, tool=self.tool, args={}, error=self.error)
         if started := self._started(memory):
             action.args, action.effect = started.args, started.effect
-        action.ref = None if self.error else self.id
+        data = self.data
+        if self.tool == DELEGATE and data:
+            action.tool = WORKFLOW_PREFIX + data["workflow"]
+            try:
+                data = outcome_of(data, action.args)
+            except ToolError as error:
+                action.error = error.failure
+        action.ref = None if action.error else self.id
         elsewhere = {"ref": self.id, "more": f"too large; read it with {READ_RESULT}"}
-        return Observation(None, action, elsewhere if self.too_large else self.data)
+        return Observation(None, action, elsewhere if self.too_large else data)
 
     def _started(self, memory: Memory) -> Running | None:
         return next((each for each in memory.running if each.id == self.id), None)

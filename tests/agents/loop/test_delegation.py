@@ -31,15 +31,24 @@ async def audit(event, ctx):
     ctx.transition("done" if order else "failed", {"found": order * 2, "auditor_memory": {}})
 """
 AUDIT = "reach.delegate.audit"
+RESUMING = """
+@agent.on("audit.ended")
+async def report(event, ctx):
+    outcome = await loop.but(**ctx.task.data["settings"]).resume(ctx, event)
+    ctx.transition("answered", outcome.data)
+"""
 
 
 @pytest.fixture(scope="module")
 async def desk(desk):
     toml = (desk.folder / "reach.toml").read_text()
     toml = toml.replace("[agents.helper]\n", '[agents.helper]\nmay_spawn = ["audit"]\n')
+    toml = toml.replace('"customer.said"]', '"audit.ended"]\nmay_emit = ["audit.ended"]')
+    desk.write({"helper.py": (desk.folder / "helper.py").read_text() + RESUMING})
     desk.write({"reach.toml": toml + CONFIG, "auditor.py": AUDITOR})
     await desk.apply()
-    await desk.start_agent("auditor")
+    await desk.kill("helper")
+    await desk.start_agents()
     return desk
 
 
@@ -57,6 +66,16 @@ async def test_a_model_hands_work_to_other_agents_and_sees_how_each_ended(desk):
     assert (task.data["answer"], len(desk.prompts)) == ("Done.", 2)
     assert [call["args"] for call in task.data["calls"]] == [{"order": 2}]
     assert len(await desk.reach.tasks(parent_id=task.id)) == 2
+
+
+@pytest.mark.parametrize(("order", "seen"), [(3, '"found":6'), (0, "ended in 'failed'")])
+async def test_a_slow_workflow_is_accepted_and_its_end_resumes_the_conversation(desk, order, seen):
+    script = calls((AUDIT, {"order": order})), answers("Under way."), answers("It has ended.")
+    task = await desk.ask("Audit it", *script, workflows=["audit"], slow={AUDIT: "audit.ended"})
+
+    assert task.data["answer"] == "It has ended."
+    assert "accepted" in desk.prompts[1]["messages"][-1]["content"]
+    assert seen in desk.prompts[2]["messages"][-1]["content"]
 
 
 async def test_a_loop_is_given_only_workflows_that_its_agent_may_spawn(desk):
