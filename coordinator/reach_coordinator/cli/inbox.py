@@ -83,7 +83,7 @@ async def show_item(item_id: ItemId, as_json: AsJson = False) -> None:
             "decided by": item.decided_by,
         }
     )
-    if item.kind == "conflict":
+    if item.kind == "conflict" and item.detail:  # a forgotten one has none
         _show_conflict(item)
     elif item.detail:
         show("", paint("Detail", "bold"))
