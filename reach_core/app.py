@@ -74,7 +74,7 @@ class Core:
         self._rpc = Rpc(settings.amqp_url, on_news=lambda n: self._news.receive(n), quiet=True)
         self._api = Management(broker, settings.management_url)
         self._logins = Logins(pool, rules, broker, BrokerUsers(self._api))
-        self._server = Server(self._api, lambda f: self._router.handle(f), self._logins.mark_stale)
+        self._server = Server(self._api, lambda f: self._router.handle(f), self._connected)
         self._topics = PublicTopics(broker)
         self._connectors = Connectors(BuiltinConnector(pool, rules))
 
@@ -184,6 +184,10 @@ class Core:
         # A stale beat must not be resent.
         if not reply.cancel() and not reply.exception():
             report_health()
+
+    def _connected(self) -> None:
+        self._logins.mark_stale()
+        self._leases.broker_is_back()
 
     def _log_advanced(self, notice: str) -> None:
         self._watchers.log_advanced()

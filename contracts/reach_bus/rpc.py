@@ -56,6 +56,7 @@ class Rpc:
         quiet: bool = False,
     ) -> None:
         self.session = self.mailbox = new_id()
+        self._has_listened = False
         self._on_step = on_step
         self._on_news = on_news
         self._ids = itertools.count()
@@ -139,16 +140,16 @@ class Rpc:
         )
 
     async def _listen(self, channel: AbstractChannel) -> None:
-        try:
-            queue = await channel.declare_queue(
-                private_queue(self._link.broker.username, self.mailbox),
-                exclusive=True,
-                arguments={"x-queue-type": "classic", "x-message-ttl": 60_000},
-            )
-        except BaseException:
-            # Our last connection still owns that name: if its node is lost, until the node is back.
+        # Our last connection may still own its queue. A new name also tells a core that what it
+        # sent there is lost.
+        if self._has_listened:
             self.mailbox = new_id()
-            raise
+        self._has_listened = True
+        queue = await channel.declare_queue(
+            private_queue(self._link.broker.username, self.mailbox),
+            exclusive=True,
+            arguments={"x-queue-type": "classic", "x-message-ttl": 60_000},
+        )
         underlay = await channel.get_underlay_channel()
         await underlay.basic_consume(queue.name, self._receive, no_ack=True)
         asyncio.get_running_loop().call_soon(self._resend_all)

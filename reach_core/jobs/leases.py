@@ -1,5 +1,6 @@
 """Heartbeats, and taking back what a process has dropped or died with."""
 
+import time
 from collections.abc import Callable, Iterable
 from functools import partial
 
@@ -31,6 +32,10 @@ class Leases:
         self._pool = pool
         self._rules = rules
         self._writer = writer
+        self._connected_at = time.monotonic()
+
+    def broker_is_back(self) -> None:
+        self._connected_at = time.monotonic()
 
     async def beat(self, request: Heartbeat, caller: Caller) -> list[StepRef]:
         agent = caller.name if caller.role == "agent" else None
@@ -39,7 +44,7 @@ class Leases:
         if (moved := await self.register(*alive, accepting=accepting)) is None:
             return []
         # What was on its way to a mailbox that it has lost will never arrive.
-        grace = 0 if request.leaving or moved else _CROSSING_SECONDS
+        grace = 0 if request.leaving or moved else self._grace()
         lost = []
         if agent:
             lost = await self._reconcile_steps(request, agent, grace)
@@ -78,7 +83,12 @@ class Leases:
                 [_to_step(row, partial(steps.lose, crash=Crash(*row[4:]))) for row in lost]
             )
 
-    async def _reconcile_steps(self, request: Heartbeat, agent: str, grace: int) -> list[StepRef]:
+    def _grace(self) -> float:
+        """Less for what we sent before our connection was made again, which is probably lost."""
+        connected_for = time.monotonic() - self._connected_at
+        return min(_CROSSING_SECONDS, max(_CROSSING_SECONDS / 2, connected_for))
+
+    async def _reconcile_steps(self, request: Heartbeat, agent: str, grace: float) -> list[StepRef]:
         named = {(step.task_id, step.seq, step.lease): step for step in request.steps}
         config = self._rules.current.config.agents.get(agent)
         timeout = config and config.timeout

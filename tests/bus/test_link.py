@@ -18,9 +18,11 @@ from reach_bus import frames
 from reach_bus import link as link_module
 from reach_bus.link import Link
 from reach_bus.management import Management
+from reach_bus.rpc import Rpc
 from reach_bus.topology import REQUESTS_EXCHANGE, Broker
 from reach_contracts.names import new_id
 from reach_contracts.payloads import MAX_RESULT_BYTES
+from reach_contracts.requests.operating import WhoAmI
 from reach_contracts.requests.working import Heartbeat
 from reach_coordinator.testing import Stack, eventually
 from tests.core.jobs.test_faults import FILES
@@ -205,27 +207,48 @@ async def test_an_agent_works_on_while_its_lost_connection_still_owns_its_queue(
         assert (await stack.run("job")).state == "done"
 
 
-async def test_steps_sent_to_a_lost_mailbox_are_taken_back_as_soon_as_it_is_replaced(start):
+@pytest.mark.parametrize("lost_by", ["replica", "core"])
+async def test_a_step_lost_with_a_connection_is_taken_back_at_the_next_heartbeat(start, lost_by):
     stack = await start(FILES, agents=False)
-    session, lost, new = new_id(), new_id(), new_id()
-    async with Client(await stack.url_of("worker")) as replica:
+    session, mailbox = new_id(), new_id()
+    async with Wire(stack.amqp_url) as wire, Client(await stack.url_of("worker")) as replica:
 
-        async def beat(mailbox):
+        async def beat(mailbox, accepting):
             process = {"host": "here", "pid": 1}
-            fields = {"session": session, "mailbox": mailbox, "process": process}
-            await replica.send(Heartbeat(**fields, accepting=mailbox == lost))
+            await replica.send(
+                Heartbeat(session=session, mailbox=mailbox, process=process, accepting=accepting)
+            )
 
         async def holders():
             return [holder for (holder,) in await stack.sql("SELECT holder FROM steps")]
 
         async def has_the_step():
-            await beat(lost)
+            await beat(mailbox, accepting=True)
             return await holders() == [session]
 
         async def is_free():
             return await holders() == [None]
 
+        if lost_by == "core":
+            await stack.kill("core")
+            stack.env["REACH_AMQP_URL"] = wire.url
+            await stack.start_core()
         await stack.reach.submit("job", {})
         await eventually(has_the_step)
-        await beat(new)  # the last, so nothing but the change of mailbox can free it
+        if lost_by == "core":
+            wire.cut()
+            await eventually(lambda: "broker is back" in stack.log("core"))
+            await stack.sql("UPDATE steps SET lease = lease - 2000000")  # two seconds older
+        await beat(new_id() if lost_by == "replica" else mailbox, accepting=False)
         await eventually(is_free, within=3)
+
+
+async def test_each_connection_has_a_mailbox_of_its_own(stack):
+    async with Wire(stack.amqp_url) as wire:
+        rpc = Rpc(wire.url, quiet=True)
+        await rpc.ask(WhoAmI(), 30)
+        first = rpc.mailbox
+        wire.cut()
+        await rpc.ask(WhoAmI(), 30)
+        assert rpc.mailbox != first
+        await rpc.close()
