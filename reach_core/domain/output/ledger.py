@@ -7,9 +7,8 @@ opens it, and its rows say where in it they start, since readers also get it liv
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
-from pydantic_core import to_json
-
 from reach_contracts.output import BYTES_AROUND_AN_ITEM, MAX_OUTPUT_BYTES
+from reach_contracts.payloads import encode
 
 PieceKind = Literal["progress", "reply", "retraction", "open", "text", "close", "abandon"]
 
@@ -119,7 +118,7 @@ class Ledger:
                 self._add(speaker, "progress", None, data, key)
 
     def _start_again(self, speaker: Speaker) -> None:
-        ended = to_json(list(speaker.strands.values())).decode()
+        ended = encode(list(speaker.strands.values()), "the strands")
         speaker.round, speaker.strands, speaker.keys = speaker.round + 1, {}, set()
         self._add(speaker, "restart", None, ended)
 
