@@ -21,6 +21,7 @@ class Retries(BaseModel):
     forerunners: dict[int, list[int]] = {}  # of each event that has come again
     # Those that have not been spawned again: the id of each, and when it was made.
     children: dict[str, dict[str, datetime]] = {}
+    delayed: list[str] = []  # hashes of the delayed events that earlier passes have on their way
     detached: bool = False  # its parent has moved on, and is not told when it ends
 
     @staticmethod
@@ -47,6 +48,16 @@ def link_to_forerunners(task: TaskRow, kind: str) -> None:
 
 def forerunners_of(task: TaskRow, step: Step) -> list[int]:
     return Retries.of(task).forerunners.get(step.seq, []) if task.retries else []
+
+
+def is_on_its_way(task: TaskRow, **event: object) -> bool:
+    """Whether an earlier pass has set this delayed event. Each counts once."""
+    retries = Retries.of(task)
+    if (name := fingerprint(event)) not in retries.delayed:
+        return False
+    retries.delayed.remove(name)
+    retries.store(task)
+    return True
 
 
 def is_detached(task: TaskRow) -> bool:

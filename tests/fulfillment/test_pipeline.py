@@ -115,3 +115,10 @@ async def test_the_shop_outlives_the_loss_of_its_connections(shop):
         " WHERE datname = current_database() AND application_name = 'reach shop'"
     )
     assert (await shop.run("order", to_leeds(KETTLE=1))).state == "planned"
+
+
+async def test_an_order_is_found_by_whatever_a_clerk_knows_of_it(shop):
+    task = await shop.run("order", {"text": "a kettle to Leeds"}, key="SO-1042")
+    tracking = task.data["shipments"][0]["tracking"]
+    for words in ("kettle", "Leeds", "so-1042", "1042", tracking.lower(), task.id[-8:]):
+        assert task.id in [each.id for each in await shop.reach.tasks(search=words)], words

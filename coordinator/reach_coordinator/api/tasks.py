@@ -13,7 +13,7 @@ from reach_contracts.replays import Recording, Replay
 from reach_contracts.requests import operating
 from reach_contracts.tasks import Retried, StateCount, Submitted, Task, TaskDetail
 from reach_contracts.units import Seconds
-from reach_coordinator.api.access import Reach
+from reach_coordinator.api.access import Caller, Reach
 from reach_coordinator.api.bodies import Body, JsonRoute, taking
 
 router = APIRouter(tags=["tasks"], route_class=JsonRoute)
@@ -111,8 +111,10 @@ async def retry(reach: Reach, task_id: Key, body: Resumption | None = None) -> T
 
 
 @router.post("/tasks/retry")
-async def retry_all(reach: Reach, body: Resumptions) -> Retried:
+async def retry_all(reach: Reach, caller: Caller, body: Resumptions) -> Retried:
     """Retry each failed task that matches the filter. An empty filter matches all."""
+    if caller.role not in operating.Retry.senders:  # with no match, the core would not be asked
+        raise ReachError("denied", f"{caller.role} {caller.name!r} may not retry tasks")
     return await reach.retry_all(from_state=body.from_state, data=body.data, **dict(body.filter))
 
 

@@ -6,7 +6,7 @@ from reach_contracts.errors import ReachError
 from reach_contracts.names import matches_topic
 from reach_contracts.requests.working import Commit, Move
 from reach_contracts.tasks import PRIORITIES
-from reach_core.domain import audit
+from reach_core.domain import audit, retries
 from reach_core.domain.callers import Caller
 from reach_core.domain.calls import compensation
 from reach_core.domain.rows import FinishedCall, OpenCall, Step, TaskRow
@@ -123,7 +123,9 @@ def _store_effects(unit: Unit, task: TaskRow, step: Step, request: Commit) -> No
     for emit, data in events:
         if emit.after:
             due_at = unit.now + timedelta(seconds=emit.after)
-            task.set_timer(due_at, "emit", type=emit.type, data=data, by=agent)
+            event = {"type": emit.type, "data": data, "by": agent}
+            if not (task.retries and retries.is_on_its_way(task, **event)):
+                task.set_timer(due_at, "emit", **event)
         else:
             history.emit(unit, task, emit.type, data, agent, step)
     for number, spawn in enumerate(spawns):

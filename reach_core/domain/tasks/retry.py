@@ -4,7 +4,7 @@ import contextlib
 from datetime import datetime, timedelta
 
 from reach_contracts.errors import Pending, ReachError, suggest
-from reach_contracts.payloads import Data, decode
+from reach_contracts.payloads import Data, decode, fingerprint
 from reach_contracts.requests.operating import Retry
 from reach_core.domain import audit
 from reach_core.domain.callers import Caller
@@ -104,6 +104,7 @@ def _go_on(
         if step.seq in outdated and steps.acts(unit.rules, step):
             steps.skip(unit, task, step, "the task was retried")
     retries.at = unit.now
+    retries.delayed = [fingerprint(decode(timer.data)) for timer in task.timers_of("emit")]
     retries.store(task)
     transitions.enter(unit, task, state, by, changes)
     for each in events:

@@ -31,6 +31,7 @@ RIGHTS = {
     "POST /api/tasks/{task_id}/cancel": (OPERATORS, None),
     "POST /api/tasks/{task_id}/prioritize": (OPERATORS, {"priority": "low"}),
     "POST /api/tasks/{task_id}/forget": (ADMINS, None),
+    "POST /api/tasks/retry": (OPERATORS, {"filter": {"user": "nobody"}}),
     "POST /api/users/forget": (ADMINS, {"user": "nobody"}),
     "POST /api/tasks/{task_id}/elapse": (OPERATORS, {"time": "1s"}),
     "POST /api/tasks/{task_id}/replay": (OPERATORS, None),

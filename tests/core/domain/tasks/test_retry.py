@@ -53,6 +53,7 @@ run = "worker:agent"
 may_subscribe = ["job.*", "sale.*", "batch.*"]
 may_enter = ["job.*", "sale.*", "batch.*"]
 may_call = ["reserve", "mail", "ship", "broken"]
+may_emit = ["reminder"]
 may_spawn = ["job", "sale"]
 """
 TOOLS = """
@@ -83,6 +84,8 @@ agent = Agent("worker")
 @agent.on("job.new", "sale.new")
 async def reserve(event, ctx):
     await ctx.call("reserve", {"name": ctx.task.data["name"]})
+    if ctx.task.key == "twice":
+        ctx.emit("reminder", after="1h")
     ctx.transition("reserved" if ctx.task.workflow == "job" else "unpaid")
 
 @agent.on("job.reserved", "sale.paid")
@@ -157,6 +160,7 @@ async def test_it_goes_back_for_what_was_undone_as_often_as_it_fails(stack):
     done = await reaches(stack, "twice", "done")
     assert writes(stack, "twice")[5:] == ["reserve", "ship"]
     assert len(set(writes(stack, "twice", "key"))) == 7
+    assert [wait.kind for wait in done.waiting_for] == ["timer"]
     assert done.data["note"] == "mended"
     moves = [move.to for move in (await stack.reach.task("twice")).history]
     assert moves == ["new", "reserved", "failed"] * 2 + ["new", "reserved", "done"]
