@@ -51,6 +51,7 @@ from reach_core.settings import Settings, read_settings
 from reach_core.store import census
 from reach_core.store.output import OutputStore
 from reach_core.store.rulebook import RuleBook
+from reach_core.store.task_index import TaskIndex
 from reach_core.store.writer import Writer
 from reach_core.telemetry.disk import measure_disk
 from reach_core.telemetry.metrics import Tally
@@ -137,6 +138,7 @@ class Core:
             every(0.5, housekeeping.arm_triggers),
             every(0.5, partial(backfill, self._pool, self._rules, self._writer)),
             every(2, partial(census.catch_up, self._pool)),
+            every(1, TaskIndex(self._pool, self._rules).keep_up),
             every(1, housekeeping.count_backlog),
             every(1, Retention(self._pool, self._rules).prune),
             every(2, lambda: self._connectors.tidy(self._rules.current.config)),

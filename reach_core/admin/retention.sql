@@ -65,6 +65,7 @@ SELECT ARRAY(
         SELECT position, at FROM events
         WHERE position > coalesce($2::bigint, 0) AND position <= (SELECT position FROM public_cursor)
           AND position <= (SELECT position FROM census_cursor)
+          AND position <= (SELECT position FROM index_cursor)
         ORDER BY position LIMIT 4000
     ) batch
     WHERE at < $1 AND NOT EXISTS (SELECT FROM backfills) ORDER BY position

@@ -187,3 +187,8 @@ async def test_older_tasks_are_found_by_a_new_field_and_page_across_shelves(star
     assert [int(task.id, 16) for task in found] == list(range(16192, 0, -1000))
     between = {"since": found[10].created_at, "until": found[6].created_at}
     assert await reach.tasks(where={"lot": 192}, **between) == found[7:11]
+
+
+async def test_cores_index_tasks_before_anyone_looks(stack):
+    task = await stack.reach.submit("chore", {})
+    await eventually(lambda: stack.sql("SELECT true FROM task_terms WHERE id = $1", task.id))
