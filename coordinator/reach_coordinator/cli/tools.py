@@ -16,12 +16,15 @@ from reach_coordinator.cli.tables import show_table
 from reach_coordinator.cli.terminal import paint, show, show_fields, show_json, tell
 from reach_coordinator.cli.tools_check import check
 from reach_coordinator.cli.tools_import import import_tools
+from reach_coordinator.cli.tools_queries import accept, propose
 from reach_coordinator.cli.tools_search import search
 
 app = typer.Typer(help="List, show and call the tools of the live configuration.")
 app.command("import")(import_tools)
 app.command()(check)
 app.command()(search)
+app.command()(propose)
+app.command()(accept)
 
 ToolName = Annotated[str, typer.Argument(metavar="NAME")]
 
