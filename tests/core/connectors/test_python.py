@@ -2,6 +2,7 @@ import asyncio
 import functools
 import time
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from pydantic import Field
@@ -186,3 +187,18 @@ async def test_a_call_that_waits_past_its_deadline_is_unsent_and_never_starts(be
     tools["touch"] = tools["touch"].model_copy(update={"timeout": 60})
     await bench.call("touch", name="after")
     assert not Path("late").exists()
+
+
+def span_in_hand():
+    from opentelemetry import trace
+
+    span = trace.get_current_span().get_span_context()
+    return f"00-{span.trace_id:032x}-{span.span_id:016x}-{span.trace_flags:02x}"
+
+
+async def test_a_tool_runs_under_the_span_of_its_call(bench, monkeypatch):
+    parent = f"00-{'a' * 32}-{'b' * 16}-01"
+    tracer = SimpleNamespace(propagate=lambda headers: headers.update(traceparent=parent))
+    monkeypatch.setattr("reach_runtime.tracing.tracer", tracer)
+    await bench.declare(span=python(span_in_hand))
+    assert await bench.call("span") == parent
