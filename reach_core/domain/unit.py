@@ -7,7 +7,6 @@ from datetime import datetime
 
 from reach_contracts.errors import ReachError
 from reach_core.domain.callers import Caller
-from reach_core.domain.limits.traffic import Traffic
 from reach_core.domain.rows import (
     AuditEntry,
     Entry,
@@ -23,6 +22,7 @@ from reach_core.domain.rows import (
     timer_data,
 )
 from reach_core.domain.rules import Rules
+from reach_core.domain.traffic import Traffic
 
 # Returned by a change whose caller is answered by a later one.
 LATER = object()

@@ -14,8 +14,8 @@ from reach_core.domain.limits.lanes import family_of, limit_name, limit_of, read
 from reach_core.domain.limits.lines import Line, Waiter
 from reach_core.domain.limits.planner import LOOKAHEAD_SECONDS, Admission, plan
 from reach_core.domain.limits.shelves import Place, claimants, shelve
-from reach_core.domain.limits.traffic import LineKey, Traffic
 from reach_core.domain.rows import OpenCall
+from reach_core.domain.traffic import LineKey, Traffic
 from reach_core.domain.unit import Unit
 from reach_core.store.columns import columns_of
 from reach_core.store.fronts import Fronts

@@ -9,7 +9,7 @@ from reach_core.db.pool import Connection
 from reach_core.domain.limits.lanes import family_of, has_customers, read_lane
 from reach_core.domain.limits.planner import LOOKAHEAD_SECONDS
 from reach_core.domain.limits.shelves import Place
-from reach_core.domain.limits.traffic import LineKey
+from reach_core.domain.traffic import LineKey
 from reach_runtime.statements import statements_beside
 
 SQL = statements_beside(__file__)

@@ -13,7 +13,6 @@ from typing import Any, TypeVar, get_args
 from reach_core.db.pool import Connection
 from reach_core.domain import causes
 from reach_core.domain.batch import decide
-from reach_core.domain.limits.traffic import Standings, standings, traffic_between
 from reach_core.domain.rows import (
     FinishedCall,
     Item,
@@ -28,6 +27,7 @@ from reach_core.domain.rows import (
     TimerKind,
 )
 from reach_core.domain.tasks import crowding
+from reach_core.domain.traffic import Standings, standings, traffic_between
 from reach_core.domain.unit import Change, Unit
 from reach_core.store.columns import columns_of
 from reach_core.store.pasts import load_pasts
