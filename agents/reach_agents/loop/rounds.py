@@ -44,10 +44,7 @@ class ChainedRounds:
             return ended.model_copy(update={"data": outcome_of(ended.data, args)})
         if tool != self._model_tool:
             return await self._ctx.call(tool, args, key=key)
-        if self._next_name and self._names_rounds is None:
-            # A step whose later rounds were stored without names must find them again.
-            self._names_rounds = await self._ctx.patched("reach.loop.named-rounds")
-        name = self._next_name if self._names_rounds else None
+        name = self._next_name if self._next_name and await self.names_rounds() else None
         if self._names_rounds is False:
             args = args | {"messages": [*map(_as_it_was_stored, args["messages"])]}
         self.retract_answer()
@@ -56,6 +53,12 @@ class ChainedRounds:
             self._answer = result.id
         self._next_name = fingerprint(self._next_name or self._request, result.data)
         return result
+
+    async def names_rounds(self) -> bool:
+        """False for a step whose later rounds were stored without names: it must find them."""
+        if self._names_rounds is None:
+            self._names_rounds = await self._ctx.patched("reach.loop.named-rounds")
+        return self._names_rounds
 
     async def _start(self, tool: str, args: Data) -> CallResult:
         id = await self._ctx.start(*as_call(tool, args), event=self._slow[tool])

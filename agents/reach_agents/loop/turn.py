@@ -11,6 +11,7 @@ from reach_agents.loop.answer_form import AnswerForm, Check
 from reach_agents.loop.memory import clip
 from reach_agents.loop.outcome import Action, AnswerT, Reason, Stop
 from reach_agents.loop.prompt import Observation, Prompt, Round, Transcript
+from reach_agents.loop.rounds import ChainedRounds
 from reach_agents.loop.router import (
     ANSWER,
     DESCRIBING,
@@ -72,10 +73,7 @@ class Turn(Generic[AnswerT]):
             reply = await self._ask(prompt)
             remark = reply.text.strip()
             self._partial = remark or self._partial
-            if reply.finish_reason == "length" and all(call.error for call in reply.tool_calls):
-                raise self._stop("model_failed", CUT_OFF, "cut_off")
-            plain = self._form.as_call(remark)
-            match reply.tool_calls or ([plain] if plain else []):
+            match await self._calls_in(reply):
                 case []:
                     seen = [self._refuse(None, ReachError("no_call", _NO_CALL))]
                 case [call] if call.name == ANSWER:
@@ -94,6 +92,19 @@ class Turn(Generic[AnswerT]):
             if failures > settings.corrections:
                 raise self._stop("errors", f"it could not put this right: {errors[0]}")
         raise self._out_of_rounds()
+
+    async def _calls_in(self, reply: Reply[Any]) -> list[ToolCall]:
+        """Plain text is a call that answers. A reply that was cut off stops the turn."""
+        cut_off = reply.finish_reason == "length" and all(call.error for call in reply.tool_calls)
+        plain = None if reply.tool_calls else self._form.as_call(reply.text.strip())
+        if not (cut_off or plain):
+            return reply.tool_calls
+        # Such a step went on from this reply, perhaps to a write that now waits for approval.
+        if isinstance(self._call, ChainedRounds) and not await self._call.names_rounds():
+            return reply.tool_calls
+        if cut_off or not plain:
+            raise self._stop("model_failed", CUT_OFF, "cut_off")
+        return [plain]
 
     async def _take_in(self, ended: Observation) -> None:
         self.trace.append(ended.action)

@@ -5,11 +5,13 @@ import pytest
 from reach_agents.rehearsal.replays import replay
 from reach_coordinator.local.checker import check_steps
 from tests.support.loop_project import AGENT, answers, calls
+from tests.support.model_server import says
 
 # As the code was when it named no round.
 UNNAMED = """
-from reach_agents.loop import actor, definition
+from reach_agents.loop import actor, answer_form, definition
 definition.ChainedRounds = lambda ctx, *_, **__: ctx.call
+answer_form.AnswerForm.as_call = lambda *_: None
 actor.provenance = lambda _: {}
 """
 
@@ -55,6 +57,16 @@ async def test_rounds_that_were_stored_without_names_are_not_paid_for_again(desk
     await desk.reach.decide((await desk.item(task, "approval")).id, "reject")
     await desk.rested(task)
     assert "rejected" in str(desk.prompts[3]["messages"][-1])
+
+
+async def test_a_stored_step_that_went_on_from_plain_text_does_not_end_there(desk):
+    await deploy(desk, AGENT + UNNAMED)
+    destroy = calls(("orders.destroy", {"order": 85}))
+    task = await desk.ask("Destroy an order", says("I will."), destroy, says("Gone."), answers())
+    await deploy(desk, AGENT)
+    await desk.reach.decide((await desk.item(task, "approval")).id, "approve")
+    assert (await desk.rested(task)).data["calls"][0]["tool"] == "orders.destroy"
+    assert desk.lines("writes").count("cancel 85") == 1
 
 
 async def test_a_replay_does_not_count_a_patch_as_a_read_or_a_difference(desk):
