@@ -14,8 +14,9 @@ from reach_contracts.requests.operating import Inject
 from reach_coordinator.api.access import Reach
 from reach_coordinator.console.answers import Field, property_fields, read_answer
 from reach_coordinator.console.forms import Form, Outcome
+from reach_coordinator.console.pages import PageRoute
 
-router = APIRouter(prefix="/tasks")
+router = APIRouter(prefix="/tasks", route_class=PageRoute)
 _HANDLING_SECONDS = 3
 
 

@@ -7,10 +7,11 @@ from typing import Any, Literal
 from reach_contracts.inbox import InboxItem
 from reach_contracts.payloads import Data
 from reach_contracts.schemas import referent
-from reach_coordinator.console.forms import read_json
+from reach_coordinator.console.forms import read_json, read_number
 from reach_coordinator.console.wording import as_json, label
 
 _WHOLE = "answer"
+_READERS = {"number": read_number, "choice": read_json, "json": read_json}
 
 
 @dataclass
@@ -61,7 +62,7 @@ def offers_of(item: InboxItem) -> list[tuple[str, str]]:
 def read_answer(fields: list[Field], form: Mapping[str, str]) -> Any:
     """The core checks it against the schema. What was left empty is left out."""
     values = {
-        each.key: text if each.kind in ("text", "date") else read_json(text, each.label)
+        each.key: _READERS[each.kind](text, each.label) if each.kind in _READERS else text
         for each in fields
         if (text := form.get(each.name, "").strip())
     }

@@ -1,5 +1,7 @@
 """Reading what a form sends, and telling the script what to do next."""
 
+from contextlib import suppress
+from math import isfinite
 from typing import Annotated, Any
 from urllib.parse import parse_qsl
 
@@ -30,3 +32,13 @@ def read_json(text: str, what: str) -> Any:
         return decode(text)
     except ValueError as error:
         raise ReachError("invalid_request", f"{what} is not valid JSON: {error}") from None
+
+
+def read_number(text: str, what: str) -> float:
+    """As a number box sends it, which JSON would not always take: `03`, `.5`."""
+    with suppress(ValueError):
+        return int(text)
+    with suppress(ValueError):
+        if isfinite(number := float(text)):
+            return number
+    raise ReachError("invalid_request", f"{what} must be a number")

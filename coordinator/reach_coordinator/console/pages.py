@@ -21,9 +21,10 @@ from reach_coordinator.api.errors import status_of
 from reach_coordinator.console import wording
 
 # Inlined and allowed by hash, so the login page needs no address that is open to all.
+_ASSETS = sorted(files(__package__).joinpath("assets").iterdir(), key=lambda each: each.name)
 _STYLE, _SCRIPT = (
-    files(__package__).joinpath("assets", name).read_text(encoding="utf-8")
-    for name in ("console.css", "console.js")
+    "".join(each.read_text(encoding="utf-8") for each in _ASSETS if each.name.endswith(suffix))
+    for suffix in (".css", ".js")
 )
 
 
@@ -87,6 +88,7 @@ class PageRoute(APIRoute):
             try:
                 return await handle(request)
             except ReachError as error:
+                error.message = wording.without_commands(error.message)
                 if request.method != "GET":
                     raise
                 return render(request, "refusal", status_of(error), error=error)

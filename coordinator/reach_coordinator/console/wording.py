@@ -1,6 +1,7 @@
 """How values read on a page. All of these return plain text, which the templates escape."""
 
 import json
+import re
 from collections.abc import Callable
 from datetime import UTC, datetime
 from typing import Any
@@ -9,6 +10,14 @@ from urllib.parse import urlencode
 from reach_contracts.payloads import Data
 from reach_contracts.tasks import CANCELLED, Task
 from reach_coordinator.disk_report import report
+
+_COMMAND = re.compile(r"`reach | --[a-z]")
+
+
+def without_commands(message: str) -> str:
+    """An error's cause, and those of its remedies that need no shell."""
+    cause, *remedies = message.split("; ")
+    return "; ".join([cause, *(each for each in remedies if not _COMMAND.search(each))])
 
 
 def duration(seconds: float) -> str:

@@ -14,6 +14,7 @@ function morph(node, fresh) {
     if (node.data !== fresh.data) node.data = fresh.data;
     return;
   }
+  if (node.matches(FIELDS)) node.disabled = fresh.disabled;
   if (node.matches(`${FIELDS}, [data-keep]`) || node.isEqualNode(fresh)) return;
   for (const name of new Set([...node.getAttributeNames(), ...fresh.getAttributeNames()])) {
     const value = fresh.getAttribute(name);
@@ -39,19 +40,88 @@ function morph(node, fresh) {
   }
 }
 
+const CONTROLS = `a, button, summary, label, ${FIELDS}`;
+const REACTION_MS = 1000; // how long a person may take to see that a button has changed
+let pointer = null;
+let typing = false;
+let surprisedAt = -Infinity;
+
+const pointedAt = () => pointer && document.elementFromPoint(pointer.x, pointer.y);
+
+// What a click would do now, if the pointer is on a button.
+function aim() {
+  const button = pointedAt()?.closest("button");
+  return button && [button.form?.getAttribute("action")?.split("?")[0], button.value, button.textContent].join();
+}
+
+// What the person is using, and then each thing around it, in case it goes.
+function landmarks() {
+  const inView = (node) => {
+    const { top, bottom } = node.getBoundingClientRect();
+    return bottom > 0 && top < innerHeight;
+  };
+  const used = [pointedAt()?.closest(`${CONTROLS}, article`), document.activeElement];
+  const chain = [];
+  let node = (typing ? used.reverse() : used).find((each) => each?.matches("main *") && inView(each));
+  for (; node?.matches("main *"); node = node.parentElement) chain.push(node);
+  return chain;
+}
+
+// Makes a change to the page, and scrolls so that what is being used stays where it was.
+function steadily(change) {
+  const marks = landmarks().map((node) => [node, node.getBoundingClientRect().top]);
+  const focused = document.activeElement;
+  const [home, aimed] = [focused.closest("article"), aim()];
+  change();
+  const [mark, top] = marks.find(([node]) => node.checkVisibility()) ?? [];
+  const drift = mark ? mark.getBoundingClientRect().top - top : 0;
+  if (Math.abs(drift) >= 1) {
+    // A short page needs room to scroll into.
+    document.body.style.minHeight = `${scrollY + drift + innerHeight}px`;
+    scrollBy(0, drift);
+  }
+  if (aim() !== aimed) surprisedAt = performance.now();
+  // Never to another button, which a second Enter would press.
+  if (!focused.isConnected || focused.matches(":disabled")) {
+    (home?.isConnected ? home : byId("main"))?.focus({ preventScroll: true });
+  }
+}
+
+function notePointer({ type, clientX: x, clientY: y }) {
+  const elsewhere = !pointer || Math.hypot(x - pointer.x, y - pointer.y) > 16;
+  if (type === "pointermove" || elsewhere) surprisedAt = -Infinity;
+  [pointer, typing] = [{ x, y }, false];
+}
+
+document.addEventListener("pointermove", notePointer);
+document.addEventListener("pointerdown", notePointer);
+document.documentElement.addEventListener("mouseleave", () => (pointer = null));
+
+// A button ignores the rest of a double click, and a click that was meant for what it replaced.
+document.addEventListener("click", (event) => {
+  if (!event.detail || event.target.closest("button")?.form?.method !== "post") return;
+  const surprised = performance.now() - surprisedAt < REACTION_MS;
+  if (event.detail > 1 || surprised) event.preventDefault();
+  if (event.detail === 1 && surprised) announce("That button had just changed, so nothing was done.");
+});
+
+// The server keeps these on the page, in this order, even once they are done with.
+const shown = () => [...document.querySelectorAll("[data-shown]")].map((node) => node.dataset.shown).join(" ");
+
 let asked = 0;
+const sending = new Set();
 
 async function refresh() {
   const mine = ++asked;
   let state = "Reconnecting";
   try {
-    const headers = { [LOGIN]: login(), "Reach-Refresh": "1" };
+    const headers = { [LOGIN]: login(), "Reach-Refresh": "1", "Reach-Shown": shown() };
     const answer = await fetch(location.href, { headers, signal: AbortSignal.timeout(15000) });
     if (answer.status === 401) return location.reload();
     const page = new DOMParser().parseFromString(await answer.text(), "text/html");
     if (mine !== asked) return;
     if (answer.ok) {
-      for (const id of ["nav", "main"]) morph(byId(id), page.getElementById(id));
+      steadily(() => ["nav", "main"].forEach((id) => morph(byId(id), page.getElementById(id))));
       document.title = page.title;
       state = "Live";
     } else if (answer.status < 500) state = "Out of date";
@@ -63,7 +133,7 @@ async function refresh() {
 }
 
 async function keepFresh() {
-  if (!document.hidden) await refresh();
+  if (!document.hidden && !sending.size) await refresh();
   setTimeout(keepFresh, REFRESH_MS);
 }
 
@@ -103,7 +173,7 @@ async function followOutput(section, after = "0") {
         for (const line of lines.filter((each) => each.startsWith("data: "))) {
           const item = JSON.parse(line.slice(6));
           if (!item.kind || item.kind === "end") return;
-          showOutput(section, item);
+          steadily(() => showOutput(section, item));
           after = item.cursor;
         }
       }
@@ -128,7 +198,8 @@ async function post(form, button) {
   const headers = { [LOGIN]: login() };
   if (form.getAttribute("action") === "/logout") localStorage.removeItem(LOGIN);
   try {
-    const answer = await fetch(form.action, { method: "POST", body, headers });
+    const answer = await fetch(form.action, { method: "POST", body, headers, signal: AbortSignal.timeout(60000) });
+    if (answer.status === 401 && byId("live")) location.reload();
     const outcome = await answer.json();
     if (outcome.login) localStorage.setItem(LOGIN, outcome.login);
     return outcome;
@@ -144,34 +215,59 @@ function turnedAwayFrom() {
   return location.pathname === "/login" && ours ? from.href : null;
 }
 
-const sending = new WeakSet();
+const ticked = (form) => [...form.elements].filter((each) => each.matches("[type=checkbox][name]:checked:enabled"));
+
+// `data-confirm`, on a button or its form, is asked first. `{n}` is the number of ticked boxes.
+function confirmed(form, button) {
+  const question = button?.dataset.confirm ?? form.dataset.confirm;
+  const count = ticked(form).length;
+  if (question?.includes("{n}") && !count && form.querySelector("[data-all]")) {
+    announce("Nothing is selected.");
+    return false;
+  }
+  return !question || confirm(question.replace("{n}", count));
+}
+
+// A box with `data-all` ticks the others of its form, as they are now.
+document.addEventListener("change", ({ target }) => {
+  if (!target.matches("[data-all]")) return;
+  for (const box of target.form.elements) if (box.matches("[type=checkbox]:enabled")) box.checked = target.checked;
+});
+
+function showOutcome(form, { error, said, becomes }) {
+  const [problem, card] = [form.querySelector(".problem"), form.closest("article")];
+  if (problem) problem.textContent = error?.message ?? "";
+  if (said || (error && !problem)) announce(said ?? error.message);
+  if (becomes) [card.id, card.dataset.shown] = [`item-${becomes}`, becomes];
+  else if (!error) {
+    form.reset();
+    if (!card) form.closest("details")?.removeAttribute("open");
+  }
+}
 
 document.addEventListener("submit", async (event) => {
-  const form = event.target;
+  const { target: form, submitter: button } = event;
   if (form.method !== "post") return;
   event.preventDefault();
-  if (sending.has(form) || (form.dataset.confirm && !confirm(form.dataset.confirm))) return;
+  if (sending.has(form) || !confirmed(form, button)) return;
   sending.add(form);
-  const { error, go, said } = await post(form, event.submitter);
-  const problem = form.querySelector(".problem");
-  if (problem) problem.textContent = error?.message ?? "";
-  if (go) return location.assign(turnedAwayFrom() ?? go);
-  if (said || !problem) announce(said ?? error.message);
-  if (error) sending.delete(form);
-  else {
-    form.reset();
-    form.closest("details")?.removeAttribute("open");
+  asked++; // a refresh that is on its way is out of date
+  form.ariaBusy = "true";
+  const outcome = await post(form, button);
+  if (outcome.go) return location.assign(turnedAwayFrom() ?? outcome.go);
+  try {
+    steadily(() => showOutcome(form, outcome));
+    if (byId("live")) await refresh();
+    if (outcome.error && !form.isConnected) announce(outcome.error.message);
+  } finally {
+    form.ariaBusy = null;
+    sending.delete(form);
   }
-  const next = form.closest("article")?.nextElementSibling;
-  if (byId("live")) await refresh();
-  if (!form.isConnected) {
-    if (error) announce(error.message); // its place in the form has gone
-    (next?.isConnected ? next : byId("main")).focus({ preventScroll: true });
-  }
-  if (!error) sending.delete(form);
 });
 
 document.addEventListener("keydown", (event) => {
+  typing = true;
+  if (event.repeat && event.key === "Enter" && !event.target.matches("textarea")) event.preventDefault();
   const search = document.querySelector("input[type=search]");
   if (event.key !== "/" || !search || event.target.matches(FIELDS)) return;
   event.preventDefault();
@@ -186,6 +282,15 @@ function logInFromLink() {
   byId("token").form.requestSubmit();
 }
 
+const REVOKED = "Reach-Revoked";
+
+function explainLogout() {
+  if (!byId("token") || !sessionStorage.getItem(REVOKED)) return;
+  sessionStorage.removeItem(REVOKED);
+  document.querySelector(".problem").textContent =
+    "You were logged out, because your token has been revoked or replaced. Ask an admin for a new one.";
+}
+
 // Opening an address sends no header, so the server answers with an entrance, which this fills.
 // It blocks so that the page is whole when it loads, which is when a browser restores the scroll.
 function enter() {
@@ -194,7 +299,10 @@ function enter() {
   request.setRequestHeader(LOGIN, login());
   request.setRequestHeader("Reach-Refresh", "1");
   request.send();
-  if (request.status === 401) return location.replace("/login");
+  if (request.status === 401) {
+    if (request.responseText.includes("revoked")) sessionStorage.setItem(REVOKED, "1");
+    return location.replace("/login");
+  }
   if (request.getResponseHeader("Content-Type")?.startsWith("text/html")) {
     const page = new DOMParser().parseFromString(request.responseText, "text/html");
     document.title = page.title;
@@ -208,6 +316,7 @@ function enter() {
 addEventListener("hashchange", logInFromLink);
 addEventListener("pageshow", (event) => event.persisted && location.reload());
 if (byId("entrance")) enter();
+explainLogout();
 logInFromLink();
 if (byId("live")) setTimeout(keepFresh, REFRESH_MS);
 if (byId("output")) followOutput(byId("output"));
