@@ -7,6 +7,7 @@ from typing import Any
 from pydantic import BaseModel, NonNegativeInt, ValidationError
 from pydantic_core import to_json
 
+from reach_contracts.forwarding import FORWARDED_HEADERS
 from reach_contracts.payloads import Data
 
 MODEL_PREFIX = "model."
@@ -21,6 +22,8 @@ _BREAKS = (b"aA", b"a0", b"A0")
 _TOKENS_AROUND_A_MESSAGE = 4
 # An image or a sound is charged by its size or length, not by its base64.
 _TOKENS_FOR_AN_ATTACHMENT = 1000
+_SEALED = ("encrypted_content", "signature")  # reasoning that is sent back
+_SEALED_CHARACTERS_A_TOKEN = 6
 
 _NUMBER, _TEXT, _FLAG = {"type": "number"}, {"type": "string"}, {"type": "boolean"}
 _COUNT, _OBJECT = {"type": "integer", "minimum": 1}, {"type": "object"}
@@ -32,7 +35,7 @@ def _object(**required: Data) -> Data:
 
 _FUNCTION = _object(function=_object(name=_TEXT))
 # Closed, because `model`, `n` and their like would spend what was not reserved.
-_CHAT = {
+_CHAT: Data = {
     "required": ["messages"],
     "additionalProperties": False,
     "properties": {
@@ -63,11 +66,26 @@ _EMBEDDINGS = {
         "user": _TEXT,
     },
 }
+CHAT_FIELDS = frozenset(_CHAT["properties"])
+_HEADER = _TEXT | {"pattern": "^[!-~]+( [!-~]+)*$"}
+# Open: `refuse_escapes` judges the other fields.
+_FORWARDED = {
+    "properties": {
+        "protocol": {"enum": ["chat", "responses", "messages"]},
+        "headers": _OBJECT
+        | {"propertyNames": {"enum": [*FORWARDED_HEADERS]}, "additionalProperties": _HEADER},
+        "max_tokens": _CHAT["properties"]["max_tokens"],
+        "model": False,
+        "stream": False,
+    },
+    "if": {"properties": {"protocol": {"const": "chat"}}},
+    "then": _CHAT | {"additionalProperties": True},
+}
 REQUEST_SCHEMA: Data = {
     "type": "object",
-    "if": {"required": ["input"]},
-    "then": _EMBEDDINGS,
-    "else": _CHAT,
+    "if": {"required": ["protocol"]},
+    "then": _FORWARDED,
+    "else": {"if": {"required": ["input"]}, "then": _EMBEDDINGS, "else": _CHAT},
 }
 
 
@@ -76,7 +94,7 @@ def model_tool(model: str) -> str:
 
 
 def wants_embeddings(request: Data) -> bool:
-    return "input" in request
+    return "input" in request and "protocol" not in request
 
 
 def split_thought(content: str) -> tuple[str, str]:
@@ -105,7 +123,31 @@ def estimate_prompt(request: Data) -> int:
     if wants_embeddings(request):
         return estimate_tokens(request["input"])
     schemas = [request[key] for key in ("tools", "response_format") if key in request]
-    return sum(map(estimate_tokens, schemas)) + sum(map(_estimate_message, request["messages"]))
+    tokens = sum(map(estimate_tokens, schemas))
+    if "protocol" in request:  # a field that the core does not know may be part of the prompt
+        others = request.keys() - {"tools", "response_format", "protocol", "headers", "max_tokens"}
+        return tokens + _estimate_any([request[key] for key in others])
+    return tokens + sum(map(_estimate_message, request["messages"]))
+
+
+def _estimate_any(value: Any) -> int:
+    match value:
+        case (
+            {"type": "image" | "image_url" | "input_image" | "input_audio" | "input_file" | "file"}
+            | {"type": "document", "source": {"type": "base64" | "url" | "file"}}
+            | {"type": "computer_screenshot"}
+        ):
+            return _TOKENS_FOR_AN_ATTACHMENT
+        case dict():
+            return _TOKENS_AROUND_A_MESSAGE + sum(
+                len(str(each)) // _SEALED_CHARACTERS_A_TOKEN
+                if key in _SEALED
+                else _estimate_any(each)
+                for key, each in value.items()
+            )
+        case list():
+            return sum(map(_estimate_any, value))
+    return estimate_tokens(value)
 
 
 def _estimate_message(message: Message) -> int:
@@ -147,9 +189,29 @@ class TokenCount(BaseModel):
         return self.input + self.output
 
 
+class _NativeUsage(BaseModel):
+    """As the Responses and Messages APIs count. Only the first has the cache within its input."""
+
+    input_tokens: NonNegativeInt
+    output_tokens: NonNegativeInt
+    input_tokens_details: _PromptDetails | None = None
+    cache_read_input_tokens: NonNegativeInt | None = None
+    cache_creation_input_tokens: NonNegativeInt | None = None
+
+    def count(self) -> TokenCount | None:
+        read, written = self.cache_read_input_tokens or 0, self.cache_creation_input_tokens or 0
+        if not (prompt := self.input_tokens + read + written):
+            return None
+        details = self.input_tokens_details or _PromptDetails()
+        cached = min(details.cached_tokens or read, prompt)
+        return TokenCount(input=prompt, output=self.output_tokens, cached=cached)
+
+
 def reported_tokens(result: Any) -> TokenCount | None:
     """What the server counted. None if it gave no count, half of one, or zeros."""
     try:
+        if "choices" not in result and ("output" in result or "content" in result):
+            return _NativeUsage.model_validate(result["usage"]).count()
         usage = _ReportedUsage.model_validate(result["usage"])
     except (LookupError, TypeError, ValidationError):
         return None

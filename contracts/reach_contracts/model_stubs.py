@@ -5,6 +5,7 @@ from typing import Any
 from pydantic_core import to_json
 
 from reach_contracts.chat import Message, wants_embeddings
+from reach_contracts.forwarding import is_native
 from reach_contracts.payloads import Data, fingerprint
 
 _ANSWER = "reach__answer"  # a loop takes its answer through this tool
@@ -12,6 +13,8 @@ _ANSWER = "reach__answer"  # a loop takes its answer through this tool
 
 def as_answer(result: Any, request: Data) -> Any:
     """From text, a typed answer, `{tool_calls, text}`, or vectors. A whole answer is kept."""
+    if is_native(request):
+        return result
     if wants_embeddings(request):
         return _embeddings(result) if isinstance(result, list) else result
     offered = [tool["function"]["name"] for tool in request.get("tools", ())]
