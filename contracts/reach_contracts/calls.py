@@ -1,6 +1,7 @@
 """Calls to tools, as users see them."""
 
 from datetime import datetime
+from decimal import Decimal
 from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
@@ -85,3 +86,6 @@ class CallSummary(BaseModel):
     created_at: datetime
     started_at: datetime | None
     finished_at: datetime | None
+    tokens: int = 0
+    cost: Decimal = Decimal(0)
+    reply: Data | None = None  # a model's message

@@ -17,7 +17,7 @@ from opentelemetry.sdk.trace.sampling import Decision
 from opentelemetry.trace.propagation.tracecontext import TraceContextTextMapPropagator
 
 from reach_contracts.errors import ReachError
-from reach_runtime.spans import Span
+from reach_runtime.spans import Attributes, Span
 
 
 class _ChosenIds(RandomIdGenerator):
@@ -57,6 +57,12 @@ class Tracer:
 
     def record(self, span: Span, began: datetime, ended: datetime) -> None:
         self._start(span, _nanoseconds(began)).end(_nanoseconds(ended))
+
+    def annotate(self, attributes: Attributes) -> None:
+        """Adds to the span that is going on, under names that OpenTelemetry defines."""
+        trace.get_current_span().set_attributes(
+            {name: value for name, value in attributes.items() if value is not None}
+        )
 
     def propagate(self, headers: MutableMapping[str, str]) -> None:
         TraceContextTextMapPropagator().inject(headers)

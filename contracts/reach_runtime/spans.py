@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+Attributes = dict[str, str | int | bool | list[str] | None]
+
 
 class Span(NamedTuple):
     """Attributes hold names and ids, never users' data or the text of an error."""
@@ -9,7 +11,7 @@ class Span(NamedTuple):
     name: str
     trace_id: str
     parent: str | None  # the `subject` of another span
-    attributes: dict[str, str | int | bool | None]
+    attributes: Attributes
     subject: str | None = None  # a task's id or a `step_subject`, for spans that have children
 
 

@@ -28,7 +28,7 @@ from reach_core.jobs.loopback import Loopback
 from reach_core.jobs.results import checked_result
 from reach_core.store.rulebook import RuleBook
 from reach_core.telemetry.metrics import Tally
-from reach_core.telemetry.spans import trace_call
+from reach_core.telemetry.spans import trace_call, trace_result
 from reach_runtime.redaction import scrub
 from reach_runtime.tool_tasks import ToolTasks
 from reach_runtime.tools import ToolContext
@@ -115,8 +115,9 @@ class Runner:
             return partial(outcomes.sit_out, seconds=wait, cause=down), ""
         self._tally.count_wait(call)
         try:
-            with trace_call(call):
+            with trace_call(call, tool):
                 value = await self._invoke(rules, call, tool, send_at)
+                trace_result(tool, value)
         except ToolError as error:
             # A receiver's complaint may quote what this user is not to see.
             error.message = f"{call.tool!r} failed" if tool.screened else scrub(error.message)

@@ -1,6 +1,7 @@
 """A task's log and calls, a page at a time from the newest."""
 
 import asyncio
+import json
 from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
 from heapq import merge
@@ -43,9 +44,17 @@ async def page(connection: Connection, task: TaskRow, request: GetTask) -> dict[
     return {
         "history": [_move(task, each) for each in reversed(entries) if each["kind"] == "move"],
         "events": events[::-1],
-        "calls": with_json(calls, "args", "error")[::-1],
+        "calls": with_json(map(_with_reply, calls), "args", "error", "reply")[::-1],
         "earlier": earlier,
     }
+
+
+def _with_reply(call: Record) -> dict[str, object]:
+    """Picked out here, since PostgreSQL cannot look into JSON that holds a NUL."""
+    match json.loads(call["reply"] or "null"):
+        case {"choices": [{"message": dict(message)}, *_]}:
+            return dict(call) | {"reply": json.dumps(message)}
+    return dict(call) | {"reply": None}
 
 
 def _rebuilt(task: TaskRow, later: str, entries: list[Record]) -> Iterator[dict[str, object]]:

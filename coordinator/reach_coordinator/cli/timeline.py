@@ -26,21 +26,22 @@ class Moment(NamedTuple):
     agent: str
     headline: str  # painted
     detail: str = ""
+    reply: str = ""
 
 
 def timeline(task: TaskDetail, *, after: int = -1, width: int = 200) -> Iterator[str]:
     """Painted lines for all that followed the log entry `after`. Data is cut to `width`."""
     calls = [_call(call) for call in task.calls if call.step is None or call.step > after]
     moments = sorted([*_entries(task, after), *calls], key=lambda moment: moment.at)
-    rows = [(clock(at), agent, headline, detail) for at, agent, headline, detail in moments]
-    rows += [("still open", step.agent, _owed(step), "") for step in task.steps]
+    rows = [(clock(at), agent, headline, details) for at, agent, headline, *details in moments]
+    rows += [("still open", step.agent, _owed(step), []) for step in task.steps]
     if task.more_steps:
-        rows.append(("still open", "", paint(f"and {task.more_steps:,} more", "yellow"), ""))
+        rows.append(("still open", "", paint(f"and {task.more_steps:,} more", "yellow"), []))
     column = max((len(agent) for _, agent, _, _ in rows), default=0)
     indent = len("  00:00:00.000  ") + column + 4
-    for when, agent, headline, detail in rows:
+    for when, agent, headline, details in rows:
         yield f"  {paint(when.ljust(12), 'dim')}  {paint(agent.ljust(column))}  {headline}"
-        if detail:
+        for detail in filter(None, details):
             yield " " * indent + paint(shorten(detail, max(width - indent, 40)), "dim")
 
 
@@ -78,7 +79,11 @@ def _call(call: CallSummary) -> Moment:
         facts.append(f"{call.tries} tries")
     if call.started_at and call.finished_at:
         facts.append(f"{(call.finished_at - call.started_at).total_seconds() * 1000:.0f} ms")
+    if call.tokens:
+        facts.append(f"{call.tokens:,} tokens")
+    if call.cost:
+        facts.append(f"cost {call.cost.normalize():f}")
     outcome = paint(", ".join(facts), "red" if call.error else "dim")
     detail = f"{call.error.code}: {call.error.message}" if call.error else compact(call.args)
     headline = f"{call.effect} {paint(call.tool, 'bold')}  {outcome}"
-    return Moment(call.created_at, call.agent, headline, detail)
+    return Moment(call.created_at, call.agent, headline, detail, compact(call.reply or {}))

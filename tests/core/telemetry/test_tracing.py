@@ -1,4 +1,5 @@
 import asyncio
+import json
 import signal
 import threading
 from collections import defaultdict
@@ -8,6 +9,7 @@ import pytest
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 
 from reach_contracts.config import AgentConfig
+from reach_coordinator.cli.timeline import timeline
 from reach_coordinator.local.environment import agent_environment
 from tests.support.operations import files
 
@@ -24,6 +26,8 @@ class Outside(BaseHTTPRequestHandler):
             self.server.exports.append(body)
         else:
             self.server.traceparents.append(self.headers["traceparent"])
+        if self.path == "/chat/completions":
+            body = self.server.completion
         self.send_response(200 if is_export else status)
         self.send_header("content-type", "application/json")
         self.end_headers()
@@ -94,6 +98,38 @@ async def test_one_trace_follows_a_family_through_agents_and_cores_and_out(start
 
     failed = {(span.trace_id.hex(), span.name) for _, span in everything if span.status.code == 2}
     assert failed == {(refused.id, "call send"), (refused.id, "handle job.new")}
+    assert not any(SECRET.encode() in body for body in outside.exports)
+
+
+async def test_a_model_call_shows_in_the_timeline_and_as_gen_ai_attributes_without_text(
+    start, outside
+):
+    answer = {
+        "model": "small-1",
+        "choices": [{"message": {"role": "assistant", "content": SECRET}, "finish_reason": "stop"}],
+        "usage": {"prompt_tokens": 12, "completion_tokens": 3},
+    }
+    outside.completion = json.dumps(answer).encode()
+    project = traced(outside)
+    project["reach.toml"] = project["reach.toml"].replace('["send"]', '["model.m"]')
+    project["worker.py"] = project["worker.py"].replace(
+        'ctx.call("send", {"note": ctx.task.data.get("note")})',
+        'ctx.chat("m", [{"role": "user", "content": ctx.task.data["note"]}])',
+    )
+    project["reach.toml"] += f'\n[models.m]\nbase_url = "{outside.url}"\nmodel = "small"\n'
+    project["reach.toml"] += "prices = { input = 1000, output = 2000 }\n"
+    stack = await start(project)
+    task = await stack.run("job", {"note": SECRET})
+    shown = "\n".join(timeline(await stack.reach.task(task.id)))
+    assert "15 tokens, cost 0.018" in shown
+    assert "assistant" in shown
+
+    [span] = [span for _, span in await exported(stack, outside) if span.name == "call model.m"]
+
+    said = {each.key: each.value.string_value or each.value.int_value for each in span.attributes}
+    assert said["gen_ai.operation.name"] == "chat"
+    assert (said["gen_ai.request.model"], said["gen_ai.response.model"]) == ("small", "small-1")
+    assert (said["gen_ai.usage.input_tokens"], said["gen_ai.usage.output_tokens"]) == (12, 3)
     assert not any(SECRET.encode() in body for body in outside.exports)
 
 
