@@ -121,9 +121,11 @@ def _choices(name: str, shape: Shape) -> str:
 
 def _unsigned_keys(hook: Webhook, config: Config) -> Iterator[str]:
     """A task is told from others by its key, and a revision by its data."""
-    if hook.secret and hook.workflow:
+    if hook.scheme and hook.workflow:
         telling = ("key", "data") if config.workflows[hook.workflow].revised else ("key",)
-        signed = {("headers", name) for name in hook.signed_headers}
+        signed = {
+            ("headers", name) for name in hook.scheme.id_header + hook.scheme.timestamp_header
+        }
         for key, expression in hook.expressions():
             read = {path[:2] for path in paths_in(expression) if path[0] == "headers"}
             if key.startswith(telling) and read - signed:

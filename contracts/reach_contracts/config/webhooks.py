@@ -1,11 +1,13 @@
 import re
 from collections.abc import Iterator, Mapping
+from functools import cached_property
 from typing import Literal, Self
 
 from pydantic import field_validator, model_validator
 
 from reach_contracts.config.secrets import Secret
 from reach_contracts.config.section import Section
+from reach_contracts.config.signatures import SENDERS, Sender, Signature
 from reach_contracts.errors import ReachError
 from reach_contracts.expressions import Expression, evaluate, variables_in
 from reach_contracts.names import EventType, Key, Word
@@ -18,7 +20,7 @@ _FIELD = re.compile(r"\{([^{}]+)\}")
 class Webhook(Section):
     """Turns a signed POST into a task or an event."""
 
-    signature: Literal["shopify", "woocommerce", "standard", "token"]
+    signature: Sender | Literal["token"] | Signature
     secret: Secret | None = None
     format: Literal["json", "cloudevents"] = "json"
 
@@ -30,9 +32,12 @@ class Webhook(Section):
     when: Expression | None = None
     priority: Priority = "normal"
 
-    @property
-    def signed_headers(self) -> tuple[str, ...]:
-        return ("webhook-id", "webhook-timestamp") if self.signature == "standard" else ()
+    @cached_property
+    def scheme(self) -> Signature | None:
+        """None if the sender brings a token."""
+        if isinstance(self.signature, Signature):
+            return self.signature
+        return Signature.model_validate(SENDERS[self.signature]) if self.secret else None
 
     def expressions(self) -> Iterator[tuple[str, str]]:
         """Each with the key that holds it."""

@@ -56,6 +56,17 @@ FILES = {
         key = "shop-{body.id}"
         when = "headers['x-shopify-topic'] == 'orders/create'"
 
+        [webhooks.slack]
+        signature = "slack"
+        secret = { env = "SHOPIFY_SECRET" }
+        event = "slack.said"
+
+        [webhooks.own]
+        signature = { header = "X-Sig", algorithm = "sha512" }
+        secret = { env = "SHOPIFY_SECRET" }
+        workflow = "order"
+        key = "body.order"
+
         [webhooks.sales]
         signature = "shopify"
         secret = { env = "SHOPIFY_SECRET" }

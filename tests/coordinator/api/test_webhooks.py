@@ -6,6 +6,7 @@ import json
 import os
 import subprocess
 import sys
+import time
 from base64 import b64encode
 from datetime import UTC, datetime, timedelta
 
@@ -138,9 +139,48 @@ async def test_a_delivery_that_is_not_rightly_signed_stores_nothing(stack, http)
 async def test_a_delivery_is_ignored_by_its_condition_and_refused_without_its_key(http):
     other = await http["nobody"].post("/webhooks/shop", **shopify({}, topic="carts/update"))
     assert other.json()["status"] == "ignored"
-    for order in ({}, {"id": None}, {"id": ""}, {"id": "\0"}, [], {"id": 10**30}):
+    for order in ({}, {"id": None}, {"id": ""}, {"id": "\0"}, [], {"id": 1e30}):
         response = await http["nobody"].post("/webhooks/shop", **shopify(order))
         assert response.status_code == 422, order
+
+
+async def test_a_huge_id_makes_an_exact_key(stack, http):
+    for id in (10**30, 10**30 + 1):
+        assert await status_of(http, "shop", shopify({"id": id})) == "created"
+        assert len(await stack.reach.tasks(key=f"shop-{id}")) == 1
+
+
+async def test_a_standard_webhook_counts_once_under_either_set_of_headers(stack, http):
+    await stack.reach.submit("order", {}, key="o-9")
+    delivery = standard("msg_9", {"order": "o-9", "amount": 1})
+    svix = {name.replace("webhook", "svix"): each for name, each in delivery["headers"].items()}
+    assert await status_of(http, "paid", delivery | {"headers": svix}) == "delivered"
+    assert await status_of(http, "paid", delivery, {"svix-id": "other"}) == "duplicate"
+    assert await status_of(http, "paid", delivery | {"headers": svix}, {"webhook-id": "x"}) == 401
+
+
+async def test_slack_gets_its_challenge_back_and_a_retry_counts_once(http):
+    def slack(payload, age=0, secret=SECRETS["SHOPIFY_SECRET"]):
+        body, sent = json.dumps(payload), str(int(time.time()) - age)
+        digest = hmac.digest(secret.encode(), f"v0:{sent}:{body}".encode(), "sha256")
+        headers = {"X-Slack-Signature": f"v0={digest.hex()}", "X-Slack-Request-Timestamp": sent}
+        return {"content": body, "headers": headers}
+
+    hello = {"type": "url_verification", "challenge": "abc"}
+    assert (await http["nobody"].post("/webhooks/slack", **slack(hello))).json() == {
+        "challenge": "abc"
+    }
+    assert await status_of(http, "slack", slack(hello, secret="another")) == 401
+    assert await status_of(http, "slack", slack({"event_id": "Ev1"}, age=60)) == "delivered"
+    assert await status_of(http, "slack", slack({"event_id": "Ev1", "n": 2})) == "duplicate"
+
+
+async def test_a_scheme_of_ones_own_takes_json_and_forms(stack, http):
+    for body in (b'{"order": "f1"}', b"order=f2", b"payload=%7B%22order%22%3A%22f3%22%7D"):
+        digest = hmac.digest(SECRETS["SHOPIFY_SECRET"].encode(), body, "sha512")
+        delivery = {"content": body, "headers": {"X-Sig": digest.hex().upper()}}
+        assert await status_of(http, "own", delivery) == "created"
+    assert [task.data for task in await stack.reach.tasks(key="f3")] == [{"order": "f3"}]
 
 
 async def test_a_standard_webhook_reaches_its_task_once(stack, http):
@@ -259,6 +299,7 @@ async def test_with_no_core_to_store_it_a_delivery_is_not_accepted(stack, http):
     ("table", "problem"),
     [
         ({"signature": "shopify", "event": "a"}, "needs a secret"),
+        ({"signature": {"header": "s", "id_header": "i"}, "event": "a"}, "signs must hold"),
         ({"signature": "token"}, "either workflow or event"),
         ({"signature": "token", "event": "a", "scope": "eu"}, "put it in the key"),
         ({"signature": "token", "workflow": "nowhere"}, "unknown workflow"),

@@ -5,17 +5,20 @@ import re
 from base64 import b64decode
 from collections.abc import Mapping
 from typing import Any, Literal, NamedTuple
-from urllib.parse import unquote
+from urllib.parse import parse_qsl, unquote
 
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter
 from starlette.exceptions import HTTPException
 
+from reach_contracts.config.signatures import Signature
+from reach_contracts.config.webhooks import Webhook
 from reach_contracts.payloads import Data, fingerprint
 from reach_coordinator.api.bodies import read_json
+from reach_coordinator.api.webhooks.signatures import first_of
 
 BATCH = "application/cloudevents-batch+json"
 MAX_BATCH = 1000
-_ID_HEADERS = {"standard": "webhook-id", "token": "idempotency-key"}
+_FORM = re.compile(rb"[\w.%-]+=")  # no JSON starts so
 
 
 class Message(NamedTuple):
@@ -41,17 +44,30 @@ class _CloudEvent(BaseModel):
 _EVENTS = TypeAdapter(list[_CloudEvent])
 
 
-def is_ping(signature: str, body: bytes) -> bool:
+def is_ping(hook: Webhook, body: bytes) -> bool:
     """WooCommerce tries a new webhook's address with this, unsigned, and wants a 200."""
-    return signature == "woocommerce" and bool(re.fullmatch(rb"webhook_id=\d{1,20}", body))
+    return hook.signature == "woocommerce" and bool(re.fullmatch(rb"webhook_id=\d{1,20}", body))
 
 
-def plain_message(signature: str, headers: Mapping[str, str], body: bytes) -> Message:
-    return Message(_delivery_id(signature, headers, body), read_json(body), {})
+def greeting(hook: Webhook, body: bytes) -> Data | None:
+    """GitHub and Slack try a new address with a signed body that tells of no event."""
+    if hook.signature not in ("github", "slack") or not isinstance(content := _read(body), dict):
+        return None
+    greets = content.get("type") == "url_verification" or {"zen", "hook_id"} <= content.keys()
+    return content if greets else None
+
+
+def plain_message(scheme: Signature | None, headers: Mapping[str, str], body: bytes) -> Message:
+    content = _read(body) if scheme else read_json(body)
+    if scheme and scheme.id_field and isinstance(content, dict):
+        id = content.get(scheme.id_field)
+        if id and type(id) in (str, int):
+            return Message(str(id), content, {})
+    return Message(_delivery_id(scheme, headers, body), content, {})
 
 
 def cloudevents(
-    signature: str, media_type: str, headers: Mapping[str, str], body: bytes
+    scheme: Signature | None, media_type: str, headers: Mapping[str, str], body: bytes
 ) -> list[Message]:
     if media_type == BATCH:
         if isinstance(batch := read_json(body), list) and len(batch) > MAX_BATCH:
@@ -60,18 +76,26 @@ def cloudevents(
     if media_type.startswith("application/cloudevents") or "ce-specversion" not in headers:
         return [_message(_CloudEvent.model_validate(read_json(body)))]
     # No signature covers these headers, so anyone could add them to a signed structured event.
-    if signature != "token" and b'"specversion"' in body:
+    if scheme and b'"specversion"' in body:
         raise HTTPException(415, "the signed body holds a CloudEvent; send it in structured form")
     attributes = {name[3:]: unquote(headers[name]) for name in headers if name[:3] == "ce-"}
     message = _message(_CloudEvent.model_validate(attributes | {"data": _data(body, media_type)}))
-    id = message.id if signature == "token" else _delivery_id(signature, headers, body)
+    id = _delivery_id(scheme, headers, body) if scheme else message.id
     return [message._replace(id=id, binary=True)]
 
 
-def _delivery_id(signature: str, headers: Mapping[str, str], body: bytes) -> str:
-    """Shopify and WooCommerce send ids too, but sign only the body."""
-    header = _ID_HEADERS.get(signature)
-    return (header and headers.get(header)) or hashlib.sha256(body).hexdigest()
+def _read(body: bytes) -> Any:
+    """JSON, a form's fields, or the JSON that GitHub and Slack wrap in a form's `payload`."""
+    if not _FORM.match(body):  # no signature covers the media type
+        return read_json(body)
+    fields = dict(parse_qsl(body.decode(errors="replace"), keep_blank_values=True))
+    return read_json(fields["payload"].encode()) if fields.keys() == {"payload"} else fields
+
+
+def _delivery_id(scheme: Signature | None, headers: Mapping[str, str], body: bytes) -> str:
+    """Shopify, WooCommerce and GitHub send ids too, but sign only the body."""
+    names = scheme.id_header if scheme else ["idempotency-key"]
+    return first_of(names, headers) or hashlib.sha256(body).hexdigest()
 
 
 def _message(event: _CloudEvent) -> Message:

@@ -13,11 +13,16 @@ from reach_contracts.names import new_id
 from reach_contracts.payloads import Data
 from reach_contracts.requests.operating import Publish, Submit
 from reach_coordinator.api.webhooks.messages import Message
+from reach_coordinator.api.webhooks.signatures import signed_headers
 
 
 class Receipt(BaseModel):
     status: Literal["created", "revised", "delivered", "held", "duplicate", "ignored"]
     task_id: str | None = None
+
+
+class Challenge(BaseModel):
+    challenge: str
 
 
 class LiveHook(NamedTuple):
@@ -51,10 +56,10 @@ def request_for(
     }
     if hook.when and not evaluate(hook.when, variables):
         return None
-    if hook.secret and hook.workflow:
+    if hook.scheme and hook.workflow:
         # A task is told from others by its key, and a revision by its data.
         signed = variables | {
-            "headers": {name: headers[name] for name in hook.signed_headers},
+            "headers": signed_headers(hook.scheme, headers),
             "event": {} if message.binary else message.event,
         }
         try:

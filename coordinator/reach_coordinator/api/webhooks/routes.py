@@ -6,13 +6,21 @@ from fastapi import APIRouter, Request
 
 from reach_agents import Client, ReachError, ToolError
 from reach_contracts.config.secrets import Secret
+from reach_contracts.config.signatures import Signature
 from reach_contracts.config.webhooks import Webhook
 from reach_contracts.requests.base import OPERATORS
 from reach_coordinator.api import logins
 from reach_coordinator.api.access import Reach, caller_of, own_client
 from reach_coordinator.api.bodies import media_type
 from reach_coordinator.api.webhooks import messages, signatures
-from reach_coordinator.api.webhooks.receipts import LiveHook, Receipt, live_hook, request_for, store
+from reach_coordinator.api.webhooks.receipts import (
+    Challenge,
+    LiveHook,
+    Receipt,
+    live_hook,
+    request_for,
+    store,
+)
 from reach_runtime.secrets import reveal
 
 router = APIRouter(tags=["webhooks"])
@@ -45,16 +53,20 @@ class LiveWebhooks:
 
 
 @router.post("/webhooks/{name}")
-async def webhook(name: str, request: Request) -> Receipt | list[Receipt]:
+async def webhook(name: str, request: Request) -> Receipt | list[Receipt] | Challenge:
     """A delivery for `[webhooks.NAME]`. It is stored before the answer, and counts once."""
     if not (live := await request.state.webhooks.find(name)):
         raise signatures.unsigned()
     hook = live.table
-    if not hook.secret:
+    if not (hook.scheme and hook.secret):
         return await _take_for_caller(caller_of(request), live, request)
-    if messages.is_ping(hook.signature, await request.body()):
+    headers, body = _headers(request), await request.body()
+    if messages.is_ping(hook, body):
         return Receipt(status="ignored")
-    _check_signature(name, hook, hook.secret, _headers(request), await request.body())
+    _check_signature(name, hook.scheme, hook.secret, headers, body)
+    if greeting := messages.greeting(hook, body):
+        challenge = greeting.get("challenge")
+        return Challenge(challenge=str(challenge)) if challenge else Receipt(status="ignored")
     return await _take(own_client(request), live, request)
 
 
@@ -70,13 +82,10 @@ def _headers(request: Request) -> dict[str, str]:
 
 
 def _check_signature(
-    name: str, hook: Webhook, secret: Secret, headers: dict[str, str], body: bytes
+    name: str, scheme: Signature, secret: Secret, headers: dict[str, str], body: bytes
 ) -> None:
     try:
-        if hook.signature in signatures.BODY_SIGNERS:
-            signatures.check_body(hook.signature, reveal(secret), headers, body)
-        else:
-            signatures.check_standard(reveal(secret), headers, body, time.time())
+        signatures.check(scheme, reveal(secret), headers, body, time.time())
     except (ToolError, ValueError):
         where = secret.env or secret.file
         log.error(f"webhooks.{name}.secret: {where} is missing, empty or not in the sender's form")
@@ -98,9 +107,9 @@ async def _take(reach: Client, live: LiveHook, request: Request) -> Receipt | li
     hook = live.table
     headers, body, kind = _headers(request), await request.body(), media_type(request)
     if hook.format == "cloudevents":
-        found = messages.cloudevents(hook.signature, kind, headers, body)
+        found = messages.cloudevents(hook.scheme, kind, headers, body)
     else:
-        found = [messages.plain_message(hook.signature, headers, body)]
+        found = [messages.plain_message(hook.scheme, headers, body)]
     requests = [request_for(live, message, headers) for message in found]
     # One at a time, so that a task gets a batch's events in their order.
     receipts = [await store(reach, each) for each in requests]
