@@ -3,11 +3,13 @@
 import asyncio
 import contextlib
 import re
-from collections.abc import Iterator
+from collections.abc import Awaitable, Callable, Iterator
+from typing import TypeVar
 
+import httpx2
 import mcp_types
 from mcp import Client
-from mcp.shared.exceptions import ConnectionClosedError, MCPError, SessionNotFoundError
+from mcp.shared.exceptions import ConnectionClosedError, MCPError
 from pydantic import ValidationError
 
 from reach_contracts.config import Config, Tool
@@ -18,8 +20,10 @@ from reach_contracts.payloads import Data, decode
 from reach_core.connectors.base import Connector, Invocation
 from reach_core.connectors.declarations import written
 from reach_core.connectors.mcp_servers import Server
-from reach_core.connectors.mcp_transports import TOO_LARGE
+from reach_core.connectors.mcp_transports import TOO_LARGE, Refusal
 from reach_runtime.redaction import scrub
+
+T = TypeVar("T")
 
 _MOST_PAGES = 200
 _SERVER_KEYS = {"command", "url", "cwd", "env", "pass_env", "start_timeout"}
@@ -39,7 +43,7 @@ class McpConnector(Connector[McpTool]):
             return {name: tool}
         try:
             with self._using(config, tool) as server:
-                offered = await _offered(server, tool.start_timeout)
+                offered = await _offered(server, tool)
             described = dict(_described(name, tool, offered))
         except (ToolError, MCPError, ValueError) as error:
             raise ReachError(
@@ -49,25 +53,19 @@ class McpConnector(Connector[McpTool]):
         return {n: each for n, each in described.items() if n == name or n not in config.tools}
 
     async def run(self, config: Config, tool: McpTool, call: Invocation) -> object:
-        with self._using(config, tool) as server:
-            client = await (server.client() if tool.effect == "read" else _live_client(server))
+        writes = tool.effect != "read"
+
+        async def send(client: Client) -> mcp_types.CallToolResult:
             call.sending()
+            return await client.call_tool(tool.tool or call.name, call.args)
+
+        with self._using(config, tool) as server:
             try:
-                result = await client.call_tool(tool.tool or call.name, call.args)
-            except (ConnectionClosedError, SessionNotFoundError) as error:
-                # Over HTTP, one broken request says nothing about the others in flight.
-                if tool.command or isinstance(error, SessionNotFoundError):
-                    server.lose(client)
-                message = f"the MCP server of {call.name!r} went away: {error}"
-                raise ToolError(
-                    "unavailable", message, retryable=True, maybe_applied=tool.effect == "write"
-                ) from None
+                result = await _ask(server, tool, send, check_first=writes)
             except MCPError as error:
-                raise ToolError(
-                    _code_of(error),
-                    f"{call.name!r}: {error}",
-                    maybe_applied=tool.effect == "write" and error.code not in _REFUSED_UNRUN,
-                ) from None
+                failure = _failure(call.name, error)
+                failure.maybe_applied &= writes
+                raise failure from None
         if result.is_error:
             message = f"{call.name!r} failed: {_content(result)}"
             raise ToolError("tool_failed", message, maybe_applied=tool.effect == "write")
@@ -99,6 +97,18 @@ class McpConnector(Connector[McpTool]):
             server.users -= 1
 
 
+def _failure(name: str, error: MCPError) -> ToolError:
+    """What it would mean for a write."""
+    if isinstance(cause := error.__cause__, Refusal):
+        return cause.failure
+    if isinstance(error, ConnectionClosedError):
+        sent = not isinstance(cause, httpx2.ConnectError | httpx2.ProxyError)
+        message = f"the MCP server of {name!r} went away: {error}"
+        return ToolError("unavailable", message, retryable=True, maybe_applied=sent)
+    ran = error.code not in _REFUSED_UNRUN
+    return ToolError(_code_of(error), f"{name!r}: {error}", maybe_applied=ran)
+
+
 def _code_of(error: MCPError) -> str:
     # The SDK tells of an event that is too long only in words.
     if error.code == TOO_LARGE or re.match("SSE stream failed: .*exceed", error.message):
@@ -110,31 +120,56 @@ def _identity(config: Config, tool: McpTool) -> str:
     return tool.model_dump_json(include=_SERVER_KEYS) + config.connection_of(tool).model_dump_json()
 
 
-async def _live_client(server: Server) -> Client:
-    """Ask first, so that a server which died while idle does not leave a write in doubt."""
-    for _ in range(2):
-        client = await server.client()
-        try:
-            await client.list_tools(cache_mode="bypass")
-            return client
-        except MCPError as error:
-            problem = error.message
-            server.lose(client)
-    raise ToolError("unavailable", f"the MCP server does not answer: {problem}", retryable=True)
+async def _ask(
+    server: Server, tool: McpTool, request: Callable[[Client], Awaitable[T]], *, check_first: bool
+) -> T:
+    """Make a request, on a new session if the old one proves dead before anything has run.
+
+    With `check_first`, a server which died while idle does not leave a write in doubt.
+    """
+    renewed = False
+    while True:
+        with server.session() as session:
+            client, checking = await session.client(), check_first
+            try:
+                if checking:
+                    await client.list_tools(cache_mode="bypass")
+                checking = False
+                return await request(client)
+            except MCPError as error:
+                refusal = error.__cause__ if isinstance(error.__cause__, Refusal) else None
+                dead = refusal.forgotten if refusal else checking
+                # Over HTTP, one broken request says nothing about the session.
+                if dead or (tool.command and isinstance(error, ConnectionClosedError)):
+                    session.retired = True
+                if dead and not renewed:
+                    renewed = True
+                elif not checking:
+                    raise
+                elif refusal:
+                    refusal.failure.maybe_applied = False
+                    raise refusal.failure from None
+                else:
+                    message = f"the MCP server does not answer: {error.message}"
+                    raise ToolError("unavailable", message, retryable=True) from None
 
 
-async def _offered(server: Server, patience: float) -> dict[str, mcp_types.Tool]:
-    tools: dict[str, mcp_types.Tool] = {}
-    cursor = None
-    await server.client()  # starting has a deadline of its own
+async def _offered(server: Server, tool: McpTool) -> dict[str, mcp_types.Tool]:
+    async def pages(client: Client) -> dict[str, mcp_types.Tool]:
+        tools: dict[str, mcp_types.Tool] = {}
+        cursor = None
+        for _ in range(_MOST_PAGES):
+            page = await client.list_tools(cursor=cursor, cache_mode="refresh")
+            tools |= {each.name: each for each in page.tools}
+            if not (cursor := page.next_cursor):
+                return tools
+        raise TimeoutError
+
+    with server.session() as session:
+        await session.client()  # starting has a deadline of its own
     with contextlib.suppress(TimeoutError):
-        async with asyncio.timeout(patience):
-            client = await _live_client(server)
-            for _ in range(_MOST_PAGES):
-                page = await client.list_tools(cursor=cursor, cache_mode="refresh")
-                tools |= {tool.name: tool for tool in page.tools}
-                if not (cursor := page.next_cursor):
-                    return tools
+        async with asyncio.timeout(patience := tool.start_timeout):
+            return await _ask(server, tool, pages, check_first=True)
     raise ValueError(f"its list of tools did not end within {patience:g} s and {_MOST_PAGES} pages")
 
 
@@ -147,6 +182,11 @@ def _described(
     shared = {k: v for k, v in written(entry).items() if k not in ("only", "overrides")}
     for remote in [entry.tool] if entry.tool else offered:
         if not any(matches_tool(pattern, remote) for pattern in entry.only):
+            continue
+        if (execution := offered[remote].execution) and execution.task_support == "required":
+            # Every plain call of it would fail, and a write's failure goes to a person.
+            if entry.tool or remote in entry.only:
+                raise ValueError(f"{remote!r} runs only as an MCP task, which a core cannot start")
             continue
         keys = _declarations(offered[remote]) | shared | {"tool": remote}
         # An exact name overrules a pattern.

@@ -1,6 +1,7 @@
 """The two ways to an MCP server: a child process, or HTTP with a connection's credentials."""
 
 import json
+import re
 import sys
 from collections.abc import AsyncGenerator, AsyncIterator
 from contextlib import AsyncExitStack, aclosing, asynccontextmanager
@@ -17,6 +18,7 @@ from reach_contracts.errors import ToolError
 from reach_contracts.payloads import MAX_RESULT_BYTES
 from reach_core.connectors import mcp_relay
 from reach_core.connectors.children import environment, executable
+from reach_core.connectors.http.answers import Answer, failure_of
 from reach_core.connectors.http.credentials import Credentials, base_url_of
 from reach_core.connectors.http.drafts import Draft, join_url
 from reach_core.connectors.http.wire import Wire, proxy_for
@@ -31,6 +33,18 @@ _REFUSAL = {
     "code": TOO_LARGE,
     "message": f"the answer is over the limit of {MAX_RESULT_BYTES:,} bytes; ask for less",
 }
+# JSON-RPC's "no such method" and "bad arguments", which newer servers send under 404 and 400.
+_ABOUT_THE_CALL = re.compile(rb'"code"\s*:\s*-3260[12]\b')
+_OPENING = re.compile(rb'"method":"(server/discover|initialize)"')
+
+
+class Refusal(httpx2.RequestError):
+    """A request's failure. As a network error, the SDK fails only that request, and names it."""
+
+    def __init__(self, failure: ToolError, *, forgotten: bool = False) -> None:
+        super().__init__(failure.code)
+        self.failure = failure
+        self.forgotten = forgotten  # the server may have lost the session; it ran nothing
 
 
 @asynccontextmanager
@@ -71,13 +85,17 @@ def _child(tool: McpTool, command: list[str]) -> StdioServerParameters:
 
 
 class _BoundedClient(httpx2.AsyncClient):
-    """The SDK bounds an event in a stream, but reads any other answer whole."""
+    """The SDK reads whole any answer but a stream, and hides an error's status and headers."""
 
     async def send(self, request: httpx2.Request, **options: Any) -> httpx2.Response:
         options["stream"] = True
-        response = await super().send(request, **options)
+        try:
+            response = await super().send(request, **options)
+        except ToolError as error:  # from signing
+            error.maybe_applied = False
+            raise Refusal(error) from None
         kind = response.headers.get("content-type", "").lower()
-        if not (kind.startswith("application/json") or response.is_redirect):
+        if not (kind.startswith("application/json") or response.is_redirect or response.is_error):
             return response
         body = bytearray()
         async with aclosing(response), aclosing(response.aiter_bytes()) as chunks:
@@ -90,7 +108,21 @@ class _BoundedClient(httpx2.AsyncClient):
         headers.pop("content-encoding", None)
         bounded = httpx2.Response(response.status_code, headers=headers, content=bytes(body))
         bounded.request, bounded.next_request = response.request, response.next_request
+        if bounded.is_error and request.method == "POST":
+            _raise_refusal(request, Answer(bounded, bounded.content))
         return bounded
+
+
+def _raise_refusal(request: httpx2.Request, answer: Answer) -> None:
+    """Unless the SDK has a use for the answer."""
+    failure = failure_of("the MCP server", answer)
+    if failure.code not in ("rate_limited", "unavailable"):
+        if _OPENING.search(request.content[:100]):
+            return  # any other refusal tells it to try another version of the protocol
+        if _ABOUT_THE_CALL.search(answer.body) and b"session" not in answer.body.lower():
+            return
+    # The protocol says 404 for an unknown session, but many servers say 400.
+    raise Refusal(failure, forgotten=answer.status in (400, 404))
 
 
 class _Signer(httpx2.Auth):
