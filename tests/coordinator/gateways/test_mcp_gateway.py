@@ -12,8 +12,9 @@ import pytest
 from mcp.client.streamable_http import streamable_http_client
 
 from reach_contracts.chat import estimate_tokens
+from reach_coordinator.gateways.mcp_server import _listed_name
 
-OWN = ["reach.search", "reach.describe", "reach.result", "reach.call"]
+OWN = ["reach__search", "reach__describe", "reach__result", "reach__call"]
 
 
 @pytest.fixture
@@ -47,8 +48,8 @@ async def test_exactly_the_granted_tools_are_listed_and_can_be_called(connect, m
     async with connect(mode=mode) as client:
         orders, refund, stock, *own = (await client.list_tools()).tools
         assert [each.name for each in (orders, refund, *own)] == [
-            "orders.list",
-            "orders.refund",
+            "orders__list",
+            "orders__refund",
             *OWN,
         ]
         assert (orders.description, orders.input_schema["required"]) == (
@@ -56,9 +57,17 @@ async def test_exactly_the_granted_tools_are_listed_and_can_be_called(connect, m
             ["count"],
         )
         assert orders.annotations.read_only_hint and not refund.annotations.read_only_hint
-        assert await result_of(client, "orders.list", count=1) == [{"id": "A0", "amount": 0}]
+        for name in ("orders__list", "orders.list"):
+            assert await result_of(client, name, count=1) == [{"id": "A0", "amount": 0}]
+            assert await result_of(client, "reach__call", name=name, args={"count": 0}) == []
+            assert (await result_of(client, "reach__describe", name=name))["name"] == "orders.list"
         assert re.fullmatch(r"shop_stock_count_\w{8}", stock.name)
         assert await result_of(client, stock.name, colour="teal") == 4
+
+
+@pytest.mark.parametrize("name", ["a.b", "a__b", "2fa.send", "-x", "庫存.查", "a." + "9" * 150])
+def test_every_provider_takes_a_listed_name(name):
+    assert re.fullmatch(r"[A-Za-z][A-Za-z0-9_-]{0,63}", _listed_name(name))
 
 
 async def test_a_result_is_followed_by_its_source_age_and_latency(connect):
@@ -95,6 +104,7 @@ async def test_a_large_result_is_a_view_whose_pages_only_its_caller_can_read(con
     ("tool", "args", "code", "remedy"),
     [
         ("vault.open", {"colour": "red"}, "denied", "agents.clerk.may_call"),
+        ("vault__open", {"colour": "red"}, "denied", "agents.clerk.may_call"),
         ("reach.call", {"name": "vault.open"}, "denied", "agents.clerk.may_call"),
         ("orders.lst", {}, "unknown_tool", "did you mean 'orders.list'"),
         ("orders.list", {"count": "many"}, "invalid_arguments", "count"),
