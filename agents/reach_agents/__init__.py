@@ -13,6 +13,7 @@ from reach_contracts.events import Event, Published
 from reach_contracts.inbox import InboxItem
 from reach_contracts.output import Output
 from reach_contracts.tasks import Priority, Submitted, Task, TaskDetail, Transition, User
+from reach_runtime.postgres import connect_postgres
 from reach_runtime.statements import statements_beside
 from reach_runtime.tools import ToolContext, tool
 
@@ -44,6 +45,7 @@ __all__ = [
     "ToolError",
     "Transition",
     "User",
+    "connect_postgres",
     "statements_beside",
     "tool",
 ]

@@ -5,8 +5,8 @@ import contextlib
 import os
 import time
 from datetime import tzinfo
+from functools import partial
 from typing import cast
-from urllib.parse import unquote, urlsplit
 
 import asyncpg
 
@@ -20,7 +20,7 @@ from reach_core.connectors.sql_meter import MeteredConnection
 from reach_core.connectors.sql_text import numbered, why_not_a_read
 from reach_core.connectors.sql_values import as_json, bound, speak_json
 from reach_core.db.pool import Connection, Pool
-from reach_runtime.redaction import guard
+from reach_runtime.postgres import connect_postgres, user_of
 from reach_runtime.secrets import reveal
 from reach_runtime.statements import statements_beside
 
@@ -87,21 +87,14 @@ class SqlConnector(Connector[SqlTool]):
     async def _pool(self, url: str) -> Pool:
         """Idle connections close by themselves, so the pool of a replaced URL costs nothing."""
         if url not in self._pools:
-            # asyncpg would take part of such a password for the port, and quote it in its error.
-            if "@" in url and "@" not in urlsplit(url).netloc:
-                message = "percent-encode the / ? or # in the password of the database URL"
-                raise ToolError("invalid_config", message)
-            guard(unquote(urlsplit(url).password or ""))
             pool = await asyncpg.create_pool(
                 url,
+                connect=partial(connect_postgres, session=False),
                 min_size=0,
                 max_size=_CONNECTIONS,
                 init=speak_json,
                 connection_class=MeteredConnection,
-                server_settings={
-                    "application_name": "reach-tool",
-                    "idle_in_transaction_session_timeout": "30s",
-                },
+                server_settings={"application_name": "reach-tool"},
             )
             self._pools.setdefault(url, pool)
         return self._pools[url]
@@ -131,7 +124,10 @@ async def _transact(
     try:
         # The server keeps the deadline too, so that a query cannot outlive its call or its core.
         milliseconds = max(1, int((call.deadline - time.monotonic()) * 1000))
-        await connection.execute(f"SET LOCAL statement_timeout = {min(milliseconds, 2**31 - 1)}")
+        await connection.execute(
+            f"SET LOCAL statement_timeout = {min(milliseconds, 2**31 - 1)};"
+            "SET LOCAL idle_in_transaction_session_timeout = '30s'"  # a pooler refuses it at login
+        )
         if tool.free_form:
             await _refuse_a_powerful_login(connection)
         with cast(MeteredConnection, connection).capped(call.name):
@@ -184,7 +180,7 @@ async def _execute(
 
 
 async def _refuse_a_powerful_login(connection: Connection) -> None:
-    own = unquote(urlsplit(os.environ.get("REACH_DATABASE_URL", "")).username or "")
+    own = user_of(os.environ.get("REACH_DATABASE_URL", ""))
     if role := await connection.fetchval(SQL["too_powerful"], own):
         raise ToolError(
             "invalid_config",

@@ -3,14 +3,13 @@
 import asyncio
 from collections.abc import Callable, Mapping
 
-import asyncpg
-
 from reach_core.db.pool import drop_pooled_connections
+from reach_runtime.postgres import connect_postgres
 
 
 async def listen(url: str, listeners: Mapping[str, Callable[[str], None]]) -> None:
     """Pass each channel's payloads to its listener, until the connection is lost."""
-    connection = await asyncpg.connect(url, timeout=5, command_timeout=3)
+    connection = await connect_postgres(url, timeout=5, command_timeout=3)
     try:
         for name in listeners:
             await connection.add_listener(

@@ -2,12 +2,12 @@
 
 from functools import partial
 from typing import TYPE_CHECKING, TypeAlias
-from urllib.parse import urlsplit
 from weakref import WeakSet
 
 import asyncpg
 from asyncpg.pool import PoolConnectionProxy
 
+from reach_runtime.postgres import address_of, connect_postgres
 from reach_runtime.statements import statements_beside
 
 if TYPE_CHECKING:
@@ -63,6 +63,7 @@ async def open_pool(url: str, size: int, planner: dict[str, str]) -> Pool:
     """Connects on first use, so it can be opened while the server is down."""
     return await asyncpg.create_pool(
         url,
+        connect=connect_postgres,
         min_size=0,
         max_size=size,
         timeout=5,
@@ -79,7 +80,7 @@ def drop_pooled_connections() -> None:
 
 
 def outage_message(url: str, error: Exception) -> str:
-    address = urlsplit(url).netloc.rpartition("@")[2]
+    address = address_of(url).partition("/")[0]
     return (
         f"the core cannot use PostgreSQL at {address} ({str(error) or type(error).__name__}); "
         "start it with `reach up`, or check REACH_DATABASE_URL"

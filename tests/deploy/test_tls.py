@@ -14,6 +14,7 @@ from reach_coordinator.local.rabbitmq import RabbitMQ
 from reach_coordinator.local.services import Services
 from reach_coordinator.testing import Stack
 from reach_coordinator.testing.stack import Servers
+from reach_runtime.postgres import connect_postgres
 from tests.support.operations import files, free_port, reach
 from tests.support.receiver import Receiver
 
@@ -95,6 +96,15 @@ async def test_a_task_runs_with_every_connection_encrypted(secured, tmp_path):
             "SELECT FROM pg_stat_ssl JOIN pg_stat_activity USING (pid) "
             "WHERE application_name = 'reach-core' HAVING bool_and(ssl)"
         )
+
+
+async def test_channel_binding_is_met_only_by_a_trusted_certificate(secured, monkeypatch):
+    url = f"{secured.plain.database_url}?sslmode=require&channel_binding=require"
+    monkeypatch.setenv("SSL_CERT_FILE", str(secured.folder / "right.pem"))
+    await (await connect_postgres(url)).close()
+    monkeypatch.setenv("SSL_CERT_FILE", str(secured.folder / "wrong.pem"))
+    with pytest.raises(OSError, match="sslrootcert=FILE, since channel_binding"):
+        await connect_postgres(url)
 
 
 @pytest.mark.parametrize(("authority", "host"), [("wrong", "127.0.0.1"), ("right", "localhost")])

@@ -5,7 +5,7 @@ from contextlib import asynccontextmanager
 
 import asyncpg
 
-from reach_agents import ReachError
+from reach_agents import ReachError, connect_postgres
 from reach_agents.project import database_url, find_project
 from reach_fulfillment.tools.database import SHOP_FOLDER, prepare
 
@@ -14,7 +14,7 @@ from reach_fulfillment.tools.database import SHOP_FOLDER, prepare
 async def shop_connection() -> AsyncIterator[asyncpg.Connection]:
     url, folder = database_url(), find_project() / SHOP_FOLDER
     try:
-        connection = await asyncpg.connect(url, timeout=10)
+        connection = await connect_postgres(url, timeout=10)
         try:
             await prepare(connection, folder)
             yield connection

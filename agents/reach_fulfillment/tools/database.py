@@ -7,7 +7,7 @@ from pathlib import Path
 
 import asyncpg
 
-from reach_agents import ToolError, statements_beside
+from reach_agents import ToolError, connect_postgres, statements_beside
 
 SQL = statements_beside(__file__)
 
@@ -67,13 +67,14 @@ async def _migrate(connection: asyncpg.Connection) -> int:
 async def _open() -> asyncpg.Pool:
     if not (url := os.environ.get("REACH_DATABASE_URL")):
         raise ToolError("not_configured", "the shop needs REACH_DATABASE_URL; see `reach env`")
-    connection = await asyncpg.connect(url)
+    connection = await connect_postgres(url)
     try:
         await prepare(connection, SHOP_FOLDER.absolute())
     finally:
         await connection.close()
     return await asyncpg.create_pool(
         url,
+        connect=connect_postgres,
         min_size=0,
         max_size=_CONNECTIONS,
         reset=_keep_session,

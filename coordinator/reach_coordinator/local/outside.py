@@ -11,6 +11,7 @@ from reach_bus.topology import Broker
 from reach_contracts.errors import ReachError
 from reach_coordinator.local.access import Access
 from reach_coordinator.local.environment import SERVER_SETTINGS, user_environment
+from reach_runtime.postgres import address_of, connect_postgres
 from reach_runtime.state_folder import StateFolder
 
 _ANSWER_SECONDS = 5
@@ -47,7 +48,7 @@ async def check_reachable(settings: dict[str, str]) -> None:
 
 async def _database_problem(url: str) -> str | None:
     try:
-        await (await asyncpg.connect(url, timeout=_ANSWER_SECONDS)).close()
+        await (await connect_postgres(url, timeout=_ANSWER_SECONDS)).close()
     except (
         OSError,
         ValueError,
@@ -55,7 +56,7 @@ async def _database_problem(url: str) -> str | None:
         asyncpg.PostgresError,
         asyncpg.InterfaceError,
     ) as error:
-        address = url.rpartition("@")[2].partition("?")[0]
+        address = address_of(url)
         problem = str(error) or type(error).__name__
         return (
             f"cannot use PostgreSQL at {address} ({problem}); start it, or check REACH_DATABASE_URL"

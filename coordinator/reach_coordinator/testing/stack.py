@@ -28,6 +28,7 @@ from reach_contracts.payloads import Data
 from reach_contracts.status import Applied
 from reach_coordinator.local.access import HOST
 from reach_coordinator.local.environment import agent_environment, program, user_environment
+from reach_runtime.postgres import connect_postgres
 
 
 class Servers(NamedTuple):
@@ -194,7 +195,7 @@ class Stack:
             await process.wait()
 
     async def sql(self, query: str, *args: object) -> list[asyncpg.Record]:
-        connection = await asyncpg.connect(
+        connection = await connect_postgres(
             self.database_url, server_settings={"search_path": "reach"}
         )
         try:
@@ -211,7 +212,7 @@ class Stack:
         return path.read_text().splitlines() if path.exists() else []
 
     async def as_admin(self, statement: str) -> None:
-        connection = await asyncpg.connect(self.services.database_url)
+        connection = await connect_postgres(self.services.database_url)
         try:
             await connection.execute(statement)
         finally:
