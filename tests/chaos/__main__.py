@@ -1,4 +1,4 @@
-"""Runs a seeded workload under faults, and checks the ten guarantees. See docs/guarantees.md."""
+"""Runs a seeded workload under faults, and checks the guarantees. See docs/guarantees.md."""
 
 import argparse
 import asyncio

@@ -1,4 +1,4 @@
-"""Judges a run's evidence by the ten guarantees. It imports only the standard library.
+"""Judges a run's evidence by the eleven guarantees. It imports only the standard library.
 
 `python tests/chaos/checker.py evidence.json` judges a kept run again.
 """
@@ -19,11 +19,25 @@ ENDS = {
     "revoked": {"failed"},
     "repointed": {"failed"},
     "rogue": {"failed"},
+    "poison": {"failed"},
+    "unlucky": {"failed"},
+    "recalled": {"cancelled"},
     "contested": {"done", "failed"},
 }
 RERUNS = ("fickle", "edited")
 UNAPPROVED = ("rejected", "revoked", "repointed")
 URGENT, LOW = 0, 3
+ODD_AMOUNT = 99999999999999999999
+# What the status, the error or the inbox must have said of each bad thing.
+NAMED = {
+    "tool hangs": "passed their timeout",
+    "tool blocks its loop": "blocked its process",
+    "tool crashes": "exited with status 86",
+    "answer is huge": "too_large",
+    "approval has an odd value": str(ODD_AMOUNT),
+}
+MOST_GROWTH_MB = 150  # the answer is 200, and a core that has just been started grows by 90
+FLOODED, MOST_TURNS_LOST = 60, 30
 
 
 class Run:
@@ -32,12 +46,23 @@ class Run:
         self.tasks = {task["id"]: task for task in evidence["tasks"]}
         self.log = grouped(self.events, lambda event: event["task_id"])
         self.hits = grouped(self.ledger, lambda hit: hit["args"]["ref"])
+        self.orders = {task["input"]["ref"]: task for task in evidence["tasks"]}
+        self.children = grouped(evidence["tasks"], lambda task: task.get("parent_id"))
+        self.made = grouped(evidence.get("calls", ()), lambda call: (call["task_id"], call["tool"]))
 
     def told(self, *stories):
         return [task for task in self.tasks.values() if task["input"]["story"] in stories]
 
     def logged(self, task, type):
         return [event for event in self.log[task["id"]] if event["type"] == type]
+
+    def found(self, task, what):
+        """What one of its handlers reported with its move."""
+        marks = (event["data"] for event in self.logged(task, "moved"))
+        return next((mark[what] for mark in marks if what in mark), None)
+
+    def among(self, incident, role):
+        return [self.orders[ref] for ref in incident[role] if ref in self.orders]
 
     def effects(self, task):
         """In the order in which the shop applied them, which need not be that of their arrival."""
@@ -66,10 +91,10 @@ def nothing_is_forgotten(run):
         story, state = tasks[0]["input"]["story"], tasks[0]["state"]
         if state not in ENDS.get(story, {"done"}):
             yield f"{ref} ({story}) is left in {state!r}"
-    children = Counter(task["parent_id"] for task in run.tasks.values())
-    for task in run.told("parent"):
-        if children[task["id"]] != 1:
-            yield f"{task['key']} has {children[task['id']]} children"
+    for story, expected in (("parent", 1), ("delegating", 3)):
+        for task in run.told(story):
+            if (children := len(run.children[task["id"]])) != expected:
+                yield f"{task['key']} has {children} children"
     alerted = {item["task_id"] for item in run.inbox if item["kind"] == "alert"}
     for task in run.told("contested"):
         overtaken = any(note["agent"] == "tally" for note in run.logged(task, "superseded"))
@@ -93,6 +118,8 @@ def effects_are_stored_once(run):
         for move in (event for event in log if event["kind"] == "move"):
             to = move["type"].removeprefix("order.")
             allowed = [*states.get(state, ()), "cancelled"] if state else ["received"]
+            if state == "failed" and task["input"]["story"] == "retried":
+                allowed = ["priced"]
             if move["previous"] != state or to not in allowed:
                 yield f"{task['key']} went from {state} to {to}"
             state = to
@@ -105,6 +132,29 @@ def effects_are_stored_once(run):
         for task in run.told(story):
             if (times := len(run.logged(task, type))) != 1:
                 yield f"{task['key']} has {type} {times} times"
+    for task in run.told("delegating", "listening", "asleep"):
+        if packed := run.logged(task, "order.packed"):
+            yield from (f"{task['input']['ref']} {f}" for f in _flaws_of_wait(run, task, packed[0]))
+
+
+def _flaws_of_wait(run, task, packed):
+    order = task["input"]
+    if order["story"] == "delegating":
+        children = sorted(run.children[task["id"]], key=lambda child: child["input"]["ref"])
+        if (got := run.found(task, "children")) != [[c["id"], c["state"]] for c in children]:
+            yield f"was handed {got}, which are not its children as they ended"
+        return
+    waited = True
+    if order["story"] == "listening":
+        first, second, neither = [order["ref"], None], [None, order["ref"]], [None, None]
+        allowed = {"racing": [first, second], "never": [neither]}.get(order["scan"], [first])
+        if (heard := run.found(task, "heard")) not in allowed:
+            yield f"heard {heard} of a scan that came {order['scan']}"
+        waited = not heard[0]
+    elif (sleeps := len(run.made[task["id"], "reach.sleep"])) != 1:
+        yield f"slept {sleeps} times"
+    if waited and (seconds := packed["at"] - run.logged(task, "order.priced")[0]["at"]) < 1:
+        yield f"went on {seconds:.2f} s into a wait of a second"
 
 
 def _flaws_of_step(entries):
@@ -139,8 +189,9 @@ def no_write_is_repeated(run):
         for hit in run.ledger
         if hit["applied"]
     )
+    retried = {task["input"]["ref"] for task in run.told("retried")}
     for (path, ref, _), times in applied.items():
-        if times > 1:
+        if times > 1 + (path == "/reserve" and ref in retried):
             yield f"{ref}: {path} was applied {times} times"
         if (path, ref) not in intents:
             yield f"{ref}: {path} was applied, and the database knows of no such call"
@@ -183,6 +234,8 @@ def allowed_effects(order):
         return [[(tool, 1), ("release", 1)], []]
     if story == "failing":
         return [[(tool, 1), (tool, 2), ("release", 2), ("release", 1)]]
+    if story == "retried":  # the mail stands, and the reservation was undone
+        return [[(tool, 1), ("mail", 1), ("release", 1), (tool, 1)]]
     if story == "fickle":  # its first run may have died before it wrote
         replaced = [("release", 1), (tool, 2)] if tool == "reserve" else []
         return [[(tool, 1), *replaced], [(tool, 2)]]
@@ -286,6 +339,83 @@ def watchers_miss_nothing(run):
         yield f"the watcher's {len(run.stream)} moves are not the log's {len(moves)}"
 
 
+def one_bad_thing_stays_one_bad_thing(run):
+    yield from (f"the inbox could not be listed: {error}" for error in run.unlisted)
+    items = grouped(run.inbox, lambda item: (item["task_id"], item["kind"]))
+    for task in run.tasks.values():
+        ref, story = task["input"]["ref"], task["input"]["story"]
+        dead = [item["about"]["summary"] for item in items.get((task["id"], "dead_step"), ())]
+        if story == "poison":
+            if len(dead) != 1 or f"task {task['id']} kills its process" not in dead[0]:
+                yield f"{ref} kills its process, and was not named once: {dead}"
+        elif dead and story != "rogue":
+            yield f"{ref} is healthy, and has a dead step: {dead[0]}"
+    for task in run.told("odd"):
+        if {hit["args"]["amount"] for hit in run.hits[task["input"]["ref"]]} != {ODD_AMOUNT}:
+            yield f"{task['key']}: the shop did not get the amount that was approved"
+    doubts = [item for item in run.inbox if item["kind"] == "unknown_outcome"]
+    for incident in run.incidents:
+        yield from (f"{incident['kind']}: {harm}" for harm in _harm(run, incident, doubts))
+
+
+def _harm(run, incident, doubts):
+    kind = incident["kind"]
+    if incident.get("stuck"):
+        yield "its neighbours did not end while it lasted"
+    elif NAMED.get(kind, "") not in incident["named"]:
+        yield f"the culprit was not named: {incident['named']!r}"
+    for task in run.among(incident, "neighbours"):
+        if task["state"] != "done":
+            yield f"{task['key']} is left in {task['state']!r}"
+        yield from _strays_from_its_story(run, task)
+    # Beside another fault, only the words of an item can tell which of them it is owed to.
+    culprits = {ref for each in run.incidents for ref in each["culprits"]} if doubts else ()
+    for item in doubts:
+        task, summary = run.tasks[item["task_id"]], item["about"]["summary"]
+        beside = incident["from"] < run.log[task["id"]][0]["at"] and item["at"] < incident["to"]
+        owed = (incident["calm"] and beside) or (kind in NAMED and NAMED[kind] in summary)
+        if owed and task["input"]["ref"] not in culprits:
+            yield f"{task['input']['ref']} is healthy, and has an unknown outcome: {summary}"
+    if incident.get("grown", 0) > MOST_GROWTH_MB:
+        yield f"a core grew by {incident['grown']} MB"
+    # Another fault may catch any one neighbour, and so the most of them must have suffered.
+    if kind == "customer gets only 500s":
+        calls = [c for t in run.among(incident, "neighbours") for c in run.made[t["id"], "notify"]]
+        waits = [call["started"] - call["created"] for call in calls if call["tries"] == 1]
+        if incident["calm"] and _mostly(seconds > 0.5 for seconds in waits):
+            yield f"other customers' calls were held up, for up to {max(waits):.1f} s"
+    for what, turns in grouped(turns_in_a_flood(run, incident), lambda turn: turn[0]).items():
+        if _mostly(lost > MOST_TURNS_LOST for _, lost in turns):
+            yield f"other customers' {what} waited behind {[lost for _, lost in turns]} of its own"
+
+
+def _mostly(truths):
+    counts = Counter(truths)
+    return counts[True] > counts[False] + 1
+
+
+def turns_in_a_flood(run, incident):
+    """For each neighbour that met the backlog: at what, and how much of the flood went first."""
+    if incident["kind"] != "customer floods":
+        return
+    for what, waits_of in (("steps", _waits_for_a_slot), ("calls", _waits_for_the_printer)):
+        flood = [wait for task in run.among(incident, "culprits") for wait in waits_of(run, task)]
+        for task in run.among(incident, "neighbours"):
+            for since, until in waits_of(run, task):
+                ahead = [started for came, started in flood if came <= since < started]
+                if len(ahead) >= FLOODED:
+                    yield what, sum(started < until for started in ahead)
+
+
+def _waits_for_a_slot(run, task):
+    began = not run.logged(task, "lost") and run.found(task, "began")
+    return [(run.logged(task, "order.queued")[0]["at"], began)] if began else []
+
+
+def _waits_for_the_printer(run, task):
+    return [(c["created"], c["started"]) for c in run.made[task["id"], "print"] if c["tries"] == 1]
+
+
 GUARANTEES = (
     nothing_is_forgotten,
     the_broker_is_rebuilt,
@@ -297,6 +427,7 @@ GUARANTEES = (
     limits_and_priorities_hold,
     tests_change_nothing,
     watchers_miss_nothing,
+    one_bad_thing_stays_one_bad_thing,
 )
 
 

@@ -13,7 +13,7 @@ TABLES = {
     "calls": """SELECT task_id, tool, args, source, tries,
                        extract(epoch FROM created_at) AS created,
                        extract(epoch FROM started_at) AS started FROM calls""",
-    "inbox": """SELECT task_id, kind, about->>'summary' AS summary, decision,
+    "inbox": """SELECT task_id, kind, about, decision, extract(epoch FROM opened_at) AS at,
                        closed_at IS NULL AS open FROM inbox""",
     "steps": "SELECT task_id, agent, type, status FROM steps",
     "open_calls": "SELECT task_id, tool, args, status FROM open_calls",

@@ -12,10 +12,10 @@ import asyncpg
 import httpx2
 
 from reach_contracts.errors import ReachError
-from tests.chaos import changes
+from tests.chaos import changes, nuisances
 
 POINTS = {
-    "core": (None, "before_commit", "after_commit", "before_write", "after_write"),
+    "core": (None, "before_commit", "after_commit", "before_write", "during_write", "after_write"),
     "clerk": (None, "call_answered", "after_handler", "commit_answered"),
     "tally": ("before_handler",),
 }
@@ -63,6 +63,18 @@ async def strike(group, point, number, world, random):
         worker.arm("nowhere", 0)
         worker.process.send_signal(signal.SIGCONT)
     worker.targeted = False
+    return reached
+
+
+async def kill_tool_process(point, world, _):
+    armed = world.folder / f"{point}.armed"
+
+    async def struck():
+        return not armed.exists()
+
+    armed.touch()
+    reached = await comes_true(struck, 30)
+    armed.unlink(missing_ok=True)
     return reached
 
 
@@ -142,6 +154,10 @@ def _all_faults():
             kind = f"{'core' if group == 'core' else 'agent'} {verb}"
             for point in points:
                 yield Fault(kind, point, group, partial(strike, group, point, number))
+    for point in ("before_write", "after_write"):
+        yield Fault("tool process killed", point, "tool", partial(kill_tool_process, point))
+    for kind in nuisances.NUISANCES:
+        yield Fault(kind, None, kind, partial(nuisances.happen, kind))
     yield Fault("postgres killed", None, "postgres", kill_postgres)
     yield Fault("disk full", None, "postgres", fill_disk)
     yield Fault("broker killed", None, "broker", partial(kill_broker, False))
@@ -166,6 +182,7 @@ def schedule(faults, count, random, together):
     """Rounds of up to `together` overlapping faults. Each is dealt once before any comes again.
 
     A long run begins with each kind alone, so that its recovery can be told from the others'.
+    A short one begins with all the nuisances, so that no other fault can excuse their harm.
     The restore comes once, first and alone: under load it would rightly lose confirmed tasks.
     """
     if RESTORE in faults and count:
@@ -174,7 +191,11 @@ def schedule(faults, count, random, together):
     plain = [fault for fault in faults if not fault.point]
     rounds = [[fault] for fault in plain] if count >= 2 * len(faults) and together > 1 else []
     deck, mixed = [], []
-    for _ in range(count - len(rounds)):
+    bad = [fault for fault in faults if fault.kind in nuisances.NUISANCES]
+    if bad and not rounds and count >= len(faults) and together > 1:
+        rounds, deck = [bad], [fault for fault in faults if fault not in bad]
+        random.shuffle(deck)
+    for _ in range(count - sum(map(len, rounds))):
         deck = deck or random.sample(faults, len(faults))
         fault = deck.pop()
         for round in mixed:

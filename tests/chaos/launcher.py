@@ -36,6 +36,7 @@ def run_core():
 
     from reach_core import app
     from reach_core.connectors import Connectors
+    from reach_core.connectors.python.process import ToolProcess
     from reach_core.store import writer
 
     committing = set()
@@ -62,6 +63,14 @@ def run_core():
         result = await original(connectors, config, tool, invocation)
         reach(exposed and "after_write")
         return result
+
+    @around(ToolProcess, "_flush")
+    async def hand_over(original, process, lines):
+        await original(process, lines)
+        # The tool's process now has the write, and runs on for a while without us.
+        if any(job.call and job.call.name == "stamp" for job in process.jobs.values()):
+            await asyncio.sleep(0)  # the loop sends what was written
+            reach("during_write")
 
     app.main()
 

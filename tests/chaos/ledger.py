@@ -7,7 +7,9 @@ from collections import Counter
 
 from tests.support.receiver import Receiver
 
-IDEMPOTENT = {"/charge", "/reserve", "/release", "/label"}
+IDEMPOTENT = {"/charge", "/reserve", "/release", "/label", "/notify", "/print"}
+# These measure the limiter and the breaker, which a throttled or retried call would blur.
+MOODLESS = {"/label", "/notify", "/print"}
 SLOW_SECONDS = 0.4
 # Past the tools' timeout, and within the time that `verify` allows a write to land.
 TOO_SLOW_SECONDS = 2.3
@@ -18,18 +20,24 @@ class Shop(Receiver):
         super().__init__()
         self.mood = None
         self.mishaps = 0
+        self.refused = {}  # customers that get only 500s, and how many each has had
         self._random = random.Random(seed)
         self._keys = set()
         self._effects = Counter()
 
     def has_applied(self, tool, args):
-        return self._effects[f"/{tool}", args["ref"], args["choice"]] > 0
+        order = args["ref"], args["choice"]
+        # A retried task reserves again what it has released.
+        undone = self._effects["/release", *order] if tool == "reserve" else 0
+        return self._effects[f"/{tool}", *order] > undone
 
     async def _answer(self, hit):
-        # Labels measure the limiter, which a throttled or retried call would blur.
-        mood = self.mood if hit.path != "/label" and self._random.random() < 0.7 else None
+        mood = self.mood if hit.path not in MOODLESS and self._random.random() < 0.7 else None
         self.mishaps += bool(mood)
         hit.seconds = 0
+        if hit.args.get("shop") in self.refused:
+            self.refused[hit.args["shop"]] += 1
+            mood = "failing"
         if mood == "failing":
             return 500, {}, {"error": "down"}
         if mood == "throttling":

@@ -12,7 +12,11 @@ def exercised(evidence):
     sources = Counter(call["source"] for call in evidence["calls"])
     items = Counter(item["kind"] for item in evidence["inbox"])
     faults = [fault for round in evidence["rounds"] for fault in round["faults"]]
-    grants = checker.contested_grants(checker.Run(evidence))
+    run = checker.Run(evidence)
+    grants = checker.contested_grants(run)
+    tools = Counter(call["tool"] for call in evidence["calls"])
+    races = [run.found(t, "heard") for t in run.told("listening") if t["input"]["scan"] == "racing"]
+    turns = [turn for each in run.incidents for turn in checker.turns_in_a_flood(run, each)]
     keys = Counter(hit["key"] for hit in evidence["ledger"] if hit["key"])
     return {
         "tasks": len(evidence["tasks"]),
@@ -31,6 +35,15 @@ def exercised(evidence):
         "moves superseded": notes["superseded"],
         "contested grants": grants.total(),
         "of those, to low priority": grants[checker.LOW],
+        "delegations": tools["reach.delegate"],
+        "sleeps": tools["reach.sleep"],
+        "waits for an event": tools["reach.wait"],
+        "events that raced a timeout": len(races),
+        "of those, in time": sum(bool(heard and heard[0]) for heard in races),
+        "failed tasks retried": len(run.told("retried")),
+        "bad things": len(run.incidents),
+        "their neighbours": sum(len(each["neighbours"]) for each in run.incidents),
+        "of those, behind a flood": len(turns),
     }
 
 

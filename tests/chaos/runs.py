@@ -13,6 +13,7 @@ from urllib.parse import unquote, urlsplit
 from reach_agents import ReachError
 from tests.chaos import evidence
 from tests.chaos.faults import FAULTS, RESTORE, comes_true, schedule
+from tests.chaos.nuisances import NUISANCES
 from tests.chaos.workload import orders
 from tests.chaos.world import World
 
@@ -23,7 +24,8 @@ USUAL_ROUND_SECONDS = 13
 RECOVERED = """
 SELECT (SELECT count(DISTINCT pid) FROM processes
         WHERE seen_at > to_timestamp($1) AND pid = ANY($2) AND accepting) = cardinality($2)
-   AND NOT EXISTS (SELECT FROM steps WHERE holder IS NOT NULL AND lease < $1 * 1e6)
+   AND NOT EXISTS (SELECT FROM steps
+                   WHERE holder IS NOT NULL AND lease < $1 * 1e6 AND agent <> 'porter')
    AND NOT EXISTS (SELECT FROM open_calls
                    WHERE holder IS NOT NULL AND started_at < to_timestamp($1))
 """
@@ -67,6 +69,7 @@ class Run:
                 if [RESTORE] in self._rounds:
                     await self._within_patience("the restore", self._play_round([RESTORE]))
                 background = [self._users.watch(), self._users.tend_inbox()]
+                background.append(self._world.restart_porters())
                 background = [group.create_task(job) for job in background]
                 feeding = group.create_task(self._feed())
                 for faults in self._rounds[len(self._played) :]:
@@ -76,7 +79,7 @@ class Run:
                 for job in background:
                     job.cancel()
         except* TimeoutError:
-            pass  # noted in the troubles
+            self._troubles = self._troubles or ["stuck: the orders of a fault never got that far"]
         except* ReachError as refusals:
             self._troubles += [f"a user was refused: {each!r}" for each in refusals.exceptions]
         return await self._gather() | {"seconds": time.monotonic() - began}
@@ -99,11 +102,14 @@ class Run:
     async def _play_round(self, faults):
         async def happen(fault, random):
             # A point is reached only while work flows, so those get a head start.
-            await asyncio.sleep(0 if fault.point else random.uniform(0.5, len(faults) * 0.8))
+            await asyncio.sleep(
+                0 if fault.point else random.uniform(0.5, min(len(faults) * 0.8, 4))
+            )
             took_hold = await fault.happen(self._world, random)
             return {"kind": fault.kind, "name": fault.name, "took_hold": took_hold}
 
         began = time.monotonic()
+        self._world.calm = all(fault.kind in NUISANCES for fault in faults)
         happened = await asyncio.gather(*(happen(f, Random(self._random.random())) for f in faults))
         names = ", ".join(each["name"] + "?" * (not each["took_hold"]) for each in happened)
         lasted, recovery = time.monotonic() - began, await self._recover(names)
@@ -152,12 +158,14 @@ class Run:
         impostor = await self._users.impersonate()
         broker = await evidence.read_broker(world.access.management_url)
         ended = [f"{worker.name} has ended by itself" for worker in world.everyone if worker.struck]
-        for worker in world.everyone:
+        for worker in (*world.everyone, *world.workers["porter"]):
             worker.kill()
         return {
             "config": tomllib.loads((world.folder / "reach.toml").read_text()),
             "rounds": self._played,
             "pauses": world.pauses,
+            "incidents": world.incidents,
+            "unlisted": self._users.unlisted,
             "troubles": self._troubles + ended,
             "accepted": self._users.accepted,
             "stream": self._users.stream,

@@ -14,7 +14,7 @@ CHECKER = Path(__file__).with_name("checker.py")
 
 def test_the_checker_loads_with_no_installed_package_in_reach():
     load = f"import runpy; print(len(runpy.run_path({str(CHECKER)!r})['GUARANTEES']))"
-    assert subprocess.check_output([sys.executable, "-I", "-S", "-c", load]).strip() == b"10"
+    assert subprocess.check_output([sys.executable, "-I", "-S", "-c", load]).strip() == b"11"
 
 
 def test_a_short_run_deals_every_fault_once():

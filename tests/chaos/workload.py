@@ -10,11 +10,13 @@ from reach_agents import Client, ReachError
 
 # (story, write): weight. crew.py plays the stories, and checker.py knows how each must end.
 MIX = {
-    ("plain", None): 44,
+    ("plain", None): 40,
     ("plain", "charge"): 6,
     ("plain", "ship"): 6,
     ("plain", "mail"): 6,
     ("plain", "reserve"): 3,
+    ("plain", "stamp"): 3,
+    ("plain", "seal"): 1,
     ("failing", "reserve"): 2,
     ("cancelled", "reserve"): 3,
     ("approved", "refund"): 1,
@@ -30,7 +32,14 @@ MIX = {
     ("dawdling", None): 5,
     ("parent", "mail"): 1,
     ("resubmitted", None): 3,
+    ("carried", None): 1,
+    ("delegating", None): 1,
+    ("recalled", None): 1,
+    ("listening", "mail"): 4,
+    ("asleep", "mail"): 1,
+    ("retried", "reserve"): 2,
 }
+SCANS = ("early", "late", "racing", "racing", "never")
 TESTS = 0.04
 # Every so often, more labels than their limit lets through: bulk ones, and urgent ones behind.
 WAVE_EVERY = 1500
@@ -44,10 +53,12 @@ def orders(random, stories=None):
     for number in itertools.count():
         [(story, write)] = random.choices(list(mix), list(mix.values()))
         priority = random.choices(["urgent", "high", "normal", "low"], [1, 2, 14, 3])[0]
-        test = story in ("plain", "parent") and random.random() < TESTS * 2
+        test = story in ("plain", "parent", "delegating") and random.random() < TESTS * 2
         if not stories and (place := number % WAVE_EVERY) < len(WAVE):
             story, write, priority, test = "plain", "label", WAVE[place], False
         data = {"ref": f"order-{number}", "story": story, "write": write}
+        if story == "listening":
+            data["scan"] = random.choice(SCANS)
         yield {"data": data, "priority": priority, "test": test, "delay": random.random() * 2}
 
 
@@ -57,21 +68,30 @@ class Users:
         self._probes = itertools.count()
         self.accepted = []
         self.stream = []
+        self.unlisted = []  # why the inbox could not be shown
         self._batches = defaultdict(list)
         self._held = {}  # by order: set once its item is seen, which is then left open
 
     async def place(self, data, priority, test=False, delay=0):
         reach, key, story = self._reach, data["ref"], data["story"]
+        if data.get("scan") == "early":
+            await self._scan(key)
         if test:
             task = await reach.inject("order.received", data, key=key, priority=priority)
         else:
             task = await reach.submit("order", data, key=key, priority=priority)
         told = {"id": task.id, "data": data, "priority": priority, "test": test}
         self.accepted.append(told)
-        if story in ("cancelled", "paid", "resubmitted"):
+        if story in ("cancelled", "recalled", "paid", "resubmitted"):
             await asyncio.sleep(delay)
-        if story == "cancelled":
+        if story in ("cancelled", "recalled"):
             await reach.cancel(task.id)
+        elif data.get("scan") in ("late", "racing"):
+            await reach.wait(task.id)  # at rest, so its wait of a second has begun
+            await asyncio.sleep(delay if data["scan"] == "late" else 0.8 + delay / 5)
+            await self._scan(key)
+        elif story == "retried":
+            await self._retry(task)
         elif story == "paid":
             for _ in range(2):
                 await reach.publish("payment.received", id=f"pay-{key}", key=key)
@@ -79,6 +99,20 @@ class Users:
             told["again"] = (await reach.submit("order", data, key=key)).id
             told["altered"] = await _refusal(reach.submit("order", data | {"x": 1}, key=key))
         return task
+
+    async def _scan(self, key):
+        for _ in range(2):
+            await self._reach.publish("parcel.scanned", {"ref": key}, id=f"scan-{key}", key=key)
+
+    async def _retry(self, task):
+        await self.see_through([task])
+        while True:
+            try:
+                return await self._reach.retry(task.id, data={"mended": True})
+            except ReachError as error:
+                if error.code != "needs_person":  # an undo of its own is in the inbox
+                    raise
+            await asyncio.sleep(1)
 
     async def probe(self):
         """Returns when a new task with a write has gone all the way."""
@@ -129,7 +163,11 @@ class Users:
 
     async def tend_inbox(self):
         while True:
-            items = await self._reach.inbox(limit=1000)
+            try:
+                items = await self._reach.inbox(limit=1000)
+            except ReachError as error:
+                self.unlisted.append(repr(error))
+                raise
             await asyncio.gather(*map(self._decide, items), asyncio.sleep(1))
 
     async def _decide(self, item):
@@ -155,6 +193,7 @@ class Users:
             return None
         return {
             ("approval", "approved"): ("approve",),
+            ("approval", "odd"): ("approve",),
             ("approval", "rejected"): ("reject",),
             ("conflict", "fickle"): ("replace" if "replace" in item.choices else "resolve",),
             ("question", "edited"): ("resolve", True),
@@ -165,6 +204,8 @@ class Users:
             ("alert", "contested"): ("resolve",),
             ("dead_step", "rogue"): ("resolve",),
             ("stalled", "rogue"): ("resolve", {"state": "failed"}),
+            ("dead_step", "poison"): ("resolve",),
+            ("stalled", "poison"): ("resolve", {"state": "failed"}),
         }.get((item.kind, order["story"]))
 
 

@@ -105,6 +105,9 @@ class World:
         self.wires = {"postgres": [], "broker": []}
         self.logins = {}
         self.pauses = []
+        self.incidents = []
+        self.calm = True  # whether the round under way has no faults but nuisances
+        self.porters_lost = 0
         self._exits = contextlib.AsyncExitStack()
 
     async def __aenter__(self):
@@ -119,7 +122,23 @@ class World:
 
     @property
     def everyone(self):
-        return [worker for group in self.workers.values() for worker in group]
+        """But for the porters, whom their own handler kills."""
+        return [each for name, group in self.workers.items() if name != "porter" for each in group]
+
+    async def restart_porters(self):
+        while True:
+            for porter in self.workers["porter"]:
+                if porter.process.poll() is not None:
+                    self.porters_lost += 1
+                    porter.kill()
+                    porter.start()
+            await asyncio.sleep(0.1)
+
+    async def peek(self, count):
+        """A count from the database, or 0 while a fault keeps that down."""
+        with contextlib.suppress(OSError, asyncpg.PostgresError, asyncpg.InterfaceError):
+            return await self.ask_database(count)
+        return 0
 
     async def ask_database(self, query, *args):
         if not self._database or self._database.is_closed():
@@ -161,15 +180,16 @@ class World:
         await self._exits.enter_async_context(self.shop)
 
     async def _start_project(self):
-        shutil.copy(HERE / "project/crew.py", self.folder)
-        config = (HERE / "project/reach.toml").read_text().replace("RECEIVER", self.shop.url)
-        (self.folder / "reach.toml").write_text(config)
+        for name in ("crew.py", "tools.py", "reach.toml"):
+            text = (HERE / "project" / name).read_text().replace("RECEIVER", self.shop.url)
+            (self.folder / name).write_text(text.replace("PYTHON", sys.executable))
         self.config = load_config(self.folder)
         for _ in range(2):
             env = {
                 "REACH_DATABASE_URL": await self._wire("postgres", self.access.database_url),
                 "REACH_AMQP_URL": await self._wire("broker", self.access.amqp_url),
                 "REACH_MANAGEMENT_URL": self.access.management_url,
+                "SHOP_DATABASE_URL": self.access.database_url,
             }
             self._launch("core", "core", env)
         client = Client(await self._wire("broker", self.access.amqp_url), patience=PATIENCE)
