@@ -1,4 +1,4 @@
-"""Language models: OpenAI-compatible endpoints that the core calls as tools."""
+"""Language models: endpoints that the core calls as tools."""
 
 from decimal import Decimal
 from typing import Annotated, Any, Literal
@@ -16,15 +16,23 @@ from reach_contracts.chat import (
 )
 from reach_contracts.config.http import HeaderName, check_url
 from reach_contracts.config.policy import ToolPolicy
+from reach_contracts.config.providers import PROVIDERS
 from reach_contracts.config.secrets import Secret
 from reach_contracts.config.section import JsonSchema, Section
+from reach_contracts.errors import suggest
 from reach_contracts.payloads import Data
 from reach_contracts.units import Seconds
 from reach_contracts.usage import Usage
 
 Price = Annotated[Decimal, Field(ge=0)]
+ModelProtocol = Literal["chat", "responses", "messages"]
 
-_ENDPOINTS = ("/chat/completions", "/embeddings")
+USUAL_PATHS = {
+    "chat": "chat/completions",
+    "responses": "responses",
+    "messages": "messages",
+    "embeddings": "embeddings",
+}
 _DECIDED_BY_THE_CORE = ("model", "messages", "stream", "n", "max_tokens", "max_completion_tokens")
 
 
@@ -42,17 +50,28 @@ class Prices(Section):
         return Usage(count.total, money / 1_000_000)
 
 
+class ModelRoute(Section):
+    """Where a server speaks one protocol."""
+
+    path: str | None = None  # under base_url, or from its host if it starts with a slash
+    key_header: HeaderName = "Authorization"  # in that one alone, "Bearer " precedes the key
+
+
 class ModelTool(ToolPolicy):
     kind: Literal["model"]
+    provider: str | None = None
     base_url: str
     model: str = Field(min_length=1)
     api_key: Secret | None = None
     headers: dict[HeaderName, str | Secret] = {}
+    speaks: dict[ModelProtocol, ModelRoute] = {"chat": ModelRoute()}
+    protocol: Literal["chat", "responses"] = "chat"  # the one that `ctx.chat` is sent in
     prices: Prices = Prices()
     context_window: PositiveInt | None = None
     max_tokens: PositiveInt = 2048  # for a call that names no allowance of its own
     max_tokens_field: Literal["max_tokens", "max_completion_tokens"] = "max_tokens"
     structured_output: Literal["json_schema", "json_object", "prompt"] = "json_schema"
+    forced_tools: bool = True  # whether it takes a tool_choice other than "auto"
     extra_body: Data = {}
 
     effect: Literal["read"] = "read"
@@ -61,6 +80,10 @@ class ModelTool(ToolPolicy):
     timeout: Seconds = Field(default=120, gt=0)
 
     replayed = True
+
+    def route(self, protocol: ModelProtocol) -> ModelRoute | None:
+        """None if the server does not speak it."""
+        return self.speaks.get(protocol, ModelRoute() if protocol == self.protocol else None)
 
     def allowance(self, request: Data) -> int:
         """The most tokens that the answer may have."""
@@ -83,7 +106,12 @@ class ModelTool(ToolPolicy):
         if "input_schema" in written:
             raise ValueError("input_schema: a model's arguments are fixed; remove it")
         summary = f"Ask the model {written.get('model')}"
-        return {"kind": "model", "effect": "read", "summary": summary} | written
+        return {"kind": "model", "effect": "read", "summary": summary} | _with_provider(written)
+
+    @field_validator("speaks", mode="before")
+    @classmethod
+    def _read_plain_names(cls, written: Any) -> Any:
+        return {str(name): {} for name in written} if isinstance(written, list) else written
 
     @field_validator("base_url")
     @classmethod
@@ -91,9 +119,9 @@ class ModelTool(ToolPolicy):
         parts = urlsplit(url)
         if "@" in parts.netloc:
             raise ValueError("keep credentials out of the URL: give them as api_key")
-        for endpoint in _ENDPOINTS:
-            if parts.path.rstrip("/").endswith(endpoint):
-                raise ValueError(f"leave {endpoint} off its end; the core adds that")
+        for path in USUAL_PATHS.values():
+            if parts.path.rstrip("/").endswith(f"/{path}"):
+                raise ValueError(f"leave /{path} off its end; the core adds that")
         return check_url(url)
 
     @field_validator("fallback")
@@ -108,3 +136,19 @@ class ModelTool(ToolPolicy):
             if key in body:
                 raise ValueError(f"the core decides {key!r}; remove it from here")
         return body
+
+
+def _with_provider(written: Data) -> Data:
+    name = written.get("provider")
+    if name is not None and str(name) not in PROVIDERS:
+        hint = suggest(str(name), PROVIDERS)
+        raise ValueError(f"unknown provider {name!r}; {hint}. For another, give only base_url")
+    table = PROVIDERS.get(str(name), {}) | written
+    if "base_url" not in table:
+        raise ValueError(f"give base_url{'' if name else ' or provider'}")
+    speaks = written.get("speaks")
+    if "protocol" not in written and isinstance(speaks, list | dict):
+        only = "responses" in speaks and "chat" not in speaks
+        if only or "responses" not in speaks:
+            table["protocol"] = "responses" if only else "chat"
+    return table

@@ -1,11 +1,13 @@
-"""The openai client, with no retries of its own and no settings from the environment."""
+"""One POST to a model's server, in any protocol, over the wire that HTTP tools use."""
 
-from collections.abc import Callable
+from functools import lru_cache
+from typing import Literal
+from urllib.parse import urlsplit
 
 import httpx2
-import openai
+from pydantic_core import to_json
 
-from reach_contracts.config.models import ModelTool
+from reach_contracts.config.models import USUAL_PATHS, ModelProtocol, ModelRoute, ModelTool
 from reach_contracts.errors import ToolError
 from reach_contracts.payloads import MAX_RESULT_BYTES, Data
 from reach_core.connectors.base import Invocation
@@ -14,63 +16,52 @@ from reach_core.connectors.http.drafts import join_url
 from reach_core.connectors.http.wire import Listener, Wire
 from reach_runtime.secrets import reveal
 
-
-class _OverTheWire(httpx2.AsyncBaseTransport):
-    """Shares the connections, proxy rules and size cap that HTTP tools have."""
-
-    def __init__(self, wire: Wire, sending: Callable[[], None], listen: Listener | None) -> None:
-        self._wire = wire
-        self._sending = sending
-        self._listen = listen
-
-    async def handle_async_request(self, request: httpx2.Request) -> httpx2.Response:
-        answer = await self._wire.exchange(request, MAX_RESULT_BYTES, self._sending, self._listen)
-        headers = answer.head.headers.copy()
-        headers.pop("content-encoding", None)  # the wire has decompressed it
-        return httpx2.Response(answer.status, headers=headers, content=answer.body)
-
-
-class _Client(openai.AsyncOpenAI):
-    @property
-    def default_headers(self) -> dict[str, str | openai.Omit]:
-        """The inherited ones would take what OPENAI_* variables hold to any provider."""
-        json = "application/json"
-        return {"Accept": json, "Content-Type": json, "User-Agent": "agent-reach"}
+_HEADERS = {
+    "accept": "application/json",
+    "content-type": "application/json",
+    "user-agent": "agent-reach",
+}
+_MESSAGES_HEADERS = _HEADERS | {"anthropic-version": "2023-06-01"}
 
 
 async def post(
     wire: Wire,
     tool: ModelTool,
     call: Invocation,
-    path: str,
+    protocol: ModelProtocol | Literal["embeddings"],
     body: Data,
     listen: Listener | None = None,
 ) -> Answer:
-    """A client for each call, so that a rotated key counts at once and no cookie is kept."""
-    key = reveal(tool.api_key) if tool.api_key else ""
-    headers: dict[str, str | openai.Omit] = {
-        "Authorization": f"Bearer {key}" if key else openai.omit,
-        **{name: v if isinstance(v, str) else reveal(v) for name, v in tool.headers.items()},
-    }
-    if not all(v.isascii() and v.isprintable() for v in headers.values() if isinstance(v, str)):
-        problem = "holds a line break or a character outside ASCII; correct it"
-        raise ToolError("unauthorized", f"the key or a header of {call.name!r} {problem}")
-    client = _Client(
-        api_key="sent as a header",
-        admin_api_key="",
-        base_url=tool.base_url,
-        max_retries=0,
-        timeout=None,  # the runner holds one deadline over the whole call
-        http_client=httpx2.AsyncClient(transport=_OverTheWire(wire, call.sending, listen)),
+    if protocol == "embeddings":
+        route = ModelRoute(key_header=(tool.route("chat") or ModelRoute()).key_header)
+    else:
+        route = tool.route(protocol) or ModelRoute()
+    usual = _MESSAGES_HEADERS if protocol == "messages" else _HEADERS
+    request = httpx2.Request(
+        "POST",
+        _url(tool.base_url, route.path or USUAL_PATHS[protocol]),
+        headers=usual | _own_headers(tool, route, call.name),
+        content=to_json(body),
     )
-    # A whole URL, because the client would add the path to the end of a base URL's query.
-    url = join_url(tool.base_url, f"/{path}")
-    try:
-        response = await client.post(
-            url, body=body, cast_to=httpx2.Response, options={"headers": headers}
-        )
-    except openai.APIStatusError as error:
-        response = error.response
-    except openai.APIConnectionError as error:
-        raise (error.__cause__ or error) from None
-    return Answer(response, response.content)
+    return await wire.exchange(request, MAX_RESULT_BYTES, call.sending, listen)
+
+
+@lru_cache(maxsize=256)
+def _url(base_url: str, path: str) -> httpx2.URL:
+    if path.startswith("/"):
+        base_url = urlsplit(base_url)._replace(path="").geturl()
+    return httpx2.URL(join_url(base_url, "/" + path.removeprefix("/")))
+
+
+def _own_headers(tool: ModelTool, route: ModelRoute, name: str) -> dict[str, str]:
+    """Secrets are read on each call, so that a rotated key counts at once."""
+    headers = {}
+    if tool.api_key and (key := reveal(tool.api_key)):
+        header = route.key_header.lower()
+        headers[header] = f"Bearer {key}" if header == "authorization" else key
+    for header, value in tool.headers.items():
+        headers[header.lower()] = value if isinstance(value, str) else reveal(value)
+    if not all(value.isascii() and value.isprintable() for value in headers.values()):
+        problem = "holds a line break or a character outside ASCII; correct it"
+        raise ToolError("unauthorized", f"the key or a header of {name!r} {problem}")
+    return headers

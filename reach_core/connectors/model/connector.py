@@ -1,8 +1,5 @@
 """One call: put the request in the server's dialect, send it and even out the answer."""
 
-import asyncio
-from importlib import import_module
-
 from reach_contracts.chat import estimate_prompt, wants_embeddings
 from reach_contracts.config import Config, Tool
 from reach_contracts.config.models import ModelTool
@@ -11,6 +8,7 @@ from reach_core.connectors.base import Connector, Invocation
 from reach_core.connectors.http.wire import Wire
 from reach_core.connectors.model.answers import completion_of, embeddings_of
 from reach_core.connectors.model.chunks import Chunks, streamed
+from reach_core.connectors.model.client import post
 from reach_core.connectors.model.dialects import chat_body, embeddings_body
 from reach_core.connectors.model.failures import content_of
 
@@ -21,19 +19,14 @@ _ESTIMATE_SLACK = 2
 class ModelConnector(Connector[ModelTool]):
     def __init__(self) -> None:
         self._wire = Wire()
-        self._importing: asyncio.Task[object] | None = None
 
     async def describe(self, config: Config, name: str, tool: ModelTool) -> dict[str, Tool]:
         return {name: tool}
 
     async def warm_up(self, tool: ModelTool) -> None:
-        await self._import_client()
         await self._wire.prepare()
 
     async def run(self, config: Config, tool: ModelTool, call: Invocation) -> object:
-        await self._import_client()
-        from reach_core.connectors.model.client import post
-
         if wants_embeddings(call.args):
             body = embeddings_body(tool, call.args)
             answer = await post(self._wire, tool, call, "embeddings", body)
@@ -43,22 +36,15 @@ class ModelConnector(Connector[ModelTool]):
         if call.audience:
             chunks = Chunks(call.name, call.audience)
             answer = chunks.whole(
-                await post(self._wire, tool, call, "chat/completions", streamed(body), chunks.feed)
+                await post(self._wire, tool, call, "chat", streamed(body), chunks.feed)
             )
         else:
             body.pop("stream_options", None)
-            answer = await post(self._wire, tool, call, "chat/completions", body)
+            answer = await post(self._wire, tool, call, "chat", body)
         return completion_of(call, content_of(call.name, answer))
 
     async def close(self) -> None:
         await self._wire.close()
-
-    async def _import_client(self) -> None:
-        """In a thread: openai takes long enough to load to hold up every other call."""
-        self._importing = self._importing or asyncio.create_task(
-            asyncio.to_thread(import_module, f"{__package__}.client")
-        )
-        await asyncio.shield(self._importing)
 
 
 def _refuse_overflow(tool: ModelTool, call: Invocation) -> None:

@@ -5,6 +5,7 @@ from pydantic import ValidationError
 
 from reach_contracts.chat import estimate_prompt, estimate_tokens
 from reach_contracts.config import Config
+from reach_contracts.config.providers import PROVIDERS
 from reach_contracts.errors import explain
 from reach_contracts.schemas import Schema
 
@@ -43,6 +44,8 @@ def test_a_model_is_a_tool_that_can_be_granted_and_stored():
         ({"fallback": "other"}, "unknown tool 'model.other'"),
         ({"prices": {"input": -1}}, "prices.input"),
         ({"extra_body": {"n": 8}}, "the core decides 'n'"),
+        ({"provider": "deepsek"}, "did you mean 'deepseek'"),
+        ({"speaks": ["grpc"]}, "'chat', 'responses' or 'messages'"),
         ({"effect": "write"}, "'read'"),
     ],
 )
@@ -53,6 +56,21 @@ def test_a_mistake_is_named_by_the_models_table(keys, words):
     assert message.startswith("models.m")
     assert words in message
     assert "sk-written-here" not in message
+
+
+@pytest.mark.parametrize("provider", sorted(PROVIDERS.keys() - {"azure"}))
+def test_naming_the_provider_is_enough_and_survives_storing(provider):
+    config = Config.model_validate({"models": {"m": {"provider": provider, "model": "m"}}})
+    model = config.tools["model.m"]
+    assert Config.model_validate(config.as_written()).tools == config.tools
+    assert model.route("chat") and bool(model.api_key) == model.base_url.startswith("https")
+
+
+def test_an_entry_overrules_its_provider():
+    model = tool(provider="openai", speaks=["chat", "messages"], api_key={"env": "MINE"})
+    assert (model.base_url, model.api_key.env) == (TABLE["base_url"], "MINE")
+    assert model.protocol == "chat" and model.route("messages") and not model.route("responses")
+    assert not tool().route("responses") and tool(protocol="responses").route("responses")
 
 
 def test_a_model_cannot_take_a_tools_name():
