@@ -14,6 +14,8 @@ from reach_contracts.payloads import Data
 FORWARDED_HEADERS = ("anthropic-version", "anthropic-beta")
 # The events that end a stream which has not failed.
 LAST_EVENTS = ("response.completed", "response.incomplete", "message_stop")
+# At this code, Anthropic's tool runner goes on with the whole conversation in each request.
+NO_THREADS = "thread_unsupported_request"
 
 _LONGER = "could make the answer longer than the tokens reserved for it"
 _DEARER = "is charged for beyond the model's prices"
@@ -55,17 +57,25 @@ def is_native(request: Data) -> bool:
     return request.get("protocol") in ("responses", "messages")
 
 
+def fields_of(request: Data) -> Data:
+    """Those that belong in the body."""
+    return {name: value for name, value in request.items() if name not in ("protocol", "headers")}
+
+
 def refuse_escapes(request: Data, allowed: Collection[str]) -> None:
     """Raises if it could spend what was not reserved, or read what is another caller's."""
     for name, why in _escapes(request):
         if name not in allowed:
             remedy = f'leave it out, or add "{name}" to the model\'s `allow` in reach.toml'
-            raise ToolError("invalid_arguments", f"{name!r} {why}: {remedy}")
+            raise ToolError(
+                NO_THREADS if name == "thread" else "invalid_arguments", f"{name!r} {why}: {remedy}"
+            )
 
 
 def _escapes(request: Data) -> Iterator[tuple[str, str]]:
     for name, value in request.items():
-        if value and name in _WHY and value not in _HARMLESS.get(name, ()):
+        is_off = value is None or value is False or value == []  # but {} and 0 ask for something
+        if name in _WHY and not is_off and value not in _HARMLESS.get(name, ()):
             yield name, _WHY[name]
     match request.get("reasoning"):
         case {"mode": str(mode)} if mode != "standard":

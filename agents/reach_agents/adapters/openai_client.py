@@ -4,6 +4,9 @@ from typing import TYPE_CHECKING
 
 from reach_agents.adapters.openai_protocol import respond
 from reach_agents.context import Context
+from reach_contracts.calls import CallResult
+from reach_contracts.chat import CHAT_FIELDS
+from reach_contracts.payloads import Data
 
 if TYPE_CHECKING:
     from openai import AsyncOpenAI
@@ -14,10 +17,16 @@ def openai_client(ctx: Context) -> "AsyncOpenAI":
     import httpx2
     from openai import AsyncOpenAI
 
+    async def call(tool: str, args: Data) -> CallResult:
+        # A chat that `ctx.chat` could have made goes the same way, in the model's own protocol.
+        if args.get("protocol") == "chat" and args.keys() - CHAT_FIELDS == {"protocol"}:
+            del args["protocol"]
+        return await ctx.call(tool, args)
+
     class ThroughTheCore(httpx2.AsyncBaseTransport):
         async def handle_async_request(self, request: httpx2.Request) -> httpx2.Response:
             path = request.url.path.removeprefix("/v1/")
-            body, media_type = await respond(ctx.call, request.method, path, await request.aread())
+            body, media_type = await respond(call, request.method, path, await request.aread())
             return httpx2.Response(200, content=body, headers={"Content-Type": media_type})
 
     return AsyncOpenAI(

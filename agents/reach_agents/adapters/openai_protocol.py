@@ -1,29 +1,30 @@
-"""OpenAI's requests as calls to a model tool, and the results as OpenAI's answers."""
+"""OpenAI's and Anthropic's requests as calls to a model tool, and the results as their answers."""
 
 import re
 import struct
 import time
 from base64 import b64encode
 from collections import defaultdict
-from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable, Mapping
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
 from contextlib import aclosing
-from itertools import chain
+from functools import partial
 from typing import Any, Literal, NamedTuple, TypeVar
 
 from pydantic import BaseModel, Field, ValidationError, field_validator
 from pydantic_core import to_json
 
+from reach_agents.adapters.event_streams import Parts, event_stream
 from reach_contracts.calls import LIST_TOOLS, CallResult
 from reach_contracts.chat import MODEL_PREFIX, model_tool
 from reach_contracts.errors import ReachError, ToolError, explain
+from reach_contracts.forwarding import FORWARDED_HEADERS
 from reach_contracts.output import Relayed, broke_off
 from reach_contracts.payloads import Data
 
 Call = Callable[[str, Data], Awaitable[CallResult]]
-Parts = AsyncGenerator[Relayed | CallResult, None]
 Stream = Callable[[str, Data], Parts]
 
-# They concern OpenAI's own storage, caching and billing, and do not change the answer.
+# They concern OpenAI's own storage, caching and billing, and other servers refuse them.
 _DROPPED = {
     "metadata",
     "prompt_cache_key",
@@ -45,9 +46,17 @@ class _Request(BaseModel, extra="allow"):
     model: str = Field(min_length=1)
 
     @property
+    def others(self) -> Data:
+        return {name: each for name, each in (self.model_extra or {}).items() if each is not None}
+
+    @property
     def passed_on(self) -> Data:
-        others = (self.model_extra or {}).items()
-        return {name: value for name, value in others if value is not None and name not in _DROPPED}
+        return {name: value for name, value in self.others.items() if name not in _DROPPED}
+
+
+class _Native(_Request):
+    max_output_tokens: int | None = None
+    stream: bool | None = None
 
 
 class _StreamOptions(BaseModel):
@@ -85,19 +94,28 @@ RequestT = TypeVar("RequestT", bound=_Request)
 
 
 async def respond(
-    call: Call, method: str, path: str, body: bytes, stream: Stream | None = None
+    call: Call,
+    method: str,
+    path: str,
+    body: bytes,
+    stream: Stream | None = None,
+    headers: Mapping[str, str] | None = None,
 ) -> Answer:
     """`path` follows `/v1/`. A refusal is a `ToolError`.
 
     Without `stream`, a streamed answer is made from the whole reply.
     """
+    stream = stream or partial(_at_once, call)
     match method, path.split("/", 1):
+        case "POST", ["responses" | "messages" as protocol]:
+            return await _forward(call, stream, protocol, _parse(_Native, body), headers or {})
         case "POST", ["chat", "completions"]:
             return await _complete(call, stream, _parse(_Chat, body))
         case "POST", ["embeddings"]:
             return await _embed(call, _parse(_Embeddings, body))
         case "GET", ["models"]:
-            return Answer(to_json({"object": "list", "data": [*(await _models(call)).values()]}))
+            models = [*(await _models(call)).values()]
+            return Answer(to_json({"object": "list", "data": models, "has_more": False}))
         case "GET", ["models", name]:
             if model := (await _models(call)).get(_tool_of(name)):
                 return Answer(to_json(model))
@@ -105,7 +123,7 @@ async def respond(
     raise ToolError(
         "unknown_url",
         f"{method} /v1/{path} is not served; use POST /v1/chat/completions, "
-        "POST /v1/embeddings or GET /v1/models",
+        "/v1/responses, /v1/messages or /v1/embeddings, or GET /v1/models",
     )
 
 
@@ -122,13 +140,31 @@ def _parse(kind: type[RequestT], body: bytes) -> RequestT:
 
 
 async def _models(call: Call) -> dict[str, Data]:
+    """Each has the fields that either provider's clients look for."""
     common = {"object": "model", "created": 0, "owned_by": "reach"}
+    common |= {"type": "model", "created_at": "1970-01-01T00:00:00Z"}
     granted = (await call(LIST_TOOLS, {"limit": 0})).data["models"]
-    return {tool: {"id": tool.removeprefix(MODEL_PREFIX)} | common for tool in granted}
+    names = {tool: tool.removeprefix(MODEL_PREFIX) for tool in granted}
+    return {tool: {"id": name, "display_name": name} | common for tool, name in names.items()}
 
 
-async def _complete(call: Call, stream: Stream | None, request: _Chat) -> Answer:
-    tool, args = _tool_of(request.model), request.passed_on | {"messages": request.messages}
+async def _forward(
+    call: Call, stream: Stream, protocol: str, request: _Native, headers: Mapping[str, str]
+) -> Answer:
+    tool, args = _tool_of(request.model), request.others | {"protocol": protocol}
+    if request.max_output_tokens is not None:
+        args["max_tokens"] = request.max_output_tokens
+    if protocol == "messages":
+        args["headers"] = {name: headers[name] for name in FORWARDED_HEADERS if headers.get(name)}
+    if not request.stream:
+        return Answer(to_json((await call(tool, args)).data))
+    parts = stream(tool, args)
+    return Answer(event_stream(protocol, await anext(parts), parts), "text/event-stream")
+
+
+async def _complete(call: Call, stream: Stream, request: _Chat) -> Answer:
+    tool = _tool_of(request.model)
+    args = request.passed_on | {"messages": request.messages, "protocol": "chat"}
     if request.max_completion_tokens is not None:
         args["max_tokens"] = request.max_completion_tokens
     if not request.stream:
@@ -136,7 +172,7 @@ async def _complete(call: Call, stream: Stream | None, request: _Chat) -> Answer
         head = _head(result.id, result.data.get("model") or request.model, result.age)
         whole = {"object": "chat.completion", "choices": [_choice_of(result)]}
         return Answer(to_json(result.data | head | whole))
-    parts = stream(tool, args) if stream else _at_once(call, tool, args)
+    parts = stream(tool, args)
     first = await anext(parts)  # a refusal has to come before the status line does
     return Answer(_events(request, first, parts), "text/event-stream")
 
@@ -155,7 +191,7 @@ def _choice_of(result: CallResult) -> Data:
 
 
 async def _events(request: _Chat, part: Relayed | CallResult, parts: Parts) -> AsyncIterator[bytes]:
-    """Text as it comes. Whatever else the stored reply has follows at the end."""
+    """Text and tool calls as they come. Whatever else the stored reply has follows at the end."""
     if isinstance(part, Relayed):
         head = _head(part.call_id, part.events[0].get("model") or request.model)
     else:
@@ -164,14 +200,15 @@ async def _events(request: _Chat, part: Relayed | CallResult, parts: Parts) -> A
     def event(chunk: Data) -> bytes:
         return b"data: %b\n\n" % to_json(head | {"object": "chat.completion.chunk"} | chunk)
 
-    sent = defaultdict[str, str](str)
+    sent = defaultdict[str | int, str](str)  # by field, or by the index of a tool call
     async with aclosing(parts):
         yield event(_chunk({"role": "assistant", "content": ""}))
         try:
             while isinstance(part, Relayed):
                 deltas = [each["choices"][0]["delta"] for each in part.events]
-                for field, text in chain(*(delta.items() for delta in deltas)):
-                    sent[field] += text
+                for delta in deltas:
+                    for field, text in _texts(delta).items():
+                        sent[field] += text
                 yield b"".join(event(_chunk(delta)) for delta in deltas)
                 part = await anext(parts)
             choice = _choice_of(part)
@@ -190,15 +227,37 @@ def _chunk(delta: Data, **more: object) -> Data:
     return {"choices": [{"index": 0, "finish_reason": None, "delta": delta, **more}]}
 
 
-def _unsent(message: Data, sent: Mapping[str, str]) -> Data:
-    delta = {field: value for field, value in message.items() if field != "role"}
-    for field, text in sent.items():
-        if not (whole := delta.get(field) or "").startswith(text):
-            raise broke_off()
-        delta[field] = whole[len(text) :]
+def _texts(delta: Data) -> Mapping[Any, str]:
     if calls := delta.get("tool_calls"):
-        delta["tool_calls"] = [each | {"index": index} for index, each in enumerate(calls)]
+        return {each["index"]: each["function"]["arguments"] for each in calls}
     return delta
+
+
+def _unsent(message: Data, sent: Mapping[str | int, str]) -> Data:
+    delta = {field: value for field, value in message.items() if field != "role"}
+    calls = dict(enumerate(delta.pop("tool_calls", None) or ()))
+    for field, text in sent.items():
+        if isinstance(field, str):
+            delta[field] = _rest(delta.get(field) or "", text)
+            continue
+        if field not in calls:
+            raise broke_off()
+        call = calls.pop(field)
+        # Clients join the pieces of every string, so the id and name must not come again.
+        more = {key: value for key, value in call.items() if key not in ("id", "type", "function")}
+        whole = call["function"]["arguments"]  # which the core has stripped
+        rest = "" if whole == text.strip() else _rest(whole, text.lstrip())
+        if more or rest:
+            calls[field] = more | {"function": {"arguments": rest}}
+    if calls:
+        delta["tool_calls"] = [calls[index] | {"index": index} for index in sorted(calls)]
+    return delta
+
+
+def _rest(whole: str, sent: str) -> str:
+    if not whole.startswith(sent):
+        raise broke_off()
+    return whole[len(sent) :]
 
 
 async def _embed(call: Call, request: _Embeddings) -> Answer:

@@ -19,7 +19,8 @@ from reach_contracts.config.policy import ToolPolicy
 from reach_contracts.config.providers import PROVIDERS
 from reach_contracts.config.secrets import Secret
 from reach_contracts.config.section import JsonSchema, Section
-from reach_contracts.errors import suggest
+from reach_contracts.errors import ToolError, suggest
+from reach_contracts.forwarding import refuse_escapes
 from reach_contracts.payloads import Data
 from reach_contracts.units import Seconds
 from reach_contracts.usage import Usage
@@ -73,6 +74,7 @@ class ModelTool(ToolPolicy):
     structured_output: Literal["json_schema", "json_object", "prompt"] = "json_schema"
     forced_tools: bool = True  # whether it takes a tool_choice other than "auto"
     extra_body: Data = {}
+    allow: list[str] = []  # fields and hosted tools that `refuse_escapes` lets through
 
     effect: Literal["read"] = "read"
     cost: None = None
@@ -90,7 +92,16 @@ class ModelTool(ToolPolicy):
         return 0 if wants_embeddings(request) else int(request.get("max_tokens", self.max_tokens))
 
     def estimate(self, variables: Data) -> Usage:
+        """A request that no reservation could cover is refused here, before it waits."""
         request = variables["args"]
+        if (protocol := request.get("protocol")) and not self.route(protocol):
+            routes = [f"/v1/{path}" for each, path in USUAL_PATHS.items() if each in self.speaks]
+            raise ToolError(
+                "invalid_arguments",
+                f"this model does not speak {protocol!r}, and requests are not translated: use "
+                f"{' or '.join(routes)}, or if its server does, add it to `speaks` in reach.toml",
+            )
+        refuse_escapes(request, self.allow)
         count = TokenCount(input=estimate_prompt(request), output=self.allowance(request))
         return self.prices.of(count)
 

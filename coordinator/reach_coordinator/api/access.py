@@ -22,6 +22,8 @@ def own_client(request: Request) -> Client:
 def token_of(request: Request) -> str:
     scheme, _, bearer = request.headers.get("authorization", "").partition(" ")
     bearer = bearer.strip() if scheme.lower() == "bearer" else ""
+    if request.scope["path"].startswith("/v1/"):  # where Anthropic's clients put it
+        bearer = bearer or request.headers.get("x-api-key", "")
     token = bearer or logins.token_in(request)
     if not token or len(token) > _LONGEST_TOKEN:
         raise ReachError(

@@ -56,7 +56,7 @@ class Gate:
 
 def _turn_away(request: Request, error: ReachError) -> Response:
     if request.scope["path"].startswith("/v1/"):
-        return openai_api.refusal(error)
+        return openai_api.refusal(request, error)
     # The entrance waits for the whole answer, and a stream has no end.
     is_page = "text/html" in request.headers.get("accept", "") and request.method == "GET"
     if error.code == "unauthorized" and is_page and not _STREAMS.fullmatch(request.scope["path"]):

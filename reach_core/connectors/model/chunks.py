@@ -1,5 +1,6 @@
 """A streamed chat completion: passed on as it comes, and put together as if it had come whole."""
 
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from pydantic_core import to_json
@@ -22,7 +23,7 @@ def streamed(body: Data) -> Data:
 
 
 class Chunks:
-    def __init__(self, name: str, audience: Audience) -> None:
+    def __init__(self, name: str, audience: Audience, messages: Iterable[Data] = ()) -> None:
         self._name = name
         self._audience = audience
         self._reader = EventReader()
@@ -31,6 +32,8 @@ class Chunks:
         self._message: Data = {}
         self._calls: dict[object, Data] = {}
         self._scrubbers = {field: Scrubber() for field in _TEXTS}
+        self._taken = {str(message.get("tool_call_id")) for message in messages}
+        self._relayed_calls: list[tuple[Scrubber, int]] = []  # and how much of the arguments
         self._began = self._done = False
 
     def feed(self, received: bytes) -> None:
@@ -41,8 +44,12 @@ class Chunks:
                 self._audience.on_message(self._message)
         except (ValueError, TypeError, AttributeError) as error:
             raise self._broken(f"sent a chunk that cannot be read: {error}") from None
-        if self._audience.on_events and (events := [*filter(None, map(self._relayed, deltas))]):
-            self._audience.on_events(events)
+        if self._audience.on_events:
+            model = scrub_values(self._completion.get("model"))
+            safe = [*filter(None, map(self._text_of, deltas)), *self._more_of_the_calls()]
+            events = [{"model": model, "choices": [{"index": 0, "delta": each}]} for each in safe]
+            if events:
+                self._audience.on_events(events)
 
     def whole(self, answer: Answer) -> Answer:
         """`answer` itself if the server refused, or does not stream."""
@@ -83,15 +90,33 @@ class Chunks:
             self._message.setdefault("tool_calls", []).append(call)
         _merge(call, part)
 
-    def _relayed(self, delta: Data) -> Data | None:
-        """Its text alone: the ids of tool calls are settled only when the answer is whole."""
-        safe = {
+    def _text_of(self, delta: Data) -> Data:
+        return {
             field: text
             for field, scrubber in self._scrubbers.items()
             if isinstance(delta.get(field), str) and (text := scrubber.feed(delta[field]))
         }
-        model = scrub_values(self._completion.get("model"))
-        return {"model": model, "choices": [{"index": 0, "delta": safe}]} if safe else None
+
+    def _more_of_the_calls(self) -> Iterator[Data]:
+        """A call whose id is missing or taken gets another when the answer is whole, and waits."""
+        for index, call in enumerate(self._message.get("tool_calls", ())):
+            head: Data = {"function": {}}
+            match call:
+                case {"id": str(id), "function": {"name": str(name), "arguments": str(written)}}:
+                    if index == len(self._relayed_calls):
+                        if not (id and name and written.strip()) or id in self._taken:
+                            return
+                        self._taken.add(id)
+                        self._relayed_calls.append((Scrubber(), 0))
+                        named = {"id": id, "type": "function", "function": {"name": name}}
+                        head = scrub_values(named)
+                case _:
+                    return
+            scrubber, sent = self._relayed_calls[index]
+            self._relayed_calls[index] = scrubber, len(written)
+            if (more := scrubber.feed(written[sent:])) or "id" in head:
+                head["function"]["arguments"] = more
+                yield {"tool_calls": [{"index": index} | head]}
 
     def _broken(self, how: str) -> ToolError:
         return ToolError(

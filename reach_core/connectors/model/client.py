@@ -36,7 +36,7 @@ async def post(
         route = ModelRoute(key_header=(tool.route("chat") or ModelRoute()).key_header)
     else:
         route = tool.route(protocol) or ModelRoute()
-    usual = _MESSAGES_HEADERS if protocol == "messages" else _HEADERS
+    usual = _MESSAGES_HEADERS | call.args.get("headers", {}) if protocol == "messages" else _HEADERS
     request = httpx2.Request(
         "POST",
         _url(tool.base_url, route.path or USUAL_PATHS[protocol]),

@@ -4,6 +4,7 @@ from reach_contracts.chat import estimate_prompt, wants_embeddings
 from reach_contracts.config import Config, Tool
 from reach_contracts.config.models import ModelTool
 from reach_contracts.errors import ToolError
+from reach_contracts.forwarding import fields_of, is_native
 from reach_core.connectors.base import Connector, Invocation
 from reach_core.connectors.http.wire import Wire
 from reach_core.connectors.model.answers import completion_of, embeddings_of
@@ -11,6 +12,7 @@ from reach_core.connectors.model.chunks import Chunks, streamed
 from reach_core.connectors.model.client import post
 from reach_core.connectors.model.dialects import chat_body, embeddings_body
 from reach_core.connectors.model.failures import content_of
+from reach_core.connectors.model.forwarded import Events, forwarded_answer, forwarded_body
 
 # The estimate can be this many times too high; a nearer miss is left to the server to judge.
 _ESTIMATE_SLACK = 2
@@ -32,9 +34,11 @@ class ModelConnector(Connector[ModelTool]):
             answer = await post(self._wire, tool, call, "embeddings", body)
             return embeddings_of(call, content_of(call.name, answer))
         _refuse_overflow(tool, call)
-        body = chat_body(tool, call.args)
+        if is_native(call.args):
+            return await self._forward(tool, call)
+        body = chat_body(tool, fields_of(call.args))
         if call.audience:
-            chunks = Chunks(call.name, call.audience)
+            chunks = Chunks(call.name, call.audience, call.args["messages"])
             answer = chunks.whole(
                 await post(self._wire, tool, call, "chat", streamed(body), chunks.feed)
             )
@@ -42,6 +46,15 @@ class ModelConnector(Connector[ModelTool]):
             body.pop("stream_options", None)
             answer = await post(self._wire, tool, call, "chat", body)
         return completion_of(call, content_of(call.name, answer))
+
+    async def _forward(self, tool: ModelTool, call: Invocation) -> object:
+        protocol, body = call.args["protocol"], forwarded_body(tool, call.args)
+        if call.audience and call.audience.on_events:
+            events, body = Events(call.name, call.audience), body | {"stream": True}
+            answer = events.whole(await post(self._wire, tool, call, protocol, body, events.feed))
+        else:
+            answer = await post(self._wire, tool, call, protocol, body)
+        return forwarded_answer(call.name, protocol, content_of(call.name, answer))
 
     async def close(self) -> None:
         await self._wire.close()

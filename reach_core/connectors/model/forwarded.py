@@ -4,7 +4,7 @@ from pydantic_core import from_json, to_json
 
 from reach_contracts.config.models import ModelTool
 from reach_contracts.errors import ToolError
-from reach_contracts.forwarding import LAST_EVENTS
+from reach_contracts.forwarding import LAST_EVENTS, fields_of
 from reach_contracts.payloads import Data, decode
 from reach_core.connectors.base import Audience
 from reach_core.connectors.http.answers import Answer
@@ -17,8 +17,8 @@ _GROWING = ("text", "thinking", "partial_json")
 
 
 def forwarded_body(tool: ModelTool, request: Data) -> Data:
-    body = tool.extra_body | request | {"model": tool.model}
-    for ours in ("protocol", "headers", "max_tokens", "stream_options"):
+    body = tool.extra_body | fields_of(request) | {"model": tool.model}
+    for ours in ("max_tokens", "stream_options"):
         body.pop(ours, None)
     if request["protocol"] == "messages":
         return body | {"max_tokens": tool.allowance(request)}

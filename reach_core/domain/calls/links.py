@@ -1,8 +1,6 @@
 """Calls that the core makes on behalf of another: its verify, its fallback and its undo."""
 
-import contextlib
-
-from reach_contracts.errors import ReachError
+from reach_contracts.errors import ReachError, ToolError
 from reach_contracts.names import new_id
 from reach_contracts.payloads import decode, encode
 from reach_contracts.usage import Usage
@@ -25,9 +23,13 @@ def link(
     declared = unit.rules.tool(tool)
     text, estimate = encode(args, f"the arguments of {tool!r}"), Usage()
     if declared:
-        with contextlib.suppress(ReachError):
+        try:
             variables = condition_variables(parent.agent, decode(text), origin.acts_for, task)
             estimate = declared.estimate(variables)
+        except ReachError as error:
+            # A model that refuses the request is no way out. A cost that is unknown stops nothing.
+            if role == "fallback" and isinstance(error, ToolError):
+                raise
     if role == "fallback":
         extra = Usage(estimate.tokens - parent.tokens, estimate.money - parent.money)
         budgets.check(unit, parent.agent, task, extra)
