@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import lru_cache
 
 from pydantic import AliasChoices, BaseModel, Field, ValidationError
 from pydantic_core import to_json
@@ -61,7 +62,7 @@ class Toolbox:
                 raise _invalid(f"{tool.name!r} and {self._tools[name].name!r} clash; rename one")
             self._tools[name] = tool
             try:
-                self._schemas[tool.name] = Schema(tool.parameters)
+                self._schemas[tool.name] = _compiled(to_json(tool.parameters))
             except ValueError as error:
                 raise _invalid(f"the parameters of {tool.name!r} are {error}") from None
 
@@ -97,6 +98,12 @@ class Toolbox:
             return ToolCall(id, name, {}, f"the arguments must be a JSON object: {text[:200]}")
         problems = self._schemas[name].problems(args or {})
         return ToolCall(id, name, args or {}, problems and f"bad arguments: {problems}")
+
+
+@lru_cache(maxsize=512)
+def _compiled(schema: bytes) -> Schema:
+    """A loop offers the same tools round after round."""
+    return Schema(decode(schema))
 
 
 def _definition(tool: ToolDefinition | Data) -> ToolDefinition:

@@ -160,6 +160,8 @@ def _estimate_message(message: Message) -> int:
                 else estimate_tokens(part)
                 for part in value
             )
+        elif key == "reasoning_items":
+            tokens += _estimate_any(value)
         elif value:
             tokens += estimate_tokens(value)
     return tokens

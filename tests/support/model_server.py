@@ -5,6 +5,7 @@ from collections import defaultdict, deque
 
 from tests.support.http_server import HttpServer, reply
 
+PATHS = ("/v1/chat/completions", "/v1/responses", "/v1/embeddings")
 USAGE = {"prompt_tokens": 20, "completion_tokens": 10, "total_tokens": 30}
 
 
@@ -50,7 +51,7 @@ class ModelServer(HttpServer):
 
     def _next(self, request):
         script = self._scripts[request.json["model"]]
-        if not script or request.target not in ("/v1/chat/completions", "/v1/embeddings"):
+        if not script or request.target not in PATHS:
             return refuses(404, "no such model", "model_not_found")
         answer = script.popleft() if len(script) > 1 else script[0]
         return answer(request.json) if callable(answer) else answer

@@ -4,13 +4,13 @@ from reach_contracts.chat import estimate_prompt, wants_embeddings
 from reach_contracts.config import Config, Tool
 from reach_contracts.config.models import ModelTool
 from reach_contracts.errors import ToolError
-from reach_contracts.forwarding import fields_of, is_native
+from reach_contracts.forwarding import is_native
 from reach_core.connectors.base import Connector, Invocation
 from reach_core.connectors.http.wire import Wire
-from reach_core.connectors.model.answers import completion_of, embeddings_of
-from reach_core.connectors.model.chunks import Chunks, streamed
+from reach_core.connectors.model.answers import embeddings_of
+from reach_core.connectors.model.chats import Chats
 from reach_core.connectors.model.client import post
-from reach_core.connectors.model.dialects import chat_body, embeddings_body
+from reach_core.connectors.model.dialects import embeddings_body
 from reach_core.connectors.model.failures import content_of
 from reach_core.connectors.model.forwarded import Events, forwarded_answer, forwarded_body
 
@@ -21,6 +21,7 @@ _ESTIMATE_SLACK = 2
 class ModelConnector(Connector[ModelTool]):
     def __init__(self) -> None:
         self._wire = Wire()
+        self._chats = Chats(self._wire)
 
     async def describe(self, config: Config, name: str, tool: ModelTool) -> dict[str, Tool]:
         return {name: tool}
@@ -36,16 +37,7 @@ class ModelConnector(Connector[ModelTool]):
         _refuse_overflow(tool, call)
         if is_native(call.args):
             return await self._forward(tool, call)
-        body = chat_body(tool, fields_of(call.args))
-        if call.audience:
-            chunks = Chunks(call.name, call.audience, call.args["messages"])
-            answer = chunks.whole(
-                await post(self._wire, tool, call, "chat", streamed(body), chunks.feed)
-            )
-        else:
-            body.pop("stream_options", None)
-            answer = await post(self._wire, tool, call, "chat", body)
-        return completion_of(call, content_of(call.name, answer))
+        return await self._chats.complete(tool, call)
 
     async def _forward(self, tool: ModelTool, call: Invocation) -> object:
         protocol, body = call.args["protocol"], forwarded_body(tool, call.args)

@@ -24,13 +24,35 @@ def chat_body(tool: ModelTool, request: Data) -> Data:
             body.pop(key, None)
     else:
         body["tools"] = [*map(_acceptable, body["tools"])]
+    if choice == "none" and not tool.forced_tools:
+        body.pop("tools", None)
+    if not tool.forced_tools and body.pop("tool_choice", None) == "required":
+        body["messages"] = _telling("Reply by calling one of the tools.", body["messages"])
     wanted = body.get("response_format", {}).get("json_schema")
     if isinstance(wanted, dict) and tool.structured_output != "json_schema":
         del body["response_format"]
-        body["messages"] = _asking_for(wanted.get("schema", {}), body["messages"])
+        schema = to_json(wanted.get("schema", {})).decode()
+        ask = f"Answer with only a JSON object that fits this JSON Schema:\n{schema}"
+        body["messages"] = _telling(ask, body["messages"])
         if tool.structured_output == "json_object":
             body["response_format"] = {"type": "json_object"}
     return body
+
+
+def for_chat_completions(tool: ModelTool, body: Data) -> Data:
+    """The replies in a history may be another model's, such as the one that this stands in for."""
+    # DeepSeek refuses a history in which a reply has no reasoning at all.
+    needed = {"reasoning_content": ""} if tool.provider == "deepseek" else {}
+    foreign = {"reasoning_items", "phase"}
+    if tool.provider in ("groq", "mistral"):
+        foreign.add("reasoning_content")
+    messages = [
+        needed | {key: value for key, value in each.items() if key not in foreign}
+        if each["role"] == "assistant"
+        else each
+        for each in body["messages"]
+    ]
+    return body | {"messages": messages}
 
 
 def _acceptable(tool: Data) -> Data:
@@ -59,9 +81,8 @@ def _forcing(name: str, tools: list[Data]) -> Data:
     return {"tools": [offered[name]], "tool_choice": "required"}
 
 
-def _asking_for(schema: Data, messages: list[Message]) -> list[Message]:
+def _telling(ask: str, messages: list[Message]) -> list[Message]:
     """Joined to a system message that is there: many chat templates allow only one."""
-    ask = f"Answer with only a JSON object that fits this JSON Schema:\n{to_json(schema).decode()}"
     first, *rest = messages
     if first["role"] == "system" and isinstance(first.get("content"), str):
         return [first | {"content": f"{first['content']}\n\n{ask}"}, *rest]

@@ -9,6 +9,7 @@ from reach_contracts.chat import MODEL_PREFIX
 from reach_contracts.errors import ToolError
 from reach_contracts.payloads import decode
 from reach_core.connectors.http.answers import Answer, failure_of
+from reach_runtime.redaction import scrub
 
 # The word "quota" alone proves nothing: Gemini uses it for a limit that resets each minute.
 _NO_CREDIT = re.compile(
@@ -46,6 +47,7 @@ _SETUP_FAULTS = (
         'if it lacks JSON Schemas, set structured_output = "json_object" or "prompt" under {table}',
     ),
 )
+_MALFORMED = ("tool_use_failed", "json_validate_failed", "output_parse_failed")
 _CHECK_THE_ADDRESS = "check model and base_url, which often ends in /v1, under {table}"
 
 
@@ -69,8 +71,19 @@ def content_of(name: str, answer: Answer) -> Any:
     return content
 
 
+def malformed_output(answer: Answer) -> str | None:
+    """What was wrong with the model's own output, where the server checks that and refuses it."""
+    try:
+        error = decode(answer.text)["error"]
+        return scrub(error["message"])[:600] if error["code"] in _MALFORMED else None
+    except (ValueError, LookupError, TypeError):
+        return None
+
+
 def _failure(name: str, answer: Answer) -> ToolError:
     error, status = failure_of(repr(name), answer), answer.status
+    if fault := malformed_output(answer):
+        return ToolError("invalid_output", f"{name!r} gave no valid output: {fault}")
     if status == 402 or _NO_CREDIT.search(answer.gist):
         return _advising(name, "quota_exhausted", error.message, "add credit at the provider")
     if status == 401:

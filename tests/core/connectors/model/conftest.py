@@ -19,7 +19,9 @@ class Bench:
     def __init__(self, server, connector):
         self.server = server
         self.keys = {"base_url": f"{server.url}/v1", "model": "m"}
+        self.audience = None
         self._connector = connector
+        self._configs = {}
 
     def script(self, *answers):
         self.server.script("m", *answers)
@@ -30,10 +32,12 @@ class Bench:
 
     async def call(self, name, args):
         config = Config.model_validate({"models": {"m": self.keys}})
+        config = self._configs.setdefault(repr(self.keys), config)  # as a core keeps its own
         tool = config.tools[name]
         assert Schema(tool.input_schema).problems(args) is None
         context = ToolContext("key", "agent", None, "trace", False, None)
         self.last = Invocation(name, args, context, time.monotonic() + tool.timeout)
+        self.last.audience = self.audience
         async with asyncio.timeout(tool.timeout):
             data = await self._connector.run(config, tool, self.last)
         return CallResult(id="", tool=name, data=data, source="live", age=0, latency=0, trace_id="")

@@ -94,6 +94,9 @@ async def test_provider_settings_shape_the_request(model):
 async def test_a_failure_is_sent_once_and_gets_a_code_and_a_remedy(
     model, answer, code, retryable, words
 ):
+    # Stated ways are not changed by a refusal.
+    model.keys |= {"max_tokens_field": "max_tokens", "structured_output": "json_schema"}
+    model.keys["extra_body"] = {}
     error = await failure(model, answer)
     assert (error.code, error.retryable, len(model.asked)) == (code, retryable, 1)
     assert words in error.message
