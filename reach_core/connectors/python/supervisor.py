@@ -161,7 +161,8 @@ class Supervisor:
     def _check_calls(self, process: ToolProcess, ward: _Ward, now: float) -> None:
         late = [job for job in process.jobs.values() if job.call and job.deadline < now]
         ward.overdue = Counter({job: ward.overdue[job] + 1 for job in late})
-        stuck = [job for job in late if ward.overdue[job] > _ROUNDS_TO_STOP]
+        # The first round only sends the ping that tells a blocked loop from a stuck call.
+        stuck = [job for job in late if ward.overdue[job] - 1 > _ROUNDS_TO_STOP]
         is_shared = len(ward.tools) > 1 and process.jobs
         is_blocked = (late or is_shared) and process.ping() > _ROUNDS_TO_STOP
         if is_blocked and self._free_the_loop(process, ward, now):

@@ -153,7 +153,10 @@ def is_gone(pid):
 async def test_a_tool_that_blocks_or_kills_its_process_suffers_alone(stack, by):
     code, why = HARMS[by]
     end_well, pid = await writes_in_flight(stack, by), await call(stack, "harm")
+    logged = len(stack.log("core"))
     assert await call(stack, "harm", by=by) == code
+    await eventually(lambda: "a tool is in trouble" in stack.log("core")[logged:])
+    assert why in stack.log("core")[logged:]  # the log gives only the first cause that is found
     await named(stack, "harm", why)
     await recovered(stack, "harm")
     await eventually(lambda: is_gone(pid))
