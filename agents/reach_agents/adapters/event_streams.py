@@ -69,7 +69,7 @@ def _of_message(message: Data) -> Iterator[Data]:
 
 
 def _of_response(response: Data) -> Iterator[Data]:
-    begun = response | {"status": "in_progress", "output": [], "usage": None}
+    begun: Data = response | {"status": "in_progress", "output": [], "usage": None}
     yield {"type": "response.created", "response": begun}
     for index, item in enumerate(response["output"]):
         place = {"output_index": index}

@@ -108,7 +108,7 @@ class _Redactor:
     """A secret may be cut across deltas, so what could be its start waits for the next one."""
 
     def __init__(self) -> None:
-        self._open: dict[tuple[object, ...], tuple[Scrubber, Data]] = {}
+        self._open: dict[tuple[object, object, object, object], tuple[Scrubber, Data]] = {}
 
     def feed(self, event: Data) -> list[Data]:
         block = event.get("index", event.get("item_id"))
@@ -120,8 +120,8 @@ class _Redactor:
         rests = []
         if event["type"] in LAST_EVENTS or event["type"].endswith((".done", "_stop")):
             block = event.get("item", {}).get("id", block)
-            for key in [key for key in self._open if block in (None, key[0])]:
-                scrubber, last = self._open.pop(key)
+            for ended in [key for key in self._open if block in (None, key[0])]:
+                scrubber, last = self._open.pop(ended)
                 if rest := scrubber.rest():
                     rests.append(_saying(last, rest))
         return [*rests, scrub_values(event)]

@@ -123,7 +123,7 @@ async def test_a_providers_refusal_has_openais_status(client, models, answer, st
 async def test_a_bad_key_body_or_path_is_refused_in_openais_shape(client, url):
     error = await refusal_of(ask(client.with_options(api_key="reach_wrong")))
     assert (error.status_code, error.code) == (401, "invalid_api_key")
-    error = await refusal_of(client.completions.create(model="chat", prompt="Hello"))
+    error = await refusal_of(client.moderations.create(input="Hello"))
     assert error.status_code == 404
     assert "/v1/chat/completions" in error.message
     async with httpx2.AsyncClient(base_url=url) as http:

@@ -2,12 +2,14 @@
 
 import json
 from decimal import Decimal
+from types import SimpleNamespace
 
 import anthropic
 import httpx2
 import openai
 import pytest
 
+from reach_agents.adapters import openai_client
 from reach_coordinator.testing import eventually
 from tests.support.model_server import tool_call
 from tests.support.provider import KEY
@@ -222,3 +224,19 @@ async def test_a_streamed_call_never_has_the_id_of_an_earlier_one(gpt, provider)
     async with opening as stream:
         [call] = (await stream.get_final_completion()).choices[0].message.tool_calls
     assert (len(call.id), call.function.arguments) == (9, '{"colour": "red"}')
+
+
+async def test_a_handlers_client_forwards_only_what_a_plain_chat_cannot_say(stack, provider):
+    calls = []
+
+    async def call(tool, args):
+        calls.append(args)
+        return await stack.reach.call(tool, args, agent="clerk")
+
+    client = openai_client(SimpleNamespace(call=call))
+    await client.chat.completions.create(model="all", messages=HELLO)
+    await client.chat.completions.create(model="all", messages=HELLO, verbosity="low")
+    async with client.responses.stream(model="all", input="Hello") as stream:
+        assert (await stream.get_final_response()).output_text == "I got nothing"
+    assert calls[0] == {"messages": HELLO}  # as a step that is already parked has stored it
+    assert [each["protocol"] for each in calls[1:]] == ["chat", "responses"]
