@@ -25,7 +25,7 @@ _DELTAS = {
 
 def responses_body(chat: Data) -> Data:
     """Nothing is stored at the provider: the reasoning comes back sealed, and is sent again."""
-    body = {"store": False} | chat
+    body: Data = {"store": False, **chat}
     messages = body.pop("messages")
     body["input"] = [item for each in messages for item in _items(each, body["model"])]
     body["max_output_tokens"] = body.pop("max_tokens", 0) or body.pop("max_completion_tokens")

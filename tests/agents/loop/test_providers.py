@@ -20,7 +20,9 @@ async def test_a_thinking_model_that_takes_no_tool_choice(desk):
 async def test_a_model_that_has_tools_only_in_the_responses_api(desk):
     look = responds(THOUGHT, call_item("orders__get", '{"order": 7}'))
     answer = responds(THOUGHT, call_item("reach__answer", json.dumps(ANSWER)))
-    task = await desk.ask("Where is order 7?", strictly(providers.openai, look, answer), model="small")
+    task = await desk.ask(
+        "Where is order 7?", strictly(providers.openai, look, answer), model="small"
+    )
     assert (task.state, task.data["answer"]) == ("answered", ANSWER["answer"])
     sent = desk.server.asked("small")[-1]["input"]
     assert THOUGHT in sent
