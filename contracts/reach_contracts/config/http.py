@@ -144,6 +144,8 @@ class Parameter(Section):
     separator: str | None = None  # joins a list, which otherwise repeats the name
     as_json: bool = False
     spread: bool = False  # an object becomes `key=value`, not `name[key]=value`
+    indexed: bool = False  # a list becomes `name[0]=value`, at any depth
+    content_type: str | None = Field(default=None, pattern=r"^[ -~]+$")  # of a multipart part
 
     @model_validator(mode="before")
     @classmethod
@@ -152,11 +154,12 @@ class Parameter(Section):
 
 
 class Pagination(Section):
-    by: Literal["page", "cursor", "link"]
+    by: Literal["page", "offset", "cursor", "link"]
     items: str = ""  # the dotted path to a page's list
     argument: str | None = None  # takes the page number or cursor; by default named like `by`
-    next: str = "next_cursor"  # the dotted path to the next cursor
-    first: int = 1
+    next: str = "next_cursor"  # the dotted path to the next cursor or URL
+    more: str | None = None  # the dotted path to a flag that is true until the last page
+    first: int | None = None  # by default page 1, or offset 0
     max_pages: int = Field(default=10, ge=1, le=10_000)
 
 

@@ -96,12 +96,16 @@ class Arguments:
             how |= _separated(parameter.get("collectionFormat", "csv"))
         elif how["to"] == "query":
             how |= self._style(parameter, parameter.get("schema"))
+        elif how["to"] == "header" and parameter.get("explode"):
+            how["spread"] = True
         self._add(
             str(parameter["name"]), schema, required=parameter.get("required") is True, how=how
         )
 
     def _style(self, encoding: Data, schema: Any) -> Data:
         style = encoding.get("style", "form")
+        if style == "deepObject":
+            return {"indexed": True}
         if not encoding.get("explode", style == "form"):
             return _separated(style)
         parts = self._translator.parts(schema)
@@ -164,8 +168,8 @@ class Arguments:
             how: Data = {"to": "field"}
             if media_type.startswith("multipart/") and (file := self._as_file(schemas[0])):
                 how, schema = {"to": "file"}, file
-            elif media_type.startswith(_FORM) and name in encodings:
-                how |= self._style(encodings[name], schemas[0])
+            if name in encodings:
+                how |= self._encoding(encodings[name], media_type, schemas[0])
             self._add(name, schema, required=required and name in needed, how=how)
         others = [part.get("additionalProperties") for part in parts]
         if not any(map(translator.is_closed, parts)):
@@ -175,6 +179,16 @@ class Arguments:
             # The body may be left out, but not given in part.
             nothing_given = {"propertyNames": {"enum": sorted(before)} if before else False}
             self._rules |= {"if": nothing_given, "else": {"required": list(needed)}}
+
+    def _encoding(self, encoding: Data, media_type: str, schema: Any) -> Data:
+        declared = str(encoding.get("contentType", "")).partition(",")[0].strip()
+        if media_type.startswith("multipart/"):
+            return {"content_type": declared} if declared and "*" not in declared else {}
+        if not media_type.startswith(_FORM):
+            return {}
+        if is_json(declared) and not encoding.keys() & {"style", "explode"}:
+            return {"as_json": True}
+        return self._style(encoding, schema)
 
     def _as_file(self, schema: Any) -> Data | None:
         schema = self._document.resolve(schema)

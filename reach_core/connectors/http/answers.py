@@ -1,6 +1,7 @@
 """What an answer means: a result, or an error that says whether a write may have happened."""
 
 import codecs
+import re
 import time
 from base64 import b64encode
 from dataclasses import dataclass
@@ -16,6 +17,14 @@ from reach_contracts.payloads import decode
 from reach_runtime.redaction import scrub
 
 _GIST_CHARACTERS = 600
+_DELAY = re.compile(
+    r'"retry[_-]?(?:after|delay)(?:[_-]?(?:(ms|millis)|sec|seconds))?"'
+    r'\s*:\s*"?([0-9]{1,10}(?:\.[0-9]+)?)s?["\s,}]',
+    re.IGNORECASE,
+)
+_THROTTLED = re.compile(r"rateLimitExceeded|secondary rate limit", re.IGNORECASE)
+_STILL_RUNNING = re.compile(r"in.progress|in.use|outstanding|processing|being processed", re.I)
+_EPOCH = 1e9  # a larger reset is a time, not a number of seconds
 
 
 @dataclass(slots=True)
@@ -62,8 +71,14 @@ def result_of(tool: HttpTool, name: str, answer: Answer) -> Any:
 def failure_of(who: str, answer: Answer) -> ToolError:
     status = answer.status
     message = f"{who} answered {status}: {answer.gist or answer.head.reason_phrase}"
-    wait = _retry_after(answer.head.headers.get("retry-after", ""))
-    if status == 429 or (status == 503 and wait is not None):
+    wait, spent = _wait_asked(answer), _until_reset(answer)
+    if status == 409 and (wait is not None or _first_try_runs(answer)):
+        return ToolError(
+            "unavailable", message, retryable=True, maybe_applied=True, retry_after=wait
+        )
+    throttled = status == 403 and (spent is not None or _THROTTLED.search(answer.text))
+    if status == 429 or throttled or (status in (403, 503) and wait is not None):
+        wait = (spent or None) if wait is None else wait
         return ToolError("rate_limited", message, retryable=True, retry_after=wait)
     if status >= 500:
         code = "unavailable" if status in (502, 503, 504) else "server_error"
@@ -93,6 +108,30 @@ def _content(name: str, answer: Answer) -> Any:
     elif not (media_type.startswith("text/") or media_type.endswith(("xml", "yaml", "ndjson"))):
         return {"content_type": media_type, "base64": b64encode(answer.body).decode()}
     return answer.text
+
+
+def _first_try_runs(answer: Answer) -> bool:
+    """Unlike a key that was used with other arguments, which no retry mends."""
+    return "idempoten" in answer.text.lower() and bool(_STILL_RUNNING.search(answer.text))
+
+
+def _wait_asked(answer: Answer) -> float | None:
+    wait = _retry_after(answer.head.headers.get("retry-after", ""))
+    if wait is None and (delay := _DELAY.search(answer.text)):
+        return float(delay[2]) / (1000 if delay[1] else 1)
+    return wait
+
+
+def _until_reset(answer: Answer) -> float | None:
+    """Seconds until a used-up quota returns: 0 if that is not said, None if some is left."""
+    headers = answer.head.headers
+    for prefix in ("x-ratelimit", "x-rate-limit", "ratelimit"):
+        if headers.get(f"{prefix}-remaining") == "0":
+            written = headers.get(f"{prefix}-reset", "")
+            reset = float(written) if re.fullmatch(r"[0-9]{1,13}(\.[0-9]+)?", written) else 0
+            reset /= 1000 if reset > 1000 * _EPOCH else 1
+            return max(reset - time.time(), 0) if reset > _EPOCH else reset
+    return None
 
 
 def _retry_after(header: str) -> float | None:

@@ -64,7 +64,7 @@ def draft_request(tool: HttpTool, base_url: str, args: Data) -> Draft:
         elif parameter.to == "query":
             draft.query += _pairs(name, value, parameter)
         elif parameter.to == "header" and value is not None:
-            draft.headers[name.lower()] = _joined(value)
+            draft.headers[name.lower()] = _exploded(value) if parameter.spread else _joined(value)
         elif value is not None:
             draft.cookies[name] = quote(_joined(value), safe="")
     draft.query = _beside_the_url(draft.url, draft.query)
@@ -117,14 +117,16 @@ def _fill(template: str, args: Data) -> str:
 
 
 def _pairs(name: str, value: Any, parameter: Parameter = _QUERY) -> Iterator[tuple[str, str]]:
+    inner = parameter if parameter.indexed and not parameter.spread else _QUERY
     if parameter.separator and value not in (None, []):
         yield name, _joined(value, parameter.separator)
     elif isinstance(value, dict):
         for key, each in value.items():
-            yield from _pairs(key if parameter.spread else f"{name}[{key}]", each)
+            yield from _pairs(key if parameter.spread else f"{name}[{key}]", each, inner)
     elif isinstance(value, list):
         for index, each in enumerate(value):
-            yield from _pairs(f"{name}[{index}]" if isinstance(each, dict) else name, each)
+            numbered = parameter.indexed or isinstance(each, dict)
+            yield from _pairs(f"{name}[{index}]" if numbered else name, each, inner)
     elif value is not None:
         yield name, _text(value)
 
@@ -145,14 +147,26 @@ def _body_of_fields(
         return content_type, urlencode(pairs).encode()
     if content_type.startswith("multipart/"):
         parts: list[Any] = [
-            (name, _file(name, each) if how.to == "file" else (None, _text(each).encode()))
+            (name, part)
             for name, (how, value) in fields.items()
-            for each in _listed(value)
-            if each is not None
+            for part in _parts(name, value, how)
         ]
         encoded = httpx2.Request("POST", "/", files=parts)
         return encoded.headers.get("content-type", content_type), encoded.read()
     return content_type, to_json({name: value for name, (_, value) in fields.items()})
+
+
+def _parts(name: str, value: Any, how: Parameter) -> Iterator[tuple[str | None, bytes, str | None]]:
+    if how.to == "field" and "json" in (how.content_type or "") and value is not None:
+        yield None, _text(value).encode() if how.as_json else to_json(value), how.content_type
+        return
+    for each in (each for each in _listed(value) if each is not None):
+        if how.to == "file":
+            filename, content, media_type = _file(name, each)
+            yield filename, content, media_type or how.content_type
+        else:
+            usual = "application/json" if isinstance(each, dict) else None
+            yield None, _text(each).encode(), how.content_type or usual
 
 
 def _file(name: str, value: Any) -> tuple[str, bytes, str | None]:
@@ -176,6 +190,12 @@ def _joined(value: Any, separator: str = ",") -> str:
     if isinstance(value, dict):
         value = [each for pair in value.items() for each in pair]
     return separator.join(map(_text, _listed(value)))
+
+
+def _exploded(value: Any) -> str:
+    if isinstance(value, dict):
+        value = [f"{key}={_text(each)}" for key, each in value.items()]
+    return _joined(value)
 
 
 def _text(value: Any) -> str:

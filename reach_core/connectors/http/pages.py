@@ -13,6 +13,7 @@ from reach_contracts.payloads import Data
 from reach_core.connectors.base import Invocation
 from reach_core.connectors.http.answers import Answer, result_of
 from reach_core.connectors.http.drafts import Draft
+from reach_core.connectors.http.positions import goes_on, items_of, points_elsewhere, position_in
 
 
 async def gather_pages(
@@ -24,8 +25,10 @@ async def gather_pages(
 ) -> Data:
     """`next` holds the arguments with which another call goes on from here."""
     argument = paging.argument or paging.by
-    args = ({argument: paging.first} if paging.by == "page" else {}) | call.args
-    if paging.by == "page" and not isinstance(args[argument], int):
+    counted = paging.by in ("page", "offset")
+    first = paging.first if paging.first is not None else int(paging.by == "page")
+    args = ({argument: first} if counted else {}) | call.args
+    if counted and not isinstance(args[argument], int):
         raise ToolError("invalid_arguments", f"{argument!r} must be a whole number")
     request = draft(args)
     items: list[Any] = []
@@ -36,24 +39,34 @@ async def gather_pages(
         if previous and paging.by == "page" and answer.status == 404:
             return _gathered(items, more=False)
         result = result_of(tool, call.name, answer)
-        page = _items(result, paging)
-        # Past the end, some servers repeat the last page.
-        if paging.by == "page" and (not page or page == previous):
-            return _gathered(items, more=False)
+        page, more = items_of(result, paging), goes_on(result, paging)
+        # Past the end, some servers repeat the last page. At an offset, they ignore the argument.
+        if counted and (page == previous or not page):
+            ignored = bool(page) and paging.by == "offset"
+            return _gathered(items, more=bool(more) or ignored)
         if (size := size + len(answer.body)) > tool.max_bytes:
             break
         items += page
         previous = page
-        if paging.by == "link":
-            if not (link := answer.head.links.get("next", {}).get("url")):
-                return _gathered(items, more=False)
-            if not (url := _within_origin(request.url, link)):
-                break
-            request = replace(request, url=url, query=[])
+        if more is False:
+            return _gathered(items, more=False)
+        link = answer.head.links.get("next", {}).get("url")
+        if counted:
+            position = args[argument] + (1 if paging.by == "page" else len(page))
         else:
-            position = args[argument] + 1 if paging.by == "page" else _at(result, paging.next)
-            if position in (None, "", args.get(argument)):
-                return _gathered(items, more=False)
+            position = link if link and paging.by == "link" else position_in(result, paging)
+        if position is None and more and paging.by == "cursor":
+            position = _last_id(page, argument)
+        if position is None:
+            return _gathered(items, more=bool(more or link) or points_elsewhere(result, paging))
+        if paging.by == "link" or str(position).startswith(("http://", "https://")):
+            url = _within_origin(request.url, str(position))
+            if not url or (url == request.url and not request.query):
+                return _gathered(items, more=True)
+            request, resume = replace(request, url=url, query=[]), None
+        elif position == args.get(argument):
+            return _gathered(items, more=bool(more))
+        else:
             resume = {argument: position}
             request = draft(args := args | resume)
         slowest = max(slowest, time.monotonic() - started)
@@ -66,18 +79,10 @@ def _gathered(items: list[Any], *, more: bool, resume: Data | None = None) -> Da
     return {"items": items, "more": more, "next": resume}
 
 
-def _items(result: Any, paging: Pagination) -> list[Any]:
-    page = [] if result is None else _at(result, paging.items)
-    if not isinstance(page, list):
-        where = f"at {paging.items!r}" if paging.items else "as its whole body"
-        raise ToolError("bad_response", f"the answer has no list {where}; correct paginate.items")
-    return page
-
-
-def _at(value: Any, path: str) -> Any:
-    for key in filter(None, path.split(".")):
-        value = value.get(key) if isinstance(value, dict) else None
-    return value
+def _last_id(page: list[Any], argument: str) -> Any:
+    """Only for the arguments that are known to take one: any other cursor is opaque."""
+    takes_id = argument in ("starting_after", "after", "after_id", "since_id")
+    return page[-1].get("id") if takes_id and page and isinstance(page[-1], dict) else None
 
 
 def _within_origin(current: str, link: str) -> str | None:
