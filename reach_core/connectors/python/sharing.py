@@ -1,7 +1,8 @@
 """Which tools keep state in common, and so must run in one process.
 
 It follows the names in a function's code through the project's own functions, classes and modules.
-Whatever it reaches that can change counts as state. State inside a library is not seen.
+Whatever it reaches that can change counts as state, except a table of plain values that is only
+read. State inside a library is not seen.
 """
 
 import dis
@@ -13,6 +14,7 @@ import sysconfig
 from collections.abc import Iterable, Iterator, Mapping
 from enum import Enum
 from importlib.util import resolve_name
+from numbers import Number
 from pathlib import Path
 from types import (
     BuiltinMethodType,
@@ -24,6 +26,8 @@ from types import (
     UnionType,
 )
 from typing import Any
+
+from reach_core.connectors.python.constants import only_read
 
 _LIBRARY = re.compile(rf"^{re.escape(sysconfig.get_path('stdlib'))}|/(site|dist)-packages/")
 _OURS = {"reach_agents", "reach_bus", "reach_contracts", "reach_core", "reach_runtime"}
@@ -139,11 +143,16 @@ class Footprint:
         modules = {id(function.__globals__): function.__globals__}
         modules |= {id(each): each for each in self._imported_by(function, steps)}
         waiting = list(modules.values())
+        constants = only_read(function.__code__.co_filename)
         while waiting:
             variables = waiting.pop()
             for name in names & (variables.keys() | made):
                 self._note(f"{variables['__name__']}:{name}", name in assigned)
-                yield (value := variables.get(name))
+                value = variables.get(name)
+                if name in constants and _is_plain_table(value):
+                    self._changes(value, False)  # it still joins this tool to one that changes it
+                    continue
+                yield value
                 if type(value) is ModuleType and self._project.owns(value.__name__):
                     if id(vars(value)) not in modules:
                         waiting.append(modules.setdefault(id(vars(value)), vars(value)))
@@ -194,6 +203,19 @@ def _instructions(code: CodeType) -> Iterator[dis.Instruction]:
     yield from (each for each in dis.get_instructions(code) if each.opname != "EXTENDED_ARG")
     for constant in filter(inspect.iscode, code.co_consts):
         yield from _instructions(constant)
+
+
+def _is_plain_table(value: Any) -> bool:
+    """Nothing that is read from it can be changed, or leads on to other state."""
+    if type(value) is dict:
+        return _is_plain(tuple(value.items()))
+    return type(value) in (list, set) and _is_plain(tuple(value))
+
+
+def _is_plain(value: object) -> bool:
+    if isinstance(value, tuple | frozenset):
+        return all(map(_is_plain, value))
+    return isinstance(value, str | bytes | Number | Enum | None)
 
 
 def _is_users(name: str, member: object) -> bool:

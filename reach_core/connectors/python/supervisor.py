@@ -23,7 +23,10 @@ _STUCK_SECONDS = 30  # for which a call may run on, since a write is better late
 _MOST_STUCK = 256
 _RELOAD_SECONDS = 2  # between two imports of a module that cannot be loaded
 _REMEMBERED_SECONDS = 600
-_BLOCKS = "it blocked its process; make it a plain `def`, or await what is slow"
+_BLOCKS = (
+    "it blocked its process; if it is `async`, make it a plain `def` or await what is slow, "
+    "and otherwise look for code that holds the GIL, such as a regular expression"
+)
 
 
 @dataclass(slots=True)
