@@ -59,6 +59,7 @@ class AgentStatus(BaseModel):
     backlog: int  # steps that wait for a slot, a retry, a call or an earlier step
     running: int
     dead: int
+    problem: str | None = None  # why its backlog does not move
 
 
 class ToolTrouble(BaseModel):

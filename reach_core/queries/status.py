@@ -10,6 +10,7 @@ from reach_runtime.statements import statements_beside
 
 SQL = statements_beside(__file__)
 _MOST_COUNTED_AFRESH = 5000  # beyond that, the count of a few seconds ago must do
+_LONG_SECONDS = 30
 
 
 async def read_status(pool: Pool, book: RuleBook, backlog: Backlog) -> Status:
@@ -20,6 +21,18 @@ async def read_status(pool: Pool, book: RuleBook, backlog: Backlog) -> Status:
     def processes(name: str | None) -> list[Process]:
         return [Process(host=host, pid=pid) for agent, host, pid in live if agent == name]
 
+    rows = await pool.fetch(SQL["long_running"], _LONG_SECONDS)
+    long_running = {row["agent"]: row["count"] for row in rows}
+
+    def problem(name: str) -> str | None:
+        slots = rules.config.agents[name].concurrency * len(processes(name))
+        if not (steps[name, "backlog"] and 0 < slots <= long_running.get(name, 0)):
+            return None
+        return (
+            f"every slot is held by a step that began over {_LONG_SECONDS} s ago; if its handlers "
+            f"hang, set agents.{name}.timeout, and if they are only slow, raise its concurrency"
+        )
+
     agents = [
         AgentStatus(
             name=name,
@@ -29,6 +42,7 @@ async def read_status(pool: Pool, book: RuleBook, backlog: Backlog) -> Status:
             backlog=steps[name, "backlog"],
             running=steps[name, "running"],
             dead=steps[name, "dead"],
+            problem=problem(name),
         )
         for name, agent in rules.config.agents.items()
     ]
@@ -36,8 +50,8 @@ async def read_status(pool: Pool, book: RuleBook, backlog: Backlog) -> Status:
         cores=processes(None),
         agents=agents,
         tools=[
-            ToolTrouble(name=name, problem=problem, core=Process(host=host, pid=pid))
-            for name, problem, host, pid in await pool.fetch(SQL["troubles"])
+            ToolTrouble(name=name, problem=why, core=Process(host=host, pid=pid))
+            for name, why, host, pid in await pool.fetch(SQL["troubles"])
         ],
         inbox=await pool.fetchval(SQL["inbox"]),
         disk=await read_disk(pool, rules.config),

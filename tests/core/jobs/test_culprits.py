@@ -8,6 +8,7 @@ import sys
 import pytest
 
 from reach_coordinator.testing import eventually
+from tests.support.operations import reach
 
 CONFIG = """
 core.lease = "3s"
@@ -218,3 +219,21 @@ async def test_handlers_that_hang_in_every_slot_time_out(start):
     for summary in (await dead_steps(stack, culprits)).values():
         assert "still running after 3 s (agents.worker.timeout)" in summary
     await asyncio.wait_for(stack.kill("worker", signal.SIGTERM), 20)
+
+
+async def test_status_names_an_agent_whose_every_slot_hangs(start):
+    stack = await start(project("concurrency = 2"))
+
+    async def worker():
+        [agent] = (await stack.reach.status()).agents
+        return agent
+
+    tasks = await submit(stack, 3, "wait")
+    await eventually(lambda: len(stack.lines("runs")) == 2)
+    assert (await worker()).problem is None
+    await stack.sql("UPDATE steps SET started_at = started_at - interval '1 minute'")
+    shown = await reach("status", env=stack.env, cwd=stack.folder)
+    assert "Agent worker is held up" in shown.out and "agents.worker.timeout" in shown.out
+    (stack.folder / "go").touch()
+    await finish(stack, tasks)
+    assert (await worker()).problem is None

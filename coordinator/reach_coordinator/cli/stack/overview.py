@@ -55,6 +55,9 @@ async def status(as_json: AsJson = False) -> None:
     if live:
         _show_backlogs(live)
         show(report(live.disk, free_bytes))
+        for agent in live.agents:
+            if agent.problem:
+                show(plain(f"Agent {agent.name} is held up: {agent.problem}"))
         for tool in live.tools:
             where = f" on {tool.core.host}, core {tool.core.pid}" if len(live.cores) > 1 else ""
             show(plain(f"Tool {tool.name} is in trouble{where}: {tool.problem}"))
