@@ -29,7 +29,18 @@ def find_project(start: Path | None = None) -> Path:
 
 def load_config(folder: Path) -> Config:
     with explaining("invalid_config", path := folder / CONFIG_FILE):
-        return Config.model_validate(_with_imports(read_toml(path), folder / IMPORTED_FOLDER))
+        written = read_toml(path)
+        _insist_on_schemas(written.get("tools"))
+        return Config.model_validate(_with_imports(written, folder / IMPORTED_FOLDER))
+
+
+def _insist_on_schemas(tools: object) -> None:
+    """Only here can a schema that the user wrote be told from an imported or derived one."""
+    for tool in tools.values() if isinstance(tools, dict) else ():
+        if isinstance(tool, dict):
+            if tool.get("output_schema"):
+                tool.setdefault("strict_output", True)
+            _insist_on_schemas(tool.get("overrides"))
 
 
 def _with_imports(written: Data, folder: Path) -> Data:

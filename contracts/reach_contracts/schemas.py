@@ -7,13 +7,13 @@ from reach_contracts.payloads import Data
 
 
 class Schema:
-    def __init__(self, schema: Data) -> None:
+    def __init__(self, schema: Data, *, formats: bool = True) -> None:
         import jsonschema_rs
 
         try:
             # Offline, or a `$ref` could make the core read files and fetch URLs.
             self._validator = jsonschema_rs.validator_for(
-                schema, validate_formats=True, offline=True
+                schema, validate_formats=formats, offline=True
             )
         except (jsonschema_rs.ValidationError, jsonschema_rs.ReferencingError) as error:
             raise ValueError(f"not a valid JSON Schema: {error.message}") from None

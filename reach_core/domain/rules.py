@@ -66,7 +66,7 @@ class Rules:
         self.view_of = lru_cache(10_000)(self._view_of)
         self.subscribers = lru_cache(10_000)(self._subscribers)
         self._prefix = broker.user_prefix
-        self._schemas: dict[int, Schema] = {}
+        self._schemas: dict[tuple[int, bool], Schema] = {}
         self.identities = {broker.username: Identity(name=broker.username, role="core")}
         for name in config.agents:
             self.identities[self.username("agent", name)] = Identity(name=name, role="agent")
@@ -101,11 +101,13 @@ class Rules:
         """For a stand-in, or a task whose workflow has been removed, one with no moves."""
         return self.config.workflows.get(name, _NO_WORKFLOW)
 
-    def problems(self, schema: dict[str, object], value: object) -> str | None:
+    def problems(
+        self, schema: dict[str, object], value: object, *, formats: bool = True
+    ) -> str | None:
         """Check a value against one of this config's schemas, compiled on first use."""
-        if id(schema) not in self._schemas:
-            self._schemas[id(schema)] = Schema(schema)
-        return self._schemas[id(schema)].problems(value)
+        if (key := (id(schema), formats)) not in self._schemas:
+            self._schemas[key] = Schema(schema, formats=formats)
+        return self._schemas[key].problems(value)
 
     def _view_of(self, name: str) -> dict[str, object]:
         tool = self.tool(name)

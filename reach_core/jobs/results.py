@@ -8,32 +8,48 @@ from reach_contracts.errors import ReachError, ToolError
 from reach_contracts.expressions import holds
 from reach_contracts.paths import at_path
 from reach_contracts.payloads import MAX_RESULT_BYTES, decode, encode
+from reach_core.domain.calls import states
+from reach_core.domain.items import open_item
 from reach_core.domain.permissions import condition_variables
 from reach_core.domain.rows import OpenCall
 from reach_core.domain.rules import Rules
+from reach_core.domain.unit import Unit
 from reach_runtime.redaction import scrub, scrub_values
 
 
-def checked_result(rules: Rules, call: OpenCall, tool: Tool, value: object) -> str:
+def checked_result(
+    rules: Rules, call: OpenCall, tool: Tool, value: object
+) -> tuple[str, str | None]:
+    """The result, and how it strays from a schema that is not strict."""
     if isinstance(value, ReachError):  # the call has run, but its result could not be sent here
         raise value
     what = f"the result of {call.tool!r}"
     text = encode(value, what, MAX_RESULT_BYTES)
     leaks = scrub(text) != text
     if not (leaks or tool.screened or tool.output_schema):
-        return text
+        return text, None
     plain = decode(text)
-    if tool.output_schema and (problems := rules.problems(tool.output_schema, plain)):
+    drift, schema = None, tool.output_schema
+    if schema and (problems := rules.problems(schema, plain, formats=False)):
         # The findings quote the result, of which this user may not see everything.
-        findings = "" if tool.screened else f": {problems}"
-        raise ReachError("invalid_result", f"{what} breaks its output_schema{findings}")
+        findings = "" if tool.screened or leaks else f": {problems}"
+        drift = f"{what} breaks its output_schema{findings}"
+        if tool.strict_output:
+            raise ReachError("invalid_result", drift)
     if tool.screened:
         plain = _screen(
             tool, plain, condition_variables(call.agent, decode(call.args), call.acts_for)
         )
     if leaks:
         plain = scrub_values(plain)
-    return encode(plain, what, MAX_RESULT_BYTES) if leaks or tool.screened else text
+    return encode(plain, what, MAX_RESULT_BYTES) if leaks or tool.screened else text, drift
+
+
+def succeed_with_drift(unit: Unit, call: OpenCall, result: str, drift: str) -> None:
+    if task := unit.tasks.get(call.task_id or ""):
+        summary = f"{call.tool!r} strays from its output_schema; its results are still delivered"
+        open_item(unit, "alert", summary, {"tool": call.tool, "drift": drift}, task=task)
+    states.succeed(unit, call, result)
 
 
 def _screen(tool: Tool, result: Any, variables: Mapping[str, object]) -> Any:

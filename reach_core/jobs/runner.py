@@ -25,7 +25,7 @@ from reach_core.domain.unit import Change, Unit
 from reach_core.jobs.audiences import Audiences
 from reach_core.jobs.breaker import Breakers
 from reach_core.jobs.loopback import Loopback
-from reach_core.jobs.results import checked_result
+from reach_core.jobs.results import checked_result, succeed_with_drift
 from reach_core.store.rulebook import RuleBook
 from reach_core.telemetry.metrics import Tally
 from reach_core.telemetry.spans import trace_call, trace_result
@@ -54,6 +54,7 @@ class Runner:
         self._loopback = loopback
         self._audiences = audiences
         self._breakers: defaultdict[str, Breakers] = defaultdict(Breakers)
+        self._drifted: set[str] = set()
         self._punctuality = Punctuality()
         self._tasks: set[asyncio.Task[None]] = set()
         # Named in heartbeats until their outcomes are stored.
@@ -130,10 +131,16 @@ class Runner:
             return partial(outcomes.went_wrong, error=error, widespread=widespread), ""
         breakers.record(customer, call.id, None, 0)
         try:
-            result = checked_result(rules, call, tool, value)
+            result, drift = checked_result(rules, call, tool, value)
         except ReachError as error:
             error.message = scrub(error.message)
             return partial(states.fail_after_effect, failure=error.failure), "null"
+        # Once for a tool, or one loose document would bury the inbox.
+        if drift and call.tool not in self._drifted:
+            structlog.get_logger().warning("a result strays from its schema", tool=call.tool)
+            if call.task_id and not call.test:
+                self._drifted.add(call.tool)
+                return partial(succeed_with_drift, result=result, drift=drift), result
         return partial(states.succeed, result=result), result
 
     def _context(self, call: OpenCall, tool: Tool) -> ToolContext:

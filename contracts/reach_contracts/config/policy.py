@@ -46,6 +46,7 @@ class ToolPolicy(Section):
     note: BusinessNote = BusinessNote()
     input_schema: JsonSchema = {"type": "object"}
     output_schema: JsonSchema | None = None
+    strict_output: bool = False  # refuse a result that strays; true if you wrote output_schema
     defaults: dict[str, Expression] = {}
     view: ViewPolicy = ViewPolicy()
 

@@ -48,7 +48,10 @@ class Function:
             declared["description"] = description
         if (returns := self._signature.return_annotation) is not self._signature.empty:
             declared["output_schema"] = TypeAdapter(returns).json_schema(mode="serialization")
-        return declared | dict(getattr(self.function, "reach_tool", {}))
+        written = dict(getattr(self.function, "reach_tool", {}))
+        if written.get("output_schema"):
+            declared["strict_output"] = True
+        return declared | written
 
     def keywords(self, name: str, args: Data, context: ToolContext) -> Data:
         try:
