@@ -127,6 +127,12 @@ class Option(BaseModel):
     cost: Decimal
     arrives: date
     within_policy: bool
+    currency: str = Field(default="", exclude=True)
+
+    @property
+    def label(self) -> str:
+        cost = f"{self.cost:.2f} {self.currency}".strip()
+        return f"{self.summary}: costs {cost}, arrives {self.arrives:%a %d %b}"
 
     def __str__(self) -> str:
         return f"{self.summary} ({self.cost}, arrives {self.arrives:%a %d %b})"

@@ -18,8 +18,12 @@ class Inbox:
     async def list(self, request: ListInbox, _: Caller) -> object:
         if request.item_id:
             return [await self.item(request.item_id)]
-        filters = (request.closed, request.task_id, request.kind, request.after, request.limit)
-        return page_of(Item(*row) for row in await self._pool.fetch(SQL["list"], *filters))
+        filters = (request.task_id, request.kind, request.after, request.limit)
+        if request.latest:
+            rows = await self._pool.fetch(SQL["latest"], *filters)
+        else:
+            rows = await self._pool.fetch(SQL["list"], request.closed, *filters)
+        return page_of(Item(*row) for row in rows)
 
     async def item(self, item_id: str) -> Item:
         if row := await self._pool.fetchrow(SQL["item"], item_id):

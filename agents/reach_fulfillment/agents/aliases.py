@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from reach_agents import Context, Event
-from reach_fulfillment.agents.questions import CalledOff, pick
+from reach_fulfillment.agents.questions import pick
 from reach_fulfillment.messages import Alias
 from reach_fulfillment.parsing import Catalog
 
@@ -24,10 +24,8 @@ def offer(taught: Mapping[str, str], catalog: Catalog, ctx: Context) -> None:
 async def keep(event: Event[Offer], ctx: Context) -> None:
     alias = event.data
     question = f'Should "{alias.word}" mean {alias.name} ({alias.sku}) in every order from now on?'
-    try:
-        answer = await pick(ctx, question, {"keep": "keep the alias", "no": "only this once"})
-    except CalledOff:
-        answer = "no"
+    offers = {"keep": "keep the alias", "no": "only this once"}
+    answer = await pick(ctx, question, offers, rejected="no")
     if answer == "keep":
         await ctx.call("catalog.learn", {"word": alias.word, "sku": alias.sku})
     ctx.transition("kept" if answer == "keep" else "declined")

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from reach_agents import Context
 from reach_fulfillment.agents.catalog_cache import CatalogCache
-from reach_fulfillment.agents.questions import ask, complaint_about, spelled_out
+from reach_fulfillment.agents.questions import ask, spelled_out
 from reach_fulfillment.orders import Alternative, Correction, Order, count
 from reach_fulfillment.parsing.answers import near_products, product_named
 
@@ -28,16 +28,16 @@ async def correct(
         f"The catalog has no SKU {unknown}. "
         f"Answer {spelled_out(offers)}; or with the SKU or name of the product that is meant."
     )
-    complaint = ""
+    buttons = {str(n): each.label for n, each in enumerate(ranked, len(near) + 1)}
+    answer = None
     while True:
-        answer = await ask(ctx, complaint + question, offers=offers)
+        answer = await ask(ctx, question, offers=offers, buttons=buttons, refused=answer)
         if answer.lower() == _RETRY:
             return _RETRY
         if answer in choices:
             return choices[answer]
         if sku := await asyncio.to_thread(product_named, answer, catalog):
             return _swapped(order, unknown, sku)
-        complaint = complaint_about(answer)
 
 
 def _swapped(order: Order, unknown: str, sku: str) -> Correction:

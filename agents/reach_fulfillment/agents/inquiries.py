@@ -4,7 +4,7 @@ import re
 
 from reach_fulfillment.agents.drafts import Draft, as_unread
 from reach_fulfillment.agents.interview import Interview, NoOrder
-from reach_fulfillment.agents.questions import CalledOff, pick
+from reach_fulfillment.agents.questions import pick
 from reach_fulfillment.messages import BY_SENDER, EarlierOrder, EarlierOrders
 from reach_fulfillment.parsing.mail import read_mail
 from reach_fulfillment.submissions import Mail
@@ -34,11 +34,8 @@ async def screen(draft: Draft, mail: Mail | None, interview: Interview) -> None:
     offers = {"handled": "it is dealt with, and is no new order", "new": "it is a new order"}
     if whole:
         offers["new"] += f": {draft.understood(interview.catalog)}"
-    try:
-        message = interview.text[:_LONGEST_QUOTE]
-        answer = await pick(ctx, " ".join(said), offers, message=message, orders=earlier)
-    except CalledOff:
-        answer = "handled"
+    question, message = " ".join(said), interview.text[:_LONGEST_QUOTE]
+    answer = await pick(ctx, question, offers, rejected="handled", message=message, orders=earlier)
     if answer == "handled":
         ctx.update({"about": [each.task_id for each in earlier]})
         raise NoOrder

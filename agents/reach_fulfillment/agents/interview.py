@@ -10,7 +10,7 @@ from reach_agents import Context
 from reach_fulfillment.addresses import Unclear, locate, with_answer
 from reach_fulfillment.addresses.recipients import RECIPIENT
 from reach_fulfillment.agents.drafts import ABOUT_ONE_LINE, Draft
-from reach_fulfillment.agents.questions import ask, complaint_about, spelled_out
+from reach_fulfillment.agents.questions import ask, spelled_out
 from reach_fulfillment.orders import Address, Amendment, Destination, Line, Order
 from reach_fulfillment.parsing import Catalog, Doubt, ParsedOrder, parse_order
 from reach_fulfillment.parsing.answers import (
@@ -135,7 +135,8 @@ class Interview:
             now = self.ctx.now().astimezone()
             return date.max if answer.lower() == "none" else date_in(answer, now)
 
-        day = await self._until(f"{self._wording(doubts)} Answer with a date, or none.", read)
+        question = f"{self._wording(doubts)} Answer with a date, or none."
+        day = await self._until(question, read, buttons={"none": "no deadline"})
         return None if day == date.max else day
 
     async def _line(self, doubt: Doubt, draft: Draft) -> list[Line]:
@@ -175,6 +176,8 @@ class Interview:
             f"{question} Answer {'; '.join(hints)}.",
             read,
             offers,
+            {sku: self._name(sku, doubt.quantity) for sku in choices.values()}
+            | {"skip": "leave it out"},
             candidates=doubt.candidates,
             understood=", ".join(self._name(line.sku, line.quantity) for line in draft.lines),
         )
@@ -212,16 +215,16 @@ class Interview:
         question: str,
         read: Callable[[str], AnswerT | None],
         offers: Mapping[str, str] | None = None,
+        buttons: Mapping[str, str] | None = None,
         **context: object,
     ) -> AnswerT:
-        complaint, order = "", self.text[:_LONGEST_QUOTE]
+        answer, context = None, {"order": self.text[:_LONGEST_QUOTE], **context}
         while True:
             answer = await ask(
-                self.ctx, complaint + question, offers=offers, order=order, **context
+                self.ctx, question, offers=offers, buttons=buttons, refused=answer, **context
             )
             if (found := read(answer)) is not None:
                 return found
-            complaint = complaint_about(answer)
 
     def _wording(self, doubts: list[Doubt]) -> str:
         return question_for(doubts, self.text, self.catalog) or ""

@@ -4,16 +4,20 @@ A stored answer is found by its question's words, schema and context. If any of 
 a step is parked, the person is asked again.
 """
 
+import re
 from collections.abc import Mapping, Sequence
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from reach_agents import Context, ToolError
+from reach_contracts.payloads import Data
 from reach_fulfillment.orders import Option
 from reach_fulfillment.tickets import ticket_of
 
 OptionT = TypeVar("OptionT", bound=Option)
 
 CANCEL = "cancel"
+_CANCELLING = "Cancel the order"
+_TYPED = re.compile(r"(?:^|; )(?:or )?with (.+?)(?=; |\.?$)")
 
 
 class CalledOff(Exception):
@@ -25,21 +29,40 @@ class OnHold(Exception):
 
 
 async def ask(
-    ctx: Context, question: str, *, offers: Mapping[str, str] | None = None, **context: object
+    ctx: Context,
+    question: str,
+    *,
+    offers: Mapping[str, str] | None = None,
+    buttons: Mapping[str, str] | None = None,
+    refused: str | None = None,
+    **context: object,
 ) -> str:
-    """Any words may answer it. `offers` are answers with their labels, for one click."""
+    """Any words may answer it. `offers` and `buttons` are answers with their labels, for one click.
+
+    `refused` is the last answer to this question, if it would not do.
+    """
     _unless_held(ctx)
-    schema: dict[str, Any] = {"type": ["string", "integer"], "pattern": r"\S"}
+    schema: Data = {"type": ["string", "integer"], "pattern": r"\S"}
     if offers:
-        schema["anyOf"] = [*_titled({**offers, CANCEL: "Cancel the order"}), {}]
-    return await _answer(ctx, f"{question} Or answer {CANCEL}.", schema, context)
+        schema["anyOf"] = [*_titled({**offers, CANCEL: _CANCELLING}), {}]
+    complaint = "" if refused is None else f'"{refused[:100]}" did not answer it. '
+    labels = {**(offers or {}), **(buttons or {})}
+    card = _card(question, labels, _CANCELLING, complaint=complaint.strip(), hide=["candidates"])
+    return await _answer(ctx, f"{complaint}{question} Or answer {CANCEL}.", schema, card, context)
 
 
-async def pick(ctx: Context, question: str, offers: Mapping[str, str], **context: object) -> str:
-    """One of `offers`, and nothing else."""
+async def pick(
+    ctx: Context, question: str, offers: Mapping[str, str], *, rejected: str, **context: object
+) -> str:
+    """One of `offers`, and nothing else. Rejecting the question picks `rejected`."""
     _unless_held(ctx)
     schema = {"enum": list(offers), "anyOf": _titled(offers)}
-    return await _answer(ctx, f"{question} Answer {spelled_out(offers)}.", schema, context)
+    question = f"{question} Answer {spelled_out(offers)}."
+    card = _card(question, offers, offers[rejected])
+    try:
+        return await _answer(ctx, question, schema, card, context)
+    except CalledOff:
+        return rejected
 
 
 async def choose(
@@ -49,14 +72,19 @@ async def choose(
     words: Mapping[str, str],
     **context: object,
 ) -> OptionT | str:
-    """One of the ranked `options`, by its number, or one of `words`, which say what they do."""
-    numbers = range(1, len(options) + 1)
-    choices = [f"{number}) {option}" for number, option in enumerate(options, 1)]
-    choices += [f"{word}) {meaning}" for word, meaning in words.items()]
+    """One of the ranked `options`, by its number, or one of `words`, which say what they do.
+
+    The last word is what rejecting the question comes to.
+    """
+    numbered = dict(enumerate(options, 1))
+    spelled = spelled_out({**{str(n): str(option) for n, option in numbered.items()}, **words})
+    question = f"{_capital(problem)}. Answer {spelled}"
+    labels = {**{str(n): option.label for n, option in numbered.items()}, **words}
     answer = await _answer(
         ctx,
-        f"{problem[:1].upper()}{problem[1:]}. Answer {'; '.join(choices)}",
-        {"enum": [*map(str, numbers), *numbers, *words]},
+        question,
+        {"enum": [*map(str, numbered), *numbered, *words]},
+        _card(question, labels, [*words.values()][-1], hide=["alternatives"]),
         {"alternatives": [option.model_dump(exclude={"order", "later"}) for option in options]}
         | context,
     )
@@ -67,12 +95,21 @@ def spelled_out(offers: Mapping[str, str]) -> str:
     return "; ".join(f"{answer}) {label}" for answer, label in offers.items())
 
 
-def complaint_about(answer: str) -> str:
-    return f'"{answer[:100]}" did not answer it. '
+def _card(question: str, labels: Mapping[str, str], reject: str, **more: object) -> Data:
+    """Additions to a schema, by which the console shows buttons in place of what to type."""
+    plain, _, how = question.rpartition(" Answer ")
+    typed = _TYPED.findall(how)
+    hint = f"Type {', or '.join(typed)}." if typed else ""
+    form = {"question": plain, "hint": hint, "reject": _capital(reject), **more}
+    return {"anyOf": [*_titled(labels), {}], "x-form": form}
+
+
+def _capital(text: str) -> str:
+    return text[:1].upper() + text[1:]
 
 
 def _titled(offers: Mapping[str, str]) -> list[dict[str, str]]:
-    return [{"const": k, "title": label[:1].upper() + label[1:]} for k, label in offers.items()]
+    return [{"const": answer, "title": _capital(label)} for answer, label in offers.items()]
 
 
 def _unless_held(ctx: Context) -> None:
@@ -80,12 +117,12 @@ def _unless_held(ctx: Context) -> None:
         raise OnHold
 
 
-async def _answer(
-    ctx: Context, question: str, schema: dict[str, Any], context: dict[str, Any]
-) -> str:
+async def _answer(ctx: Context, question: str, schema: Data, card: Data, context: Data) -> str:
     number = ctx.task.data.get("number") if ctx.task.parent_id else ctx.task.key
     is_named = number and not ctx.task.data.get("mail") and await ctx.patched("order-named")
     asked = f"Order {number}: {question}" if is_named else question
+    if await ctx.patched("question-cards"):
+        schema = schema | card
     try:
         answer = str(await ctx.ask(asked, schema, context=context)).strip()
     except ToolError as error:

@@ -134,6 +134,7 @@ def _judge(
         order=order,
         later=basket.later,
         cost=plan.cost + (rest.cost if rest else 0),
+        currency=policy.currency,
         arrives=plan.arrives,
         within_policy=basket.allowed
         and days_late <= policy.max_days_late

@@ -35,6 +35,7 @@ class Policy(BaseModel):
 
     model_config = ConfigDict(extra="forbid")
 
+    currency: str = Field(default="", pattern=r"^([A-Z]{3})?$")  # of prices and rates
     dispatch_at_once: bool = False
     ship_cash_on_delivery: bool = False
     open_on_holidays: list[Code] = []  # warehouses and carriers

@@ -16,6 +16,7 @@ def rank_remedies(parcel: Parcel, market: Market, policy: Policy, today: date) -
         Remedy(
             summary="keep waiting",
             cost=Decimal(0),
+            currency=policy.currency,
             arrives=max(parcel.arrives, today),
             within_policy=not parcel.waited and today <= parcel.arrives,
         )
@@ -28,6 +29,7 @@ def rank_remedies(parcel: Parcel, market: Market, policy: Policy, today: date) -
                 summary=f"send it again by {plan.route}",
                 order=parcel.contents.model_copy(update={"deadline": plan.arrives}),
                 cost=cost,
+                currency=policy.currency,
                 arrives=plan.arrives,
                 # A carrier that reports no scans at all must not set off an endless chain.
                 within_policy=cost < policy.resend_below and not parcel.replaces,

@@ -238,6 +238,7 @@ class ListInbox(Request[list[InboxItem]]):
     task_id: Key | None = None
     kind: Word | None = None
     closed: bool = False
+    latest: bool = False  # closed items instead, the last to close first
     after: Key | None = None
     limit: int = Field(default=100, ge=1, le=MAX_PAGE)
 

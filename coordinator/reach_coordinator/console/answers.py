@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+from pydantic import BaseModel, ValidationError
+
 from reach_contracts.inbox import InboxItem
 from reach_contracts.payloads import Data
 from reach_contracts.schemas import referent
@@ -25,26 +27,48 @@ class Field:
     options: dict[str, str] = field(default_factory=dict)  # label: JSON
 
 
+class QuestionForm(BaseModel):
+    """A question's own words for its card, from `x-form` in its schema."""
+
+    question: str = ""  # in place of one that spells out what to type
+    hint: str = ""
+    reject: str = ""  # what rejecting does, as a button's label
+    complaint: str | None = None  # about the last answer; "" if there may yet be one
+    hide: list[str] = []  # keys of the context that the buttons already show
+
+
+def form_of(item: InboxItem) -> QuestionForm:
+    schema = item.detail.get("schema") if item.kind == "question" else None
+    try:
+        return QuestionForm.model_validate(isinstance(schema, dict) and schema.get("x-form"))
+    except ValidationError:
+        return QuestionForm()
+
+
+def context_of(item: InboxItem) -> Data:
+    hidden = form_of(item).hide
+    return {key: each for key, each in item.detail.get("context", {}).items() if key not in hidden}
+
+
 def fields_of(item: InboxItem) -> list[Field]:
     match item.kind:
         case "question":
             fields = _fields(item.detail.get("schema"))
+            fields[0].hint = form_of(item).hint or fields[0].hint
             return [] if _is_one_choice(fields) else fields
-        case "stalled":
-            return [_field(_WHOLE, "Move it to", {"enum": item.detail["moves"]}, {}, True)]
         case "conflict":
             hint = "Leave it empty to keep the earlier call's result."
             return [Field(_WHOLE, "The result, if you keep the earlier call", "json", False, hint)]
         case "unknown_outcome":
-            return [Field(_WHOLE, "The call's result, if you resolve it", "json", False)]
+            return [Field(_WHOLE, "The call's result, if it took effect", "json", False)]
     return []
 
 
 def offers_of(item: InboxItem) -> list[tuple[str, str]]:
     """The answers that take one click, each as its label and its JSON."""
-    schema, context = item.detail.get("schema"), item.detail.get("context")
     if item.kind != "question":
         return []
+    schema, context = item.detail.get("schema"), context_of(item)
     if _is_one_choice(fields := _fields(schema)):
         offered = list(fields[0].options.items())
     else:

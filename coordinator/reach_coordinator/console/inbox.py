@@ -1,65 +1,128 @@
 """The inbox, and deciding."""
 
 import asyncio
-from typing import Any, NamedTuple
+from collections import Counter
+from contextlib import suppress
+from typing import Any
 
 from fastapi import APIRouter, Response
 
-from reach_agents import Client, Task
-from reach_agents.history import task_if_any
-from reach_contracts.differences import changed_words
+from reach_agents import Client, ReachError
 from reach_contracts.inbox import CHOICES, InboxItem
-from reach_contracts.payloads import Data
+from reach_contracts.requests.operating import ListInbox
 from reach_coordinator.api.access import Reach
-from reach_coordinator.console.answers import Field, fields_of, offers_of, read_answer
+from reach_coordinator.console.answers import fields_of, form_of, read_answer
+from reach_coordinator.console.cards import Shown, card_of, groups_of
+from reach_coordinator.console.choices import outcome_of
 from reach_coordinator.console.forms import Form, Outcome, read_json
 from reach_coordinator.console.pages import Page, PageRoute
+from reach_coordinator.console.wording import without_commands
 
 router = APIRouter(prefix="/inbox", route_class=PageRoute)
-_SHOWN = 25
-
-
-class Card(NamedTuple):
-    item: InboxItem
-    task: Task | None
-    fields: list[Field]
-    offers: list[tuple[str, str]]
-    differences: list[tuple[Data, str]]  # of a conflict, each with the words that changed
+_PAGE = 50
+_CHECKING_SECONDS = 10  # for an agent to read an answer, and perhaps complain of it
 
 
 @router.get("")
-async def inbox_page(page: Page, reach: Reach, kind: str = "", after: str = "") -> Response:
-    items = await reach.inbox(kind=kind or None, after=after or None, limit=_SHOWN + 1)
-    cards = await asyncio.gather(*(_card(reach, item) for item in items[:_SHOWN]))
+async def inbox_page(
+    page: Page, reach: Reach, shown: Shown, kind: str = "", after: str = ""
+) -> Response:
+    items = await reach.inbox(kind=kind or None, after=after or None, limit=_PAGE + 1)
+    groups = await groups_of(reach, items[:_PAGE], shown)
+    cards = [card for group in groups for card in group.cards]
+    more = {item.id for item in items} - {card.item.id for card in cards}
     return page(
-        "inbox", cards=cards, more=len(items) > _SHOWN, kind=kind, after=after, kinds=CHOICES
+        "inbox",
+        groups=groups,
+        decided=any(card.item.closed_at for card in cards),
+        newer=max(card.item.id for card in cards) if more and cards else None,
+        kind=kind,
+        after=after,
+        kinds=CHOICES,
     )
 
 
+@router.get("/decided")
+async def decided_page(page: Page, reach: Reach, kind: str = "", after: str = "") -> Response:
+    filters: Any = {"kind": kind or None, "after": after or None}
+    items = await reach.send(ListInbox(latest=True, limit=_PAGE, **filters))
+    cards = await asyncio.gather(*(card_of(reach, item, whole=False) for item in items))
+    filters["after"] = items[-1].id if items else None
+    more = items and await reach.send(ListInbox(latest=True, limit=1, **filters))
+    older = items[-1].id if more else None
+    return page("decided", cards=cards, older=older, kind=kind, after=after, kinds=CHOICES)
+
+
 @router.get("/{item_id}")
-async def item_page(page: Page, reach: Reach, item_id: str) -> Response:
-    return page("item", card=await _card(reach, await reach.item(item_id)))
+async def item_page(page: Page, reach: Reach, shown: Shown, item_id: str) -> Response:
+    # A question that was asked again has taken the place of the one in the address.
+    item = await reach.item(next((id for group in shown for id in group), item_id))
+    return page("item", card=await card_of(reach, item, whole=True, seen=bool(shown)))
+
+
+@router.post("")
+async def decide_several(form: Form, reach: Reach) -> Outcome:
+    """Exactly the items that the form names. One refusal does not stop the others."""
+    ids = [name.removeprefix("item-") for name in form if name.startswith("item-")]
+    if not ids:
+        raise ReachError("invalid_request", "Select the items to decide.")
+
+    async def refusal_of(item_id: str) -> str | None:
+        try:
+            await _decide(reach, item_id, form)
+        except ReachError as error:
+            if error.code in ("denied", "unauthorized"):
+                raise
+            return without_commands(error.message)
+        return None
+
+    refusals = Counter(filter(None, await asyncio.gather(*map(refusal_of, ids))))
+    said = f"Decided {len(ids) - refusals.total()} of {len(ids)}"
+    if refusals:
+        reasons = " ".join(f"{count} left alone: {why}" for why, count in refusals.items())
+        raise ReachError("conflict", f"{said}. {reasons}")
+    return {"said": said}
 
 
 @router.post("/{item_id}")
 async def decide(form: Form, reach: Reach, item_id: str) -> Outcome:
+    item = await _decide(reach, item_id, form)
+    if form.get("decision") == "resolve" and (again := await _asked_again(reach, item)):
+        return {"becomes": again.id}
+    return {"said": outcome_of(item) + ", with all like it" * ("alike" in form)}
+
+
+async def _decide(reach: Client, item_id: str, form: Form) -> InboxItem:
     decision: Any = form.get("decision")
-    answer = None
     if "offer" in form:
         decision, answer = "resolve", read_json(form["offer"], "The answer")
-    elif decision == "resolve":
-        answer = read_answer(fields_of(await reach.item(item_id)), form)
-    alike = "alike" in form
-    item = await reach.decide(item_id, decision, answer, note=form.get("note", ""), alike=alike)
-    return {"said": f"Decided{' for all like it' * alike}: {item.choices[decision]}"}
+    else:
+        answer = _typed_answer(await reach.item(item_id), form)
+    try:
+        note, alike = form.get("note", ""), "alike" in form
+        return await reach.decide(item_id, decision, answer, note=note, alike=alike)
+    except ReachError as error:
+        if error.code != "already_decided":
+            raise
+        outcome = outcome_of(await reach.item(item_id))
+        raise ReachError(error.code, f"Already {outcome[0].lower()}{outcome[1:]}.") from None
 
 
-async def _card(reach: Client, item: InboxItem) -> Card:
-    # Retention may take the task between the two requests.
-    return card_of(item, await task_if_any(reach, item.task_id or ""))
+def _typed_answer(item: InboxItem, form: Form) -> Any:
+    fields = fields_of(item)
+    if form.get("decision") == "resolve":
+        return read_answer(fields, form)
+    if item.kind != "question" and any(form.get(each.name, "").strip() for each in fields):
+        problem = "That button would ignore the result that you typed. Clear it, or use the first."
+        raise ReachError("invalid_request", problem)
+    return None
 
 
-def card_of(item: InboxItem, task: Task | None = None) -> Card:
-    found = item.detail.get("difference", []) if item.kind == "conflict" else []
-    differences = [(each, changed_words(each)) for each in found]
-    return Card(item, task, fields_of(item), offers_of(item), differences)
+async def _asked_again(reach: Client, item: InboxItem) -> InboxItem | None:
+    """The question that complains of this one's answer, if its agent checks answers."""
+    if not item.task_id or form_of(item).complaint is None:
+        return None
+    with suppress(TimeoutError):
+        await reach.wait(item.task_id, timeout=_CHECKING_SECONDS)
+    later = await reach.inbox(task_id=item.task_id, kind="question", after=item.id)
+    return next((e for e in later if e.agent == item.agent and form_of(e).complaint), None)

@@ -8,8 +8,8 @@ from fastapi import APIRouter, Response
 from reach_agents.history import task_if_any
 from reach_coordinator.api.access import Reach
 from reach_coordinator.console.actions import buttons_of
+from reach_coordinator.console.cards import Shown, groups_of
 from reach_coordinator.console.forms import Outcome
-from reach_coordinator.console.inbox import card_of
 from reach_coordinator.console.pages import Page, PageRoute
 from reach_coordinator.console.timeline import USES, timeline_of
 
@@ -57,7 +57,9 @@ async def tasks_page(
 
 
 @router.get("/{task_id}")
-async def task_page(page: Page, reach: Reach, task_id: str, before: str = "") -> Response:
+async def task_page(
+    page: Page, reach: Reach, shown: Shown, task_id: str, before: str = ""
+) -> Response:
     task, config, children, waiting, decided = await asyncio.gather(
         reach.task(task_id, before=before or None, limit=_TIMELINE_ROWS),
         reach.config(),
@@ -73,7 +75,7 @@ async def task_page(page: Page, reach: Reach, task_id: str, before: str = "") ->
         timeline=timeline_of(task, items, datetime.now(UTC), newest=not before),
         before=before,
         uses=USES,
-        cards=[card_of(item) for item in items if not item.closed_at],
+        groups=await groups_of(reach, waiting, shown),
         buttons=[each for each in buttons_of(config, task).values() if each.allowed],
         children=children[:_PAGE],
         more_children=len(children) > _PAGE,

@@ -26,7 +26,7 @@ def decide_item(request: Decide, by: str, task_id: str | None, call_id: str | No
             how = f"{item.decision} by {item.decided_by}" if item.decision else "it lapsed"
             raise ReachError("already_decided", f"item {item.id} is already closed: {how}")
         check_choice(item, request)
-        encode(request.answer, "the answer")
+        answer = encode(request.answer, "the answer")
         _EFFECTS.get(item.kind, _call)(unit, item, request, by)
         audit.record(
             unit,
@@ -41,10 +41,11 @@ def decide_item(request: Decide, by: str, task_id: str | None, call_id: str | No
         )
         close_item(unit, item)
         item.decision, item.decided_by, item.decision_id = request.decision, by, request.id
-        if request.note:
+        given = {"note": request.note or None, "answer": request.answer}
+        if kept := {key: value for key, value in given.items() if value is not None}:
             about = decode(item.about)
-            about["detail"]["note"] = request.note
-            item.about = encode(about, "the item", len(item.about) * 4 + 20_000, 200)
+            about["detail"] |= kept
+            item.about = encode(about, "the item", len(item.about + answer) * 4 + 20_000, 200)
         return item
 
     call_ids = [call_id] if call_id else []

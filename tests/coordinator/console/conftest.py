@@ -10,6 +10,9 @@ from tests.support.shops import Shop
 
 # A second workflow, for the kinds of inbox item that the demo's orders do not raise.
 DESK = """
+[core]
+max_depth = 25
+
 [workflows.desk]
 start = "new"
 states = { new = ["done", "failed"], done = [], failed = [] }
@@ -17,14 +20,29 @@ states = { new = ["done", "failed"], done = [], failed = [] }
 [agents.clerk]
 run = "clerk:agent"
 attempts = 1
-may_subscribe = ["desk.new"]
+may_subscribe = ["desk.new", "memo.sent"]
+may_emit = ["memo.sent"]
 may_enter = ["desk.*"]
-may_call = ["refund", "notice"]
+may_call = ["refund", "notice", "pay", "book"]
 
 [tools.notice]
 kind = "python"
 run = "clerk:notice"
 undo = { tool = "notice" }
+
+[tools.pay]
+kind = "python"
+run = "clerk:pay"
+approval = true
+
+[tools.book]
+kind = "python"
+run = "clerk:book"
+undo = { tool = "unbook" }
+
+[tools.unbook]
+kind = "python"
+run = "clerk:unbook"
 
 [tools.refund]
 kind = "python"
@@ -55,6 +73,19 @@ def refund(amount: int, reason: str) -> int:
 def notice(text: str, page: str) -> str:
     return text
 
+def pay(memo: str, lines: list[dict], payee: str, amount: int) -> int:
+    return amount
+
+def book() -> None: ...
+
+def unbook() -> None:
+    if not Path("unbook.txt").exists():
+        raise ToolError("closed", "the booking office is closed")
+
+@agent.on("memo.sent")
+async def forward(event, ctx):
+    ctx.emit("memo.sent")
+
 @agent.on("desk.new")
 async def work(event, ctx):
     match ctx.task.data["do"]:
@@ -72,6 +103,16 @@ async def work(event, ctx):
             posted = await ctx.call("notice", {"text": text, "page": "status"})
             await ctx.ask("Is it over?", bool)
             ctx.transition("done", {"posted": posted.data})
+        case "pay":
+            await ctx.call("pay", ctx.task.data["args"])
+            ctx.transition("done")
+        case "book":
+            await ctx.call("book")
+            await ctx.ask("Is it over?", bool)
+        case "loop":
+            ctx.emit("memo.sent")
+        case "open":
+            ctx.transition("done", {"read": Path(ctx.task.data["file"]).read_text()})
         case "read":
             ctx.transition("done", {"read": Path("letter.txt").read_text()})
 """

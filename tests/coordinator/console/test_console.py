@@ -11,7 +11,17 @@ from reach_coordinator.console.wording import link
 from tests.support.shops import to_leeds
 
 MARKUP = '<img src=x onerror="document.title=1"></textarea>{{ 7*7 }} & "quotes"'
-LISTS = ["/", "/tasks", "/inbox", "/agents", "/tools", "/tools/stock.reserve", "/limits", "/inject"]
+LISTS = [
+    "/",
+    "/tasks",
+    "/inbox",
+    "/inbox/decided",
+    "/agents",
+    "/tools",
+    "/tools/stock.reserve",
+    "/limits",
+    "/inject",
+]
 
 
 def button(scope, name):
@@ -37,7 +47,7 @@ async def test_a_link_logs_in_and_leaves_the_token_out_of_reach(shop, visit):
     assert (cookie["httpOnly"], cookie["sameSite"]) == (True, "Strict")
     assert "reach_" not in page.url + await page.content()
     await shop.reach.revoke_token("operator")
-    await expect(page.get_by_label("Token")).to_be_visible()
+    await expect(page.get_by_role("alert")).to_contain_text("token has been revoked")
 
 
 async def test_a_pasted_token_leads_back_to_the_page_that_was_wanted(shop, visit):
@@ -128,9 +138,12 @@ async def test_a_task_shows_its_time_and_children_and_can_be_cancelled(shop, vis
 async def test_an_order_is_planned_once_an_alternative_is_chosen(shop, visit):
     page = await visit("/inbox")
     card = page.locator("article", has_text="4 green mugs to Sheffield")
-    await expect(card.locator("table")).to_contain_text("Blue mug")
-    await button(card, "1").click()
-    await expect(card).to_have_count(0)
+    await expect(card.locator("h2")).not_to_contain_text("Answer")
+    await expect(card.locator(".decisions button")).to_have_text(["Undo the whole order"])
+    offer = card.locator(".offers button").first
+    await expect(offer).to_contain_text(re.compile(r"Blue mug.*costs \d+\.\d\d GBP"))
+    await offer.click()
+    await expect(card.locator(".outcome")).to_contain_text(re.compile("operator.*Blue mug", re.S))
     await shop.reaches(shop.orders["demo-17"], "planned")
 
 
@@ -139,11 +152,11 @@ async def test_a_question_links_its_order_and_takes_one_click_or_typed_words(sho
     mail = {"id": "reply@example.com", "replies_to": ["first@example.com"], "unread": [MARKUP]}
     task = await shop.run("order", {"text": "2 mugs to Leeds", "mail": mail})
     page = await visit(f"/tasks/{task.id}")
-    card = page.locator("article.item")
+    card = page.locator("article.item:not(.idle)")
     await expect(card.locator(f'a[href="/tasks/{earlier.id}"]')).to_be_visible()
     await card.get_by_label("Note").press("Enter")  # picks nothing
     await button(card, "It is a new order").click()
-    await expect(button(card, "MUG-BLUE")).to_be_visible()
+    await expect(button(card, "2 x Blue mug (MUG-BLUE)")).to_be_visible()
     await card.get_by_role("textbox", name="Answer").fill("red")
     await page.keyboard.press("Enter")
     await expect(card).to_contain_text(MARKUP)
@@ -214,13 +227,13 @@ async def test_a_half_typed_answer_outlasts_changes_around_it(shop, visit):
 
     await shop.reach.decide(above.id, "reject")
     _, below = await desk_item(shop, do="refund")
-    await expect(page.locator(f"#item-{above.id}")).to_have_count(0)
+    await expect(page.locator(f"#item-{above.id}")).to_contain_text("Rejected by")
     await expect(page.locator(f"#item-{below.id}")).to_have_count(1)
     assert (await card.bounding_box())["y"] == pytest.approx(place, abs=2)
 
     await page.keyboard.type("3\n")
     await expect(card.get_by_role("alert")).to_contain_text("does not fit the question")
-    await card.get_by_label("Boxes").fill("2")
+    await card.get_by_label("Boxes").fill("02")
     await page.keyboard.press("Enter")
     parcel = (await shop.reaches(task, "done")).data["parcel"]
     assert parcel == {"label": "123", "boxes": 2, "fragile": True, "speed": "fast", "floor": None}
@@ -254,10 +267,11 @@ async def test_an_approval_is_decided_by_its_button_and_not_by_enter(shop, visit
     await expect(page.locator("article dl").first).to_contain_text("a cracked mug")
     await page.get_by_label("Note").focus()
     await page.keyboard.type("seen\n the photo")
+    page.on("dialog", lambda dialog: dialog.accept())
     await button(page, decision).press("Enter")
     await shop.reaches(task, state)
     assert (await shop.reach.item(item.id)).detail["note"] == "seen the photo"
-    await expect(page.locator("article")).to_contain_text(f"Decided ({decision.lower()})")
+    await expect(page.locator(".outcome")).to_contain_text(re.compile(f"{decision}e?d by operator"))
 
 
 async def test_a_dead_step_is_retried_and_a_stalled_task_moved(shop, visit):
@@ -270,8 +284,8 @@ async def test_a_dead_step_is_retried_and_a_stalled_task_moved(shop, visit):
 
     task, _ = await desk_item(shop, do="nothing")
     await page.goto(f"/tasks/{task.id}")
-    await page.get_by_role("radio", name="failed").check()
-    await button(page, "Resolve").click()
+    page.once("dialog", lambda dialog: dialog.accept())
+    await button(page, "Move to failed").click()
     await shop.reaches(task, "failed")
 
 
@@ -336,10 +350,11 @@ async def test_changes_need_an_operator_on_this_site(shop):
     task, item = await desk_item(shop, do="refund")
     changes = [f"/inbox/{item.id}", f"/tasks/{task.id}/cancel", "/agents/clerk/pause", "/inject"]
     order = await shop.run("order", to_leeds(WOK=1))
+    changes.append("/inbox")
     changes.append(link(f"/tasks/{order.id}/actions/hold", seen=order.updated_at.isoformat()))
     for role, from_script, status in [("viewer", True, 403), ("admin", False, 401)]:
         token = await shop.reach.create_token("form", role, replace=True)
-        form = {"decision": "approve", "type": "desk.new", "token": token}
+        form = {"decision": "approve", "type": "desk.new", "token": token, f"item-{item.id}": "on"}
         async with httpx2.AsyncClient(base_url=shop.url) as http:
             half = (await http.post("/login", data=form)).json()["login"]
             http.headers = {"Reach-Login": half} if from_script else {}
