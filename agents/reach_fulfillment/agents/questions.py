@@ -6,10 +6,9 @@ a step is parked, the person is asked again.
 
 import re
 from collections.abc import Mapping, Sequence
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from reach_agents import Context, ToolError
-from reach_contracts.payloads import Data
 from reach_fulfillment.orders import Option
 from reach_fulfillment.tickets import ticket_of
 
@@ -42,7 +41,7 @@ async def ask(
     `refused` is the last answer to this question, if it would not do.
     """
     _unless_held(ctx)
-    schema: Data = {"type": ["string", "integer"], "pattern": r"\S"}
+    schema: dict[str, Any] = {"type": ["string", "integer"], "pattern": r"\S"}
     if offers:
         schema["anyOf"] = [*_titled({**offers, CANCEL: _CANCELLING}), {}]
     complaint = "" if refused is None else f'"{refused[:100]}" did not answer it. '
@@ -95,7 +94,7 @@ def spelled_out(offers: Mapping[str, str]) -> str:
     return "; ".join(f"{answer}) {label}" for answer, label in offers.items())
 
 
-def _card(question: str, labels: Mapping[str, str], reject: str, **more: object) -> Data:
+def _card(question: str, labels: Mapping[str, str], reject: str, **more: object) -> dict[str, Any]:
     """Additions to a schema, by which the console shows buttons in place of what to type."""
     plain, _, how = question.rpartition(" Answer ")
     typed = _TYPED.findall(how)
@@ -117,7 +116,13 @@ def _unless_held(ctx: Context) -> None:
         raise OnHold
 
 
-async def _answer(ctx: Context, question: str, schema: Data, card: Data, context: Data) -> str:
+async def _answer(
+    ctx: Context,
+    question: str,
+    schema: dict[str, Any],
+    card: dict[str, Any],
+    context: dict[str, Any],
+) -> str:
     number = ctx.task.data.get("number") if ctx.task.parent_id else ctx.task.key
     is_named = number and not ctx.task.data.get("mail") and await ctx.patched("order-named")
     asked = f"Order {number}: {question}" if is_named else question
