@@ -46,7 +46,7 @@ _ACCEPTS: dict[str, Callable[[JsonSchemaValue], JsonSchemaValue]] = {
     "_in_upper_case": lambda choice: (
         choice | {"enum": [*choice["enum"], *map(str.lower, choice["enum"])]}
     ),
-    "_state_what_every_model_is": lambda table: _without_required(table, "kind", "base_url"),
+    "_state_what_every_model_is": lambda table: _without_required(table, "kind", "model"),
     "_read_plain_names": lambda table: _or({"type": "array", "items": _TEXT}, table),
 }
 

@@ -58,10 +58,16 @@ class ModelRoute(Section):
     key_header: HeaderName = "Authorization"  # in that one alone, "Bearer " precedes the key
 
 
+class ScriptedReply(Section):
+    when: str = ""  # text that the prompt must contain, in any case
+    result: Any  # as a stub's: text, a typed answer, or tool calls
+
+
 class ModelTool(ToolPolicy):
     kind: Literal["model"]
     provider: str | None = None
-    base_url: str
+    base_url: str = ""  # empty only with a script
+    script: list[ScriptedReply] = []  # in place of a server: the first reply that fits is given
     model: str = Field(min_length=1)
     api_key: Secret | None = None
     headers: dict[HeaderName, str | Secret] = {}
@@ -116,8 +122,9 @@ class ModelTool(ToolPolicy):
             return written
         if "input_schema" in written:
             raise ValueError("input_schema: a model's arguments are fixed; remove it")
-        summary = f"Ask the model {written.get('model')}"
-        return {"kind": "model", "effect": "read", "summary": summary} | _with_provider(written)
+        table = _with_script(written) if written.get("script") else _with_provider(written)
+        summary = f"Ask the model {table.get('model')}"
+        return {"kind": "model", "effect": "read", "summary": summary} | table
 
     @field_validator("speaks", mode="before")
     @classmethod
@@ -133,7 +140,7 @@ class ModelTool(ToolPolicy):
         for path in USUAL_PATHS.values():
             if parts.path.rstrip("/").endswith(f"/{path}"):
                 raise ValueError(f"leave /{path} off its end; the core adds that")
-        return check_url(url)
+        return url and check_url(url)
 
     @field_validator("fallback")
     @classmethod
@@ -149,13 +156,20 @@ class ModelTool(ToolPolicy):
         return body
 
 
+def _with_script(written: Data) -> Data:
+    for key in ("provider", "base_url"):
+        if written.get(key):
+            raise ValueError(f"a script answers in place of a server; remove script or {key}")
+    return {"model": "script"} | written
+
+
 def _with_provider(written: Data) -> Data:
     name = written.get("provider")
     if name is not None and str(name) not in PROVIDERS:
         hint = suggest(str(name), PROVIDERS)
         raise ValueError(f"unknown provider {name!r}; {hint}. For another, give only base_url")
     table = PROVIDERS.get(str(name), {}) | written
-    if "base_url" not in table:
+    if not table.get("base_url"):
         raise ValueError(f"give base_url{'' if name else ' or provider'}")
     speaks = written.get("speaks")
     if "protocol" not in written and isinstance(speaks, list | dict):

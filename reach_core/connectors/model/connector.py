@@ -13,6 +13,7 @@ from reach_core.connectors.model.client import post
 from reach_core.connectors.model.dialects import embeddings_body
 from reach_core.connectors.model.failures import content_of
 from reach_core.connectors.model.forwarded import Events, forwarded_answer, forwarded_body
+from reach_core.connectors.model.scripts import play
 
 # The estimate can be this many times too high; a nearer miss is left to the server to judge.
 _ESTIMATE_SLACK = 2
@@ -30,6 +31,8 @@ class ModelConnector(Connector[ModelTool]):
         await self._wire.prepare()
 
     async def run(self, config: Config, tool: ModelTool, call: Invocation) -> object:
+        if tool.script:
+            return await play(tool, call)
         if wants_embeddings(call.args):
             body = embeddings_body(tool, call.args)
             answer = await post(self._wire, tool, call, "embeddings", body)
