@@ -45,9 +45,7 @@ def taking_names(
             if (name := getattr(request, field))
             if not (kind in _FREQUENT and field != "parent_id" and _is_id(name))
         }
-        # Whoever brings a task's token is a stranger so far, and must not learn which keys exist.
-        vouched_for = not isinstance(request, streaming.ReadOutput) or request.token is None
-        if names and caller.role in VIEWERS and vouched_for:
+        if names and caller.role in VIEWERS:
             return look_up(request, caller, names)
         return handler(request, caller)
 
@@ -56,7 +54,13 @@ def taking_names(
             # An erasure takes the name away, and may be sent again.
             salt = rules.current.installation
             erased = pseudonym(salt, name) if kind is operating.Forget else None
-            setattr(request, field, await _id_of(pool, name, erased))
+            try:
+                setattr(request, field, await _id_of(pool, name, erased))
+            except ReachError:
+                # Whoever brings a task's token is a stranger so far, and must not learn which keys
+                # exist. No token is signed for a key, so theirs is refused like any wrong one.
+                if not isinstance(request, streaming.ReadOutput) or request.token is None:
+                    raise
         answer = handler(request, caller)
         return await answer if iscoroutine(answer) else answer
 

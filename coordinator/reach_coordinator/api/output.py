@@ -18,7 +18,7 @@ from reach_coordinator.api.stream import UNBUFFERED
 
 router = APIRouter(tags=["watching"], route_class=JsonRoute)
 
-_PATH = re.compile(r"/api/tasks/[^/]+/output")
+_PATH = re.compile(rb"/api/tasks/[^/]+/output")  # as it was sent: a key may hold %2F
 # Any site may ask: the token is in the address, and no cookie counts.
 _ANY_ORIGIN = {"Access-Control-Allow-Origin": "*", "Access-Control-Allow-Headers": "Last-Event-ID"}
 
@@ -30,7 +30,7 @@ class TokenWanted(Body): ...
 def brings_task_token(request: Request) -> bool:
     """Such a request passes the gate, and the core judges its token."""
     reads = request.method in ("GET", "OPTIONS") and "token" in request.query_params
-    return reads and bool(_PATH.fullmatch(request.scope["path"]))
+    return reads and bool(_PATH.fullmatch(request.scope["raw_path"]))
 
 
 async def _reader(request: Request) -> Client:

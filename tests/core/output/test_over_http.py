@@ -73,6 +73,19 @@ async def test_a_task_token_follows_that_task_and_does_nothing_else(stack, http,
     assert (await http.get(f"/api/tasks/{mine.id}", headers=bearing(token))).status_code == 401
 
 
+async def test_a_task_token_takes_its_tasks_key_and_gives_away_no_other(stack, http):
+    for key in ("mine/1", "theirs"):
+        await stack.run("job", {"do": [{"show": {"key": key}}]}, key=key)
+    params = {"token": (await stack.reach.task_token("mine/1")).token}
+    mine, theirs, absent = [
+        await http.get(f"/api/tasks/{key}/output", params=params)
+        for key in ("mine%2F1", "theirs", "absent")
+    ]
+    assert items_in(mine)[0]["data"] == {"key": "mine/1"}
+    assert (theirs.status_code, theirs.text) == (absent.status_code, absent.text)
+    assert theirs.status_code == 401
+
+
 async def test_a_task_token_that_expires_ends_its_open_stream(stack, http):
     task = await stack.reach.submit("job", {"do": ["ask"]})
     token = (await stack.reach.task_token(task, expires="1s")).token
