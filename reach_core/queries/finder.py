@@ -67,8 +67,8 @@ def _check_fields(rules: Rules, asked: TaskFilter) -> None:
     for field, _, _ in (condition.partition("=") for condition in asked.where):
         if field not in declared:
             where = f"workflows.{asked.workflow or 'NAME'}.fields"
-            hint = f"{suggest(field, declared)} Or " if declared else ""
+            hint = f"; {suggest(field, declared)}" if declared else ""
             raise ReachError(
                 "invalid_request",
-                f"no field {field!r} is declared; {hint}add it to {where} in reach.toml",
+                f"no field {field!r} is declared under {where} in reach.toml{hint}",
             )

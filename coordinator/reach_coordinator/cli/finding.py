@@ -5,13 +5,15 @@ from typing import Annotated
 import typer
 
 from reach_agents import Client
+from reach_contracts.errors import suggest
 from reach_contracts.payloads import Data
+from reach_contracts.tasks import CANCELLED
 from reach_coordinator.cli.options import AsJson, Limit, blocking, json_object, misuse, read_moment
 from reach_coordinator.cli.terminal import show, show_json, tell
 from reach_coordinator.cli.views import show_task, show_tasks
 
 Workflow = Annotated[str | None, typer.Option(help="Only this workflow.")]
-State = Annotated[str | None, typer.Option(help="Only this state.")]
+State = Annotated[str | None, typer.Option(help="Only this state, or WORKFLOW.STATE.")]
 Parent = Annotated[str | None, typer.Option(metavar="ID|KEY", help="Only its children.")]
 User = Annotated[str | None, typer.Option(metavar="ID", help="Only this user's.")]
 Where = Annotated[
@@ -52,11 +54,12 @@ async def list_tasks(
         tasks = await reach.tasks(
             **filters, key=key, unfinished=unfinished, before=before, limit=limit + 1
         )
+        doubt = "" if tasks else await _doubt(reach, filters)
     show_tasks(tasks[:limit], as_json=as_json)
     if len(tasks) > limit:
         tell(f"There are more: raise --limit, or add --before {tasks[limit - 1].id}")
     elif not tasks:
-        tell("No tasks.")
+        tell(f"No tasks.{doubt}")
 
 
 @blocking
@@ -90,6 +93,7 @@ async def retry(
             show_task(task, as_json=as_json)
             return
         outcome = await reach.retry_all(from_state=from_state, data=added, **filters)
+        doubt = "" if outcome.retried else await _doubt(reach, filters)
     if as_json:
         show_json(outcome)
     elif outcome.retried:
@@ -98,7 +102,20 @@ async def retry(
         total = len(refusals) + len(outcome.retried)
         raise misuse("\n".join([f"{len(refusals)} of {total} were not retried", *refusals]))
     if not outcome.retried:
-        tell("No failed task matches.")
+        tell(f"No failed task matches.{doubt}")
+
+
+async def _doubt(reach: Client, filters: Data) -> str:
+    """A name that the config lacks is no error, since tasks outlive it, but it may be a slip."""
+    workflow, state = filters.get("workflow"), filters.get("state")
+    workflows = (await reach.config()).workflows if workflow or state else {}
+    if workflow and workflow not in workflows:
+        return f" There is no workflow {workflow!r}; {suggest(workflow, workflows)}"
+    meant = [workflows[workflow]] if workflow else workflows.values()
+    states = {CANCELLED, *(name for each in meant for name in each.states)}
+    if state and state not in states:
+        return f" There is no state {state!r}; {suggest(state, states)}"
+    return ""
 
 
 def _filters(
@@ -113,6 +130,8 @@ def _filters(
     older_than: str | None,
 ) -> Data:
     """Those that were given."""
+    if state and state.partition(".")[2] and workflow in (None, state.partition(".")[0]):
+        workflow, state = state.split(".", 1)  # as a list shows it
     filters: Data = {"workflow": workflow, "state": state, "parent_id": parent, "user": user}
     filters |= {"where": where or None, "search": search, "test": test}
     filters["since"] = read_moment(newer_than, "--newer-than") if newer_than else None

@@ -76,6 +76,7 @@ def show_tasks(tasks: Sequence[Task], *, as_json: bool = False) -> None:
     rows = [
         {
             "id": task.id,
+            "key": task.key,
             "state": place(task) + " (test)" * task.test,
             "age": age(task.created_at),
             "priority": task.priority if task.priority != "normal" else "",
@@ -83,4 +84,5 @@ def show_tasks(tasks: Sequence[Task], *, as_json: bool = False) -> None:
         }
         for task in tasks
     ]
-    show_table(rows, clip=["data"], colours={"state": [state_colour(t.state) for t in tasks]})
+    colours = {"state": [state_colour(task.state) for task in tasks]}
+    show_table(rows, clip=["key", "data"], colours=colours)

@@ -41,3 +41,12 @@ async def test_a_task_is_found_failed_by_a_typed_no_and_retried_by_a_filter(star
     retried = await reach(stack, "tasks", "retry", *filters, "--data", '{"sure": true}')
     assert retried.out == f"retried {task.id}\n"
     assert (await stack.reach.wait("c-1")).state == "paid"
+
+    listed = await reach(stack, "tasks", "list", "--state", "claim.paid")
+    assert listed.out.splitlines()[1].split()[:3] == [task.id, "c-1", "claim.paid"]
+    for slip, hint in [
+        (["retry", "--workflow", "clam"], "no workflow 'clam'; did you mean 'claim'?"),
+        (["list", "--state", "faild"], "no state 'faild'; did you mean 'failed'?"),
+        (["list", "--state", "cancelled"], "No tasks."),
+    ]:
+        assert (await reach(stack, "tasks", *slip)).err.strip().endswith(hint)
