@@ -5,8 +5,9 @@ from datetime import UTC, datetime, timedelta
 import pytest
 from rich.cells import cell_len
 
-from reach_agents import ReachError, TaskDetail
+from reach_agents import Output, ReachError, TaskDetail
 from reach_coordinator.cli.options import read_since
+from reach_coordinator.cli.output import untangled
 from reach_coordinator.cli.tables import show_table
 from reach_coordinator.cli.terminal import show, show_fields, show_json
 from reach_coordinator.cli.timeline import timeline
@@ -114,3 +115,12 @@ def test_a_narrow_table_puts_its_long_columns_on_lines_of_their_own(terminal, ca
         "ORDER                               CARRIER                  NOTE",
         f"{order}  Penny Post Small parcel  {note}",
     ]
+
+
+def test_replies_written_together_are_shown_apart_but_never_cross_a_restart():
+    def item(word):
+        kind = "restart" if word.endswith("!") else "text"
+        return Output(kind=kind, task_id="1", call=word[0], text=word, cursor="0")
+
+    items = [item(word) for word in ["a1", "b1", "a2", "b2", "a!", "b3", "a1", "b4"]]
+    assert " ".join(each.text for each in untangled(items)) == "a1 a2 b1 b2 a! b3 b4 a1"
