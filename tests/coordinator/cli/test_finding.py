@@ -46,7 +46,7 @@ async def test_a_task_is_found_failed_by_a_typed_no_and_retried_by_a_filter(star
     assert listed.out.splitlines()[1].split()[:3] == [task.id, "c-1", "claim.paid"]
     for slip, hint in [
         (["retry", "--workflow", "clam"], "no workflow 'clam'; did you mean 'claim'?"),
-        (["list", "--state", "faild"], "no state 'faild'; did you mean 'failed'?"),
+        (["list", "--state", "failes"], "no state 'failes'; did you mean 'failed'?"),
         (["list", "--state", "cancelled"], "No tasks."),
     ]:
         assert (await reach(stack, "tasks", *slip)).err.strip().endswith(hint)
