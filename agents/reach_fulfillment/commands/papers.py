@@ -10,10 +10,9 @@ import typer
 
 from reach_agents import Client, ReachError, Task
 from reach_fulfillment.actions import find_order, rest_of
-from reach_fulfillment.messages import StockLevels
-from reach_fulfillment.orders import MAX_LINES, Progress
 from reach_fulfillment.paperwork import folder
-from reach_fulfillment.paperwork.papers import Slip, slips_of
+from reach_fulfillment.paperwork.papers import Slip
+from reach_fulfillment.paperwork.printing import names_of, slips_for
 from reach_fulfillment.wording import listed
 
 from .output import show
@@ -53,11 +52,7 @@ def print_papers(
 async def _gather(orders: list[str], warehouse: str | None) -> tuple[list[Slip], dict[str, str]]:
     async with Client() as reach:
         tasks = [await _named(reach, name) for name in orders] or await _waiting(reach)
-        waiting = [
-            slip
-            for task in {task.id: task for task in tasks}.values()
-            for slip in slips_of(Progress.model_validate(task.data), task.id, task.key)
-        ]
+        waiting = slips_for(tasks)
         slips = [
             slip
             for slip in waiting
@@ -68,7 +63,7 @@ async def _gather(orders: list[str], warehouse: str | None) -> tuple[list[Slip],
         elif not slips:
             others = listed(sorted({slip.parcel.warehouse for slip in waiting}))
             show(f"No parcel is waiting in {warehouse}, only in {others}.", err=True)
-        return slips, await _names(reach, sorted({sku for s in slips for sku in s.parcel.items}))
+        return slips, await names_of(reach, slips)
 
 
 async def _named(reach: Client, name: str) -> Task:
@@ -82,12 +77,3 @@ async def _named(reach: Client, name: str) -> Task:
 async def _waiting(reach: Client) -> list[Task]:
     found = [await reach.tasks(workflow="order", state=s, limit=sys.maxsize) for s in _WAITING]
     return sorted((task for tasks in found for task in tasks if not task.test), key=lambda t: t.id)
-
-
-async def _names(reach: Client, skus: list[str]) -> dict[str, str]:
-    names: dict[str, str] = {}
-    for start in range(0, len(skus), MAX_LINES):
-        some = {"skus": skus[start : start + MAX_LINES]}
-        stock = await reach.call("stock.check", some, agent="fulfillment")
-        names |= {sku: p.name for sku, p in StockLevels.model_validate(stock.data).products.items()}
-    return names

@@ -27,6 +27,13 @@ class Action(Section):
     irreversible: bool = False  # until it has been handled, it is too late to cancel
 
 
+class Document(Section):
+    """Pages that the console prints for tasks."""
+
+    run: Target  # an async function of a client and the tasks, which returns HTML by title
+    states: list[Word] = Field(min_length=1)
+
+
 def _from_names(written: object) -> object:
     """`["customer"]` is short for `{ customer = "data.customer" }`."""
     if isinstance(written, list) and all(isinstance(name, str) for name in written):
@@ -38,6 +45,7 @@ Fields = Annotated[
     dict[Word, Expression],
     BeforeValidator(_from_names, json_schema_input_type=dict[Word, str] | list[Word]),
 ]
+Parts = Annotated[list[Expression], ONE_OR_MANY]
 
 
 class Workflow(Section):
@@ -54,6 +62,10 @@ class Workflow(Section):
     too_late_to_cancel: list[Word] = []
     undo_in: list[Word] = ["failed"]  # and always in `cancelled`
     actions: dict[Word, Action] = {}
+    refusal: EventType | None = None  # what a handler emits, with a `reason`, to refuse an action
+    documents: dict[Word, Document] = {}
+    title: Parts = []  # of a task in the console, from `data` and `state`
+    summary: dict[str, Parts] = {}  # by label, likewise
     fields: Fields = {}  # of `data`, to find tasks by
     reader: Target | None = None  # turns a sender's own form of the data into ours, with a key
     revised: EventType | None = None  # brings other data that is submitted under a task's key
@@ -86,6 +98,10 @@ class Workflow(Section):
         for name, expression in self.fields.items():
             if variables_in(expression) != {"data"}:
                 raise ValueError(f"fields.{name}: it can see only `data`, as in 'data.{name}'")
+        shown = {"title": self.title} | {f"summary.{k}": v for k, v in self.summary.items()}
+        for name, parts in shown.items():
+            if any(variables_in(part) - {"data", "state"} for part in parts):
+                raise ValueError(f"{name}: it can see only `data` and `state`, as in 'data.name'")
         return self
 
     @model_validator(mode="after")
@@ -102,6 +118,8 @@ class Workflow(Section):
             mentions += [(key, state) for state in getattr(self, key)]
         for name, action in self.actions.items():
             mentions += [(f"actions.{name}.states", state) for state in action.states]
+        for name, document in self.documents.items():
+            mentions += [(f"documents.{name}.states", state) for state in document.states]
         for key, state in mentions:
             if state not in self.all_states:
                 raise ValueError(f"{key}: unknown state {state!r}; {suggest(state, self.states)}")

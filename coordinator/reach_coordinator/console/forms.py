@@ -13,7 +13,8 @@ from reach_contracts.payloads import decode
 _MOST_FIELDS = 1000
 
 # `said` is announced. With `go` the browser leaves for that page; else this one is refreshed.
-Outcome = dict[str, str]
+# `pages` are offered for printing.
+Outcome = dict[str, Any]
 
 
 async def _read_form(request: Request) -> dict[str, str]:

@@ -13,7 +13,7 @@ from reach_contracts.config.workflows import Workflow
 from reach_contracts.tasks import CANCELLED
 
 HEIGHT = 54
-_LANE, _ROW_GAP, _COLUMN_GAP, _MARGIN, _PORT_GAP = 2, 22, 96, 22, 11
+_LANE, _ROW_GAP, _COLUMN_GAP, _MARGIN, _PORT_GAP = 2, 22, 48, 22, 11
 _MOST_LINES_IN = 4
 
 
@@ -120,7 +120,7 @@ def _place(layers: list[list[Node]]) -> tuple[float, float]:
     top = min(layer[0].y - layer[0].height / 2 for layer in layers) - _MARGIN
     x = float(_MARGIN)
     for layer in layers:
-        width = max(136, *(_text_width(node.name) + 40 for node in layer))
+        width = max(124, *(_text_width(node.name) + 40 for node in layer))
         for node in layer:
             node.x, node.y, node.width = x, node.y - top, width
         x += width + _COLUMN_GAP

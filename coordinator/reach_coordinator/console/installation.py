@@ -11,6 +11,7 @@ from reach_contracts.names import matches_tool
 from reach_coordinator.api.access import Reach
 from reach_coordinator.console.forms import Outcome
 from reach_coordinator.console.graph import lay_out
+from reach_coordinator.console.headlines import headlines_of
 from reach_coordinator.console.pages import Page, PageRoute
 from reach_coordinator.console.plots import plots_of
 
@@ -29,13 +30,13 @@ async def overview_page(page: Page, reach: Reach) -> Response:
         "overview",
         workflows=[(name, flow, lay_out(flow)) for name, flow in flows.items()],
         counts={(each.workflow, each.state): each for each in counts},
-        total=sum(each.tasks for each in counts),
+        total=sum(each.tasks - each.tests for each in counts),
         unfinished=sum(
-            each.tasks
+            each.tasks - each.tests
             for each in counts
             if each.workflow in flows and flows[each.workflow].moves_from(each.state)
         ),
-        latest=latest,
+        latest=headlines_of(config, latest),
     )
 
 

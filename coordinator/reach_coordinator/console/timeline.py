@@ -12,6 +12,7 @@ from reach_contracts.calls import ASK, CallSummary
 from reach_contracts.inbox import InboxItem
 from reach_contracts.payloads import Data
 from reach_contracts.tasks import OpenStep, TaskDetail
+from reach_coordinator.console.wording import as_json
 
 # When several things go on at once, the time counts for the first of them here.
 USES = {
@@ -80,6 +81,19 @@ def timeline_of(
     return Timeline(whole, rows, share_out([whole, *spans]))
 
 
+def replies_of(task: TaskDetail) -> list[tuple[CallSummary, str]]:
+    """What each model said, and the tools that it asked for."""
+    return [(call, _spoken(call.reply)) for call in task.calls if call.reply]
+
+
+def _spoken(message: Data) -> str:
+    content = message.get("content") or message.get("refusal") or ""
+    asked = [each.get("function") or {} for each in message.get("tool_calls") or ()]
+    lines = [content if isinstance(content, str) else as_json(content)]
+    lines += [f"→ {each.get('name')} {each.get('arguments')}" for each in asked]
+    return "\n".join(filter(None, lines)) or as_json(message)
+
+
 def share_out(spans: list[Span]) -> dict[str, float]:
     """Seconds for each use, with every moment counted once."""
     edges = [(span.start, 1, span.use) for span in spans if span.seconds]
@@ -120,6 +134,7 @@ def _call(call: CallSummary, now: datetime) -> Row:
         call.source if call.source != "live" else "",
         f"{call.tries} tries" if call.tries > 1 else "",
         "undone" if call.undone else "",
+        f"{call.tokens:,} tokens" if call.tokens else "",
     ]
     row = Row(f"call-{call.id}", call.effect, call.tool, call.agent, call.created_at, call.args)
     row.spans = [Span("limit", call.created_at, start), Span("tool", start, end)]

@@ -93,7 +93,7 @@ async def test_search_finds_an_id_a_key_and_an_alias(shop, visit):
         await page.keyboard.insert_text(text)
         async with page.expect_navigation():
             await page.keyboard.press("Enter")
-        await expect(page.locator("tbody a")).to_have_attribute("href", f"/tasks/{task.id}")
+        await expect(page.locator("tbody a").first).to_have_attribute("href", f"/tasks/{task.id}")
     await page.goto(f"/tasks?q={'0' * 32}")
     await expect(page.get_by_text("No task matches")).to_be_visible()
 
@@ -168,12 +168,12 @@ async def test_an_order_is_held_released_amended_and_dispatched(shop, visit):
     order = await shop.run("order", to_leeds(KETTLE=1))
     page = await visit(f"/tasks/{order.id}")
     page.on("dialog", lambda dialog: dialog.accept())
-    buttons, toast = page.locator("#actions button:visible"), page.locator("#toast")
+    buttons = page.locator("#actions button.primary:visible")
     await expect(buttons).to_have_text(["Dispatch", "Hold"])
 
     await page.get_by_label("Reason").fill("the customer rang")
     await button(page, "Hold").click()
-    await expect(toast).to_contain_text("the task is held")
+    await expect(page.locator("#do-actions-hold")).to_contain_text("the task is held")
     await expect(buttons).to_have_text(["Hold", "Release"])
     await expect(page.locator("#data")).to_contain_text("the customer rang")
     await button(page, "Release").click()
@@ -182,15 +182,15 @@ async def test_an_order_is_held_released_amended_and_dispatched(shop, visit):
     await page.get_by_text("Amend…").click()
     await page.get_by_label("Lines").fill("[]")
     await button(page, "Amend").click()
-    await expect(page.locator("#action-amend .problem")).to_contain_text("breaks its schema")
+    await expect(page.locator("#do-actions-amend .problem")).to_contain_text("breaks its schema")
     await page.get_by_label("Lines").fill('[{"sku": "KETTLE", "quantity": 2}]')
     await button(page, "Amend").click()
     await expect(buttons).to_have_text(["Dispatch", "Hold"])
     await expect(page.locator("#timeline")).to_contain_text("shipments.void")
 
     await button(page, "Dispatch").click()
-    await expect(toast).to_contain_text("the task is shipped")
-    await expect(page.locator("#actions")).to_have_count(0)
+    await expect(page.locator("#do-actions-dispatch")).to_have_text("Dispatch: the task is shipped")
+    await expect(buttons).to_have_count(0)
     parcel = await shop.child(order, "shipment")
     assert (parcel.data["items"], parcel.data["destination"]["town"]) == ({"KETTLE": 2}, "Leeds")
 
@@ -200,7 +200,7 @@ async def test_a_click_counts_once_and_only_for_the_task_as_it_was_shown(shop, v
     order = await shop.run("order", to_leeds(WOK=1), test=test)
     page = await visit(f"/tasks/{order.id}")
     await page.route(page.url, lambda refresh: refresh.abort())
-    amend = await page.locator("#action-amend").get_attribute("action")
+    amend = await page.locator("#do-actions-amend form").get_attribute("action")
     field = await page.get_by_label("Address").get_attribute("name")
     click = {"form": {field: "York"}, "headers": await page.evaluate("({...localStorage})")}
     await asyncio.gather(*(page.request.post(amend, **click) for _ in range(2)))
@@ -208,7 +208,7 @@ async def test_a_click_counts_once_and_only_for_the_task_as_it_was_shown(shop, v
 
     page.once("dialog", lambda dialog: dialog.accept())
     await button(page, "Dispatch").click()
-    await expect(page.locator("#action-dispatch .problem")).to_contain_text("since you saw it")
+    await expect(page.locator("#do-actions-dispatch .problem")).to_contain_text("since you saw it")
     order = await shop.reach.task(order.id)
     assert [each.type for each in order.events if each.kind == "event"] == ["order.amended"]
     assert (order.state, order.data["order"]["destination"]["town"]) == ("planned", "York")

@@ -194,10 +194,10 @@ function announce(text) {
 }
 
 async function post(form, button) {
-  const body = new URLSearchParams(new FormData(form, button));
   const headers = { [LOGIN]: login() };
   if (form.getAttribute("action") === "/logout") localStorage.removeItem(LOGIN);
   try {
+    const body = await bodyOf(form, button);
     const answer = await fetch(form.action, { method: "POST", body, headers, signal: AbortSignal.timeout(60000) });
     if (answer.status === 401 && byId("live")) location.reload();
     const outcome = await answer.json();
@@ -217,10 +217,13 @@ function turnedAwayFrom() {
 
 const ticked = (form) => [...form.elements].filter((each) => each.matches("[type=checkbox][name]:checked:enabled"));
 
-// `data-confirm`, on a button or its form, is asked first. `{n}` is the number of ticked boxes.
+// `data-confirm`, on a button or its form, is asked first. `{n}` is the number of ticked boxes,
+// unless a ticked box has `data-whole`, which says what it stands for.
 function confirmed(form, button) {
   const question = button?.dataset.confirm ?? form.dataset.confirm;
   const count = ticked(form).length;
+  const whole = ticked(form).find((box) => box.dataset.whole)?.dataset.whole;
+  if (question && whole) return confirm(question.replace("{n} selected", () => whole));
   if (question?.includes("{n}") && !count && form.querySelector("[data-all]")) {
     announce("Nothing is selected.");
     return false;
@@ -231,13 +234,17 @@ function confirmed(form, button) {
 // A box with `data-all` ticks the others of its form, as they are now.
 document.addEventListener("change", ({ target }) => {
   if (!target.matches("[data-all]")) return;
-  for (const box of target.form.elements) if (box.matches("[type=checkbox]:enabled")) box.checked = target.checked;
+  for (const box of target.form.elements) if (box.matches("[type=checkbox]:enabled:not([data-whole])")) box.checked = target.checked;
 });
 
-function showOutcome(form, { error, said, becomes }) {
-  const [problem, card] = [form.querySelector(".problem"), form.closest("article")];
+function showOutcome(form, action, { error, said, becomes, pages }) {
+  const [home, card] = [action ?? form, form.closest("article")];
+  const [problem, success] = [home.querySelector(".problem"), home.querySelector(".said")];
+  for (const old of form.closest(".actions")?.querySelectorAll(".said, .problem") ?? []) old.textContent = "";
   if (problem) problem.textContent = error?.message ?? "";
-  if (said || (error && !problem)) announce(said ?? error.message);
+  if (success) success.textContent = said ?? "";
+  if (error ? !problem : said && !success) announce(said ?? error.message);
+  if (pages) return offerToPrint(pages);
   if (becomes) [card.id, card.dataset.shown] = [`item-${becomes}`, becomes];
   else if (!error) {
     form.reset();
@@ -253,12 +260,14 @@ document.addEventListener("submit", async (event) => {
   sending.add(form);
   asked++; // a refresh that is on its way is out of date
   form.ariaBusy = "true";
+  const action = form.closest(".action");
   const outcome = await post(form, button);
   if (outcome.go) return location.assign(turnedAwayFrom() ?? outcome.go);
   try {
-    steadily(() => showOutcome(form, outcome));
+    steadily(() => showOutcome(form, action, outcome));
     if (byId("live")) await refresh();
-    if (outcome.error && !form.isConnected) announce(outcome.error.message);
+    if (outcome.error && !(action ?? form).isConnected) announce(outcome.error.message);
+    action?.querySelector(":scope > p:not(:empty)")?.scrollIntoView({ block: "nearest" });
   } finally {
     form.ariaBusy = null;
     sending.delete(form);

@@ -1,0 +1,40 @@
+
+const element = (tag, properties, ...children) => {
+  const made = Object.assign(document.createElement(tag), properties);
+  made.append(...children);
+  return made;
+};
+
+// Each page is in a frame of its own, where no script runs.
+function offerToPrint(pages) {
+  const close = element("button", { className: "end", onclick: () => dialog.close() }, "Close");
+  const sheets = pages.flatMap(({ name, html, css }) => {
+    const frame = element("iframe", { title: name, sandbox: "allow-same-origin allow-modals", srcdoc: html });
+    frame.onload = () => {
+      const style = new frame.contentWindow.CSSStyleSheet();
+      style.replaceSync(css);
+      frame.contentDocument.adoptedStyleSheets = [style];
+    };
+    const print = element("button", { className: "primary", onclick: () => frame.contentWindow.print() }, "Print");
+    return [element("div", { className: "row" }, print, element("h2", {}, name)), frame];
+  });
+  sheets[0].append(close);
+  const dialog = element("dialog", { className: "papers card stack", ariaLabel: "Pages to print" }, ...sheets);
+  dialog.onclose = () => dialog.remove();
+  document.body.appendChild(dialog).showModal();
+}
+
+// A file goes as two fields: its name, and its content in base64.
+async function bodyOf(form, button) {
+  const body = new URLSearchParams();
+  for (const [name, value] of new FormData(form, button)) {
+    if (!(value instanceof File)) body.append(name, value);
+    else if (value.name) {
+      const reader = new FileReader();
+      await new Promise((onload, onerror) => Object.assign(reader, { onload, onerror }).readAsDataURL(value));
+      body.append(`${name}-name`, value.name);
+      body.append(name, reader.result.split(",").pop());
+    }
+  }
+  return body;
+}

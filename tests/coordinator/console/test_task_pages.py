@@ -1,0 +1,173 @@
+"""Finding tasks, reading them and doing the day's work, on a desktop and on a phone."""
+
+import asyncio
+
+import pytest
+from playwright.async_api import expect
+
+from tests.support.shops import to_leeds
+
+PHONE = {"width": 390, "height": 800}
+DESKTOP = {"width": 1024, "height": 800}
+at_both_widths = pytest.mark.parametrize("viewport", [DESKTOP, PHONE], ids=["desktop", "phone"])
+
+
+def button(page, name):
+    return page.get_by_role("button", name=name, exact=True)
+
+
+async def listed(page):
+    return await page.locator("tbody tr").evaluate_all("all => all.map(e => e.id.slice(5))")
+
+
+async def follow(page, control):
+    async with page.expect_navigation():
+        await control.click()
+
+
+async def is_whole(locator):
+    """On the screen from side to side, with none of its text cut off."""
+    return await locator.evaluate(
+        """e => e.getBoundingClientRect().right <= innerWidth
+            && e.scrollWidth <= e.clientWidth + 1 && e.scrollHeight <= e.clientHeight + 1"""
+    )
+
+
+async def test_an_order_is_found_by_whatever_a_customer_would_say(shop, visit):
+    order = await shop.run("order", to_leeds(KETTLE=1) | {"note": "寄到上海市"}, key="SO-1042")
+    lookalike = await shop.run("desk", {"do": "ask", "text": "so is 1042"})
+    tracking = order.data["shipments"][0]["tracking"].lower()
+    page = await visit("/tasks")
+    for text in ("kettle", "Leeds", "上海", "so-1042", "1042", tracking, f"…{order.id[-8:]}"):
+        await page.get_by_role("searchbox").fill(text)
+        await follow(page, button(page, "Find"))
+        assert order.id in await listed(page), text
+    await page.goto("/tasks?q=SO-1042")
+    assert await listed(page) == [order.id, lookalike.id]
+    await page.goto("/tasks?q=%3F")
+    await expect(page.get_by_text("No task matches")).to_be_visible()
+
+
+@at_both_widths
+async def test_a_row_and_a_page_lead_with_what_shipped(shop, visit, viewport):
+    key = f"B:{'0' * 24}:{viewport['width']}"
+    order = await shop.run("order", to_leeds(WOK=1), key=key)
+    await shop.dispatch(order)
+    page = await visit("/tasks?workflow=order", viewport=viewport)
+    row = page.locator(f"#task-{order.id}")
+    await expect(row.get_by_role("link")).to_have_text("1 × WOK · Leeds")
+    await expect(row).to_contain_text(key)
+    assert await is_whole(row.get_by_role("link"))
+    assert await is_whole(row.locator(".about small"))
+
+    await follow(page, row.get_by_role("link"))
+    parcel = page.locator("#summary dd", has_text=order.data["shipments"][0]["tracking"])
+    await expect(parcel).to_contain_text("sent from")
+    await expect(parcel).to_be_in_viewport()
+    await expect(page.get_by_text("shipped since")).to_be_in_viewport()
+    await expect(page.locator(".moment .by", has_text="parser").first).to_be_visible()
+    address = page.locator("#data dt:text-is('town') + dd").first
+    assert (await address.bounding_box())["width"] > 150
+
+
+async def test_the_graph_shows_every_state_on_a_small_desktop(visit):
+    page = await visit("/", viewport=DESKTOP)
+    assert await is_whole(page.locator("#workflow-order .scroll"))
+
+
+async def test_a_figure_opens_its_own_tasks_and_back_restores_the_filter(shop, visit):
+    await shop.run("order", to_leeds(WOK=1), test=True)
+    real = await shop.reach.tasks(unfinished=True, test=False)
+    page = await visit("/")
+    await follow(page, page.get_by_role("link", name=f"Unfinished {len(real)}"))
+    assert await listed(page) == [task.id for task in real]
+    await expect(page.locator("#total")).to_have_text(str(len(real)))
+
+    await page.get_by_label("Any state").select_option("failed")
+    await follow(page, button(page, "Find"))
+    await page.go_back()
+    await expect(page.locator("tbody tr")).to_have_count(len(real))
+    await expect(page.get_by_label("Any state")).to_have_value("")
+    await expect(page.get_by_label("Unfinished")).to_be_checked()
+
+
+async def test_pages_hold_still_as_tasks_arrive_and_a_whole_filter_is_cancelled(shop, visit):
+    def make(count):
+        return asyncio.gather(
+            *(shop.run("desk", {"do": "ask", "text": "heap"}) for _ in range(count))
+        )
+
+    heap = await make(53)
+    page = await visit("/tasks?q=heap")
+    first = await listed(page)
+    late = await make(2)
+    await expect(page.get_by_role("link", name="Show new tasks")).to_be_visible()
+    assert await listed(page) == first
+    await follow(page, page.get_by_role("link", name="Older"))
+    assert first + await listed(page) == sorted((task.id for task in heap), reverse=True)
+    await follow(page, page.get_by_role("link", name="Newer"))
+    assert await listed(page) == first
+
+    asked = []
+    page.on("dialog", lambda dialog: asked.append(dialog.message) or dialog.accept())
+    await page.get_by_label("All that match").check()
+    await button(page, "Cancel tasks").click()
+    await expect(page.locator("#list .said")).to_have_text("Cancelled 53 tasks")
+    assert "all the tasks in this list (heap)" in asked[0]
+    left = await shop.reach.tasks(search="heap", unfinished=True)
+    assert {task.id for task in left} == {task.id for task in late}
+
+
+@at_both_widths
+async def test_a_selection_is_retried_and_a_refusal_stops_no_other(shop, visit, viewport):
+    word = f"lot{viewport['width']}"
+    tasks = [await shop.run("desk", {"do": "refund", "text": word}) for _ in range(4)]
+    for task in tasks[:3]:
+        [item] = await shop.reach.inbox(task_id=task.id)
+        await shop.reach.decide(item.id, "reject")
+        await shop.reaches(task, "failed")
+    page = await visit(f"/tasks?q={word}", viewport=viewport)
+    page.on("dialog", lambda dialog: dialog.accept())
+    await page.get_by_label("Select this page").check()
+    await page.locator(f"#task-{tasks[0].id} input").uncheck()
+    await button(page, "Retry tasks").click()
+    await expect(page.locator("#list .problem")).to_contain_text("Retried 2 of 3 tasks")
+    await expect(page.locator("#list .problem")).to_contain_text(tasks[3].id[-8:])
+    assert [task.id for task in await shop.reach.tasks(search=word, state="failed")] == [
+        tasks[0].id
+    ]
+
+    await page.goto(f"/tasks/{tasks[0].id}")
+    await button(page, "Retry task").click()
+    await expect(page.locator("#do-retry")).to_have_text("Retried from new")
+
+
+@at_both_widths
+async def test_an_agents_refusal_shows_where_the_button_was(shop, visit, viewport):
+    order = await shop.run("order", to_leeds(WOK=1))
+    page = await visit(f"/tasks/{order.id}", viewport=viewport)
+    await page.get_by_text("Amend…").click()
+    await page.get_by_label("Lines").fill('[{"sku": "WOK", "quantity": -1}]')
+    await button(page, "Amend").click()
+    problem = page.locator("#do-actions-amend .problem")
+    await expect(problem).to_contain_text("Amend was refused: the amendment is not valid")
+    await expect(page.get_by_label("Lines")).to_have_value('[{"sku": "WOK", "quantity": -1}]')
+    await shop.reach.cancel(order.id)
+
+
+async def test_slips_are_printed_for_one_order_or_for_a_list(shop, visit):
+    noted = to_leeds(KETTLE=1) | {"note": "fragile <style>b</style>"}
+    orders = [await shop.run("order", noted, test=test) for test in (False, False, True)]
+    slips = [order.data["shipments"][0]["slip"] for order in orders]
+    page = await visit(f"/tasks/{orders[0].id}")
+    sheet = page.frame_locator("iframe[title^=Slips]")
+    await button(page, "Print slips").click()
+    await expect(sheet.locator("figure")).to_have_text(slips[:1])
+    await expect(sheet.locator(".note")).to_have_text(noted["note"])
+    await expect(sheet.locator("header")).to_have_css("display", "flex")
+    assert await sheet.locator("img").evaluate("image => image.naturalWidth") > 0
+
+    await page.goto("/tasks?q=fragile")
+    await page.get_by_label("All that match").check()
+    await button(page, "Print slips").click()
+    await expect(sheet.locator("figure")).to_have_text(slips[:2])
