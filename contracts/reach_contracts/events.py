@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, Generic, Literal
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 from typing_extensions import TypeVar
 
 from reach_contracts.names import Id
@@ -41,6 +41,7 @@ class Published(BaseModel):
     id: str
     task_id: str | None
     status: Literal["delivered", "held", "duplicate"]
+    warning: str | None = Field(default=None, exclude_if=lambda text: not text)  # nobody listens
 
 
 @dataclass(slots=True)

@@ -24,6 +24,9 @@ failed = []
 start = "new"
 states = { new = ["sent"], sent = [] }
 
+[events."receipt.lost"]
+schema = { type = "object" }
+
 [agents.clerk]
 run = "clerk:agent"
 attempts = 1

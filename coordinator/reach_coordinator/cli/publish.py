@@ -6,7 +6,7 @@ import typer
 
 from reach_agents import Client
 from reach_coordinator.cli.options import AsJson, blocking, json_object
-from reach_coordinator.cli.terminal import plain, show, show_json
+from reach_coordinator.cli.terminal import plain, show, show_json, tell
 
 _OUTCOMES = {
     "delivered": "delivered",
@@ -38,3 +38,5 @@ async def publish(
     else:
         addressee = f" (task {published.task_id})" if published.task_id else ""
         show(plain(f"{published.id}: {_OUTCOMES[published.status]}{addressee}"))
+    if published.warning:
+        tell(plain(f"It is logged, but {published.warning}"), "yellow")

@@ -1,10 +1,7 @@
 """Events from outside: published for real, or injected as tests."""
 
-from difflib import get_close_matches
-
 from reach_contracts.errors import ReachError
 from reach_contracts.events import Published
-from reach_contracts.names import matches_topic
 from reach_contracts.payloads import Data, encode, fingerprint
 from reach_contracts.replays import MAX_STUB_BYTES
 from reach_contracts.requests.operating import Inject, Publish
@@ -14,6 +11,7 @@ from reach_core.domain.rows import TaskRow
 from reach_core.domain.rules import Rules
 from reach_core.domain.tasks import actions, early, history, transitions
 from reach_core.domain.tasks.backlog import Backlog
+from reach_core.domain.tasks.listeners import unheard
 from reach_core.domain.tasks.submit import check_input, create, stand_in, workflow_name
 from reach_core.domain.unit import ALIAS, EARLY, EVENT_ID, Change, Unit
 
@@ -44,8 +42,13 @@ def publish(backlog: Backlog, request: Publish, caller: Caller) -> Change:
             delivered = early.deliver(unit, task, event)
         unit.name(task, request.id, EVENT_ID)
         task_id = task.id if task.workflow else None
+        # A real event is never turned away for this: it is a fact, which the log must keep.
+        warning = unheard(unit.rules, request.type, for_task=bool(request.task_id or request.key))
         return Published(
-            id=request.id, task_id=task_id, status="delivered" if delivered else "held"
+            id=request.id,
+            task_id=task_id,
+            status="delivered" if delivered else "held",
+            warning=warning,
         )
 
     names = [request.id, request.key] if request.key else [request.id]
@@ -109,14 +112,11 @@ def _checked(rules: Rules, request: Publish | Inject, caller: Caller) -> Data:
     real = isinstance(request, Publish) or request.live
     if real and request.type in rules.config.core_events:
         raise ReachError("denied", f"only the core announces {request.type!r}")
-    states = rules.config.state_events
-    unheard = isinstance(request, Inject) and not rules.subscribers(request.type)
-    # One that is granted may have no handler, and yet be waited for.
-    if unheard and request.task_id:
-        grants = (agent.may_subscribe for agent in rules.config.agents.values())
-        unheard = not any(matches_topic(each, request.type) for each in grants)
-    if unheard and (near := get_close_matches(request.type, states, 1, 0.9)):
-        raise ReachError("not_found", f"nobody takes {request.type!r}; did you mean {near[0]!r}?")
+    # A declared type may be meant for a plain consumer, of which the core knows nothing.
+    if isinstance(request, Inject) and request.type not in rules.config.events:
+        for_task = bool(request.task_id)
+        if why := unheard(rules, request.type, for_task=for_task, or_state=not for_task):
+            raise ReachError("not_found", why)
     data = history.checked_event(rules, request.type, request.data)
     return {"id": request.id, "type": request.type, "data": data, "by": caller.label}
 

@@ -179,11 +179,19 @@ async def test_an_injected_state_shows_what_agents_did_and_sends_nothing(stack):
 
 
 async def test_a_file_of_events_is_injected_in_order(stack):
-    events = '{"type": "ping", "data": {"n": 1}}\n{"type": "job.new"}\n{"type": "unheard"}'
-    ping, job, _ = (await reach(stack, "inject", "-f", "-", "--wait", "--json", stdin=events)).rows
+    events = '{"type": "ping", "data": {"n": 1}}\n{"type": "job.new"}'
+    ping, job = (await reach(stack, "inject", "-f", "-", "--wait", "--json", stdin=events)).rows
     assert [(e["type"], e["data"]) for e in ping["events"]][-1] == ("pong", {"n": 1})
     assert (job["state"], job["test"]) == ("done", True)
-    assert "No agent took it" in (await reach(stack, "inject", "unheard", "--wait")).out
+
+
+async def test_an_event_that_nobody_listens_to_is_refused_as_a_test_and_logged_if_real(stack):
+    complaint = "nobody listens to 'pign'; did you mean 'ping'?"
+    assert complaint in (await reach(stack, "inject", "pign", status=1)).err
+    published = await reach(stack, "publish", "pign")
+    assert "delivered" in published.out
+    assert complaint in published.err
+    assert (await reach(stack, "publish", "ping")).err == ""
 
 
 async def test_a_real_task_takes_an_event_only_live_and_only_the_response_is_shown(stack):
