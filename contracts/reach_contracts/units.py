@@ -1,10 +1,17 @@
 """Durations and rates as people write them."""
 
+import math
 import re
 from datetime import timedelta
-from typing import Annotated
+from typing import Annotated, Self
 
-from pydantic import BeforeValidator, Field
+from pydantic import (
+    BeforeValidator,
+    Field,
+    PlainSerializer,
+    ValidatorFunctionWrapHandler,
+    WrapValidator,
+)
 
 _SECONDS_IN = {
     spelling: seconds
@@ -38,15 +45,56 @@ def seconds(duration: Duration) -> float:
     return sum(float(amount) * _SECONDS_IN[unit] for amount, unit in parts)
 
 
-def _per_second(rate: object) -> object:
-    if not isinstance(rate, str):
+class Rate(float):
+    """So many a second. It remembers how it was written, such as `100/h`, to be shown that way."""
+
+    written: str
+    period: float
+
+    def __new__(cls, written: str) -> Self:
+        count, _, unit = (part.strip() for part in written.partition("/"))
+        try:
+            period = seconds(unit if unit[:1].isdigit() else f"1{unit}")
+            rate = super().__new__(cls, float(count) / period)
+        except (ValueError, ZeroDivisionError):
+            hint = "write it like '200/s' or '30/min'"
+            raise ValueError(f"{written!r} is not a rate; {hint}") from None
+        rate.written, rate.period = f"{count}/{unit}", period
         return rate
-    count, _, period = (part.strip() for part in rate.partition("/"))
-    try:
-        return float(count) / seconds(period if period[:1].isdigit() else f"1{period}")
-    except (ValueError, ZeroDivisionError):
-        raise ValueError(f"{rate!r} is not a rate; write it like '200/s' or '30/min'") from None
+
+    def __reduce__(self) -> tuple[type[Self], tuple[str]]:
+        return type(self), (self.written,)
+
+    @classmethod
+    def of(cls, rate: float) -> Self:
+        """A bare number gets the shortest period in which it is whole."""
+        if isinstance(rate, cls):
+            return rate
+        counts = {unit: rate * _SECONDS_IN[unit] for unit in ("s", "min", "h", "d")}
+        whole = (unit for unit, n in counts.items() if rate >= 1 or math.isclose(n, round(n)))
+        unit = next(whole, "s")
+        return cls(f"{counts[unit]:.12g}/{unit}")
+
+
+def _per_second(rate: object) -> object:
+    return Rate(rate) if isinstance(rate, str) else rate
+
+
+def _keep_unit(given: object, check: ValidatorFunctionWrapHandler) -> object:
+    """Pydantic's own check gives back a bare float."""
+    number, rate = check(given), _per_second(given)
+    return rate if isinstance(rate, Rate) else number
+
+
+def _write_rate(rate: object) -> object:
+    return rate.written if isinstance(rate, Rate) else rate
 
 
 Seconds = Annotated[float, BeforeValidator(seconds), Field(ge=0, le=_TEN_YEARS)]
-PerSecond = Annotated[float, BeforeValidator(_per_second), Field(gt=0, allow_inf_nan=False)]
+PerSecond = Annotated[
+    float,
+    BeforeValidator(_per_second),
+    Field(gt=0, allow_inf_nan=False),
+    WrapValidator(_keep_unit),
+    PlainSerializer(_write_rate, when_used="json"),
+]
