@@ -7,7 +7,7 @@ from pydantic import BaseModel
 # The upper bounds of a histogram's buckets, in seconds. Counts are stored by their place here.
 BOUNDS = (0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 300)
 
-Measure = Literal["transitions", "calls", "tokens", "call_duration", "limit_wait"]
+Measure = Literal["transitions", "calls", "test_calls", "tokens", "call_duration", "limit_wait"]
 
 
 class Series(BaseModel):

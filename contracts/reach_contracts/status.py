@@ -59,6 +59,7 @@ class AgentStatus(BaseModel):
     backlog: int  # steps that wait for a slot, a retry, a call or an earlier step
     running: int
     dead: int
+    tests: int = 0  # the steps of test tasks, which those three leave out
     problem: str | None = None  # why its backlog does not move
 
 
@@ -83,6 +84,7 @@ class Status(BaseModel):
     agents: list[AgentStatus]
     tools: list[ToolTrouble] = []  # only those in trouble
     inbox: int
+    inbox_tests: int = 0  # the items of test tasks, which `inbox` leaves out
     disk: Disk
 
 

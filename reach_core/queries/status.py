@@ -42,10 +42,12 @@ async def read_status(pool: Pool, book: RuleBook, backlog: Backlog) -> Status:
             backlog=steps[name, "backlog"],
             running=steps[name, "running"],
             dead=steps[name, "dead"],
+            tests=steps[name, "tests"],
             problem=problem(name),
         )
         for name, agent in rules.config.agents.items()
     ]
+    [(inbox, inbox_tests)] = await pool.fetch(SQL["inbox"])
     return Status(
         cores=processes(None),
         agents=agents,
@@ -53,6 +55,7 @@ async def read_status(pool: Pool, book: RuleBook, backlog: Backlog) -> Status:
             ToolTrouble(name=name, problem=why, core=Process(host=host, pid=pid))
             for name, why, host, pid in await pool.fetch(SQL["troubles"])
         ],
-        inbox=await pool.fetchval(SQL["inbox"]),
+        inbox=inbox,
+        inbox_tests=inbox_tests,
         disk=await read_disk(pool, rules.config),
     )

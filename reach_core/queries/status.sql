@@ -11,4 +11,5 @@ SELECT agent, count(*) FROM steps WHERE holder IS NOT NULL
 GROUP BY agent HAVING max(started_at) < now() - make_interval(secs => $1)
 
 -- name: inbox
-SELECT count(*) FROM inbox WHERE closed_at IS NULL
+SELECT count(*) FILTER (WHERE NOT test), count(*) FILTER (WHERE test)
+FROM inbox WHERE closed_at IS NULL

@@ -37,7 +37,8 @@ class Tally:
             self._add("transitions", (workflow, previous or "", state), times)
         for call in unit.finished_calls.values():
             if call.loaded is None:
-                self._count_outcome(call)
+                task = unit.tasks.get(call.task_id or "")
+                self._count_outcome(call, test=bool(task and task.test))
 
     def count_wait(self, call: OpenCall) -> None:
         """As it is sent, since a call that misses its moment is granted again."""
@@ -70,9 +71,10 @@ class Tally:
         inbox = [InboxLoad(**row) for row in await self._pool.fetch(SQL["inbox"])]
         return Metrics(series=series, inbox=inbox)
 
-    def _count_outcome(self, call: FinishedCall) -> None:
+    def _count_outcome(self, call: FinishedCall, *, test: bool) -> None:
+        """The tokens and time of a test's reads are really spent, so those do count."""
         outcome = orjson.loads(call.error)["code"] if call.error else str(call.source)
-        self._add("calls", (call.agent, call.tool, outcome), 1)
+        self._add("test_calls" if test else "calls", (call.agent, call.tool, outcome), 1)
         if call.tokens:
             self._add("tokens", (call.agent, call.tool), call.tokens)
         if call.started_at:

@@ -24,6 +24,7 @@ router = APIRouter(tags=["health"])
 _COUNTERS: dict[Measure, tuple[str, str]] = {
     "transitions": ("Moves of real tasks", "workflow from to"),
     "calls": ("Finished calls, by their source or error code", "agent tool outcome"),
+    "test_calls": ("Finished calls of test tasks", "agent tool outcome"),
     "tokens": ("Tokens that calls have used", "agent tool"),
 }
 _HISTOGRAMS: dict[Measure, tuple[str, str]] = {
@@ -55,6 +56,9 @@ class _Scrape(Collector):
         yield from _tallies(self.metrics.series)
         tasks = ((each.workflow, each.state, each.tasks - each.tests) for each in self.states)
         yield _gauge("tasks", "Real tasks in each state", "workflow state", tasks)
+        tests = ((each.workflow, each.state, each.tests) for each in self.states if each.tests)
+        yield _gauge("test_tasks", "Test tasks in each state", "workflow state", tests)
+        yield _gauge("test_inbox_items", "Items of test tasks", "", [(self.status.inbox_tests,)])
 
 
 def _processes(status: Status) -> Iterator[Metric]:
@@ -66,6 +70,7 @@ def _processes(status: Status) -> Iterator[Metric]:
         ("backlog_steps", "backlog", "Steps that wait for a slot, retry, call or earlier step"),
         ("running_steps", "running", "Steps that replicas hold"),
         ("dead_steps", "dead", "Steps that have used up their attempts"),
+        ("test_steps", "tests", "Steps of test tasks, which the other figures leave out"),
     ):
         yield _gauge(name, meaning, "agent", ((a.name, getattr(a, field)) for a in status.agents))
 

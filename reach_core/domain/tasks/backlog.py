@@ -8,7 +8,7 @@ from reach_contracts.errors import ReachError
 from reach_contracts.names import matches_topic
 from reach_core.domain.rules import Rules
 
-Owed = Counter[tuple[str, str]]  # steps, by agent and whether they are running, dead or backlog
+Owed = Counter[tuple[str, str]]  # steps, by agent and kind: running, dead, backlog or tests
 
 
 class Backlog:

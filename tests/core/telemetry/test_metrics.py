@@ -1,4 +1,5 @@
 import asyncio
+import re
 import signal
 
 import httpx2
@@ -106,3 +107,22 @@ async def test_the_databases_size_and_growth_show_wherever_people_look(start, re
     await stack.apply()
     disk = (await stack.reach.status()).disk
     assert report(disk, 55 * 10**9) == f"{said}; 55 GB are free, enough for 2.5 days."
+
+
+async def test_test_tasks_are_counted_apart_from_real_ones(start, receiver):
+    stack = await start(files(receiver.url))
+    scrape = await scraper(stack)
+    await stack.reach.wait((await stack.reach.inject("job.new")).id, timeout=30)
+    await stack.reach.pause()
+    await stack.reach.submit("job", {})
+    tests = [await stack.reach.inject("job.new") for _ in range(2)]
+
+    figures = await scrape()
+    assert (figures["reach_tasks new job"], figures["reach_test_tasks new job"]) == (1, len(tests))
+    assert (figures["reach_backlog_steps worker"], figures["reach_test_steps worker"]) == (1, 2)
+    assert figures["reach_test_calls_total worker simulated send"] == 1
+    assert not any(name.startswith("reach_calls_total") for name in figures)
+    shown = (await reach("status", env={"REACH_AMQP_URL": stack.amqp_url})).out
+    assert re.search(
+        r"(?i)backlog +running +dead +test steps.*\nworker \(paused\) +\d +1 +0 +0 +2 ", shown
+    )

@@ -46,7 +46,7 @@ async def status(as_json: AsJson = False) -> None:
     if as_json:
         local = {"http_url": http_url, "processes": processes, "supervisor_pid": supervisor}
         unknown: dict[str, object] = {"cores": [], "agents": [], "tools": []}
-        unknown |= {"inbox": None, "disk": None}
+        unknown |= {"inbox": None, "inbox_tests": None, "disk": None}
         show_json(local | (live.model_dump() if live else unknown) | {"problem": problem})
         return
     if processes:
@@ -70,6 +70,7 @@ async def status(as_json: AsJson = False) -> None:
 
 
 def _show_backlogs(live: Status) -> None:
+    testing = any(agent.tests for agent in live.agents)
     rows = [
         {
             "agent": f"{agent.name} (paused)" if agent.paused else agent.name,
@@ -77,6 +78,7 @@ def _show_backlogs(live: Status) -> None:
             "backlog": str(agent.backlog),
             "running": str(agent.running),
             "dead": str(agent.dead),
+            **({"test steps": str(agent.tests)} if testing else {}),
             "subscriptions": " ".join(agent.subscriptions),
         }
         for agent in live.agents
@@ -84,4 +86,5 @@ def _show_backlogs(live: Status) -> None:
     if rows:
         show_table(rows, wrap={"subscriptions"})
         show("")
-    show(f"Live cores: {len(live.cores)}. Waiting in the inbox: {live.inbox}.")
+    tests = f", and {live.inbox_tests} from tests" if live.inbox_tests else ""
+    show(f"Live cores: {len(live.cores)}. Waiting in the inbox: {live.inbox}{tests}.")
