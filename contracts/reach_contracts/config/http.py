@@ -139,10 +139,12 @@ class Connection(Section):
 class Parameter(Section):
     """Where an argument goes: `field` and `file` are parts of the body, `body` is all of it."""
 
-    to: Literal["query", "header", "cookie", "field", "file", "body"]
+    to: Literal["path", "query", "header", "cookie", "field", "file", "body"]
     name: str | None = None
     separator: str | None = None  # joins a list, which otherwise repeats the name
-    as_json: bool = False
+    as_json: bool | Literal["objects"] = False
+    style: Literal["label", "matrix"] | None = None  # in a path: `.value`, or `;name=value`
+    reserved: bool = False  # leaves `/`, `:` and the like unescaped
     spread: bool = False  # an object becomes `key=value`, not `name[key]=value`
     indexed: bool = False  # a list becomes `name[0]=value`, at any depth
     content_type: str | None = Field(default=None, pattern=r"^[ -~]+$")  # of a multipart part
@@ -157,10 +159,18 @@ class Pagination(Section):
     by: Literal["page", "offset", "cursor", "link"]
     items: str = ""  # the dotted path to a page's list
     argument: str | None = None  # takes the page number or cursor; by default named like `by`
-    next: str = "next_cursor"  # the dotted path to the next cursor or URL
+    next: str | None = None  # the dotted path to the next cursor or URL
     more: str | None = None  # the dotted path to a flag that is true until the last page
     first: int | None = None  # by default page 1, or offset 0
     max_pages: int = Field(default=10, ge=1, le=10_000)
+
+
+def _check_paged_query(query: str, paging: Pagination) -> None:
+    variable = paging.argument or paging.by
+    if not re.search(rf"\${re.escape(variable)}\b", query):
+        raise ValueError(f"paginate: the query has no ${variable}; name its variable in argument")
+    if paging.by == "cursor" and not paging.next and "endCursor" not in query:
+        raise ValueError("paginate: ask for pageInfo { hasNextPage endCursor }, or set next")
 
 
 class HttpTool(ToolPolicy):
@@ -193,13 +203,15 @@ class HttpTool(ToolPolicy):
 
     @model_validator(mode="after")
     def _check_the_mapping(self) -> Self:
-        if self.graphql and (self.paginate or self.parameters or "{" in self.url):
+        if self.graphql and (self.parameters or "{" in self.url):
             raise ValueError(
-                "graphql takes every argument as a variable; remove paginate, parameters "
+                "graphql takes every argument as a variable; remove parameters "
                 "and any {name} in the url"
             )
         if self.paginate and self.effect != "read":
             raise ValueError('paginate repeats the request, so it needs effect = "read"')
+        if self.graphql and self.paginate:
+            _check_paged_query(self.graphql, self.paginate)
         places: list[str] = [parameter.to for parameter in self.parameters.values()]
         if "body" in places and sum(map(places.count, ("body", "field", "file"))) > 1:
             raise ValueError("parameters: one argument is the whole body, so no other can be in it")
@@ -207,6 +219,10 @@ class HttpTool(ToolPolicy):
             raise ValueError('parameters: a file needs content_type = "multipart/form-data"')
         for argument, parameter in self.parameters.items():
             name = parameter.name or argument
+            if parameter.to == "path" and f"{{{argument}}}" not in self.url:
+                raise ValueError(f"parameters: {argument!r} is for the path; put it in the url")
+            if parameter.to == "cookie" and parameter.reserved:
+                raise ValueError(f"parameters: {name!r} is a cookie, so remove reserved")
             if parameter.to in ("header", "cookie") and not re.fullmatch(HEADER_NAME, name):
                 raise ValueError(f"parameters: {name!r} cannot name a {parameter.to}; set its name")
         return self

@@ -19,6 +19,7 @@ _SEPARATORS = {
     "spaceDelimited": " ",
     "pipeDelimited": "|",
 }
+_STYLE_KEYS = {"style", "explode", "allowReserved"}
 _OWN_HEADERS = {"accept", "content-type", "content-length", "authorization", "host"}
 _IDEMPOTENCY_HEADERS = {"idempotency-key", "x-idempotency-key"}
 # With any of these, a body is more than a list of fields.
@@ -46,14 +47,16 @@ class Arguments:
         parameters = operation.spec["parameters"]
         in_path = {str(each["name"]): each for each in parameters if each.get("in") == "path"}
         for name in dict.fromkeys(PLACEHOLDER.findall(operation.path)):
-            self._add(name, self._schema_of(in_path.get(name, {})), required=True)
+            self._add_parameter(
+                in_path.get(name, {}) | {"name": name, "in": "path", "required": True}
+            )
         for parameter in parameters:
             place, name = parameter.get("in"), str(parameter["name"]).lower()
             if (place, name) in credentials or (place == "header" and name in _OWN_HEADERS):
                 continue
             if place == "header" and name in _IDEMPOTENCY_HEADERS and not self._is_read:
                 self._keys["idempotency_header"] = parameter["name"]
-            elif place in ("query", "header", "cookie", "formData"):
+            elif place in ("query", "querystring", "header", "cookie", "formData"):
                 self._add_parameter(parameter)
         if document.is_swagger:
             self._add_swagger_body(parameters, operation.spec["consumes"] or [])
@@ -82,35 +85,56 @@ class Arguments:
         self._properties[argument] = schema
         if required:
             self._required.append(argument)
-        if how and how != {"to": "query" if self._is_read else "field"}:
+        if how and how not in ({"to": "path"}, {"to": "query" if self._is_read else "field"}):
             self._places[argument] = how
 
     def _add_parameter(self, parameter: Data) -> None:
-        how: Data = {"to": "field" if parameter["in"] == "formData" else parameter["in"]}
+        place: str = parameter["in"]
+        place = {"formData": "field", "querystring": "query"}.get(place, place)
+        how: Data = {"to": place}
         schema = self._schema_of(parameter)
         if parameter.get("type") == "file":
             how, schema = {"to": "file"}, FILE
+        elif parameter["in"] == "querystring":
+            how["spread"] = True
         elif "content" in parameter:
-            how["as_json"] = True
+            how |= {"as_json": True} if any(map(is_json, parameter["content"])) else {}
         elif parameter.get("type") == "array":
             how |= _separated(parameter.get("collectionFormat", "csv"))
-        elif how["to"] == "query":
-            how |= self._style(parameter, parameter.get("schema"))
-        elif how["to"] == "header" and parameter.get("explode"):
-            how["spread"] = True
+        else:
+            how |= self._style(place, parameter, parameter.get("schema"))
         self._add(
             str(parameter["name"]), schema, required=parameter.get("required") is True, how=how
         )
 
-    def _style(self, encoding: Data, schema: Any) -> Data:
-        style = encoding.get("style", "form")
+    def _style(self, place: str, encoding: Data, schema: Any) -> Data:
+        style = encoding.get("style", "simple" if place in ("path", "header") else "form")
+        explode = encoding.get("explode", style in ("form", "cookie"))
+        types = self._types(schema)
+        reserved = encoding.get("allowReserved") is True and place in ("path", "query", "field")
+        how: Data = {"reserved": True} if reserved else {}
+        if place == "path" and style in ("label", "matrix"):
+            how["style"] = style
+        if place in ("path", "header", "cookie"):
+            return how | ({"spread": True} if explode and types & {"array", "object"} else {})
         if style == "deepObject":
-            return {"indexed": True}
-        if not encoding.get("explode", style == "form"):
-            return _separated(style)
-        parts = self._translator.parts(schema)
-        is_object = any(part.get("type") == "object" or "properties" in part for part in parts)
-        return {"spread": True} if style == "form" and is_object else {}
+            return how | {"indexed": True}
+        if not explode:
+            return how | _separated(style)
+        return how | ({"spread": True} if "object" in types else {})
+
+    def _types(self, schema: Any) -> set[str]:
+        """The types that a schema names, in any of its branches."""
+        types: set[str] = set()
+        seen, waiting = set(), [schema]
+        for branch in waiting:
+            for part in self._translator.parts(branch):
+                if id(part) not in seen:
+                    seen.add(id(part))
+                    waiting += [*(part.get("anyOf") or []), *(part.get("oneOf") or [])]
+                    named = part.get("type") or ("object" if "properties" in part else [])
+                    types.update(map(str, named if isinstance(named, list) else [named]))
+        return types
 
     def _schema_of(self, parameter: Data) -> Any:
         holder = next(iter((parameter.get("content") or {}).values()), parameter)
@@ -166,10 +190,10 @@ class Arguments:
             schemas = fields.get(name, [{}])
             schema = translator.translate(schemas[0] if len(schemas) == 1 else {"allOf": schemas})
             how: Data = {"to": "field"}
-            if media_type.startswith("multipart/") and (file := self._as_file(schemas[0])):
-                how, schema = {"to": "file"}, file
-            if name in encodings:
-                how |= self._encoding(encodings[name], media_type, schemas[0])
+            if not is_json(media_type):
+                how, schema = self._in_form(
+                    media_type, encodings.get(name) or {}, schemas[0], schema
+                )
             self._add(name, schema, required=required and name in needed, how=how)
         others = [part.get("additionalProperties") for part in parts]
         if not any(map(translator.is_closed, parts)):
@@ -180,15 +204,31 @@ class Arguments:
             nothing_given = {"propertyNames": {"enum": sorted(before)} if before else False}
             self._rules |= {"if": nothing_given, "else": {"required": list(needed)}}
 
-    def _encoding(self, encoding: Data, media_type: str, schema: Any) -> Data:
-        declared = str(encoding.get("contentType", "")).partition(",")[0].strip()
-        if media_type.startswith("multipart/"):
-            return {"content_type": declared} if declared and "*" not in declared else {}
-        if not media_type.startswith(_FORM):
-            return {}
-        if is_json(declared) and not encoding.keys() & {"style", "explode"}:
-            return {"as_json": True}
-        return self._style(encoding, schema)
+    def _in_form(
+        self, media_type: str, encoding: Data, written: Any, schema: Any
+    ) -> tuple[Data, Any]:
+        """How a field of a form is sent, and the schema of its argument."""
+        is_multipart, types = media_type.startswith("multipart/"), self._types(written)
+        resolved = self._document.resolve(written)
+        declared = str(encoding.get("contentType") or resolved.get("contentMediaType") or "")
+        exact = ", ".join(each.strip() for each in declared.split(",") if "*" not in each)
+        typed = {"content_type": exact} if exact else {}
+        is_opaque = bool(declared) and not is_json(exact) and not declared.startswith("text/plain")
+        if is_multipart and (file := self._as_file(written) or (is_opaque and not types and FILE)):
+            return {"to": "file"} | typed, file
+        if encoding.keys() & _STYLE_KEYS:
+            place = "part" if is_multipart else "field"
+            return {"to": "field"} | self._style(place, encoding, written), schema
+        if is_opaque and types == {"object"}:  # such as XML, which the caller has to write
+            schema = {"type": "string", "description": f"As {declared}"}
+        if is_multipart:
+            return {"to": "field"} | typed, schema
+        if is_json(exact) and "contentType" in encoding:
+            return {"to": "field", "as_json": True}, schema
+        types = self._types(resolved.get("items")) if types == {"array"} else types
+        return {"to": "field"} | (
+            {"as_json": "objects"} if not types or "object" in types else {}
+        ), schema
 
     def _as_file(self, schema: Any) -> Data | None:
         schema = self._document.resolve(schema)

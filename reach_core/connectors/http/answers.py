@@ -23,7 +23,13 @@ _DELAY = re.compile(
     re.IGNORECASE,
 )
 _THROTTLED = re.compile(r"rateLimitExceeded|secondary rate limit", re.IGNORECASE)
-_STILL_RUNNING = re.compile(r"in.progress|in.use|outstanding|processing|being processed", re.I)
+_DELAY_IN_WORDS = re.compile(
+    r"(?:again|retry) (?:in|after) ([0-9]{1,6}(?:\.[0-9]+)?) ?(ms|milli|s|min)", re.IGNORECASE
+)
+_STILL_RUNNING = re.compile(
+    r"in.?(progress|flight)|outstanding|processing|being processed|still running|concurrent", re.I
+)
+_IN_USE = re.compile(r"in.use", re.IGNORECASE)
 _EPOCH = 1e9  # a larger reset is a time, not a number of seconds
 
 
@@ -50,7 +56,7 @@ class Answer:
 
 def result_of(tool: HttpTool, name: str, answer: Answer) -> Any:
     if not answer.head.is_success:
-        raise failure_of(repr(name), answer)
+        raise failure_of(repr(name), answer, keyed=tool.idempotent)
     result = _content(name, answer)
     if not tool.error_when:
         return result
@@ -64,26 +70,28 @@ def result_of(tool: HttpTool, name: str, answer: Answer) -> Any:
         raise ToolError("bad_response", message, maybe_applied=True)
     if failed:
         again = bool(tool.retry_when and holds(tool.retry_when, facts, on_error=False))
-        raise ToolError("tool_error", f"{name!r} reported an error: {answer.gist}", retryable=again)
+        message, wait = f"{name!r} reported an error: {answer.gist}", _wait_asked(answer)
+        raise ToolError("tool_error", message, retryable=again, retry_after=wait if again else None)
     return result
 
 
-def failure_of(who: str, answer: Answer) -> ToolError:
+def failure_of(who: str, answer: Answer, *, keyed: bool = False) -> ToolError:
+    """`keyed` is whether the request had an idempotency key."""
     status = answer.status
     message = f"{who} answered {status}: {answer.gist or answer.head.reason_phrase}"
     wait, spent = _wait_asked(answer), _until_reset(answer)
-    if status == 409 and (wait is not None or _first_try_runs(answer)):
+    if status == 409 and ((runs := _first_try_runs(answer, keyed=keyed)) or wait is not None):
         return ToolError(
-            "unavailable", message, retryable=True, maybe_applied=True, retry_after=wait
+            "unavailable", message, retryable=True, maybe_applied=runs or keyed, retry_after=wait
         )
     throttled = status == 403 and (spent is not None or _THROTTLED.search(answer.text))
     if status == 429 or throttled or (status in (403, 503) and wait is not None):
-        wait = (spent or None) if wait is None else wait
+        wait = (spent or _wait_in_words(answer)) if wait is None else wait
         return ToolError("rate_limited", message, retryable=True, retry_after=wait)
     if status >= 500:
         code = "unavailable" if status in (502, 503, 504) else "server_error"
         # Even a 503: proxies answer so when the server behind them dies halfway.
-        return ToolError(code, message, retryable=True, maybe_applied=True)
+        return ToolError(code, message, retryable=True, maybe_applied=True, retry_after=wait)
     if status == 408:  # it gave up before the whole request had come
         return ToolError("unavailable", message, retryable=True)
     if status < 400:
@@ -110,9 +118,17 @@ def _content(name: str, answer: Answer) -> Any:
     return answer.text
 
 
-def _first_try_runs(answer: Answer) -> bool:
+def _first_try_runs(answer: Answer, *, keyed: bool) -> bool:
     """Unlike a key that was used with other arguments, which no retry mends."""
-    return "idempoten" in answer.text.lower() and bool(_STILL_RUNNING.search(answer.text))
+    if "idempoten" in (text := answer.text).lower():
+        return bool(_STILL_RUNNING.search(text) or _IN_USE.search(text))
+    return keyed and (not text.strip() or bool(_STILL_RUNNING.search(text)))
+
+
+def _wait_in_words(answer: Answer) -> float | None:
+    """Any error page may say this, so it tells how long to wait, but not that nothing was done."""
+    delay = _DELAY_IN_WORDS.search(answer.text)
+    return float(delay[1]) * {"s": 1, "min": 60}.get(delay[2].lower(), 0.001) if delay else None
 
 
 def _wait_asked(answer: Answer) -> float | None:

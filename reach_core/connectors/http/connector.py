@@ -35,8 +35,7 @@ class HttpConnector(Connector[HttpTool]):
         fetch = partial(self._fetch, connection, tool, call)
         if tool.paginate:
             return await gather_pages(tool, tool.paginate, call, draft, fetch)
-        args = {"query": tool.graphql, "variables": call.args} if tool.graphql else call.args
-        return result_of(tool, call.name, await fetch(draft(args)))
+        return result_of(tool, call.name, await fetch(draft(call.args)))
 
     async def close(self) -> None:
         await self._wire.close()

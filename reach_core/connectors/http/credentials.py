@@ -33,6 +33,7 @@ from reach_contracts.errors import ToolError
 from reach_contracts.tasks import User
 from reach_core.connectors.http.answers import failure_of
 from reach_core.connectors.http.drafts import Draft, join_url
+from reach_core.connectors.http.styles import escaped
 from reach_core.connectors.http.wire import Wire
 from reach_runtime.redaction import guard
 from reach_runtime.secrets import reveal
@@ -75,7 +76,7 @@ class Credentials:
         read = partial(_read, context.user)
         fixed = {k.lower(): read(v) for k, v in (connection.headers | tool.headers).items()}
         headers = _USUAL_HEADERS | draft.headers | fixed
-        draft = Draft(draft.url, draft.query, headers, dict(draft.cookies), draft.body)
+        draft = Draft(draft.url, draft.query, headers, draft.cookies, draft.body)
         if tool.idempotent:
             headers[tool.idempotency_header.lower()] = context.idempotency_key
         token = None
@@ -165,13 +166,15 @@ def _place_key(draft: Draft, auth: ApiKey, key: str) -> None:
     if auth.to == "header":
         draft.headers[auth.name.lower()] = key
     elif auth.to == "cookie":
-        draft.cookies[auth.name] = key
+        others = [pair for pair in draft.cookies if pair[0] != auth.name]
+        draft.cookies = [*others, (auth.name, key)]
     else:
         # A link to the next page often repeats the key.
         path, _, query = draft.url.partition("?")
         kept = [p for p in query.split("&") if p and unquote_plus(p.partition("=")[0]) != auth.name]
         draft.url = f"{path}?{'&'.join(kept)}" if kept else path
-        draft.query = [*(pair for pair in draft.query if pair[0] != auth.name), (auth.name, key)]
+        others = [pair for pair in draft.query if pair[0] != auth.name]
+        draft.query = [*others, (auth.name, escaped(key))]
 
 
 def _basic(username: str, password: str) -> str:

@@ -1,9 +1,11 @@
 """Follows a list over its pages, up to a cap, and says whether more remains."""
 
+import re
 import time
 from collections.abc import Awaitable, Callable
 from dataclasses import replace
 from typing import Any
+from urllib.parse import parse_qsl
 
 import httpx2
 
@@ -13,7 +15,9 @@ from reach_contracts.payloads import Data
 from reach_core.connectors.base import Invocation
 from reach_core.connectors.http.answers import Answer, result_of
 from reach_core.connectors.http.drafts import Draft
-from reach_core.connectors.http.positions import goes_on, items_of, points_elsewhere, position_in
+from reach_core.connectors.http.positions import Page
+
+_TAKE_AN_ID = ("starting_after", "after_id", "since_id")
 
 
 async def gather_pages(
@@ -24,65 +28,121 @@ async def gather_pages(
     fetch: Callable[[Draft], Awaitable[Answer]],
 ) -> Data:
     """`next` holds the arguments with which another call goes on from here."""
-    argument = paging.argument or paging.by
-    counted = paging.by in ("page", "offset")
-    first = paging.first if paging.first is not None else int(paging.by == "page")
-    args = ({argument: first} if counted else {}) | call.args
-    if counted and not isinstance(args[argument], int):
-        raise ToolError("invalid_arguments", f"{argument!r} must be a whole number")
-    request = draft(args)
-    items: list[Any] = []
-    previous, resume, size, slowest = None, None, 0, 0.0
+    walk = _Walk(paging, call.args, draft)
+    size, slowest = 0, 0.0
     for _ in range(paging.max_pages):
         started = time.monotonic()
-        answer = await fetch(request)
-        if previous and paging.by == "page" and answer.status == 404:
-            return _gathered(items, more=False)
-        result = result_of(tool, call.name, answer)
-        page, more = items_of(result, paging), goes_on(result, paging)
-        # Past the end, some servers repeat the last page. At an offset, they ignore the argument.
-        if counted and (page == previous or not page):
-            ignored = bool(page) and paging.by == "offset"
-            return _gathered(items, more=bool(more) or ignored)
+        answer = await fetch(walk.request)
+        if walk.items and paging.by == "page" and answer.status == 404:
+            return walk.ended(more=bool(walk.promised))
+        page = Page(result_of(tool, call.name, answer), answer.head.headers, paging)
         if (size := size + len(answer.body)) > tool.max_bytes:
             break
-        items += page
-        previous = page
-        if more is False:
-            return _gathered(items, more=False)
-        link = answer.head.links.get("next", {}).get("url")
-        if counted:
-            position = args[argument] + (1 if paging.by == "page" else len(page))
-        else:
-            position = link if link and paging.by == "link" else position_in(result, paging)
-        if position is None and more and paging.by == "cursor":
-            position = _last_id(page, argument)
-        if position is None:
-            return _gathered(items, more=bool(more or link) or points_elsewhere(result, paging))
-        if paging.by == "link" or str(position).startswith(("http://", "https://")):
-            url = _within_origin(request.url, str(position))
-            if not url or (url == request.url and not request.query):
-                return _gathered(items, more=True)
-            request, resume = replace(request, url=url, query=[]), None
-        elif position == args.get(argument):
-            return _gathered(items, more=bool(more))
-        else:
-            resume = {argument: position}
-            request = draft(args := args | resume)
+        if (more := walk.take(page, answer.head.links.get("next", {}).get("url"))) is not None:
+            return walk.ended(more=more)
         slowest = max(slowest, time.monotonic() - started)
         if time.monotonic() + 2 * slowest > call.deadline:
             break
-    return _gathered(items, more=True, resume=resume)
+    return walk.ended(more=True) | {"next": walk.resume}
 
 
-def _gathered(items: list[Any], *, more: bool, resume: Data | None = None) -> Data:
-    return {"items": items, "more": more, "next": resume}
+class _Walk:
+    """The items so far, and the request for the next page."""
+
+    def __init__(self, paging: Pagination, args: Data, draft: Callable[[Data], Draft]) -> None:
+        self._paging, self._draft = paging, draft
+        self._argument = argument = paging.argument or paging.by
+        self._counted = paging.by in ("page", "offset")
+        first = paging.first if paging.first is not None else int(paging.by == "page")
+        start = {argument: first} if self._counted else {}
+        self._args = start | args
+        if self._counted and not isinstance(self._args[argument], int):
+            raise ToolError("invalid_arguments", f"{argument!r} must be a whole number")
+        self._from_the_start = self._args.get(argument) == start.get(argument)
+        self._previous: list[Any] = []
+        self._pages = 0
+        self.request = draft(self._args)
+        self.items: list[Any] = []
+        self.resume: Data | None = None
+        self.promised: bool | None = None
+
+    def ended(self, *, more: bool) -> Data:
+        return {"items": self.items, "more": more, "next": None}
+
+    def take(self, page: Page, link: str | None) -> bool | None:
+        """None if there is a next page to ask for, and otherwise whether more remains."""
+        items = page.items(found_before=bool(self.items))
+        self.promised = page.goes_on
+        if items and items == self._previous and self.promised is not False:
+            return self._remains_after_a_repeat(page, link)
+        self.items += items
+        self._previous = items
+        self._pages += 1
+        if self.promised is False:
+            return False
+        if self._counted:
+            if not items:
+                return bool(self.promised) or self._is_short_of(page.total)
+            step = 1 if self._paging.by == "page" else len(items)
+            return self._go_to(self._args[self._argument] + step)
+        position = page.position
+        if link and (position is None or self._paging.by == "link"):
+            return self._follow(link)
+        if position is None and (position := self._last_id(page, items)) is None:
+            return self._remains_with_no_way_on(page, items)
+        if _is_url(str(position), expected=self._paging.by == "link"):
+            return self._follow(str(position))
+        if self._paging.by == "link":
+            return True
+        if position == self._args.get(self._argument):  # a log's end, if nothing came with it
+            return bool(self.promised or items)
+        return self._go_to(position)
+
+    def _go_to(self, position: Any) -> bool | None:
+        self.resume = {self._argument: position}
+        self._args = self._args | self.resume
+        self.request = self._draft(self._args)
+        return None
+
+    def _follow(self, link: str) -> bool | None:
+        url = _within_origin(self.request.url, link)
+        if not url or (url == self.request.url and not self.request.query):
+            return True
+        self.request, self.resume = replace(self.request, url=url, query=[]), None
+        return None
+
+    def _last_id(self, page: Page, items: list[Any]) -> Any:
+        """Only for the arguments that are known to take one: any other cursor is opaque."""
+        if self._paging.next or (page.says_none_follows and not self.promised):
+            return None
+        takes_id = self._argument in _TAKE_AN_ID or (self._argument == "after" and self.promised)
+        return items[-1].get("id") if takes_id and items and isinstance(items[-1], dict) else None
+
+    def _remains_after_a_repeat(self, page: Page, link: str | None) -> bool:
+        """Past the end, some servers repeat the last page. Others are ignoring the argument."""
+        if self.promised or link or self._is_short_of(page.total):
+            return True
+        heeded = self._paging.by == "page" and self._pages > 1
+        return not (heeded or page.total == len(self.items))
+
+    def _remains_with_no_way_on(self, page: Page, items: list[Any]) -> bool:
+        """Many services end a list by leaving `next` out, which is also how a wrong path looks."""
+        if self.promised or page.says_none_follows:
+            return bool(self.promised)
+        if self._is_short_of(page.total):
+            return True
+        if self._pages > 1:  # the way on was found before, so its absence is the service's word
+            return False
+        asked = [*self._args.items(), *parse_qsl(self.request.url.partition("?")[2])]
+        return page.points_on or page.is_filled_by(len(items), asked)
+
+    def _is_short_of(self, total: int | None) -> bool:
+        return self._from_the_start and (total or 0) > len(self.items)
 
 
-def _last_id(page: list[Any], argument: str) -> Any:
-    """Only for the arguments that are known to take one: any other cursor is opaque."""
-    takes_id = argument in ("starting_after", "after", "after_id", "since_id")
-    return page[-1].get("id") if takes_id and page and isinstance(page[-1], dict) else None
+def _is_url(position: str, *, expected: bool) -> bool:
+    """A cursor in base64 may have slashes too, but no question mark."""
+    return bool(re.match(r".*[/?]" if expected else r"https?://|/.*\?", position))
 
 
 def _within_origin(current: str, link: str) -> str | None:

@@ -1,60 +1,116 @@
 """Reads a page: its items, whether the list goes on, and from where."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from reach_contracts.config.http import Pagination
 from reach_contracts.errors import ToolError
 
 # Names in lower case, with nothing but their letters.
-_GOES_ON = {"hasmore", "hasnext", "hasnextpage", "moreresults"}
-_ENDS = {"islast", "islastpage"}
-_POINTER = re.compile(r"(odata)?next(page|records)?(cursor|token|link|url|uri)?")
+_GOES_ON = re.compile(r"has(more|next)(pages?|items|results)?|more(results|available)")
+_ENDS = re.compile(r"islast(page)?|endofstream")
+# These may be about something else, so they can keep a list open but never end it.
+_MAY_GO_ON = re.compile(r"more|next(page)?|(is)?truncated")
+_MAY_END = re.compile(r"done|last")
+_POINTER = re.compile(r"next|cursor|token|marker|continu|after|offset|scroll|bookmark|evaluated")
+_BACKWARDS = re.compile(r"prev|before|sync|delta")
+_POINTING_HEADER = re.compile(r"next-?(page|token|link|range)|cursor|continuation")
+_TOTAL = re.compile(r"(x|xwp|odata)?(count|total(count|size|items|results|entries|elements)?)")
+_SIZE = re.compile(r"limit|first|top|take|size|x?perpage|page(size|len|limit)|max[a-z]*")
+_USUAL_SIZES = {10, 20, 25, 30, 50, 100, 200, 250, 500, 1000}
 _ABSENT = object()
 
 
-def items_of(result: Any, paging: Pagination) -> list[Any]:
-    page = _at(result, paging.items)
-    if isinstance(page, list):
-        return page
-    # An empty page may leave its list out. If it holds another list, the path is wrong.
-    if page is None or (page is _ABSENT and not _holds_a_list(result)):
-        return []
-    where = f"at {paging.items!r}" if paging.items else "as its whole body"
-    raise ToolError("bad_response", f"the answer has no list {where}; correct paginate.items")
+class Page:
+    def __init__(self, result: Any, headers: Mapping[str, str], paging: Pagination) -> None:
+        self._result, self._headers, self._paging = result, headers, paging
+        beside, _, key = paging.items.rpartition(".")
+        self._envelope = list(_envelope(result, key, _at(result, paging.items)))
+        usual = ("next_cursor", f"{beside}.pageInfo.endCursor".lstrip("."))
+        found = (_at(result, path) for path in ([paging.next] if paging.next else usual))
+        self._next = next((each for each in found if each is not _ABSENT), _ABSENT)
+
+    def items(self, *, found_before: bool) -> list[Any]:
+        path, result = self._paging.items, self._result
+        if isinstance(items := _at(result, path), list):
+            return items
+        # An empty page may leave its list out. If it holds another list, the path may be wrong.
+        omitted = items is _ABSENT and isinstance(result, dict)
+        if items is None or (omitted and (found_before or not _holds_a_list(result))):
+            return []
+        where = f"at {path!r}" if path else "as its whole body"
+        raise ToolError("bad_response", f"the answer has no list {where}; correct paginate.items")
+
+    @property
+    def goes_on(self) -> bool | None:
+        """What the service says in so many words, if it does."""
+        if self._paging.more and isinstance(flag := _at(self._result, self._paging.more), bool):
+            return flag
+        said = self._flags(_GOES_ON, _ENDS)
+        return any(said) if said else None
+
+    @property
+    def position(self) -> Any:
+        """The cursor or URL of the next page, or None."""
+        return None if self._next in (_ABSENT, "", {}) or self._next is False else self._next
+
+    @property
+    def says_none_follows(self) -> bool:
+        return self._next is not _ABSENT and self.position is None
+
+    @property
+    def total(self) -> int | None:
+        fields = [*self._envelope, *self._headers.items()]
+        return max(_numbers(fields, _TOTAL), default=None)
+
+    @property
+    def points_on(self) -> bool:
+        """Whether anything in it looks like the way to a next page."""
+        return (
+            any(self._flags(_MAY_GO_ON, _MAY_END))
+            or any(value and _POINTING_HEADER.search(name) for name, value in self._headers.items())
+            or any(
+                value and _POINTER.search(name) and not _BACKWARDS.search(name)
+                for name, value in self._envelope
+            )
+        )
+
+    def is_filled_by(self, count: int, asked: Iterable[tuple[str, Any]]) -> bool:
+        # A service may give fewer than were asked for, and then stops at a round number.
+        sizes = _numbers([*asked, *self._headers.items()], _SIZE)
+        sizes += _numbers((each for each in self._envelope if each[0] != "size"), _SIZE)
+        return count in _USUAL_SIZES or (count > 0 and count in sizes)
+
+    def _flags(self, going_on: re.Pattern[str], ending: re.Pattern[str]) -> list[bool]:
+        return [
+            value == bool(going_on.fullmatch(name))
+            for name, value in self._envelope
+            if isinstance(value, bool) and (going_on.fullmatch(name) or ending.fullmatch(name))
+        ]
 
 
-def goes_on(result: Any, paging: Pagination) -> bool | None:
-    """What the service says in so many words, if it does."""
-    if paging.more:
-        return flag if isinstance(flag := _at(result, paging.more), bool) else None
-    for name, value in _envelope(result):
-        if isinstance(value, bool) and name in _GOES_ON | _ENDS:
-            return value == (name in _GOES_ON)
-    return None
-
-
-def position_in(result: Any, paging: Pagination) -> Any:
-    """The cursor or URL of the next page, or None."""
-    position = _at(result, paging.next)
-    return position if position not in (_ABSENT, "") and position is not False else None
-
-
-def points_elsewhere(result: Any, paging: Pagination) -> bool:
-    """Whether `next` finds nothing in a page that does name a next one."""
-    return _at(result, paging.next) is _ABSENT and any(
-        value and _POINTER.fullmatch(name) for name, value in _envelope(result)
-    )
-
-
-def _envelope(result: Any) -> Iterator[tuple[str, Any]]:
-    """The fields outside of any list, outermost first."""
+def _envelope(result: Any, list_key: str, items: Any) -> Iterator[tuple[str, Any]]:
+    """The fields outside of any list, but for those that tell of another list like this one."""
     objects = [result]
     for each in objects:
         for key, value in each.items() if isinstance(each, dict) else ():
-            yield re.sub("[^a-z]", "", key.lower()), value
-            objects.append(value)
+            yield _letters(key), value
+            held = value.get(list_key) if isinstance(value, dict) else None
+            if held is items or not isinstance(held, list):
+                objects.append(value)
+
+
+def _numbers(fields: Iterable[tuple[str, Any]], names: re.Pattern[str]) -> list[int]:
+    return [
+        int(value)
+        for name, value in fields
+        if names.fullmatch(_letters(name)) and re.fullmatch("[0-9]{1,18}", str(value))
+    ]
+
+
+def _letters(name: str) -> str:
+    return re.sub("[^a-z]", "", name.lower())
 
 
 def _holds_a_list(value: Any) -> bool:

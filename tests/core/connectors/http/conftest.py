@@ -1,10 +1,13 @@
 import asyncio
+import json
 import time
 
 import pytest
 
+from reach_agents.project import load_config
 from reach_contracts.config import Config
 from reach_contracts.tasks import User
+from reach_coordinator.openapi import import_document
 from reach_core.connectors.base import Invocation
 from reach_core.connectors.http import HttpConnector
 from reach_runtime.tools import ToolContext
@@ -45,3 +48,18 @@ def call(run, server):
         return run(Config.model_validate(written), "it", args or {}, user)
 
     return call
+
+
+@pytest.fixture
+def load(tmp_path, server):
+    """Imports a document, or the text of a YAML file, and returns the project's config."""
+
+    def load(source, toml="", **options):
+        is_text = isinstance(source, str)
+        file = tmp_path / ("shop.yaml" if is_text else "shop.json")
+        file.write_text(source if is_text else json.dumps(source), encoding="utf-8-sig")
+        (tmp_path / "reach.toml").write_text(toml)
+        load.last = import_document(file, tmp_path / "imported", **{"server": server.url} | options)
+        return load_config(tmp_path)
+
+    return load

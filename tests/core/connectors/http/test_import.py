@@ -1,29 +1,11 @@
-import json
 
 import pytest
 
-from reach_agents.project import load_config
 from reach_contracts.errors import ReachError
 from reach_contracts.schemas import Schema
-from reach_coordinator.openapi import import_document
 from tests.support.openapi_documents import TEXT, carrying, document, ref
 
 NUMBER = {"type": "integer"}
-
-
-@pytest.fixture
-def load(tmp_path, server):
-    """Imports a document, or the text of a YAML file, and returns the project's config."""
-
-    def load(source, toml="", **options):
-        is_text = isinstance(source, str)
-        file = tmp_path / ("shop.yaml" if is_text else "shop.json")
-        file.write_text(source if is_text else json.dumps(source), encoding="utf-8-sig")
-        (tmp_path / "reach.toml").write_text(toml)
-        load.last = import_document(file, tmp_path / "imported", **{"server": server.url} | options)
-        return load_config(tmp_path)
-
-    return load
 
 
 def posting(schema, schemas=None, media_type="application/json", path="/a", **more):
@@ -193,7 +175,7 @@ async def test_a_swagger_document_in_yaml_is_called_with_its_key(load, run, serv
     assert Schema(config.tools["shop.send"].output_schema).problems({"kg": "two"})
     await run(config, "shop.send", args)
     [sent] = server.requests
-    assert (sent.target, sent.json) == ("/v1/parcels?on=NO%2C2030-01-01%2C1", {"kg": 2})
+    assert (sent.target, sent.json) == ("/v1/parcels?on=NO,2030-01-01,1", {"kg": 2})
     assert (sent.headers["x-key"], sent.headers["idempotency-key"]) == ("open-sesame", "key-1")
 
 

@@ -1,53 +1,9 @@
-"""The ways in which real services page, throttle and want their arguments."""
+"""The ways in which real services ask for another try."""
 
 import pytest
 
-from reach_contracts.config.http import HttpTool
 from reach_contracts.errors import ToolError
-from reach_core.connectors.http.drafts import draft_request
 from tests.support.http_server import reply
-
-A, B = {"id": "a"}, {"id": "b"}
-# The keys of `paginate`, what the first page adds, the second's query, and what that page adds.
-SCHEMES = {
-    "graph": ({"next": "@odata.nextLink"}, {"@odata.nextLink": "URL/?s=1"}, {"s": "1"}, {}),
-    "stripe": (
-        {"argument": "starting_after"},
-        {"has_more": True},
-        {"starting_after": "a"},
-        {"has_more": False},
-    ),
-    "last item": ({"next": "data.-1.id"}, {"has_more": True}, {"cursor": "a"}, {"has_more": False}),
-    "slack": ({"next": "m.c"}, {"m": {"c": "x"}}, {"cursor": "x"}, {"m": {"c": ""}}),
-    "confluence": ({"by": "link", "next": "l.next"}, {"l": {"next": "/?c=1"}}, {"c": "1"}, {}),
-    "jira": ({"by": "offset"}, {"isLast": False}, {"offset": "1"}, {"isLast": True}),
-}
-
-
-@pytest.mark.parametrize("scheme", SCHEMES)
-async def test_a_list_is_followed_to_its_end(call, server, scheme):
-    keys, first, query, last = SCHEMES[scheme]
-    first = {k: v.replace("URL", server.url) if isinstance(v, str) else v for k, v in first.items()}
-    server.answer = lambda r: reply(
-        {"data": [B]} | last if r.query == query else {"data": [A]} | first
-    )
-    result = await call(effect="read", paginate={"by": "cursor", "items": "data"} | keys)
-    assert result == {"items": [A, B], "more": False, "next": None}
-
-
-@pytest.mark.parametrize(
-    ("page", "more"),
-    [
-        ({}, False),
-        ({"has_more": True}, True),
-        ({"nextPageToken": "x"}, True),
-        ({"next_cursor": "http://127.0.0.1:1/"}, True),
-    ],
-)
-async def test_a_list_that_cannot_be_followed_is_not_called_complete(call, server, page, more):
-    server.answer = lambda _: reply(page)
-    result = await call(effect="read", paginate={"by": "cursor", "items": "data"})
-    assert result == {"items": [], "more": more, "next": None}
 
 
 @pytest.mark.parametrize(
@@ -73,17 +29,25 @@ async def test_try_again_is_not_final(call, server, answer, expected):
     ) == expected
 
 
-def drafted(value, how, **keys):
-    tool = HttpTool(kind="http", url="/", parameters={"x": how}, **keys)
-    return draft_request(tool, "http://127.0.0.1", {"x": value})
-
-
-def test_a_deep_object_numbers_its_lists():
-    draft = drafted({"k": ["a", "b"]}, {"to": "query", "indexed": True})
-    assert draft.query == [("x[k][0]", "a"), ("x[k][1]", "b")]
-
-
-def test_a_part_has_its_declared_type():
-    how = {"to": "field", "content_type": "application/json"}
-    draft = drafted([1, 2], how, method="POST", content_type="multipart/form-data")
-    assert b"Content-Type: application/json\r\n\r\n[1,2]" in draft.body
+@pytest.mark.parametrize(
+    ("answer", "idempotent", "expected"),
+    [
+        (reply({"error": "the request is still in progress"}, 409), True, (True, True, None)),
+        (reply(b"", 409), True, (True, True, None)),
+        (reply(b"", 409), False, (False, False, None)),
+        (reply({"error": "that email is in use"}, 409), True, (False, False, None)),
+        (reply({"error": "idempotency key has other arguments"}, 409), True, (False, False, None)),
+        (reply({"error": "locked"}, 409, retry_after=2), False, (True, False, 2)),
+        (reply({"error": "Please try again in 250ms."}, 429), False, (True, False, 0.25)),
+        (reply(b"Please try again in 30 seconds.", 503), False, (True, True, None)),
+        (reply({"ok": False, "retry_after": 7}), False, (True, False, 7)),
+    ],
+)
+async def test_a_conflict_or_a_delay_is_read_for_what_it_is(
+    call, server, answer, idempotent, expected
+):
+    server.answer = lambda _: answer
+    with pytest.raises(ToolError) as caught:
+        await call(method="POST", idempotent=idempotent, error_when="!result.ok", retry_when="true")
+    error = caught.value
+    assert (error.retryable, error.maybe_applied, error.retry_after) == expected

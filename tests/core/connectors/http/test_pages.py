@@ -1,0 +1,154 @@
+"""A list is followed to its end, and is never called complete unless the service said so."""
+
+import pytest
+
+from reach_contracts.errors import ToolError
+from tests.support.http_server import reply
+
+A, B = {"id": "a"}, {"id": "b"}
+# The keys of `paginate`, what the first page adds, the second's query, and what that page adds.
+SCHEMES = {
+    "graph": ({"next": "@odata.nextLink"}, {"@odata.nextLink": "URL/?s=1"}, {"s": "1"}, {}),
+    "stripe": (
+        {"argument": "starting_after"},
+        {"has_more": True},
+        {"starting_after": "a"},
+        {"has_more": False},
+    ),
+    "last item": ({"next": "data.-1.id"}, {"has_more": True}, {"cursor": "a"}, {"has_more": False}),
+    "slack": ({"next": "m.c"}, {"m": {"c": "x"}}, {"cursor": "x"}, {"m": {"c": ""}}),
+    "confluence": ({"by": "link", "next": "l.next"}, {"l": {"next": "/?c=1"}}, {"c": "1"}, {}),
+    "twilio": ({"next": "next_page_uri"}, {"next_page_uri": "/?P=1"}, {"P": "1"}, {}),
+    "jira": ({"by": "offset"}, {"isLast": False}, {"offset": "1"}, {"isLast": True}),
+}
+
+
+@pytest.mark.parametrize("scheme", SCHEMES)
+async def test_a_list_is_followed_to_its_end(call, server, scheme):
+    keys, first, query, last = SCHEMES[scheme]
+    first = {k: v.replace("URL", server.url) if isinstance(v, str) else v for k, v in first.items()}
+    server.answer = lambda r: reply(
+        {"data": [B]} | last if r.query == query else {"data": [A]} | first
+    )
+    result = await call(effect="read", paginate={"by": "cursor", "items": "data"} | keys)
+    assert result == {"items": [A, B], "more": False, "next": None}
+
+
+@pytest.mark.parametrize(
+    ("page", "more"),
+    [
+        ({}, False),
+        ({"has_more": True}, True),
+        ({"nextPageToken": "x"}, True),
+        ({"next_cursor": "http://127.0.0.1:1/"}, True),
+    ],
+)
+async def test_a_list_that_cannot_be_followed_is_not_called_complete(call, server, page, more):
+    server.answer = lambda _: reply(page)
+    result = await call(effect="read", paginate={"by": "cursor", "items": "data"})
+    assert result == {"items": [], "more": more, "next": None}
+
+
+ROUND = [{"id": n} for n in range(25)]
+# What the one page holds, its headers, the call's arguments, and whether more may remain.
+UNRESOLVED = {
+    "a flag": ({"meta": {"has_more": True}}, {}, {}, True),
+    "a flag of another list": (
+        {"refunds": {"data": [], "has_more": False}, "total": 2},
+        {},
+        {},
+        True,
+    ),
+    "a flag that is not done": ({"done": False}, {}, {}, True),
+    "a larger total": ({"meta": {"total_count": 2}}, {}, {}, True),
+    "a total in a header": ({}, {"x_total_count": 2}, {}, True),
+    "a cursor in a header": ({}, {"x_next_page": 2}, {}, True),
+    "a link to another server": ({}, {"link": '<http://127.0.0.1:1/>; rel="next"'}, {}, True),
+    "a cursor by another name": ({"paging": {"cursors": {"after": "x"}}}, {}, {}, True),
+    "a cursor that is an object": ({"LastEvaluatedKey": {"id": "a"}}, {}, {}, True),
+    "as many as were asked for": ({}, {}, {"per_page": 1}, True),
+    "as many as the page says": ({"limit": 1}, {}, {}, True),
+    "a usual size": ({"data": ROUND}, {}, {}, True),
+    "a short page": ({"kind": "list", "count": 1}, {}, {"limit": 5}, False),
+    "only a way back": ({"prev_cursor": "x", "nextSyncToken": "y"}, {}, {}, False),
+    "a full page that says so": ({"data": ROUND, "has_more": False}, {}, {}, False),
+    "a null where it was sought": ({"data": ROUND, "nxet": None}, {}, {}, False),
+}
+
+
+def listing(call, args=None, **keys):
+    return call(args, effect="read", paginate={"by": "cursor", "items": "data"} | keys)
+
+
+@pytest.mark.parametrize("case", UNRESOLVED)
+async def test_a_next_that_finds_nothing_is_not_taken_for_the_end(call, server, case):
+    page, headers, args, more = UNRESOLVED[case]
+    server.answer = lambda _: reply({"data": [A]} | page, **headers)
+    result = await listing(call, args, next="nxet", more="has_mroe")
+    assert result == {"items": page.get("data", [A]), "more": more, "next": None}
+
+
+async def test_a_link_header_is_followed_where_next_finds_nothing(call, server):
+    link = '</?p=2>; rel="next"'
+    server.answer = lambda r: reply({"data": [B]}) if r.query else reply({"data": [A]}, link=link)
+    assert await listing(call, next="nxet") == {"items": [A, B], "more": False, "next": None}
+
+
+@pytest.mark.parametrize("last", [{"data": ROUND}, {"warnings": ["late"]}])
+async def test_a_cursor_that_was_found_before_ends_the_list_by_its_absence(call, server, last):
+    server.answer = lambda r: reply(last if r.query else {"data": [A], "token": "x"})
+    result = await listing(call, next="token")
+    assert (result["items"], result["more"]) == ([A, *last.get("data", [])], False)
+
+
+@pytest.mark.parametrize("by", ["page", "offset", "cursor"])
+async def test_a_service_that_ignores_the_argument_gives_no_complete_list(call, server, by):
+    server.answer = lambda _: reply({"data": [A], "next_cursor": "x"})
+    assert await listing(call, by=by) == {"items": [A], "more": True, "next": None}
+
+
+async def test_a_repeated_last_page_is_the_end(call, server):
+    server.answer = lambda r: reply({"data": [A] if r.query["page"] == "1" else [B]})
+    assert await listing(call, by="page") == {"items": [A, B], "more": False, "next": None}
+
+
+async def test_a_search_that_stops_short_of_its_total_is_not_complete(call, server):
+    server.answer = lambda r: reply({"data": [A] * (r.query["page"] == "1"), "total_count": 9})
+    assert await listing(call, by="page") == {"items": [A], "more": True, "next": None}
+
+
+async def test_ids_are_followed_to_an_empty_page_where_there_is_no_flag(call, server):
+    pages = {None: [A], "a": [B], "b": []}
+    server.answer = lambda r: reply({"data": pages[r.query.get("since_id")]})
+    result = await listing(call, argument="since_id")
+    assert result == {"items": [A, B], "more": False, "next": None}
+
+
+@pytest.mark.parametrize("body", [b"<html>Log in</html>", {"rows": [A]}, [], {"data": {"a": A}}])
+async def test_an_answer_that_is_no_page_is_not_an_empty_list(call, server, body):
+    server.answer = lambda _: reply(body)
+    with pytest.raises(ToolError, match=r"correct paginate\.items"):
+        await listing(call)
+
+
+QUERY = "query ($after: String) { orders(after: $after) { nodes { id } %s } }"
+PAGING = {"by": "cursor", "items": "data.orders.nodes", "argument": "after"}
+
+
+async def test_graphql_is_followed_by_its_page_info(call, server):
+    def answer(request):
+        first = "after" not in request.json["variables"]
+        info = {"hasNextPage": first, "endCursor": "c1" if first else "c2"}
+        return reply({"data": {"orders": {"nodes": [A if first else B], "pageInfo": info}}})
+
+    server.answer = answer
+    keys = {"effect": "read", "graphql": QUERY % "pageInfo { hasNextPage endCursor }"}
+    assert await call(paginate=PAGING, **keys) == {"items": [A, B], "more": False, "next": None}
+    part = await call(paginate=PAGING | {"max_pages": 1}, **keys)
+    assert part == {"items": [A], "more": True, "next": {"after": "c1"}}
+
+
+@pytest.mark.parametrize(("keys", "hint"), [({}, "pageInfo"), ({"argument": "aft"}, r"no \$aft")])
+def test_a_query_that_cannot_be_paged_is_refused(call, keys, hint):
+    with pytest.raises(ValueError, match=hint):
+        call(effect="read", graphql=QUERY % "", paginate=PAGING | keys)
