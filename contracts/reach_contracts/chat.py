@@ -7,7 +7,7 @@ from typing import Any
 from pydantic import BaseModel, NonNegativeInt, ValidationError
 from pydantic_core import to_json
 
-from reach_contracts.forwarding import FORWARDED_HEADERS
+from reach_contracts.forwarding import FORWARDED_HEADERS, fields_of
 from reach_contracts.payloads import Data
 
 MODEL_PREFIX = "model."
@@ -58,9 +58,10 @@ _CHAT: Data = {
         "user": _TEXT,
     },
 }
+# Open, as `_FORWARDED` is: providers have fields of their own, such as `input_type`.
 _EMBEDDINGS = {
-    "additionalProperties": False,
     "properties": {
+        **dict.fromkeys(("model", "messages", "stream", "headers", "encoding_format"), False),
         "input": {"type": ["string", "array"], "minItems": 1, "items": _TEXT},
         "dimensions": _COUNT,
         "user": _TEXT,
@@ -125,7 +126,7 @@ def estimate_prompt(request: Data) -> int:
     schemas = [request[key] for key in ("tools", "response_format") if key in request]
     tokens = sum(map(estimate_tokens, schemas))
     if "protocol" in request:  # a field that the core does not know may be part of the prompt
-        others = request.keys() - {"tools", "response_format", "protocol", "headers", "max_tokens"}
+        others = fields_of(request).keys() - {"tools", "response_format", "max_tokens"}
         return tokens + _estimate_any([request[key] for key in others])
     return tokens + sum(map(_estimate_message, request["messages"]))
 

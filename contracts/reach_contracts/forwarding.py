@@ -14,6 +14,9 @@ from reach_contracts.payloads import Data
 FORWARDED_HEADERS = ("anthropic-version", "anthropic-beta")
 # The events that end a stream which has not failed.
 LAST_EVENTS = ("response.completed", "response.incomplete", "message_stop")
+# Under a protocol's own path, where a prompt's tokens are counted.
+COUNTING_PATHS = {"messages": "count_tokens", "responses": "input_tokens"}
+COUNT_ONLY = "count_only"
 # At this code, Anthropic's tool runner goes on with the whole conversation in each request.
 NO_THREADS = "thread_unsupported_request"
 
@@ -57,9 +60,15 @@ def is_native(request: Data) -> bool:
     return request.get("protocol") in ("responses", "messages")
 
 
+def counts_only(request: Data) -> bool:
+    """Whether it asks for its prompt's length, which is free, and for no answer."""
+    return is_native(request) and request.get(COUNT_ONLY) is True
+
+
 def fields_of(request: Data) -> Data:
     """Those that belong in the body."""
-    return {name: value for name, value in request.items() if name not in ("protocol", "headers")}
+    ours = ("protocol", "headers", COUNT_ONLY)
+    return {name: value for name, value in request.items() if name not in ours}
 
 
 def refuse_escapes(request: Data, allowed: Collection[str]) -> None:

@@ -7,6 +7,7 @@ from typing import Generic, TypeVar
 
 from reach_contracts.config import Config, Tool
 from reach_contracts.payloads import Data
+from reach_contracts.usage import Usage
 from reach_runtime.tools import ToolContext
 
 ToolT = TypeVar("ToolT")
@@ -20,6 +21,8 @@ class Audience:
     on_message: Callable[[Data], None] | None = None
     # The next events, in the shape that the asker's API has. They must hold no secret.
     on_events: Callable[[list[Data]], None] | None = None
+    # Each piece that the model writes, be it text, reasoning or arguments. It may hold secrets.
+    on_text: Callable[[str], None] | None = None
 
 
 @dataclass(slots=True)
@@ -31,6 +34,7 @@ class Invocation:
     sent: bool = False
     unstoppable: bool = False  # cancelling it at the deadline does not end it
     audience: Audience | None = None
+    spent: Usage | None = None  # by a try that failed once its answer had begun
 
     def sending(self) -> None:
         """Call this just before the point of no return.

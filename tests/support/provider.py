@@ -46,10 +46,14 @@ class Provider(HttpServer):
         self.requests.clear()
         self.heard.set()
         self.words = None  # the pieces of its text, if not the usual ones
+        self.counts = True
         self.edit = lambda events: events
 
     def _answer(self, request):
         protocol, body, headers = request.target.rpartition("/")[2], request.json, request.headers
+        counts = protocol in ("count_tokens", "input_tokens")
+        if counts:
+            protocol = request.target.split("/")[-2]
         if protocol == "messages":
             known = headers.get("x-api-key") == KEY
         else:
@@ -58,6 +62,9 @@ class Provider(HttpServer):
             require(known, "invalid key")
             for field in body.keys() - set(_FIELDS[protocol].split()):
                 raise Refusal(f"Unknown parameter: {field!r}")
+            if counts:
+                require(body.keys().isdisjoint(("max_tokens", "store")), "Unknown parameter")
+                return reply({"input_tokens": 12}) if self.counts else reply({}, 404)
             read, write = _PROTOCOLS[protocol]
             tools, result = read(body, headers)
             for name, schema in tools.items():

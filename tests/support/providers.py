@@ -26,12 +26,19 @@ def strictly(faults, *answers):
 
 
 def deepseek(body):
+    if any(each["role"] == "developer" for each in body["messages"]):
+        yield "messages[0].role: unknown variant `developer`"
     if "tool_choice" in body:
         yield "Thinking mode does not support this tool_choice"
     if body.get("response_format", {}).get("type") == "json_schema":
         yield "This response_format type is unavailable now"
     if any("tool_calls" in each and "reasoning_content" not in each for each in body["messages"]):
         yield "The `reasoning_content` in the thinking mode must be passed back to the API."
+
+
+def mistral(body):
+    for key in body.keys() & {"stream_options", "seed", "user"}:
+        yield f"extra_forbidden: body.{key}: Extra inputs are not permitted"
 
 
 def claude(body):

@@ -17,7 +17,7 @@ from reach_agents.adapters.event_streams import Parts, event_stream
 from reach_contracts.calls import LIST_TOOLS, CallResult
 from reach_contracts.chat import MODEL_PREFIX, model_tool
 from reach_contracts.errors import ReachError, ToolError, explain
-from reach_contracts.forwarding import FORWARDED_HEADERS
+from reach_contracts.forwarding import COUNT_ONLY, COUNTING_PATHS, FORWARDED_HEADERS
 from reach_contracts.output import Relayed, broke_off
 from reach_contracts.payloads import Data
 
@@ -86,7 +86,8 @@ class _Embeddings(_Request):
     @classmethod
     def _is_text(cls, given: str | list[Any]) -> str | list[Any]:
         if isinstance(given, list) and not all(isinstance(each, str) for each in given):
-            raise ValueError("send text, not token ids")
+            remedy = "in LangChain, set check_embedding_ctx_length=False"
+            raise ValueError(f"send text, not token ids, which differ by model; {remedy}")
         return given
 
 
@@ -109,6 +110,10 @@ async def respond(
     match method, path.split("/", 1):
         case "POST", ["responses" | "messages" as protocol]:
             return await _forward(call, stream, protocol, _parse(_Native, body), headers or {})
+        case "POST", [protocol, rest] if COUNTING_PATHS.get(protocol) == rest:
+            request = _parse(_Native, body)
+            args = _native_args(protocol, request, headers or {}) | {COUNT_ONLY: True}
+            return Answer(to_json((await call(_tool_of(request.model), args)).data))
         case "POST", ["chat", "completions"]:
             return await _complete(call, stream, _parse(_Chat, body))
         case "POST", ["embeddings"]:
@@ -148,14 +153,20 @@ async def _models(call: Call) -> dict[str, Data]:
     return {tool: {"id": name, "display_name": name} | common for tool, name in names.items()}
 
 
-async def _forward(
-    call: Call, stream: Stream, protocol: str, request: _Native, headers: Mapping[str, str]
-) -> Answer:
-    tool, args = _tool_of(request.model), request.others | {"protocol": protocol}
+def _native_args(protocol: str, request: _Native, headers: Mapping[str, str]) -> Data:
+    args = request.others | {"protocol": protocol}
+    args.pop(COUNT_ONLY, None)  # the path says that
     if request.max_output_tokens is not None:
         args["max_tokens"] = request.max_output_tokens
     if protocol == "messages":
         args["headers"] = {name: headers[name] for name in FORWARDED_HEADERS if headers.get(name)}
+    return args
+
+
+async def _forward(
+    call: Call, stream: Stream, protocol: str, request: _Native, headers: Mapping[str, str]
+) -> Answer:
+    tool, args = _tool_of(request.model), _native_args(protocol, request, headers)
     if not request.stream:
         return Answer(to_json((await call(tool, args)).data))
     parts = stream(tool, args)

@@ -20,7 +20,7 @@ from reach_contracts.config.providers import PROVIDERS
 from reach_contracts.config.secrets import Secret
 from reach_contracts.config.section import JsonSchema, Section
 from reach_contracts.errors import ToolError, suggest
-from reach_contracts.forwarding import refuse_escapes
+from reach_contracts.forwarding import counts_only, refuse_escapes
 from reach_contracts.payloads import Data
 from reach_contracts.units import Seconds
 from reach_contracts.usage import Usage
@@ -108,6 +108,8 @@ class ModelTool(ToolPolicy):
                 f"{' or '.join(routes)}, or if its server does, add it to `speaks` in reach.toml",
             )
         refuse_escapes(request, self.allow)
+        if counts_only(request):
+            return Usage()
         count = TokenCount(input=estimate_prompt(request), output=self.allowance(request))
         return self.prices.of(count)
 

@@ -1,15 +1,11 @@
-"""A streamed chat completion: passed on as it comes, and put together as if it had come whole."""
+"""The chunks of a streamed chat completion."""
 
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from pydantic_core import to_json
-
-from reach_contracts.errors import ToolError
-from reach_contracts.payloads import Data, decode
+from reach_contracts.payloads import Data
 from reach_core.connectors.base import Audience
-from reach_core.connectors.http.answers import Answer
-from reach_core.connectors.http.events import EventReader
+from reach_core.connectors.model.assembler import Assembler
 from reach_runtime.redaction import Scrubber, scrub_values
 
 _TEXTS = ("content", "reasoning_content", "reasoning", "refusal")
@@ -22,11 +18,9 @@ def streamed(body: Data) -> Data:
     return {key: value for key, value in body.items() if key != "stream_options" or value}
 
 
-class Chunks:
+class Chunks(Assembler):
     def __init__(self, name: str, audience: Audience, messages: Iterable[Data] = ()) -> None:
-        self._name = name
-        self._audience = audience
-        self._reader = EventReader()
+        super().__init__(name, audience)
         self._completion: Data = {}
         self._choice: Data = {}
         self._message: Data = {}
@@ -34,16 +28,12 @@ class Chunks:
         self._scrubbers = {field: Scrubber() for field in _TEXTS}
         self._taken = {str(message.get("tool_call_id")) for message in messages}
         self._relayed_calls: list[tuple[Scrubber, int]] = []  # and how much of the arguments
-        self._began = self._done = False
+        self._unsent: list[Data] = []  # deltas
 
-    def feed(self, received: bytes) -> None:
-        self._began = True
-        try:
-            deltas = [self._add(event.data) for event in self._reader.feed(received)]
-            if any(deltas) and self._audience.on_message:
-                self._audience.on_message(self._message)
-        except (ValueError, TypeError, AttributeError) as error:
-            raise self._broken(f"sent a chunk that cannot be read: {error}") from None
+    def _pass_on(self) -> None:
+        deltas, self._unsent = self._unsent, []
+        if any(deltas) and self._audience.on_message:
+            self._audience.on_message(self._message)
         if self._audience.on_events:
             model = scrub_values(self._completion.get("model"))
             safe = [*filter(None, map(self._text_of, deltas)), *self._more_of_the_calls()]
@@ -51,25 +41,15 @@ class Chunks:
             if events:
                 self._audience.on_events(events)
 
-    def whole(self, answer: Answer) -> Answer:
-        """`answer` itself if the server refused, or does not stream."""
-        if not self._began:
-            return answer
-        self.feed(b"\n\n")  # some leave the last event open
+    def _content(self) -> Data | None:
         if error := self._completion.get("error"):
-            return Answer(answer.head, to_json({"error": error}))
-        if not (self._done or self._choice.get("finish_reason")):
-            raise self._broken("broke off in the middle of its answer")
+            return {"error": error}
+        if not (self._closed or self._choice.get("finish_reason")):
+            return None
         choices = [self._choice | {"message": self._message}] if self._choice else []
-        completion = self._completion | {"object": "chat.completion", "choices": choices}
-        return Answer(answer.head, to_json(completion))
+        return self._completion | {"object": "chat.completion", "choices": choices}
 
-    def _add(self, data: str) -> Data:
-        """Returns the chunk's delta."""
-        if data.strip() == "[DONE]":
-            self._done = True
-            return {}
-        chunk = decode(data)
+    def _add(self, name: str, chunk: Data) -> str:
         choice = dict((chunk.pop("choices", None) or [{}])[0])
         self._completion |= {key: value for key, value in chunk.items() if value}
         delta: Data = choice.pop("delta", None) or {}
@@ -77,9 +57,12 @@ class Chunks:
             delta["content"] = "".join(part.get("text", "") for part in parts)
         _merge(self._choice, choice | {"index": 0} if choice or delta else {})
         _merge(self._message, {key: each for key, each in delta.items() if key != "tool_calls"})
+        written = [delta.get(field) for field in _TEXTS]
         for call in delta.get("tool_calls") or ():
+            written += (call.get("function") or {}).values()
             self._add_call(dict(call))
-        return delta
+        self._unsent.append(delta)
+        return "".join(each for each in written if isinstance(each, str))
 
     def _add_call(self, part: Data) -> None:
         index, id = part.pop("index", None), part.get("id")
@@ -117,11 +100,6 @@ class Chunks:
             if (more := scrubber.feed(written[sent:])) or "id" in head:
                 head["function"]["arguments"] = more
                 yield {"tool_calls": [{"index": index} | head]}
-
-    def _broken(self, how: str) -> ToolError:
-        return ToolError(
-            "bad_response", f"{self._name!r} {how}", retryable=True, maybe_applied=True
-        )
 
 
 def _merge(whole: Data, part: Data) -> None:

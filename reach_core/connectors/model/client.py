@@ -9,6 +9,7 @@ from pydantic_core import to_json
 
 from reach_contracts.config.models import USUAL_PATHS, ModelProtocol, ModelRoute, ModelTool
 from reach_contracts.errors import ToolError
+from reach_contracts.forwarding import COUNTING_PATHS, counts_only
 from reach_contracts.payloads import MAX_RESULT_BYTES, Data
 from reach_core.connectors.base import Invocation
 from reach_core.connectors.http.answers import Answer
@@ -37,9 +38,12 @@ async def post(
     else:
         route = tool.route(protocol) or ModelRoute()
     usual = _MESSAGES_HEADERS | call.args.get("headers", {}) if protocol == "messages" else _HEADERS
+    path = route.path or USUAL_PATHS[protocol]
+    if counts_only(call.args):
+        path = f"{path.rstrip('/')}/{COUNTING_PATHS[protocol]}"
     request = httpx2.Request(
         "POST",
-        _url(tool.base_url, route.path or USUAL_PATHS[protocol]),
+        _url(tool.base_url, path),
         headers=usual | _own_headers(tool, route, call.name),
         content=to_json(body),
     )

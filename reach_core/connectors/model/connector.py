@@ -1,17 +1,20 @@
 """One call: put the request in the server's dialect, send it and even out the answer."""
 
-from reach_contracts.chat import estimate_prompt, wants_embeddings
+from dataclasses import replace
+
+from reach_contracts.chat import TokenCount, estimate_prompt, estimate_tokens, wants_embeddings
 from reach_contracts.config import Config, Tool
 from reach_contracts.config.models import ModelTool
 from reach_contracts.errors import ToolError
-from reach_contracts.forwarding import is_native
+from reach_contracts.forwarding import counts_only, fields_of, is_native
+from reach_contracts.payloads import Data
 from reach_core.connectors.base import Connector, Invocation
 from reach_core.connectors.http.wire import Wire
 from reach_core.connectors.model.answers import embeddings_of
 from reach_core.connectors.model.chats import Chats
 from reach_core.connectors.model.client import post
 from reach_core.connectors.model.dialects import embeddings_body
-from reach_core.connectors.model.failures import content_of
+from reach_core.connectors.model.failures import broken, content_of
 from reach_core.connectors.model.forwarded import Events, forwarded_answer, forwarded_body
 from reach_core.connectors.model.scripts import play
 
@@ -31,12 +34,26 @@ class ModelConnector(Connector[ModelTool]):
         await self._wire.prepare()
 
     async def run(self, config: Config, tool: ModelTool, call: Invocation) -> object:
+        written: list[str] = []
+        call.audience = call.audience and replace(call.audience, on_text=written.append)
+        try:
+            return await self._answer(tool, call)
+        except BaseException:  # the deadline too, which comes as a cancellation
+            if written:
+                output = min(estimate_tokens("".join(written)), tool.allowance(call.args))
+                count = TokenCount(input=estimate_prompt(call.args), output=output)
+                call.spent = tool.prices.of(count)
+            raise
+
+    async def _answer(self, tool: ModelTool, call: Invocation) -> object:
         if tool.script:
             return await play(tool, call)
         if wants_embeddings(call.args):
             body = embeddings_body(tool, call.args)
             answer = await post(self._wire, tool, call, "embeddings", body)
             return embeddings_of(call, content_of(call.name, answer))
+        if counts_only(call.args):
+            return await self._count(tool, call)
         _refuse_overflow(tool, call)
         if is_native(call.args):
             return await self._forward(tool, call)
@@ -50,6 +67,17 @@ class ModelConnector(Connector[ModelTool]):
         else:
             answer = await post(self._wire, tool, call, protocol, body)
         return forwarded_answer(call.name, protocol, content_of(call.name, answer))
+
+    async def _count(self, tool: ModelTool, call: Invocation) -> Data:
+        """Many servers speak a protocol and cannot count in it. The estimate stands in there."""
+        body = fields_of(call.args) | {"model": tool.model}
+        answer = await post(self._wire, tool, call, call.args["protocol"], body)
+        if answer.status in (404, 405, 501):
+            return {"input_tokens": estimate_prompt(call.args)}
+        match content_of(call.name, answer):
+            case {"input_tokens": int()} as count:
+                return dict(count)
+        raise broken(call.name, "gave an answer with no 'input_tokens'")
 
     async def close(self) -> None:
         await self._wire.close()

@@ -10,7 +10,9 @@ from reach_contracts.tool_schemas import plain_object
 
 
 def embeddings_body(tool: ModelTool, request: Data) -> Data:
-    return tool.extra_body | request | {"model": tool.model, "encoding_format": "float"}
+    body = tool.extra_body | request | {"model": tool.model, "encoding_format": "float"}
+    body.pop("stream_options", None)
+    return body
 
 
 def chat_body(tool: ModelTool, request: Data) -> Data:
@@ -52,6 +54,16 @@ def for_chat_completions(tool: ModelTool, body: Data) -> Data:
         else each
         for each in body["messages"]
     ]
+    if tool.provider not in (None, "openai", "azure"):  # the others know only its older name
+        messages = [
+            each | {"role": "system"} if each["role"] == "developer" else each for each in messages
+        ]
+    if tool.provider == "mistral":  # which refuses every field that it does not know
+        body = {
+            "random_seed" if key == "seed" else key: value
+            for key, value in body.items()
+            if key != "user"
+        }
     return body | {"messages": messages}
 
 
@@ -84,6 +96,6 @@ def _forcing(name: str, tools: list[Data]) -> Data:
 def _telling(ask: str, messages: list[Message]) -> list[Message]:
     """Joined to a system message that is there: many chat templates allow only one."""
     first, *rest = messages
-    if first["role"] == "system" and isinstance(first.get("content"), str):
+    if first["role"] in ("system", "developer") and isinstance(first.get("content"), str):
         return [first | {"content": f"{first['content']}\n\n{ask}"}, *rest]
     return [{"role": "system", "content": ask}, *messages]

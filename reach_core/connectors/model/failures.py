@@ -59,8 +59,7 @@ def content_of(name: str, answer: Answer) -> Any:
         content = decode(answer.text)
     except ValueError:
         if answer.text.strip()[:1] in ("", "{"):
-            message = f"{name!r} answered with JSON that is missing or broken"
-            raise ToolError("bad_response", message, retryable=True, maybe_applied=True) from None
+            raise broken(name, "answered with JSON that is missing or broken") from None
         message = f"{name!r} did not answer with JSON, but: {answer.gist}"
         raise _advising(name, "bad_response", message, _CHECK_THE_ADDRESS) from None
     # A gateway that has begun to answer can report a failure only in the body.
@@ -69,6 +68,10 @@ def content_of(name: str, answer: Answer) -> Any:
         status = code if isinstance(code, int) and 400 <= code < 600 else 502
         raise _failure(name, Answer(httpx2.Response(status), answer.body))
     return content
+
+
+def broken(name: str, how: str) -> ToolError:
+    return ToolError("bad_response", f"{name!r} {how}", retryable=True, maybe_applied=True)
 
 
 def malformed_output(answer: Answer) -> str | None:

@@ -1,14 +1,13 @@
 """A request in its caller's own protocol: the body that is sent, and the stream that comes back."""
 
-from pydantic_core import from_json, to_json
+from pydantic_core import from_json
 
 from reach_contracts.config.models import ModelTool
-from reach_contracts.errors import ToolError
 from reach_contracts.forwarding import LAST_EVENTS, fields_of
-from reach_contracts.payloads import Data, decode
+from reach_contracts.payloads import Data
 from reach_core.connectors.base import Audience
-from reach_core.connectors.http.answers import Answer
-from reach_core.connectors.http.events import EventReader
+from reach_core.connectors.model.assembler import Assembler
+from reach_core.connectors.model.failures import broken
 from reach_runtime.redaction import Scrubber, scrub_values
 
 # They say nothing yet. While only these have come, a failure can still be tried again.
@@ -32,42 +31,33 @@ def forwarded_answer(name: str, protocol: str, content: object) -> Data:
     parts = "content" if protocol == "messages" else "output"
     if isinstance(content, dict) and isinstance(content.get(parts), list):
         return content
-    raise _broken(name, f"gave an answer with no {parts!r}")
+    raise broken(name, f"gave an answer with no {parts!r}")
 
 
-class Events:
-    """Passes a stream on as it comes, and puts it together as if it had come whole."""
+class Events(Assembler):
+    """Those of the Responses and Messages APIs."""
 
     def __init__(self, name: str, audience: Audience) -> None:
-        self._name = name
-        self._audience = audience
-        self._reader = EventReader()
+        super().__init__(name, audience)
         self._redactor = _Redactor()
         self._unsent: list[Data] = []
         self._whole: Data = {}
         self._blocks: dict[int, Data] = {}
-        self._began = self._done = False
+        self._done = False
 
-    def feed(self, received: bytes) -> None:
-        self._began = True
-        try:
-            for name, data in self._reader.feed(received):
-                if not self._done and data.strip() != "[DONE]":
-                    self._hear({"type": name} | decode(data))
-        except (ValueError, TypeError, AttributeError, LookupError) as error:
-            raise _broken(self._name, f"sent an event that cannot be read: {error}") from None
+    def _add(self, name: str, event: Data) -> str | None:
+        if self._done:
+            return None
+        self._hear({"type": name} | event)
+        return _text_of(event)
+
+    def _pass_on(self) -> None:
         if self._audience.on_events and any(each["type"] not in _OPENING for each in self._unsent):
             self._audience.on_events(self._unsent)
             self._unsent = []
 
-    def whole(self, answer: Answer) -> Answer:
-        """`answer` itself if the server refused, or does not stream."""
-        if not self._began:
-            return answer
-        self.feed(b"\n\n")  # some leave the last event open
-        if not self._done:
-            raise _broken(self._name, "broke off in the middle of its answer")
-        return Answer(answer.head, to_json(self._whole))
+    def _content(self) -> Data | None:
+        return self._whole if self._done else None
 
     def _hear(self, event: Data) -> None:
         match event:
@@ -139,7 +129,3 @@ def _saying(event: Data, text: str) -> Data:
     if isinstance(delta := safe["delta"], dict):
         return safe | {"delta": delta | {key: text for key in _GROWING if key in delta}}
     return safe | {"delta": text}
-
-
-def _broken(name: str, how: str) -> ToolError:
-    return ToolError("bad_response", f"{name!r} {how}", retryable=True, maybe_applied=True)

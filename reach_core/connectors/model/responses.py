@@ -1,7 +1,6 @@
 """A chat in the Responses API's shapes, and its answer back as a chat completion."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import Any
 
 from pydantic_core import to_json
@@ -135,7 +134,7 @@ def events_shown_as(chunks: Chunks, name: str, audience: Audience) -> Events:
         for delta in filter(None, map(_delta, events)):
             chunks.feed(b"data: %b\n\n" % to_json({"choices": [{"delta": delta}]}))
 
-    return Events(name, replace(audience, on_events=show))
+    return Events(name, Audience(on_events=show))
 
 
 def _delta(event: Data) -> Data | None:

@@ -15,6 +15,7 @@ _LESSONS: tuple[tuple[str, str, object], ...] = (
     (r"json mode cannot be combined", "structured_output", "prompt"),
     (rf"^{_LACKS}(?!.*invalid schema).*response.format", "structured_output", "prompt"),
     (r"enable_thinking must be (set to )?false", "extra_body", {"enable_thinking": False}),
+    (r"stream_options", "extra_body", {"stream_options": False}),
 )
 
 
@@ -23,7 +24,13 @@ def taught_by(refusal: Answer, tool: ModelTool) -> ModelTool | None:
     if refusal.status not in (400, 404, 422):
         return None
     for sign, key, value in _LESSONS:
-        if key not in tool.model_fields_set and re.search(sign, refusal.gist, re.IGNORECASE):
-            change: Data = {key: value}
+        if not re.search(sign, refusal.gist, re.IGNORECASE):
+            continue
+        if isinstance(value, dict):  # a table gains the fields that it lacks
+            is_new = not value.keys() <= tool.extra_body.keys()
+            change: Data = {key: value | tool.extra_body}
+        else:
+            is_new, change = key not in tool.model_fields_set, {key: value}
+        if is_new:
             return tool.model_copy(update=change)
     return None

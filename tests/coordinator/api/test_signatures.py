@@ -43,3 +43,12 @@ def test_only_the_signed_body_passes_and_only_in_time(signature, headers):
     if signature != "github":
         with pytest.raises(ReachError, match="within 300 s"):
             check(scheme, SECRET, headers, BODY, NOW + 301)
+
+
+def test_the_example_in_githubs_manual_passes_and_no_other_body():
+    scheme = Webhook(signature="github", secret={"env": "S"}, event="a").scheme
+    digest = "757107ea0eb2509fc211221cce984b8a37570b6d7586c22c46f4379c8b043e17"
+    given = "It's a Secret to Everybody", {"x-hub-signature-256": f"sha256={digest}"}
+    check(scheme, *given, b"Hello, World!", NOW)
+    with pytest.raises(ReachError, match="missing or wrong"):
+        check(scheme, *given, b"Hello, World?", NOW)

@@ -85,6 +85,9 @@ async def test_embeddings_come_as_floats_or_base64(client, models):
     assert [list(struct.unpack("<2f", b64decode(each))) for each in packed] == vectors
     error = await refusal_of(client.embeddings.create(model="vectors", input=[[1, 2]]))
     assert "not token ids" in error.message
+    await embed(extra_body={"input_type": "query"})
+    assert models.asked("vectors")[-1]["input_type"] == "query"
+    assert "another model" in (await refusal_of(embed(extra_body={"models": ["dear"]}))).message
 
 
 @pytest.mark.parametrize(

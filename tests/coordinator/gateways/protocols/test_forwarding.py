@@ -240,3 +240,24 @@ async def test_a_handlers_client_forwards_only_what_a_plain_chat_cannot_say(stac
         assert (await stream.get_final_response()).output_text == "I got nothing"
     assert calls[0] == {"messages": HELLO}  # as a step that is already parked has stored it
     assert [each["protocol"] for each in calls[1:]] == ["chat", "responses"]
+
+
+async def test_counting_a_prompt_is_free_and_estimated_where_the_server_cannot(
+    gpt, claude, stack, tokens, provider
+):
+    before, text = await spent(stack, "thrifty"), "mug " * 900  # more than its whole budget
+
+    async def counts():
+        key, turns = tokens["thrifty"], [{"role": "user", "content": text}]
+        messages = claude.with_options(api_key=key).messages
+        responses = gpt.with_options(api_key=key).responses
+        return (
+            (await messages.count_tokens(model="all", messages=turns)).input_tokens,
+            (await responses.input_tokens.count(model="all", input=text)).input_tokens,
+        )
+
+    assert await counts() == (12, 12)
+    assert provider.requests[1].json == {"model": "upstream", "input": text}
+    provider.counts = False
+    assert await counts() == pytest.approx((900, 900), abs=10)
+    assert await spent(stack, "thrifty") == before

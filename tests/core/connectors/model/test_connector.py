@@ -96,7 +96,7 @@ async def test_a_failure_is_sent_once_and_gets_a_code_and_a_remedy(
 ):
     # Stated ways are not changed by a refusal.
     model.keys |= {"max_tokens_field": "max_tokens", "structured_output": "json_schema"}
-    model.keys["extra_body"] = {}
+    model.keys["extra_body"] = {"enable_thinking": True}
     error = await failure(model, answer)
     assert (error.code, error.retryable, len(model.asked)) == (code, retryable, 1)
     assert words in error.message

@@ -97,3 +97,22 @@ async def test_a_tool_call_that_the_server_rejects_gets_one_correction(model):
     with pytest.raises(ToolError) as raised:
         await model.chat(tools=TOOLS)
     assert (raised.value.code, len(model.asked)) == ("invalid_output", 2)
+
+
+async def test_a_server_that_refuses_stream_options_is_asked_without(model, serve):
+    model.keys |= {"extra_body": {"safe_prompt": True}}
+    model.audience = Audience()
+    serve("mistral", providers.mistral, says("Hi"))
+    assert [(await model.chat()).text for _ in range(2)] == ["Hi", "Hi"]
+    assert ["stream_options" in each for each in model.asked] == [True, False, False]
+    assert all(each["safe_prompt"] for each in model.asked)
+
+
+@pytest.mark.parametrize(("provider", "seed"), [("mistral", "random_seed"), ("deepseek", "seed")])
+async def test_openais_words_are_put_in_the_providers_own(model, monkeypatch, provider, seed):
+    monkeypatch.setenv("KEY", "sk-0123456789abcdef")
+    model.keys |= {"provider": provider, "api_key": {"env": "KEY"}}
+    model.script(strictly(getattr(providers, provider), says("Hi")))
+    await model.chat([{"role": "developer", "content": "Be brief"}, *ASK], seed=7, user="ann")
+    [asked] = model.asked
+    assert (asked[seed], asked["messages"][0]) == (7, {"role": "system", "content": "Be brief"})
