@@ -141,19 +141,22 @@ async def _give(
 ) -> None:
     if not double:
         raise ReachError("not_found", "the rerun has no such child")
+    stalls = [item for item in double.inbox if item.kind == "stalled"]
     match cue.what:
         case LogEntry(kind="event") as event:
-            await reach.inject(event.type, event.data, task_id=double.task.id)
+            # A retry gives a task its outside events again, and has done so in the rerun too.
+            so_far = [each for each in cue.member.task.events if each.seq <= event.seq]
+            if _copies(event, double.task.events) < _copies(event, so_far):
+                await reach.inject(event.type, event.data, task_id=double.task.id)
         case LogEntry() as move if move.type.partition(".")[2] == CANCELLED:
             await reach.cancel(double.task.id)
-        case LogEntry() as move if double.task.final:
+        case LogEntry() as move if not stalls:
             await reach.retry(
                 double.task.id, from_state=move.type.partition(".")[2], data=move.data
             )
         case LogEntry() as move:
             answer = {"state": move.type.partition(".")[2], "data": move.data}
-            stalls = [item for item in double.inbox if item.kind == "stalled"]
-            await reach.decide(_first(stalls).id, "resolve", answer)
+            await reach.decide(stalls[0].id, "resolve", answer)
         case InboxItem() as old:
             same = [item for item in double.inbox if _gist(item, mask) == _gist(old, mask)]
             decision = next(choice for choice in old.choices if choice == old.decision)
@@ -163,6 +166,11 @@ async def _give(
                 recording.results.get(old.call_id or "") if old.kind == "question" else None,
                 note=old.detail.get("note", ""),
             )
+
+
+def _copies(event: LogEntry, log: list[LogEntry]) -> int:
+    same = (event.kind, event.type, event.data)
+    return sum((it.kind, it.type, it.data) == same and _is_outsider(it.agent) for it in log)
 
 
 def _gist(item: InboxItem, mask: Mask) -> str:

@@ -223,6 +223,21 @@ async def test_an_outside_event_comes_again_unless_its_state_is_named(stack, sta
         await stack.reach.publish("sale.paid", key=name)
     await reaches(stack, name, "done")
     assert writes(stack, name).count("mail") == 1
+    assert (await stack.reach.replay(name)).differences == []
+
+
+async def test_a_replay_sends_no_event_that_its_own_retries_bring_again(stack):
+    break_down(stack, name := "replayed")
+    await stack.run("sale", {"name": name}, key=name)
+    for _ in range(2):  # two alike, which are both real
+        await stack.reach.publish("sale.noted", key=name)
+    await stack.reach.publish("sale.paid", key=name)
+    for _ in range(2):
+        await reaches(stack, name, "failed")
+        await stack.reach.retry(name)
+    await reaches(stack, name, "failed")
+    replay = await stack.reach.replay(name)
+    assert (replay.differences, replay.notes) == ([], [])
 
 
 async def test_a_parent_takes_up_the_children_that_it_called_off(stack):
