@@ -4,10 +4,19 @@ import re
 from collections.abc import Iterator
 
 from reach_agents.requests import Requests
+from reach_contracts.calls import CallSummary
 from reach_contracts.errors import ReachError
 from reach_contracts.names import ID_PATTERN
 from reach_contracts.payloads import Data
 from reach_contracts.tasks import LogEntry, Task, TaskDetail
+
+_WAITS = {
+    "child": "waiting for its child",
+    "event": "waiting for an event",
+    "approval": "waiting for approval",
+    "question": "waiting for an answer",
+    "waiting": "waiting for a limit",
+}
 
 
 async def task_if_any(reach: Requests, task_id: str) -> Task | None:
@@ -29,6 +38,13 @@ def story(task: TaskDetail) -> Iterator[tuple[LogEntry, str, Data]]:
             yield entry, entry.type.partition(".")[2], news
         else:
             yield entry, entry.type, entry.data
+
+
+def standing(call: CallSummary) -> str:
+    """Its status in words. A call that a cancel took back has not failed."""
+    if call.error and call.error.code == "withdrawn":
+        return "withdrawn"
+    return _WAITS.get(call.status, call.status)
 
 
 def error_of(note: LogEntry) -> str:

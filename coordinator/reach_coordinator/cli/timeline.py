@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from datetime import datetime
 from typing import NamedTuple
 
-from reach_agents.history import error_of, story
+from reach_agents.history import error_of, standing, story
 from reach_contracts.calls import CallSummary
 from reach_contracts.tasks import LogEntry, OpenStep, TaskDetail
 from reach_coordinator.cli.terminal import compact, paint, shorten
@@ -72,7 +72,7 @@ def _note(entry: LogEntry, event: str | None) -> tuple[str, str]:
 
 
 def _call(call: CallSummary) -> Moment:
-    facts = [call.status]
+    facts = [standing(call)]
     if call.source not in (None, "live"):
         facts.append(str(call.source))
     if call.tries > 1:

@@ -7,7 +7,7 @@ from datetime import datetime
 from itertools import pairwise
 from typing import NamedTuple
 
-from reach_agents.history import error_of, story
+from reach_agents.history import error_of, standing, story
 from reach_contracts.calls import ASK, CallSummary
 from reach_contracts.inbox import InboxItem
 from reach_contracts.payloads import Data
@@ -130,7 +130,7 @@ def _call(call: CallSummary, now: datetime) -> Row:
     end = call.finished_at or now
     start = min(call.started_at or end, end)
     remarks = [
-        call.status if call.status != "done" else "",
+        standing(call) if call.status != "done" else "",
         call.source if call.source != "live" else "",
         f"{call.tries} tries" if call.tries > 1 else "",
         "undone" if call.undone else "",

@@ -6,6 +6,8 @@ import pytest
 from rich.cells import cell_len
 
 from reach_agents import Output, ReachError, TaskDetail
+from reach_agents.history import standing
+from reach_contracts.calls import CallSummary
 from reach_coordinator.cli.options import read_since
 from reach_coordinator.cli.output import untangled
 from reach_coordinator.cli.tables import show_table
@@ -124,3 +126,16 @@ def test_replies_written_together_are_shown_apart_but_never_cross_a_restart():
 
     items = [item(word) for word in ["a1", "b1", "a2", "b2", "a!", "b3", "a1", "b4"]]
     assert " ".join(each.text for each in untangled(items)) == "a1 a2 b1 b2 a! b3 b4 a1"
+
+
+@pytest.mark.parametrize(
+    ("status", "code", "words"),
+    [
+        ("event", None, "waiting for an event"),
+        ("failed", "withdrawn", "withdrawn"),
+        ("failed", "timeout", "failed"),
+    ],
+)
+def test_a_calls_status_is_put_in_words(status, code, words):
+    error = code and ReachError(code, "why").failure
+    assert standing(CallSummary.model_construct(status=status, error=error)) == words
