@@ -23,6 +23,13 @@ _DELAY = re.compile(
     re.IGNORECASE,
 )
 _THROTTLED = re.compile(r"rateLimitExceeded|secondary rate limit", re.IGNORECASE)
+# AWS's error codes, which come with a 400, in JSON or XML.
+_THROTTLED_BY_CODE = re.compile(
+    r'(?:"(?:__type|code)"\s*:\s*"(?:[\w.]*#)?|<Code>)(?:(?:Request)?Throttl(?:ing|ed)'
+    r'|TooManyRequests|ProvisionedThroughputExceeded|RequestLimitExceeded)(?:Exception)?["<]',
+    re.IGNORECASE,
+)
+_SHOULD_RETRY = ("stripe-should-retry", "x-should-retry")
 _DELAY_IN_WORDS = re.compile(
     r"(?:again|retry) (?:in|after) ([0-9]{1,6}(?:\.[0-9]+)?) ?(ms|milli|s|min)", re.IGNORECASE
 )
@@ -80,11 +87,10 @@ def failure_of(who: str, answer: Answer, *, keyed: bool = False) -> ToolError:
     status = answer.status
     message = f"{who} answered {status}: {answer.gist or answer.head.reason_phrase}"
     wait, spent = _wait_asked(answer), _until_reset(answer)
-    if status == 409 and ((runs := _first_try_runs(answer, keyed=keyed)) or wait is not None):
-        return ToolError(
-            "unavailable", message, retryable=True, maybe_applied=runs or keyed, retry_after=wait
-        )
-    throttled = status == 403 and (spent is not None or _THROTTLED.search(answer.text))
+    runs = status == 409 and _first_try_runs(answer, keyed=keyed)
+    throttled = (status == 403 and (spent is not None or _THROTTLED.search(answer.text))) or (
+        status == 400 and _THROTTLED_BY_CODE.search(answer.text)
+    )
     if status == 429 or throttled or (status in (403, 503) and wait is not None):
         wait = (spent or _wait_in_words(answer)) if wait is None else wait
         return ToolError("rate_limited", message, retryable=True, retry_after=wait)
@@ -92,8 +98,13 @@ def failure_of(who: str, answer: Answer, *, keyed: bool = False) -> ToolError:
         code = "unavailable" if status in (502, 503, 504) else "server_error"
         # Even a 503: proxies answer so when the server behind them dies halfway.
         return ToolError(code, message, retryable=True, maybe_applied=True, retry_after=wait)
-    if status == 408:  # it gave up before the whole request had come
-        return ToolError("unavailable", message, retryable=True)
+    if status in (408, 425):  # it came too slowly, or too early, to be acted on
+        return ToolError("unavailable", message, retryable=True, retry_after=wait)
+    invited = status >= 400 and "true" in map(answer.head.headers.get, _SHOULD_RETRY)
+    if runs or invited or (status in (409, 423) and wait is not None):
+        return ToolError(
+            "unavailable", message, retryable=True, maybe_applied=runs or keyed, retry_after=wait
+        )
     if status < 400:
         target = answer.head.headers.get("location", "").partition("?")[0]
         message = f"{who} answered {status}, a redirect to {target!r}; give the tool its final URL"

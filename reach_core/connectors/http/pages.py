@@ -59,6 +59,7 @@ class _Walk:
         if self._counted and not isinstance(self._args[argument], int):
             raise ToolError("invalid_arguments", f"{argument!r} must be a whole number")
         self._from_the_start = self._args.get(argument) == start.get(argument)
+        self._first: list[Any] = []
         self._previous: list[Any] = []
         self._pages = 0
         self.request = draft(self._args)
@@ -73,10 +74,12 @@ class _Walk:
         """None if there is a next page to ask for, and otherwise whether more remains."""
         items = page.items(found_before=bool(self.items))
         self.promised = page.goes_on
-        if items and items == self._previous and self.promised is not False:
+        # Two pages of plain values may be equal by chance, so only records show a new round.
+        wrapped = items == self._first and all(isinstance(each, dict) for each in items)
+        if items and (wrapped or items == self._previous) and self.promised is not False:
             return self._remains_after_a_repeat(page, link)
         self.items += items
-        self._previous = items
+        self._first, self._previous = self._first or items, items
         self._pages += 1
         if self.promised is False:
             return False
@@ -119,7 +122,7 @@ class _Walk:
         return items[-1].get("id") if takes_id and items and isinstance(items[-1], dict) else None
 
     def _remains_after_a_repeat(self, page: Page, link: str | None) -> bool:
-        """Past the end, some servers repeat the last page. Others are ignoring the argument."""
+        """Past the end, some servers repeat the last page or the first. Others stay on one."""
         if self.promised or link or self._is_short_of(page.total):
             return True
         heeded = self._paging.by == "page" and self._pages > 1

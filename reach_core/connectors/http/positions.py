@@ -19,6 +19,7 @@ _POINTING_HEADER = re.compile(r"next-?(page|token|link|range)|cursor|continuatio
 _TOTAL = re.compile(r"(x|xwp|odata)?(count|total(count|size|items|results|entries|elements)?)")
 _SIZE = re.compile(r"limit|first|top|take|size|x?perpage|page(size|len|limit)|max[a-z]*")
 _USUAL_SIZES = {10, 20, 25, 30, 50, 100, 200, 250, 500, 1000}
+_USUAL_LINKS = ("next", "links.next", "paging.next", "_links.next.href", "@odata.nextLink")
 _ABSENT = object()
 
 
@@ -27,7 +28,8 @@ class Page:
         self._result, self._headers, self._paging = result, headers, paging
         beside, _, key = paging.items.rpartition(".")
         self._envelope = list(_envelope(result, key, _at(result, paging.items)))
-        usual = ("next_cursor", f"{beside}.pageInfo.endCursor".lstrip("."))
+        usual: tuple[str, ...] = ("next_cursor", f"{beside}.pageInfo.endCursor".lstrip("."))
+        usual = _USUAL_LINKS if paging.by == "link" else usual
         found = (_at(result, path) for path in ([paging.next] if paging.next else usual))
         self._next = next((each for each in found if each is not _ABSENT), _ABSENT)
 

@@ -8,6 +8,7 @@ from urllib.parse import quote
 from pydantic_core import to_json
 
 from reach_contracts.config.http import Parameter
+from reach_contracts.errors import ToolError
 
 Escape = Callable[[str], str]
 
@@ -26,12 +27,22 @@ def in_query(
     """Plain names and escaped values. A comma between items is bare, unlike one within an item."""
     if how.separator and value not in (None, []):
         separator = how.separator if how.separator == "," else escape(how.separator)
+        if separator != "," and isinstance(value, list | dict):
+            _refuse_within(name, value, how.separator)
         yield name, joined(value, separator, _but_reserved if how.reserved else escape)
         return
     spread = value.items() if how.spread and isinstance(value, dict) else [(name, value)]
     for outer, nested in spread:
         for key, text in _bracketed(outer, nested, indexed=how.indexed):
             yield key, _but_reserved(text) if how.reserved else escape(text)
+
+
+def _refuse_within(name: str, value: list[Any] | dict[str, Any], separator: str) -> None:
+    """Escaped, a space or a bar within an item is the same as one between items."""
+    items = [*value, *value.values()] if isinstance(value, dict) else value
+    if any(separator in text_of(each) for each in items if each is not None):
+        problem = f"an item of {name!r} holds {separator!r}, so it would arrive as several"
+        raise ToolError("invalid_arguments", f"{problem}; leave that sign out")
 
 
 def in_path(name: str, value: Any, how: Parameter) -> str:

@@ -18,6 +18,7 @@ SCHEMES = {
     "last item": ({"next": "data.-1.id"}, {"has_more": True}, {"cursor": "a"}, {"has_more": False}),
     "slack": ({"next": "m.c"}, {"m": {"c": "x"}}, {"cursor": "x"}, {"m": {"c": ""}}),
     "confluence": ({"by": "link", "next": "l.next"}, {"l": {"next": "/?c=1"}}, {"c": "1"}, {}),
+    "django": ({"by": "link"}, {"next": "URL/?page=2"}, {"page": "2"}, {"next": None}),
     "twilio": ({"next": "next_page_uri"}, {"next_page_uri": "/?P=1"}, {"P": "1"}, {}),
     "jira": ({"by": "offset"}, {"isLast": False}, {"offset": "1"}, {"isLast": True}),
 }
@@ -152,3 +153,9 @@ async def test_graphql_is_followed_by_its_page_info(call, server):
 def test_a_query_that_cannot_be_paged_is_refused(call, keys, hint):
     with pytest.raises(ValueError, match=hint):
         call(effect="read", graphql=QUERY % "", paginate=PAGING | keys)
+
+
+async def test_a_list_that_starts_again_past_its_end_has_no_item_twice(call, server):
+    server.answer = lambda r: reply([B] if r.query["page"] == "2" else [A])
+    result = await call(effect="read", paginate={"by": "page"})
+    assert result == {"items": [A, B], "more": False, "next": None}

@@ -1,4 +1,4 @@
-"""The ways in which real services ask for another try."""
+"""The ways in which real services ask for another try, and read a list in a query."""
 
 import pytest
 
@@ -15,6 +15,13 @@ from tests.support.http_server import reply
         (reply({"parameters": {"retry_after": 4}}, 429), (True, False, 4)),
         (reply({"details": [{"retryDelay": "1.5s"}]}, 429), (True, False, 1.5)),
         (reply({"code": "idempotency_key_in_use"}, 409), (True, True, None)),
+        (reply({"__type": "a.v1#ThrottlingException"}, 400), (True, False, None)),
+        (reply(b"<Error><Code>Throttling</Code></Error>", 400), (True, False, None)),
+        (reply({"message": "Throttling is not a setting"}, 400), (False, False, None)),
+        (reply({}, 409, stripe_should_retry="true"), (True, False, None)),
+        (reply({}, 400, x_should_retry="false"), (False, False, None)),
+        (reply({}, 423, retry_after=2), (True, False, 2)),
+        (reply({}, 425), (True, False, None)),
         (reply({"code": "already_exists"}, 409), (False, False, None)),
     ],
 )
@@ -51,3 +58,11 @@ async def test_a_conflict_or_a_delay_is_read_for_what_it_is(
         await call(method="POST", idempotent=idempotent, error_when="!result.ok", retry_when="true")
     error = caught.value
     assert (error.retryable, error.maybe_applied, error.retry_after) == expected
+
+
+@pytest.mark.parametrize("separator", [" ", "|"])
+async def test_an_item_that_would_arrive_as_two_is_refused_unsent(call, server, separator):
+    parameters = {"towns": {"to": "query", "separator": separator}}
+    with pytest.raises(ToolError, match="would arrive as several"):
+        await call({"towns": ["Leeds", f"New{separator}York"]}, parameters=parameters)
+    assert server.requests == []
