@@ -23,6 +23,7 @@ from reach_runtime.redaction import scrub
 # Output is scrubbed before it is cut, because half a secret is no longer recognised.
 _LONGEST_SECRET = 1 << 16
 _LAST_WORDS_SECONDS = 1
+_STARTS_A_VALUE = re.compile(r'\s*([{\[",]|(-?\d[\d.eE+-]*|true|false|null)\s*$)', re.MULTILINE)
 
 
 class _Run(asyncio.SubprocessProtocol):
@@ -64,32 +65,57 @@ class ShellConnector(Connector[ShellTool]):
         try:
             _feed(process, stdin)
             await run.exited.wait()
+            left_a_child = _has_members(process.get_pid())
             # A child that it left may hold the pipes for good, or be a `tee` with a line to go.
             with contextlib.suppress(TimeoutError):
                 left = call.deadline - time.monotonic()
                 async with asyncio.timeout(min(_LAST_WORDS_SECONDS, left / 2)):
                     await run.silent.wait()
             status = process.get_returncode()
+            left_a_child |= not run.silent.is_set()
         finally:
             with contextlib.suppress(ProcessLookupError, PermissionError):
                 os.killpg(process.get_pid(), signal.SIGKILL)
             _close(process)
         (out, more_out), (err, more_err) = run.output(1), run.output(2)
-
-        def failure(code: str, problem: str) -> ToolError:
-            return ToolError(code, f"{call.name!r} {problem}", maybe_applied=tool.effect == "write")
-
+        is_write = tool.effect == "write"
         if status not in tool.exit_codes:
             last_words = scrub(err or out).strip()[-2000:]
-            raise failure("tool_failed", f"exited with {status}: {last_words}")
+            message = f"{call.name!r} exited with {status}: {last_words}"
+            raise ToolError("tool_failed", message, maybe_applied=is_write)
         if tool.output == "text":
             return {"stdout": out, "stderr": err, "exit_code": status, "more": more_out or more_err}
-        if more_out:
-            raise failure("too_large", f"printed over {tool.max_bytes:,} bytes; raise max_bytes")
+        if left_a_child and (own := _json_before_chatter(out)):
+            out, more_out = own, False
+        code, problem = "too_large", f"printed over {tool.max_bytes:,} bytes; raise max_bytes"
         try:
-            return decode(out)
+            if not more_out:
+                return decode(out)
         except ValueError as error:
-            raise failure("tool_failed", f"did not print JSON: {error}") from None
+            code, problem = "tool_failed", f"did not print JSON: {error}"
+        unusable = ToolError(code, f"{call.name!r} {problem}")
+        if is_write:
+            return unusable  # its exit says that it took effect
+        raise unusable
+
+
+def _has_members(group: int) -> bool:
+    try:
+        os.killpg(group, 0)
+    except (ProcessLookupError, PermissionError):
+        return False
+    return True
+
+
+def _json_before_chatter(text: str) -> str | None:
+    """The value that it starts with, unless what follows could be more of the command's own."""
+    text = text.lstrip()
+    try:
+        value, end = json.JSONDecoder().raw_decode(text)
+    except (ValueError, RecursionError):
+        return None
+    is_whole = isinstance(value, dict | list) or text.startswith(("\n", "\r"), end)
+    return text[:end] if is_whole and not _STARTS_A_VALUE.match(text, end) else None
 
 
 def command_words(templates: list[str], args: Data) -> Iterator[str]:

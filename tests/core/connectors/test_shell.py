@@ -148,6 +148,24 @@ async def test_its_exit_decides_whatever_it_leaves_running(bench):
     assert (flood["stdout"], flood["more"]) == ("y\ny\n", True)
 
 
+@pytest.mark.parametrize("child", ["while :; do echo tick; sleep 0.1; done", "yes", "setsid yes"])
+async def test_what_a_child_goes_on_printing_is_no_part_of_the_json(bench, child):
+    await bench.declare(start=shell("sh", "-c", f"echo '[1]'; {child} &", output="json"))
+    assert await bench.call("start") == [1]
+
+
+@pytest.mark.parametrize(
+    "script", ["echo '[1]' and more", "echo '[1]'; echo '[2]'; sleep 5 &", "seq 2; sleep 5 &"]
+)
+async def test_a_write_that_exits_well_is_not_in_doubt_for_what_it_printed(bench, script):
+    await bench.declare(
+        write=shell("sh", "-c", script, output="json", effect="write"),
+        read=shell("sh", "-c", script, output="json", effect="read"),
+    )
+    for error in await asyncio.gather(bench.call("write"), bench.refusal("read")):
+        assert "did not print JSON" in error.message and not error.maybe_applied
+
+
 async def test_commands_run_and_time_out_on_the_cores_own_event_loop(start):
     config = """
     [agents.clerk]
