@@ -26,6 +26,7 @@ from reach_bus.topology import Broker
 BROKER_ERRORS = (AMQPError, ChannelInvalidStateError, OSError, RuntimeError)
 _LOGIN_REFUSALS = (ProbableAuthenticationError, ChannelAccessRefused)
 ALARM = "a memory or disk alarm has stopped it from taking messages"
+_LOST = "the connection was lost"
 # A broker sends something at least this often. Twice this in silence ends a connection, as AMQP
 # advises; aiormq would wait 9 s. A false alarm costs only a reconnect, since senders resend.
 _HEARTBEAT_SECONDS = 2
@@ -94,7 +95,7 @@ class Link:
         while True:
             try:
                 await self._serve(URL(nodes[0]))
-                failures = [ConnectionError("the connection was lost")]
+                failures = [ConnectionError(_LOST)]
             except (Exception, asyncio.CancelledError) as error:
                 failures.append(error)
             _reraise_if_ours()
@@ -130,7 +131,9 @@ class Link:
     def _describe(self, error: BaseException) -> str:
         if _refuses_the_vhost(error):
             return f"this user has no access to a vhost {self.broker.vhost!r}"
-        return str(error) or type(error).__name__
+        if isinstance(error, TimeoutError):
+            return "it did not answer in time"
+        return _LOST if _only_says_that_it_ended(error) else str(error) or type(error).__name__
 
     def _report(self, trouble: str | None) -> None:
         if not self._quiet and bool(trouble) != bool(self.trouble):
@@ -208,6 +211,13 @@ async def _connected(url: URL) -> AsyncIterator[AbstractConnection]:
 def _refuses_the_vhost(error: BaseException) -> bool:
     # aiormq drops the broker's code here, and raises the same type for a server that is not AMQP.
     return isinstance(error, InvalidFrameError) and "Connection.OpenOk" in str(error)
+
+
+def _only_says_that_it_ended(error: BaseException) -> bool:
+    """aiormq has several ways to, depending on what it was doing when the socket closed."""
+    endings = (StopAsyncIteration, asyncio.CancelledError, ChannelInvalidStateError)
+    is_bare = type(error) is Exception and not error.args
+    return is_bare or isinstance(error, endings) or isinstance(error.__cause__, StopAsyncIteration)
 
 
 async def _within(seconds: float, event: Awaitable[object]) -> bool:

@@ -252,3 +252,20 @@ async def test_each_connection_has_a_mailbox_of_its_own(stack):
         await rpc.ask(WhoAmI(), 30)
         assert rpc.mailbox != first
         await rpc.close()
+
+
+@pytest.mark.parametrize("how", ["before a frame", "between frames", "never"])
+async def test_the_cause_is_in_plain_words_however_the_peer_hangs_up(
+    how, monkeypatch, dead_address
+):
+    async def connecting(self, timeout=None):
+        """What aiormq raises depends on a race, so each outcome is played here."""
+        if how == "never":
+            raise TimeoutError
+        raise StopAsyncIteration if how == "before a frame" else Exception
+
+    monkeypatch.setattr(aio_pika.Connection, "connect", connecting)
+    link = connect(f"amqp://{dead_address}")
+    trouble = await eventually(lambda: link.trouble)
+    await link.close()
+    assert trouble == ("it did not answer in time" if how == "never" else "the connection was lost")
