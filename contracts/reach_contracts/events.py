@@ -62,3 +62,4 @@ class Delivery(BaseModel):
     entered: int  # the seq of the task's latest move
     attempt: int
     started_at: datetime
+    crashed: bool = False  # a replica has died, or gone silent, while it held this step

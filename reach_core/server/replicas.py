@@ -36,6 +36,7 @@ async def hello(pool: Pool, book: RuleBook, request: Hello, caller: Caller) -> W
     return Welcome(
         ungranted=[p for p in request.patterns if not any(topics_overlap(p, g) for g in granted)],
         max_block=agent.max_block,
+        lease=rules.config.core.lease,
     )
 
 

@@ -73,9 +73,9 @@ async def _claim(
 
 
 def delivery_of(record: Record) -> object:
-    seq, lease, attempt, started_at, simulated, entered = record[3:9]
-    kind, type, by, at, data, id = record[9:15]
-    task = ShownTask(*record[15:])
+    seq, lease, attempt, started_at, simulated, entered, crashed = record[3:10]
+    kind, type, by, at, data, id = record[10:16]
+    task = ShownTask(*record[16:])
     if kind == "move":
         data = rewound(task.changes, data)
         data = None if seq == entered and data == task.changes else merge(task.input, data)
@@ -87,6 +87,7 @@ def delivery_of(record: Record) -> object:
         "entered": entered,
         "attempt": attempt,
         "started_at": started_at,
+        "crashed": crashed,
     }
 
 

@@ -42,6 +42,7 @@ class Replica:
         # A few calls of `asyncio.to_thread` that hang would fill the loop's own small pool.
         self._side_threads = ThreadPoolExecutor(1000, "handler-side")
         self._loop.set_default_executor(self._side_threads)
+        self._watchdog: Watchdog | None = None
         self._accepting = True
         self._stopped = threading.Event()
         self._rpc = Rpc(url, self._take)
@@ -56,10 +57,11 @@ class Replica:
             either: list[asyncio.Future[Any]] = [hello, stopping]
             await asyncio.wait(either, return_when=asyncio.FIRST_COMPLETED)
             if hello.done():
-                for pattern in hello.result().ungranted:
+                for pattern in (welcome := hello.result()).ungranted:
                     key = f"agents.{self._agent.name}.may_subscribe"
                     log.error(f"no event will match {pattern!r}; add it to {key} in reach.toml")
-                watchdog = Watchdog(self._agent.name, hello.result().max_block)
+                watchdog = Watchdog(self._agent.name, welcome.max_block, welcome.lease)
+                self._watchdog = watchdog
                 with contextlib.closing(watchdog):
                     return await self._work_until(stopping, watchdog)
             return True
@@ -107,9 +109,13 @@ class Replica:
             if earlier.step.lease >= step.lease:
                 return
             earlier.interrupt()
-        self._runs[key] = StepRun(self._agent, step, delivery, self._rpc, self._threads, self._end)
+        self._runs[key] = StepRun(
+            self._agent, step, delivery, self._rpc, self._threads, self._end, self._watchdog
+        )
 
     def _end(self, run: StepRun) -> None:
+        if self._watchdog:
+            self._watchdog.forget(run)
         if self._runs.get(key := (run.step.task_id, run.step.seq)) is run:
             del self._runs[key]
 

@@ -14,7 +14,7 @@ from pydantic import ValidationError
 
 from reach_agents.agent import Agent, Handler
 from reach_agents.context import Context, Effects, SyncContext
-from reach_agents.runtime.watchdog import Blocked
+from reach_agents.runtime.watchdog import Blocked, Watchdog
 from reach_agents.step_calls import Core, StepCalls
 from reach_contracts.errors import ReachError, ToolError, explain, printable
 from reach_contracts.events import Delivery, Event, StepRef
@@ -40,12 +40,14 @@ class StepRun:
         rpc: Core,
         threads: Executor,
         on_end: Callable[["StepRun"], None],
+        watchdog: Watchdog | None = None,
     ) -> None:
         self.step = step
         self._agent = agent
         self._rpc = rpc
         self._threads = threads
         self._on_end = on_end
+        self._watchdog = watchdog
         self._calls: StepCalls | None = None  # while its handlers run
         self._urgent = False
         self._interrupted = False
@@ -102,6 +104,8 @@ class StepRun:
             task=task.id, step=f"{self._agent.name}:{self.step.seq}", trace=task.trace_id
         )
         self._urgent = task.priority == "urgent"
+        if delivery.crashed and self._watchdog:
+            self._watchdog.beware(self)
         calls = self._calls = StepCalls(self._rpc, delivery, self.interrupt)
         commit = None
         try:

@@ -21,6 +21,7 @@ MAX_EFFECTS = 1000
 class Welcome(BaseModel):
     ungranted: list[str]  # patterns that will never be delivered
     max_block: float = 60  # seconds for which a handler may hold the event loop
+    lease: float = 6  # seconds of silence after which its steps are taken back
 
 
 class Hello(Request[Welcome]):

@@ -121,7 +121,8 @@ def lose(unit: Unit, task: TaskRow, step: Step, crash: suspects.Crash) -> None:
         _end_run(unit, task, step)
         error = (
             f"task {task.id} kills its process, which died {step.crashes} times, also when this "
-            "step ran alone; look in the agent's log for an exit, a segfault or a lack of memory"
+            "step ran alone; look in the agent's log for an exit, a segfault, a lack of memory or "
+            "the stack of code that held the GIL"
         )
         _bury(unit, task, step, error)
     else:

@@ -51,8 +51,10 @@ async def work(event, ctx):
             time.sleep(600)
         case "spin in a child":
             await asyncio.gather(spin())
-        case "hold the GIL":
+        case "backtrack":
             re.match("(a+)+$", "a" * 64 + "b")
+        case "hold the GIL":
+            ctypes.PyDLL(None).sleep(600)
         case "hang a thread":
             await asyncio.to_thread(threading.Event().wait)
         case "wait":
@@ -193,7 +195,7 @@ async def test_after_plain_crashes_hundreds_of_long_steps_run_side_by_side_again
     await finish(stack, tasks)
 
 
-@pytest.mark.parametrize("does", ["sleep", "spin in a child"])
+@pytest.mark.parametrize("does", ["sleep", "spin in a child", "backtrack"])
 async def test_a_handler_that_blocks_the_loop_for_good_fails_alone(start, does):
     stack = await start(project("max_block = 1"))
     healthy, culprits = await submit(stack, 20), await submit(stack, does=does)
@@ -209,6 +211,17 @@ async def test_a_replica_that_no_signal_can_free_exits(start):
     await submit(stack, does="hold the GIL")
     await eventually(lambda: not stack.running("worker"))
     assert 'worker.py", line' in stack.log("worker")
+
+
+@pytest.mark.slow
+async def test_a_step_that_freezes_a_second_replica_does_not_get_max_block_again(start):
+    stack = await start(project('max_block = "1h"'))
+    await submit(stack, does="hold the GIL")
+    await eventually(lambda: stack.lines("runs"))
+    await stack.kill("worker")
+    await stack.start_agent("worker")
+    await eventually(lambda: not stack.running("worker"), within=60)
+    assert len(stack.lines("runs")) == 2 and 'worker.py", line' in stack.log("worker")
 
 
 @pytest.mark.slow
