@@ -19,6 +19,7 @@ _SEPARATORS = {
     "spaceDelimited": " ",
     "pipeDelimited": "|",
 }
+OWN_TOKEN = ("any", "token")  # among the credentials, if the connection sends an OAuth2 token
 _STYLE_KEYS = {"style", "explode", "allowReserved"}
 _OWN_HEADERS = {"accept", "content-type", "content-length", "authorization", "host"}
 _IDEMPOTENCY_HEADERS = {"idempotency-key", "x-idempotency-key"}
@@ -37,6 +38,7 @@ class Arguments:
     ) -> None:
         self._document = document
         self._translator = translator
+        self._has_token = OWN_TOKEN in credentials
         self._is_read = operation.method in ("GET", "HEAD")
         self._properties: Data = {}
         self._required: list[str] = []
@@ -53,6 +55,8 @@ class Arguments:
         for parameter in parameters:
             place, name = parameter.get("in"), str(parameter["name"]).lower()
             if (place, name) in credentials or (place == "header" and name in _OWN_HEADERS):
+                continue
+            if place != "path" and self._is_own_token(name, parameter):
                 continue
             if place == "header" and name in _IDEMPOTENCY_HEADERS and not self._is_read:
                 self._keys["idempotency_header"] = parameter["name"]
@@ -87,6 +91,13 @@ class Arguments:
             self._required.append(argument)
         if how and how not in ({"to": "path"}, {"to": "query" if self._is_read else "field"}):
             self._places[argument] = how
+
+    def _is_own_token(self, name: str, written: Any) -> bool:
+        """Slack, for one, lists the token as a parameter too, and no agent should hold it."""
+        if not (self._has_token and name == "token"):
+            return False
+        description = str(self._document.resolve(written).get("description", ""))
+        return description.lower().startswith("authentication token")
 
     def _add_parameter(self, parameter: Data) -> None:
         place: str = parameter["in"]
@@ -163,6 +174,10 @@ class Arguments:
         parts = list(self._translator.parts(schema))
         if not is_json(media_type) and not media_type.startswith((_FORM, "multipart/")):
             self._add("body", FILE, required=required, how={"to": "body"})
+        elif media_type.startswith("multipart/") and self._types(schema) & {"string", "array"}:
+            # Such a document names no part, and services that publish one expect this name.
+            files = {"anyOf": [FILE, {"type": "array", "items": FILE}]}
+            self._add("file", files, required=required, how={"to": "file"})
         elif not is_json(media_type) or self._can_flatten(parts):
             self._add_fields(parts, media_type, media.get("encoding") or {}, required=required)
         else:
@@ -186,6 +201,9 @@ class Arguments:
                 fields.setdefault(name, []).append(schema)
             if isinstance(part.get("required"), list):
                 needed |= {str(name): None for name in part["required"] if name not in unsent}
+        if self._is_own_token("token", fields.get("token", [{}])[0]):
+            del fields["token"]
+            needed.pop("token", None)
         for name in fields | needed:
             schemas = fields.get(name, [{}])
             schema = translator.translate(schemas[0] if len(schemas) == 1 else {"allOf": schemas})

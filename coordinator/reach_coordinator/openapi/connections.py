@@ -7,9 +7,12 @@ from urllib.parse import urljoin
 
 from reach_contracts.config.http import PLACEHOLDER, check_url
 from reach_contracts.payloads import Data
+from reach_coordinator.openapi.arguments import OWN_TOKEN
 from reach_coordinator.openapi.document import Document, Operation
 from reach_coordinator.openapi.names import distinct
 from reach_coordinator.openapi.variables import Variables
+
+_HEADER = "Authorization"
 
 
 class Connections:
@@ -29,6 +32,7 @@ class Connections:
         components = document.resolve(document.root.get("components"))
         schemes = document.root.get("securityDefinitions") or components.get("securitySchemes")
         self._schemes = {k: document.resolve(v) for k, v in document.resolve(schemes).items()}
+        self._schemes.setdefault(_HEADER, {"type": "apiKey", "in": "header", "name": _HEADER})
         # Ranked over the whole document, so that names do not depend on what is chosen from it.
         needs = Counter(map(self._connection, operations)).most_common()
         self._names = {
@@ -45,7 +49,8 @@ class Connections:
     def keys_of(self, operation: Operation) -> set[tuple[str, str]]:
         """The parameters that the connection fills, and that are therefore no arguments."""
         schemes = [self._schemes[name] for name in self._requirement(operation)]
-        return {(s["in"], s["name"].lower()) for s in schemes if s.get("type") == "apiKey"}
+        keys = {(s["in"], s["name"].lower()) for s in schemes if s.get("type") == "apiKey"}
+        return keys | {OWN_TOKEN for each in schemes if each.get("type") == "oauth2"}
 
     def _connection(self, operation: Operation) -> str:
         base_url = self._base_url(operation)
@@ -54,7 +59,13 @@ class Connections:
 
     def _requirement(self, operation: Operation) -> Data:
         """The first alternative that can be met. If the API allows it, that is no credentials."""
-        alternatives = operation.spec["security"] or [{}]
+        # Some documents have no security scheme, and ask for the header as a parameter.
+        asked = any(
+            each.get("required") is True
+            and (each.get("in"), str(each["name"]).title()) == ("header", _HEADER)
+            for each in operation.spec["parameters"]
+        )
+        alternatives = operation.spec["security"] or [{_HEADER: []} if asked else {}]
         if all(alternatives):
             for each in alternatives:
                 if all(self._auth(scheme, [], None) for scheme in each):

@@ -5,6 +5,7 @@ import re
 from base64 import b64decode
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from secrets import token_hex
 from typing import Any
 from urllib.parse import parse_qsl, quote_plus, unquote
 
@@ -27,6 +28,7 @@ from reach_core.connectors.http.styles import (
 _CONTROL = re.compile(r"[\x00-\x08\x0a-\x1f\x7f]")
 _PATH, _QUERY, _FIELD = Parameter(to="path"), Parameter(to="query"), Parameter(to="field")
 
+_NAMED_FILE = {"base64", "filename"}
 _Part = tuple[str, tuple[str | None, bytes, str | None]]  # name, (filename, content, type)
 
 
@@ -153,13 +155,16 @@ def _body_of_fields(
         parts: list[Any] = [p for name, (how, v) in fields.items() for p in _parts(name, v, how)]
         # Files go last: a service that streams them reads no field that comes after.
         parts.sort(key=lambda part: part[1][0] is not None)
-        encoded = httpx2.Request("POST", "/", files=parts)
-        return encoded.headers.get("content-type", content_type), encoded.read()
+        boundary = token_hex(16)
+        content_type = f"{content_type.partition(';')[0]}; boundary={boundary}"
+        encoded = httpx2.Request("POST", "/", files=parts, headers={"content-type": content_type})
+        return content_type, encoded.read() or f"--{boundary}--\r\n".encode()
     return content_type, to_json({name: value for name, (_, value) in fields.items()})
 
 
 def _parts(name: str, value: Any, how: Parameter) -> Iterator[_Part]:
-    if how.to == "file":
+    unlisted_file = how is _FIELD and isinstance(value, dict) and value.keys() >= _NAMED_FILE
+    if how.to == "file" or unlisted_file:
         for each in (each for each in listed(value) if each is not None):
             filename, content, given = _file(name, each)
             yield name, (filename, content, given or _type_of(filename, how.content_type))

@@ -1,4 +1,3 @@
-
 import pytest
 
 from reach_contracts.errors import ReachError
@@ -235,3 +234,21 @@ def test_a_bad_import_is_explained_and_changes_nothing(load, source, options, pr
     with pytest.raises(ReachError, match=problem):
         load(source, **options)
     assert load.last.file.read_bytes() == before
+
+
+async def test_a_required_authorization_parameter_becomes_a_login(load, run, server, monkeypatch):
+    header = {"name": "authorization", "in": "header", "required": True}
+    config = load(posting(having(a=TEXT), parameters=[header]))
+    monkeypatch.setenv(config.connections["shop"].auth[0].key.env, "Token open-sesame")
+    await run(config, "shop.it", {"a": "b"})
+    assert server.requests[0].headers["authorization"] == "Token open-sesame"
+
+
+@pytest.mark.parametrize(("about", "asked"), [("Authentication token.", False), ("Invite", True)])
+def test_the_token_of_the_connection_is_no_argument(load, about, asked):
+    token = {"name": "token", "in": "query", "required": True, "description": about}
+    in_body = having(token=TEXT | {"description": about}) | {"required": ["token"]}
+    login = {"security": [{"o": []}], "components": {"securitySchemes": {"o": {"type": "oauth2"}}}}
+    for source in posting(having(a=TEXT), parameters=[token]), posting(in_body):
+        schema = load(source | login).tools["shop.it"].input_schema
+        assert ("token" in schema["properties"], "required" in schema) == (asked, asked)

@@ -194,3 +194,12 @@ async def test_the_collection_formats_of_swagger(load, run, server, collection, 
     paths = {"/a": {"get": {"operationId": "it", "parameters": [parameter]}}}
     await run(load({"swagger": "2.0", "paths": paths}), "shop.it", {"q": ["a", "b"]})
     assert server.requests[0].target == f"/a?q={expected}"
+
+
+@pytest.mark.parametrize("schema", [TEXT | {"format": "binary"}, {"oneOf": [OBJECT]}])
+async def test_a_file_is_sent_though_the_document_names_no_part(send, schema):
+    operation = {"requestBody": {"content": {MULTIPART: {"schema": schema}}}}
+    sent = await send(operation, {"file": {"base64": "aGk=", "filename": "a.txt"}})
+    assert parts_of(sent) == [("file", "text/plain", "hi")]
+    empty = await send(operation, {})
+    assert empty.body.decode() == f"--{empty.headers['content-type'].partition('=')[2]}--\r\n"
