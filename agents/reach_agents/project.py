@@ -7,6 +7,7 @@ from pathlib import Path
 
 from reach_agents.user_files import explaining, read_toml
 from reach_contracts.config import Config
+from reach_contracts.config.policy import derived_output, overruled
 from reach_contracts.errors import ReachError
 from reach_contracts.payloads import Data
 from reach_runtime.state_folder import StateFolder
@@ -29,18 +30,7 @@ def find_project(start: Path | None = None) -> Path:
 
 def load_config(folder: Path) -> Config:
     with explaining("invalid_config", path := folder / CONFIG_FILE):
-        written = read_toml(path)
-        _insist_on_schemas(written.get("tools"))
-        return Config.model_validate(_with_imports(written, folder / IMPORTED_FOLDER))
-
-
-def _insist_on_schemas(tools: object) -> None:
-    """Only here can a schema that the user wrote be told from an imported or derived one."""
-    for tool in tools.values() if isinstance(tools, dict) else ():
-        if isinstance(tool, dict):
-            if tool.get("output_schema"):
-                tool.setdefault("strict_output", True)
-            _insist_on_schemas(tool.get("overrides"))
+        return Config.model_validate(_with_imports(read_toml(path), folder / IMPORTED_FOLDER))
 
 
 def _with_imports(written: Data, folder: Path) -> Data:
@@ -59,7 +49,9 @@ def _with_imports(written: Data, folder: Path) -> Data:
             if isinstance(ours := written.setdefault(key, {}), dict):
                 for name, table in tables.items():
                     if isinstance(own := ours.get(name, {}), dict) and "kind" not in own:
-                        ours[name] = table | own
+                        ours[name] = overruled(
+                            derived_output(table.get("output_schema")) | table, own
+                        )
     return written
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import TypeVar
 
-from reach_contracts.config.policy import ToolPolicy
+from reach_contracts.config.policy import ToolPolicy, overruled
 from reach_contracts.payloads import Data
 
 PolicyT = TypeVar("PolicyT", bound=ToolPolicy)
@@ -15,7 +15,7 @@ def written(tool: ToolPolicy) -> Data:
 
 def filled_in(tool: PolicyT, declarations: Data) -> PolicyT:
     """Keys written in `reach.toml` win."""
-    return tool.model_validate(declarations | written(tool))
+    return tool.model_validate(overruled(declarations, written(tool)))
 
 
 def arguments_schema(properties: Data, optional: Iterable[str] = ()) -> Data:

@@ -13,6 +13,7 @@ from mcp.shared.exceptions import ConnectionClosedError, MCPError
 from pydantic import ValidationError
 
 from reach_contracts.config import Config, Tool
+from reach_contracts.config.policy import derived_output, overruled
 from reach_contracts.config.programs import McpTool
 from reach_contracts.errors import ReachError, ToolError, explain, suggest
 from reach_contracts.names import matches_tool
@@ -188,11 +189,11 @@ def _described(
             if entry.tool or remote in entry.only:
                 raise ValueError(f"{remote!r} runs only as an MCP task, which a core cannot start")
             continue
-        keys = _declarations(offered[remote]) | shared | {"tool": remote}
+        keys = overruled(_declarations(offered[remote]), shared) | {"tool": remote}
         # An exact name overrules a pattern.
         for pattern in sorted(entry.overrides, key=remote.__eq__):
             if matches_tool(pattern, remote):
-                keys |= written(entry.overrides[pattern])
+                keys = overruled(keys, written(entry.overrides[pattern]))
         local = name if entry.tool else name + "." + re.sub(r"[^\w./:-]", "_", remote)
         try:
             yield local, McpTool.model_validate(keys)
@@ -202,7 +203,7 @@ def _described(
 
 def _declarations(tool: mcp_types.Tool) -> Data:
     declared = {"description": tool.description or "", "input_schema": tool.input_schema}
-    return declared | ({"output_schema": tool.output_schema} if tool.output_schema else {})
+    return declared | derived_output(tool.output_schema)
 
 
 def _content(result: mcp_types.CallToolResult) -> object:

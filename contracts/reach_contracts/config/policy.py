@@ -37,6 +37,16 @@ class Verify(LinkedCall):
     after: Seconds = 2  # how long past the write's deadline the receiver may still apply it
 
 
+def derived_output(schema: Data | None) -> Data:
+    """The keys for a schema that the user did not write, from which results may stray."""
+    return {"output_schema": schema, "strict_output": False} if schema else {}
+
+
+def overruled(keys: Data, written: Data) -> Data:
+    """A tool's keys under those that the user wrote. A schema of the user's own is strict."""
+    return keys | ({"strict_output": True} if "output_schema" in written else {}) | written
+
+
 class ToolPolicy(Section):
     summary: str = ""
     description: str = ""
@@ -46,7 +56,7 @@ class ToolPolicy(Section):
     note: BusinessNote = BusinessNote()
     input_schema: JsonSchema = {"type": "object"}
     output_schema: JsonSchema | None = None
-    strict_output: bool = False  # refuse a result that strays; true if you wrote output_schema
+    strict_output: bool = True  # refuse a result that strays; false for a derived output_schema
     defaults: dict[str, Expression] = {}
     view: ViewPolicy = ViewPolicy()
 

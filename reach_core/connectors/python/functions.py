@@ -6,6 +6,7 @@ from typing import Annotated, Any, get_args
 
 from pydantic import ConfigDict, Field, TypeAdapter, ValidationError, create_model
 
+from reach_contracts.config.policy import derived_output, overruled
 from reach_contracts.errors import ToolError, explain
 from reach_contracts.payloads import Data
 from reach_runtime.tools import ToolContext
@@ -47,11 +48,8 @@ class Function:
         if description := inspect.getdoc(self.function):
             declared["description"] = description
         if (returns := self._signature.return_annotation) is not self._signature.empty:
-            declared["output_schema"] = TypeAdapter(returns).json_schema(mode="serialization")
-        written = dict(getattr(self.function, "reach_tool", {}))
-        if written.get("output_schema"):
-            declared["strict_output"] = True
-        return declared | written
+            declared |= derived_output(TypeAdapter(returns).json_schema(mode="serialization"))
+        return overruled(declared, dict(getattr(self.function, "reach_tool", {})))
 
     def keywords(self, name: str, args: Data, context: ToolContext) -> Data:
         try:

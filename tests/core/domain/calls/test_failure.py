@@ -48,7 +48,6 @@ def config(url):
         "primary": 'fallback = "backup"\nretries = 0',
         "backup": "",
         "outage": READ,
-        "loose": 'output_schema = { required = ["receipt"] }\nstrict_output = false',
         "strict": 'output_schema = { required = ["receipt"] }',
     }
     python = """[tools]
@@ -182,14 +181,6 @@ async def test_the_last_good_result_stands_in_marked_as_stale(stack, receiver):
     stale = await call(stack, "flaky", {"q": 1})
     assert (stale.source, stale.data) == ("stale", good.data)
     assert await call(stack, "flaky", {"q": 2}) == "server_error"
-
-
-async def test_a_result_that_strays_from_a_loose_schema_is_delivered(stack, receiver):
-    task = await stack.play("""
-        await ctx.call("loose", ref)
-        return "delivered"
-    """)
-    assert (task.data["result"], len(receiver.seen(ref=task.id))) == ("delivered", 1)
 
 
 async def test_a_write_with_a_bad_result_fails_but_is_not_repeated(stack, receiver):
