@@ -10,6 +10,7 @@ from reach_core.admin.belongings import Belongings, belongings_of
 from reach_core.admin.retention import take_turn
 from reach_core.db.pool import Connection, Pool
 from reach_core.domain.callers import Caller
+from reach_core.domain.limits.budgets import user_account
 from reach_core.domain.pseudonyms import MARK, pseudonym
 from reach_core.domain.unit import no_such_task
 from reach_core.store import task_index
@@ -53,6 +54,7 @@ async def forget_user(
             await _erase_families(connection, salt, carriers, caller)
             listed = encode({"rows": rows}, "an audit row", 1 << 30)
             await connection.execute(SQL["erase_rows"], rows, caller.label, listed)
+    await pool.execute(SQL["close_account"], user_account(salt, request.user))
     tasks = sorted(id for id, is_task in erased.items() if is_task)
     return Forgotten(tasks=tasks, calls=len(theirs.calls.keys() - {""}))
 

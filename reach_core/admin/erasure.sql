@@ -68,7 +68,7 @@ WITH of_tasks AS (
     UPDATE events SET data = '{}', rewind = NULL WHERE task_id = ANY($1)
 ), of_calls AS (
     UPDATE calls
-    SET args = '{}', result = NULL, memo = NULL, undo = NULL, key = NULL,
+    SET args = '{}', result = NULL, memo = NULL, undo = NULL, key = NULL, user_id = NULL,
         error = CASE WHEN error IS NOT NULL
                      THEN json '{"code": "forgotten", "message": "its task was forgotten"}' END
     WHERE task_id = ANY($1)
@@ -106,7 +106,7 @@ SELECT ARRAY(
 -- The rows stay, so that a write is not made again under its key.
 WITH of_calls AS (
     UPDATE calls c
-    SET args = '{}', result = NULL, memo = NULL, undo = NULL, key = NULL,
+    SET args = '{}', result = NULL, memo = NULL, undo = NULL, key = NULL, user_id = NULL,
         error = CASE WHEN error IS NOT NULL
                      THEN json '{"code": "forgotten", "message": "its user was forgotten"}' END
     FROM unnest($1::text[]) root
@@ -128,3 +128,6 @@ WITH locked AS (
 UPDATE audit
 SET detail = NULL, erased = sha256(convert_to(detail::text, 'UTF8')), erased_by = audit_position
 FROM locked WHERE position = ANY($1::bigint[]) AND detail IS NOT NULL
+
+-- name: close_account
+DELETE FROM spending WHERE account = $1

@@ -33,7 +33,8 @@ class Retention:
 
     async def prune(self) -> bool:
         """One batch of each sweep that is due. Returns whether any has more to do."""
-        keep = self._rules.current.config.retention
+        keep, users = self._rules.current.config.retention, self._rules.current.config.users
+        periods = [user.budget.per for user in users.values() if user.budget]
         for sweep, age in (
             (_tasks, keep.tasks),
             (_calls_without_a_task, keep.tasks),
@@ -42,6 +43,7 @@ class Retention:
             # It holds what both events and results do, so it goes with the first of them.
             (_output, min((t for t in (keep.events, keep.results) if t is not None), default=None)),
             (_audit, keep.audit),
+            (_user_accounts, max(periods, default=keep.tasks)),
         ):
             cursor = self._cursors.pop(sweep, None)
             rested = time.monotonic() - self._swept_at.get(sweep, -math.inf)
@@ -99,6 +101,13 @@ async def _results(
 
 async def _output(connection: Connection, cutoff: datetime, cursor: str | None) -> str | None:
     last: str | None = await connection.fetchval(SQL["delete_output"], cutoff, cursor)
+    return last
+
+
+async def _user_accounts(
+    connection: Connection, cutoff: datetime, cursor: str | None
+) -> str | None:
+    last: str | None = await connection.fetchval(SQL["delete_user_accounts"], cutoff, cursor)
     return last
 
 

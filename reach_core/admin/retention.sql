@@ -52,6 +52,9 @@ WITH gone_tasks AS (DELETE FROM tasks WHERE id = ANY($1::text[])),
      gone_names AS (DELETE FROM names WHERE task_id = ANY($1)),
      gone_counts AS (DELETE FROM occurrences WHERE task_id = ANY($1)),
      gone_calls AS (DELETE FROM calls WHERE task_id = ANY($1)),
+     gone_accounts AS (
+         DELETE FROM spending WHERE account = ANY(ARRAY(SELECT 'task:' || unnest($1::text[])))
+     ),
      gone_items AS (DELETE FROM inbox WHERE task_id = ANY($1)),
      gone_output AS (DELETE FROM output WHERE task_id = ANY($1)),
      gone_output_steps AS (DELETE FROM output_steps WHERE task_id = ANY($1)),
@@ -120,6 +123,18 @@ WITH old AS (
 ), gone_output AS (DELETE FROM output WHERE task_id = ANY((SELECT ids FROM finished)::text[])),
    gone_steps AS (DELETE FROM output_steps WHERE task_id = ANY((SELECT ids FROM finished)::text[]))
 SELECT max(task_id) FROM old
+
+-- name: delete_user_accounts
+-- Answers with the last that it deleted.
+WITH gone AS (
+    DELETE FROM spending WHERE account = ANY(ARRAY(
+        SELECT account FROM spending
+        WHERE account > coalesce($2, 'user:') AND account < 'user;' AND since < $1
+        ORDER BY account LIMIT 2000 FOR UPDATE SKIP LOCKED
+    ))
+    RETURNING account
+)
+SELECT max(account) FROM gone
 
 -- name: end_of_old_seals
 -- The audit trail is pruned by whole seals, oldest first, about 10,000 rows at a time.

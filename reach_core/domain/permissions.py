@@ -1,6 +1,7 @@
 """What each agent may do. What is not granted is denied."""
 
 from collections.abc import Mapping
+from fnmatch import fnmatchcase
 from functools import lru_cache
 from typing import Any
 
@@ -18,7 +19,7 @@ from reach_contracts.expressions import holds, variables_in
 from reach_contracts.names import matches_tool, matches_topic
 from reach_contracts.payloads import Data, decode
 from reach_contracts.status import Role
-from reach_contracts.tasks import PRIORITIES, Priority
+from reach_contracts.tasks import PRIORITIES, Priority, User
 from reach_core.domain.rows import ShownTask
 
 # Every agent may call these, but what they answer depends on its grants.
@@ -101,6 +102,16 @@ class Permissions:
             raise ReachError("invalid_request", "only a handler can hold a limit")
         if limit not in self.grants(agent).may_use:
             raise _denied(agent, "use", str(limit))
+
+    def check_acting_for(self, agent: str, user: User) -> None:
+        if not any(fnmatchcase(user.id, each) for each in self.grants(agent).may_act_for):
+            raise ReachError(
+                "denied",
+                f"agent {agent!r} can call only as itself; to name this user, add a pattern to "
+                f"agents.{agent}.may_act_for in reach.toml",
+            )
+        if user != User(id=user.id):  # conditions trust `admin` and the other fields
+            raise ReachError("denied", f"agent {agent!r} may give a user's id, and nothing more")
 
     def check_priority(self, role: Role, name: str, priority: Priority) -> None:
         section = "agents" if role == "agent" else "operators"

@@ -85,7 +85,7 @@ class TaskRow(ShownTask):
     background: bool = False
     destroyed_at: list[datetime] | None = None
     locked_until: datetime | None = None
-    tokens: int = 0
+    tokens: int = 0  # used or reserved by its own calls
     money: Decimal | None = None
     events: int = 0
     children: int = 0
@@ -113,6 +113,8 @@ class TaskRow(ShownTask):
     answers_in_hand: list[FinishedCall] = field(default_factory=list)
     ended_children: list[TaskRow] = field(default_factory=list)  # when the last has ended
     past: Past | None = None
+    # The ids and workflows of its ancestors. Loaded if it may spend and a workflow has a budget.
+    forebears: tuple[tuple[str, str], ...] = ()
 
     @property
     def steps(self) -> list[Step]:
@@ -225,6 +227,14 @@ class Past(NamedTuple):
     entries: list[PastEntry]
     children: list[PastChild]
     ancestors: list[Ancestor]
+
+
+class Payer(NamedTuple):
+    """Whose budgets a call draws on."""
+
+    agent: str
+    task_id: str | None
+    acts_for: str | None
 
 
 class Name(NamedTuple):
@@ -454,6 +464,14 @@ class OpenCall(_Call):
     stream: str | None = None
 
     @property
+    def payer(self) -> Payer:
+        return Payer(self.agent, self.task_id, self.acts_for)
+
+    @property
+    def user_id(self) -> str | None:
+        return id_of_user(self.acts_for)
+
+    @property
     def may_be_sent(self) -> bool:
         if self.status == "child":
             return bool(self.target)
@@ -476,13 +494,20 @@ class FinishedCall(_Call):
     result: Final[str | None]
     key: str | None
     adopted: bool = False
+    user_id: str | None = None
+
+
+def id_of_user(acts_for: str | None) -> str | None:
+    """As JSON, which can hold any text."""
+    return acts_for and encode(decode(acts_for)["id"], "the user's id")
 
 
 @dataclass(slots=True, eq=False)
 class Spending(Row):
     table = "spending"
 
-    agent: str
+    account: str
     since: datetime
     tokens: int
     money: Decimal | None
+    summed_under: int | None

@@ -14,6 +14,7 @@ from reach_core.domain.rows import (
     Item,
     Name,
     OpenCall,
+    Payer,
     Spending,
     Step,
     TaskRow,
@@ -49,7 +50,7 @@ class Change:
     )
     journal: bool = False  # the task's open calls and its writes too
     memo: str | None = None  # the last good result of this read
-    spender: str | None = None  # what this agent has used of its budget
+    payer: Payer | None = None  # what has been used of its budgets
     awaits: tuple[Step, list[str]] | None = None  # logged events of these types, for this step
     # Sees the locked tasks before any call is loaded, and may ask for more or replace `decide`.
     prepare: Callable[["Unit", "Change"], None] | None = None

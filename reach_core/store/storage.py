@@ -13,6 +13,7 @@ from typing import Any, TypeVar, get_args
 from reach_core.db.pool import Connection
 from reach_core.domain import causes
 from reach_core.domain.batch import decide
+from reach_core.domain.limits import budgets
 from reach_core.domain.rows import (
     FinishedCall,
     Item,
@@ -230,12 +231,34 @@ class Storage:
                 unit.tasks[item.task_id].items.append(item)
 
     async def _load_spending(self, changes: list[Change]) -> None:
-        spenders = {change.spender for change in changes}
-        spenders |= {call.agent for call in self._open_calls if call.tokens or call.money}
-        agents = self._unit.rules.config.agents
-        budgeted = sorted(name for name in agents.keys() & spenders if name and agents[name].budget)
-        rows = await self._fetch(Spending, "lock_spending", budgeted)
-        self._unit.spending = {row.agent: row for row in rows}
+        unit, config = self._unit, self._unit.rules.config
+        if not config.has_budgets:
+            return
+        payers = {c.payer for c in changes if c.payer}.union(budgets.payers_in_hand(unit))
+        tasks = {unit.tasks.get(payer.task_id or "") for payer in payers}
+        if config.has_task_budgets and (children := [t.id for t in tasks if t and t.parent_id]):
+            for child, id, workflow in await self._connection.fetch(SQL["forebears"], children):
+                unit.tasks[child].forebears += ((id, workflow),)
+        names = {account.name for payer in payers for account in budgets.accounts_of(unit, payer)}
+        rows = await self._fetch(Spending, "lock_spending", sorted(names))
+        unit.spending = {row.account: row for row in rows}
+        await self._sum_families(rows)
+
+    async def _sum_families(self, rows: list[Spending]) -> None:
+        """Under other rules a task may have had no budget, and its family have spent uncounted.
+
+        Its tasks need no locks: under these rules none spends without the account's, and a
+        transaction under older ones can no longer commit.
+        """
+        version = self._unit.rules.version
+        stale = {
+            row.account.removeprefix(budgets.TASK): row
+            for row in rows
+            if row.account.startswith(budgets.TASK) and row.summed_under != version
+        }
+        if stale:
+            for id, tokens, money in await self._connection.fetch(SQL["sum_families"], [*stale]):
+                stale[id].tokens, stale[id].money, stale[id].summed_under = tokens, money, version
 
     async def _count_occurrences(self, tasks: list[TaskRow]) -> None:
         if not (new := [(task.id, kind) for task in tasks for _, kind in task.uncounted]):

@@ -42,6 +42,7 @@ class AgentConfig(Section):
     may_call: list[CallGrant] = []
     may_spawn: list[Word] = []
     may_use: list[Word] = []  # limits that its own code draws on
+    may_act_for: list[str] = []  # the users that it may name outside a task; `*` is any text
     max_priority: Priority = "normal"  # the highest that it may ask for; it inherits any
     weight: float = Field(default=1, gt=0, le=1e6)
     budget: RenewedBudget | None = None

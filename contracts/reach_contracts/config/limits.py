@@ -7,6 +7,8 @@ from reach_contracts.config.section import Section
 from reach_contracts.expressions import Expression
 from reach_contracts.units import PerSecond, Seconds
 
+EVERY_USER = "*"
+
 
 class LimitConfig(Section):
     """What tools share, across all agents and cores."""
@@ -35,3 +37,9 @@ class Budget(Section):
 
 class RenewedBudget(Budget):
     per: Seconds = Field(default=86400, gt=0)
+
+
+class UserConfig(Section):
+    """For the user with this id. `users."*"` is for each user who has no table of their own."""
+
+    budget: RenewedBudget | None = None

@@ -8,7 +8,7 @@ from pydantic import Field, model_validator
 from reach_contracts.chat import MODEL_PREFIX
 from reach_contracts.config.agents import AgentConfig, OperatorConfig
 from reach_contracts.config.http import Connection, HttpTool
-from reach_contracts.config.limits import LimitConfig
+from reach_contracts.config.limits import LimitConfig, UserConfig
 from reach_contracts.config.models import ModelTool
 from reach_contracts.config.policy import ToolPolicy
 from reach_contracts.config.programs import McpTool
@@ -65,6 +65,7 @@ class Config(Section):
     models: dict[Word, ModelTool] = Field(default={}, exclude=True)
     connections: dict[Word, Connection] = {}
     limits: dict[Word, LimitConfig] = {}
+    users: dict[str, UserConfig] = {}
 
     def as_written(self) -> Data:
         """The tables of `reach.toml`, with no default filled in."""
@@ -95,6 +96,15 @@ class Config(Section):
     def default_workflow(self) -> str | None:
         flows = self.workflows
         return next((name for name in flows if flows[name].default or len(flows) == 1), None)
+
+    @cached_property
+    def has_task_budgets(self) -> bool:
+        return any(workflow.budget for workflow in self.workflows.values())
+
+    @cached_property
+    def has_budgets(self) -> bool:
+        of_agents = any(agent.budget for agent in self.agents.values())
+        return self.has_task_budgets or of_agents or bool(self.users)
 
     @cached_property
     def core_events(self) -> set[str]:

@@ -14,7 +14,7 @@ from reach_core.domain.callers import Caller
 from reach_core.domain.calls import arguments, matches
 from reach_core.domain.items import open_item
 from reach_core.domain.permissions import condition_variables
-from reach_core.domain.rows import OpenCall, Step, TaskRow
+from reach_core.domain.rows import OpenCall, Payer, Step, TaskRow
 from reach_core.domain.rules import Rules
 from reach_core.domain.unit import Unit
 
@@ -50,6 +50,10 @@ class Checked(NamedTuple):
         return bool(self.step and self.asked.request.key and self.tool.effect == "write")
 
     @property
+    def payer(self) -> Payer:
+        return Payer(self.asked.agent, self.task.id if self.task else None, self.user)
+
+    @property
     def is_test(self) -> bool:
         return bool(self.task and self.step and (self.task.test or self.step.simulated))
 
@@ -76,8 +80,10 @@ def fence(unit: Unit, asked: Asked) -> tuple[TaskRow, Step] | tuple[None, None]:
 def authorize(rules: Rules, asked: Asked, task: TaskRow | None) -> Tool:
     request, caller, agent, name, _ = asked
     permissions = rules.permissions
-    if caller.role == "agent" and (agent != caller.name or request.user):
+    if caller.role == "agent" and (agent != caller.name or (request.user and task)):
         raise ReachError("denied", f"agent {caller.name!r} can call only as itself")
+    if caller.role == "agent" and request.user:
+        permissions.check_acting_for(agent, request.user)
     if caller.role != "agent" and not request.agent:
         raise ReachError("invalid_request", "name the agent whose grants apply: --as AGENT")
     if name not in rules.tools:

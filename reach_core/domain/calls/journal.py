@@ -8,7 +8,7 @@ from reach_core.domain import causes
 from reach_core.domain.calls import gates, inheritance, matches, states
 from reach_core.domain.calls.checks import Checked
 from reach_core.domain.calls.replies import acknowledgement_of, outcome_of
-from reach_core.domain.rows import FinishedCall, OpenCall
+from reach_core.domain.rows import FinishedCall, OpenCall, id_of_user
 from reach_core.domain.unit import LATER, Unit
 
 
@@ -109,6 +109,8 @@ def _match(unit: Unit, call: Checked, earlier: OpenCall | FinishedCall) -> None:
         stored: Data = decode(earlier.args)
         if stored | request.args != stored:
             raise ReachError("conflict", f"key {request.key!r} was used with other arguments")
+        if earlier.user_id and earlier.user_id != id_of_user(call.user):
+            raise ReachError("conflict", f"key {request.key!r} was used for another user")
         earlier.lease = call.run
     elif not call.step.made(earlier):
         if earlier.agent != agent:

@@ -8,7 +8,7 @@ from reach_core.domain import causes
 from reach_core.domain.calls import states
 from reach_core.domain.limits import budgets
 from reach_core.domain.permissions import condition_variables
-from reach_core.domain.rows import CallRole, FinishedCall, OpenCall
+from reach_core.domain.rows import CallRole, FinishedCall, OpenCall, Payer
 from reach_core.domain.unit import Unit
 
 
@@ -32,7 +32,7 @@ def link(
                 raise
     if role == "fallback":
         extra = Usage(estimate.tokens - parent.tokens, estimate.money - parent.money)
-        budgets.check(unit, parent.agent, task, extra)
+        budgets.check(unit, Payer(parent.agent, parent.task_id, origin.acts_for), extra)
     child = OpenCall(
         id=call_id,
         task_id=parent.task_id,

@@ -31,7 +31,7 @@ def _accept(unit: Unit, call: Checked) -> object:
             call = inheritance.take_over(unit, call)
         if (reply := journal.replay(unit, call)) is not None:
             return reply
-        budgets.check(unit, call.asked.agent, call.task, call.estimate)
+        budgets.check(unit, call.payer, call.estimate)
         checks.lockout(unit, call)
     except ReachError as refusal:
         return checks.refuse(unit, call.asked, refusal)
@@ -55,7 +55,7 @@ def call(rules: Rules, request: Call, caller: Caller) -> Change:
         change.journal, change.memo = call.needs_journal, call.memo
         if asked.tool == WAIT and call.step:
             change.awaits = call.step, request.args["types"]
-        change.spender = asked.agent if any(call.estimate) else None
+        change.payer = call.payer if any(call.estimate) else None
 
     task_id = request.step.task_id if request.step else None
     return Change(lambda _: LATER, task_id, call_ids=asked.ids, prepare=prepare)

@@ -25,9 +25,8 @@ _WITHDRAWN = Failure(code="withdrawn", message="it was called off, and had no ef
 
 def register(unit: Unit, call: OpenCall) -> None:
     unit.open_calls[call.id] = call
-    task = unit.tasks.get(call.task_id or "")
-    budgets.charge(unit, call.agent, task, call.tokens, call.money)
-    if task:
+    budgets.reserve(unit, call)
+    if task := unit.tasks.get(call.task_id or ""):
         task.has_calls = True
         task.calls_in_hand.append(call)
 
@@ -189,8 +188,7 @@ def _correct_usage(unit: Unit, call: OpenCall, source: str | None, result: str |
         used = (tool and result and tool.used(decode(result))) or Usage(call.tokens, call.money)
         if call.lane and used.tokens != call.tokens:
             unit.corrections.append((call.lane, used.tokens - call.tokens))
-    task = unit.tasks.get(call.task_id or "")
-    budgets.charge(unit, call.agent, task, used.tokens - call.tokens, used.money - call.money)
+    budgets.correct(unit, call, used)
     return used
 
 
@@ -234,6 +232,7 @@ def _finish(
         error=failure.model_dump_json() if failure else None,
         result=result,
         key=call.key if call.effect == "write" else None,
+        user_id=call.user_id,
     )
     record_outcome(unit, call, failure.code if failure else "ok", source)
     unit.ended_calls.append((call, finished))

@@ -19,7 +19,13 @@ NOW = datetime(2030, 1, 1, tzinfo=UTC)
 KINDS = [kind for kind in vars(rows).values() if "table" in getattr(kind, "__dict__", ())]
 CONFIG = Config.model_validate({"agents": {"clerk": {"budget": {"tokens": 1, "per": 60}}}})
 EVERYTHING = Change(
-    None, "t", call_ids=["c"], item_id="i", whole=True, journal=True, spender="clerk"
+    None,
+    "t",
+    call_ids=["c"],
+    item_id="i",
+    whole=True,
+    journal=True,
+    payer=rows.Payer("clerk", None, None),
 )
 TYPES = """
 SELECT attname, atttypid::regtype::text FROM pg_attribute
@@ -31,7 +37,7 @@ FIXED = {
     "tasks.id": ("t", "t"),
     "inbox.id": ("i", "i"),
     "calls.id": ("c", "c"),
-    "spending.agent": ("clerk", "clerk"),
+    "spending.account": ("agent:clerk", "agent:clerk"),
     "timers.kind": ("retry", "emit"),
     "priority": (1, 2),
     "status": ("running", "dead"),
