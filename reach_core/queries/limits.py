@@ -5,6 +5,7 @@ import json
 from asyncpg import Record
 
 from reach_contracts.config import LimitConfig
+from reach_contracts.payloads import decode, encode
 from reach_contracts.requests.operating import GetLimits, GetUsage
 from reach_contracts.tasks import PRIORITIES
 from reach_contracts.usage import LimitSample, LimitStatus, Waiting
@@ -12,6 +13,7 @@ from reach_core.db.pool import Pool
 from reach_core.domain.callers import Caller
 from reach_core.domain.limits.buckets import State
 from reach_core.domain.limits.lanes import limit_name, limit_of, read_lane
+from reach_core.domain.unit import no_such_task
 from reach_core.store.rulebook import RuleBook
 from reach_runtime.statements import statements_beside
 
@@ -24,7 +26,14 @@ class LimitQueries:
         self._rules = rules
 
     async def usage(self, request: GetUsage, _: Caller) -> object:
-        rows = await self._pool.fetch(SQL["usage"], request.by, request.since, request.limit)
+        root, family = request.task_id, None
+        if root and not (family := await self._pool.fetchval(SQL["descendants"], root)):
+            raise no_such_task(root)
+        user = request.user and encode(request.user, "the user's id")
+        filters = request.since, request.until, user, family, root
+        rows = await self._pool.fetch(SQL["usage"], request.by, *filters, request.limit)
+        if request.by == "user":
+            return [dict(row) | {"name": decode(row["name"] or "null")} for row in rows]
         return [dict(row) for row in rows]
 
     async def limits(self, request: GetLimits, _: Caller) -> list[LimitStatus]:

@@ -1,9 +1,30 @@
+-- name: descendants
+WITH RECURSIVE family AS (
+    SELECT id FROM tasks WHERE id = $1
+    UNION ALL
+    SELECT child.id FROM family JOIN tasks child ON parent_id = family.id AND workflow <> ''
+)
+SELECT ARRAY(SELECT id FROM family)
+
 -- name: usage
-SELECT CASE $1::text WHEN 'agent' THEN agent WHEN 'tool' THEN tool ELSE task_id END COLLATE "C" AS name,
-       count(*) AS calls, count(error) AS failed, sum(tokens)::bigint AS tokens,
-       trim_scale(sum(money))::text AS cost
-FROM calls WHERE $2::timestamptz IS NULL OR finished_at >= $2
-GROUP BY 1 ORDER BY sum(money) DESC, tokens DESC, calls DESC, name LIMIT $3
+-- What a task used is handed up to each of its ancestors, as far as the task $6.
+WITH RECURSIVE used AS (
+    SELECT CASE $1::text WHEN 'agent' THEN agent WHEN 'tool' THEN tool WHEN 'user' THEN user_id
+           ELSE task_id END COLLATE "C" AS name,
+           count(*) AS calls, count(error) AS failed, sum(tokens) AS tokens, sum(money) AS money
+    FROM calls
+    WHERE ($2::timestamptz IS NULL OR finished_at >= $2)
+      AND ($3::timestamptz IS NULL OR finished_at < $3)
+      AND ($4::text IS NULL OR user_id = $4) AND ($5::text[] IS NULL OR task_id = ANY($5))
+    GROUP BY 1
+    UNION ALL
+    SELECT t.parent_id, used.calls, failed, used.tokens, used.money
+    FROM used JOIN tasks t ON t.id = name
+    WHERE $1 = 'task' AND t.parent_id IS NOT NULL AND t.workflow <> '' AND t.id IS DISTINCT FROM $6
+)
+SELECT name, sum(calls)::bigint AS calls, sum(failed)::bigint AS failed,
+       sum(tokens)::bigint AS tokens, trim_scale(sum(money))::text AS cost
+FROM used GROUP BY 1 ORDER BY sum(money) DESC, tokens DESC, calls DESC, name LIMIT $7
 
 -- name: lines
 SELECT family, priority, waiting, running, extract(epoch FROM now())::float8 - least(

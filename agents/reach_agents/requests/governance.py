@@ -110,13 +110,17 @@ class GovernanceRequests(Session):
 
     async def usage(
         self,
-        by: Literal["agent", "tool", "task"],
+        by: Literal["agent", "tool", "task", "user"],
         *,
         since: datetime | None = None,
+        until: datetime | None = None,
+        task_id: str | None = None,
+        user: str | None = None,
         limit: int = 100,
     ) -> list[UsageRow]:
-        """Calls, tokens and cost, the dearest first."""
-        return await self._ask(operating.GetUsage, by=by, since=since, limit=limit)
+        """Calls, tokens and cost, the dearest first. A task's include its descendants'."""
+        filters = {"since": since, "until": until, "task_id": task_id, "user": user}
+        return await self._ask(operating.GetUsage, by=by, limit=limit, **filters)
 
     async def audit(
         self,

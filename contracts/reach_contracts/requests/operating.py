@@ -277,8 +277,11 @@ class GetLimits(Request[list[LimitStatus]]):
 
 class GetUsage(Request[list[UsageRow]]):
     senders = VIEWERS
-    by: Literal["agent", "tool", "task"]
+    by: Literal["agent", "tool", "task", "user"]
     since: datetime | None = None
+    until: datetime | None = None
+    task_id: Key | None = None  # and its descendants
+    user: str | None = Field(default=None, min_length=1, max_length=16_384)
     limit: int = Field(default=100, ge=1, le=10_000)
 
 

@@ -1,13 +1,12 @@
 """`reach limits` and `reach usage`."""
 
-from datetime import datetime
 from typing import Annotated, Literal
 
 import typer
 
 from reach_agents import Client
 from reach_contracts.usage import LimitStatus
-from reach_coordinator.cli.options import AsJson, Limit, blocking, misuse, read_since
+from reach_coordinator.cli.options import AsJson, Limit, blocking, read_moment
 from reach_coordinator.cli.tables import show_table
 from reach_coordinator.cli.terminal import paint, show, show_json, tell
 
@@ -66,18 +65,22 @@ def _duration(seconds: float) -> str:
 @blocking
 async def usage(
     by: Annotated[
-        Literal["agent", "tool", "task"], typer.Option(help="What to add up by.")
+        Literal["agent", "tool", "task", "user"], typer.Option(help="What to add up by.")
     ] = "agent",
     since: Annotated[str | None, typer.Option(metavar="T", help="A time, or such as 24h.")] = None,
+    until: Annotated[str | None, typer.Option(metavar="T", help="The period's end.")] = None,
+    task: Annotated[
+        str | None, typer.Option(metavar="ID", help="Only this task and its descendants.")
+    ] = None,
+    user: Annotated[str | None, typer.Option(metavar="ID", help="Only for this user.")] = None,
     limit: Limit = 100,
     as_json: AsJson = False,
 ) -> None:
-    """Show calls, tokens and cost, the dearest first."""
-    start = read_since(since) if since else None
-    if not isinstance(start, datetime | None):
-        raise misuse("--since: give a duration (24h) or a time (2030-01-31T09:00)")
+    """Show calls, tokens and cost, the dearest first. A task's include its descendants'."""
+    start = read_moment(since, "--since") if since else None
+    end = read_moment(until, "--until") if until else None
     async with Client() as reach:
-        rows = await reach.usage(by, since=start, limit=limit)
+        rows = await reach.usage(by, since=start, until=end, task_id=task, user=user, limit=limit)
     if as_json:
         show_json(*rows)
     elif rows:

@@ -2,11 +2,14 @@
 
 import asyncio
 from collections import Counter
+from datetime import UTC, datetime
 
 from reach_agents import ReachError
+from reach_contracts.config import Config
 from reach_coordinator.testing import eventually
 from tests.support.scripted import http_tool, script
 
+PRICED = 'effect = "read"\ncost = "args.size"\nlimits = ["wide"]\nbackoff = "10m"'
 WORKFLOW = """
 [workflows.{}]
 start = "new"
@@ -65,7 +68,7 @@ staff = {}
 tokens = "100000/s"
 """
         + "".join(WORKFLOW.format(*flow) for flow in flows.items())
-        + http_tool("priced", url, 'effect = "read"\ncost = "args.size"\nlimits = ["wide"]')
+        + http_tool("priced", url, PRICED)
         + http_tool("broken", url, 'effect = "read"\nretries = 0\nfallback = "priced"')
     )
 
@@ -113,11 +116,35 @@ async def test_a_child_has_its_own_budget_too_and_spends_none_of_its_siblings(st
     assert outcomes(await family(stack, root, 5)) == {True: 5, False: 2}
 
 
+async def test_the_usage_of_a_task_is_that_of_its_descendants_too(stack):
+    child = ("free", {"spend": [2], "spawn": [("free", {"spend": [4]})]})
+    plan = {"spend": [1], "delegate": [child, ("free", {"spend": [8]})]}
+    root = await stack.reach.submit("free", plan, key="tree", user={"id": "hal"})
+    tasks = await family(stack, root, 4)
+    used = await tokens(stack, "task", task_id="tree")
+    assert {task.data["spend"][0]: used[task.id] for task in tasks} == {1: 15, 2: 6, 4: 4, 8: 8}
+    assert (await tokens(stack, "task")).items() > used.items()
+    [middle] = [task for task in tasks if task.data["spend"] == [2]]
+    assert sorted((await tokens(stack, "task", task_id=middle.id)).values()) == [4, 6]
+    assert (await tokens(stack, "tool", task_id=root.id))["priced"] == 15
+
+
+async def test_usage_by_user_covers_tasks_and_lone_calls_within_a_period(stack):
+    user = 'i"\x00李'
+    await stack.run("free", {"spend": [3]}, user={"id": user, "plan": "gold"})
+    between = datetime.now(UTC)
+    assert await call(stack, user, 4) == "ok"
+    assert (await tokens(stack, "user"))[user] == 7
+    assert await tokens(stack, "agent", user=user) == {"spender": 3, "worker": 4}
+    assert await tokens(stack, "user", user=user, since=between) == {user: 4}
+    assert await tokens(stack, "user", user=user, until=between) == {user: 3}
+
+
 async def test_a_budget_counts_what_the_family_spent_while_it_had_none(stack):
     async def set_budget(budget):
         written = (await stack.reach.config()).as_written()
         written["workflows"]["late"]["budget"] = budget
-        await stack.reach.apply(written)
+        await stack.reach.apply(Config.model_validate(written))
 
     async def waiting(parent):
         found = await stack.reach.tasks(parent_id=parent.id)
@@ -156,7 +183,7 @@ async def test_a_users_budget_holds_under_a_rush_and_touches_no_other_user(stack
 
 
 async def test_a_new_period_starts_afresh_and_gets_no_refund_from_the_last(stack, receiver):
-    receiver.faults["/priced"].append((503, {"retry-after": "600"}))
+    receiver.faults["/priced"].append(503)
     early = asyncio.create_task(call(stack, "cy", 91))
     await eventually(lambda: stack.sql("SELECT 1 FROM open_calls WHERE status = 'delayed'"))
     assert await call(stack, "cy", 92) == "over_budget"
