@@ -20,6 +20,8 @@ import yaml
 from reach_coordinator.testing import Stack, eventually
 from tests.support.operations import free_port, run
 
+pytestmark = pytest.mark.slow
+
 DEPLOY = Path(__file__).parents[2] / "deploy"
 PROGRAMS = Path(sys.executable).parent
 COMPOSE = yaml.safe_load((DEPLOY / "compose.yaml").read_text())["services"]

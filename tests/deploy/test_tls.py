@@ -18,6 +18,8 @@ from reach_runtime.postgres import connect_postgres
 from tests.support.operations import files, free_port, reach
 from tests.support.receiver import Receiver
 
+pytestmark = pytest.mark.slow
+
 
 class Secured:
     def __init__(self, folder):

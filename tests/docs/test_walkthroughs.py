@@ -11,6 +11,8 @@ import pytest
 
 from tests.docs.pages import ROOT, blocks_of
 
+pytestmark = pytest.mark.slow
+
 INSTALLING = ("make ", "source ", "pip ")  # `make check-install` covers these
 FILE_NAME = re.compile(r"# (?P<add>add to )?(?P<name>\S+\.(py|toml))\n")
 

@@ -5,8 +5,12 @@ import os
 import re
 import sys
 
+import pytest
+
 from reach_coordinator.testing import Stack
 from tests.coordinator.api.project import FILES
+
+pytestmark = pytest.mark.slow
 
 
 async def fuzz(stack, url, token, routes):

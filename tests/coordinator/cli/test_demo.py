@@ -14,6 +14,8 @@ import pytest
 
 from reach_fulfillment import demo
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def playing():

@@ -6,6 +6,8 @@ import pytest
 
 from tests.coordinator.local.test_stack import Project, until
 
+pytestmark = pytest.mark.slow
+
 CONFIG = """
 [workflows.job]
 start = "new"

@@ -12,6 +12,8 @@ import pytest
 
 from tests.coordinator.local.test_stack import CONFIG, Project, until
 
+pytestmark = pytest.mark.slow
+
 EXAMPLE = Path(__file__).parents[3] / "examples" / "typescript"
 WEBHOOK = """
 [webhooks.shop]

@@ -18,6 +18,8 @@ from reach_coordinator.local.records import Record, live_records
 from reach_coordinator.testing import Stack
 from reach_runtime.state_folder import StateFolder
 
+pytestmark = pytest.mark.slow
+
 REACH = [sys.executable, "-Pm", "reach_coordinator.cli"]
 SECRETS = {"SHOP_API_KEY": "tool-secret", "SHARED": "passed-on"}
 

@@ -14,6 +14,8 @@ from reach_coordinator.testing import eventually
 from tests.core.admin import payments
 from tests.support.operations import files, reach, run
 
+pytestmark = pytest.mark.slow
+
 
 async def postgres(stack, program, *arguments):
     # A newer pg_dump writes settings that an older server refuses.

@@ -10,6 +10,8 @@ from reach_agents import Client, ReachError
 from reach_coordinator.local.services import Services
 from reach_coordinator.testing import eventually
 
+pytestmark = pytest.mark.slow
+
 CONFIG = """
 core.lease = "3s"
 

@@ -11,6 +11,8 @@ from reach_coordinator.testing import eventually
 from tests.core.server.project import CONFIG, PROCESS, bodies, claimed_job
 from tests.core.server.wire import Wire, code
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 async def set_core(stack):

@@ -108,6 +108,7 @@ def test_an_address_in_one_field_is_split_and_keeps_its_own_fields():
     assert (found.town, found.region, found.country) == ("Tofino", None, "CA")
 
 
+@pytest.mark.slow
 def test_every_countrys_own_postcodes_go_through_however_they_are_typed():
     for country in countries():
         for postcode in load_validation_data(country)[country].get("zipex", "").split(","):

@@ -17,6 +17,8 @@ from tests.support.mocks.smtp import MailServer
 from tests.support.mocks.woocommerce import WooCommerce
 from tests.support.shops import Shop
 
+pytestmark = pytest.mark.slow
+
 FILES = {
     "shop/warehouses.csv": """\
         code,country,street,town,postcode,phone

@@ -12,6 +12,8 @@ from tests.support.mocks.letters import letter, report
 from tests.support.mocks.smtp import MailServer
 from tests.support.shops import Shop, edit, to_leeds
 
+pytestmark = pytest.mark.slow
+
 OLD = [bytes(letter("old@example.org")), bytes(letter(None, Subject="Old"))]
 
 

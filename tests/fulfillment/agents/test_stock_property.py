@@ -15,6 +15,8 @@ from reach_fulfillment.imports.choices import Choices
 from reach_fulfillment.imports.loader import load
 from tests.support.shops import to_leeds
 
+pytestmark = pytest.mark.slow
+
 WAREHOUSES = ("London", "Manchester")
 REFUSALS = ("too_late", "wrong_state", "conflict")
 

@@ -12,6 +12,8 @@ from reach_fulfillment.parsing import Catalog, Product
 from reach_fulfillment.parsing.lexicon import ROLES
 from reach_fulfillment.parsing.remarks import EVERYDAY
 
+pytestmark = pytest.mark.slow
+
 NAMES = [
     f"{look} {thing}"
     for look in ("walnut", "striped", "3 tier", "set of 4 rattan", "salt and slate")
