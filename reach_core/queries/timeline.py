@@ -10,6 +10,7 @@ from itertools import islice
 from asyncpg import Record
 
 from reach_contracts.requests.operating import GetTask
+from reach_core.connectors.model.readings import message_in
 from reach_core.db.pool import Connection
 from reach_core.domain.rewinds import rewound
 from reach_core.domain.rows import TaskRow
@@ -51,10 +52,8 @@ async def page(connection: Connection, task: TaskRow, request: GetTask) -> dict[
 
 def _with_reply(call: Record) -> dict[str, object]:
     """Picked out here, since PostgreSQL cannot look into JSON that holds a NUL."""
-    match json.loads(call["reply"] or "null"):
-        case {"choices": [{"message": dict(message)}, *_]}:
-            return dict(call) | {"reply": json.dumps(message)}
-    return dict(call) | {"reply": None}
+    message = message_in(json.loads(call["reply"] or "null"))
+    return dict(call) | {"reply": None if message is None else json.dumps(message)}
 
 
 def _rebuilt(task: TaskRow, later: str, entries: list[Record]) -> Iterator[dict[str, object]]:

@@ -5,8 +5,12 @@ import json
 from reach_contracts.chat import reported_tokens, wants_embeddings
 from reach_contracts.config.models import ModelTool
 from reach_contracts.config.policy import ToolPolicy
+from reach_core.connectors.model.readings import finish_reasons_in
 from reach_core.domain.rows import OpenCall
 from reach_runtime.spans import Attributes
+
+# Where the conventions' name is not ours.
+_PROVIDER_NAMES = {"azure": "azure.ai.openai", "gemini": "gcp.gemini", "mistral": "mistral_ai"}
 
 
 def of_call(call: OpenCall, tool: ToolPolicy) -> Attributes:
@@ -14,10 +18,11 @@ def of_call(call: OpenCall, tool: ToolPolicy) -> Attributes:
     if not isinstance(tool, ModelTool):
         return caller | {"gen_ai.operation.name": "execute_tool", "gen_ai.tool.name": call.tool}
     request = json.loads(call.args)
+    # An endpoint that names no provider is known only by the protocol that it speaks.
+    provider = tool.provider or ("anthropic" if request.get("protocol") == "messages" else "openai")
     return caller | {
         "gen_ai.operation.name": "embeddings" if wants_embeddings(request) else "chat",
-        # An endpoint that names no provider is known only by the protocol that it speaks.
-        "gen_ai.provider.name": getattr(tool, "provider", None) or "openai",
+        "gen_ai.provider.name": _PROVIDER_NAMES.get(provider, provider),
         "gen_ai.request.model": tool.model,
         "gen_ai.request.max_tokens": tool.allowance(request) or None,
     }
@@ -26,22 +31,17 @@ def of_call(call: OpenCall, tool: ToolPolicy) -> Attributes:
 def of_result(tool: ToolPolicy, result: object) -> Attributes:
     if not isinstance(tool, ModelTool) or not isinstance(result, dict):
         return {}
-    choices = result.get("choices")
-    reasons = [
-        reason
-        for choice in (choices if isinstance(choices, list) else ())
-        if (reason := _text(choice, "finish_reason"))
-    ]
     attributes: Attributes = {
         "gen_ai.response.id": _text(result, "id"),
         "gen_ai.response.model": _text(result, "model"),
-        "gen_ai.response.finish_reasons": reasons or None,
+        "gen_ai.response.finish_reasons": finish_reasons_in(result) or None,
     }
     if count := reported_tokens(result):
         attributes |= {
             "gen_ai.usage.input_tokens": count.input,
             "gen_ai.usage.output_tokens": count.output,
             "gen_ai.usage.cache_read.input_tokens": count.cached,
+            "gen_ai.usage.cache_creation.input_tokens": count.cache_written,
         }
     return attributes
 

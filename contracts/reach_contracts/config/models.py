@@ -43,12 +43,26 @@ class Prices(Section):
     input: Price = Decimal(0)
     output: Price = Decimal(0)
     cached_input: Price | None = None
+    cache_write: Price | None = None
+    long_cache_write: Price | None = None
 
     def of(self, count: TokenCount) -> Usage:
-        cached = self.input if self.cached_input is None else self.cached_input
-        fresh = count.input - count.cached
-        money = fresh * self.input + count.cached * cached + count.output * self.output
+        read = self.input if self.cached_input is None else self.cached_input
+        write = self.input if self.cache_write is None else self.cache_write
+        long_write = write if self.long_cache_write is None else self.long_cache_write
+        money = (
+            (count.input - count.cached - count.cache_written) * self.input
+            + count.cached * read
+            + (count.cache_written - count.cache_written_long) * write
+            + count.cache_written_long * long_write
+            + count.output * self.output
+        )
         return Usage(count.total, money / 1_000_000)
+
+    def at_most(self, prompt: int, output: int) -> Usage:
+        """Some servers write a prompt to their cache unasked."""
+        dearest = max(self.input, self.cache_write or 0, self.long_cache_write or 0)
+        return Usage(prompt + output, (prompt * dearest + output * self.output) / 1_000_000)
 
 
 class ModelRoute(Section):
@@ -110,8 +124,7 @@ class ModelTool(ToolPolicy):
         refuse_escapes(request, self.allow)
         if counts_only(request):
             return Usage()
-        count = TokenCount(input=estimate_prompt(request), output=self.allowance(request))
-        return self.prices.of(count)
+        return self.prices.at_most(estimate_prompt(request), self.allowance(request))
 
     def used(self, result: Any) -> Usage | None:
         count = reported_tokens(result)
