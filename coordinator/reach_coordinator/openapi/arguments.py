@@ -209,9 +209,15 @@ class Arguments:
             schema = translator.translate(schemas[0] if len(schemas) == 1 else {"allOf": schemas})
             how: Data = {"to": "field"}
             if not is_json(media_type):
-                how, schema = self._in_form(
-                    media_type, encodings.get(name) or {}, schemas[0], schema
-                )
+                encoding = encodings.get(name) or {}
+                how, schema = self._in_form(media_type, encoding, schemas[0], schema)
+            # An upload is not always marked as binary, and is refused unless it has a filename.
+            if (
+                name == "file"
+                and media_type == _MULTIPART
+                and self._types(schemas[0]) == {"string"}
+            ):
+                how, schema = how | {"to": "file"}, FILE
             self._add(name, schema, required=required and name in needed, how=how)
         others = [part.get("additionalProperties") for part in parts]
         if not any(map(translator.is_closed, parts)):

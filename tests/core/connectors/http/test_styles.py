@@ -196,8 +196,10 @@ async def test_the_collection_formats_of_swagger(load, run, server, collection, 
     assert server.requests[0].target == f"/a?q={expected}"
 
 
-@pytest.mark.parametrize("schema", [TEXT | {"format": "binary"}, {"oneOf": [OBJECT]}])
-async def test_a_file_is_sent_though_the_document_names_no_part(send, schema):
+@pytest.mark.parametrize(
+    "schema", [TEXT | {"format": "binary"}, {"oneOf": [OBJECT]}, {"properties": {"file": TEXT}}]
+)
+async def test_a_file_is_sent_though_the_document_does_not_mark_it(send, schema):
     operation = {"requestBody": {"content": {MULTIPART: {"schema": schema}}}}
     sent = await send(operation, {"file": {"base64": "aGk=", "filename": "a.txt"}})
     assert parts_of(sent) == [("file", "text/plain", "hi")]
