@@ -12,6 +12,8 @@ from pathlib import Path
 
 import pytest
 
+from reach_coordinator.console.actions import buttons_of
+from reach_coordinator.console.headlines import headline_of
 from reach_coordinator.testing import Stack
 from reach_fulfillment.actions import find_order
 from tests.support.shops import Shop
@@ -62,6 +64,12 @@ async def test_its_orders_finish_with_no_label_or_reservation_made_twice(shop):
     assert [t.id for t in await shop.reach.tasks(workflow="order", search="sent")] == [
         tasks["SENT"].id
     ]
+    config = await shop.reach.config()
+    sent = headline_of(config, tasks["SENT"])
+    assert "× SENT" in sent.title
+    assert "sent from" in sent.summary["Parcels"][0]
+    labels = {button.label for button in buttons_of(config, tasks["SENT"])}
+    assert labels >= {"Dispatch", "Hold", "Release", "Amend", "Print slips"}
     assert await shop.levels("PARKED") == (7, 7)
     assert (await shop.levels("HALF"))[0] == 7
 

@@ -16,11 +16,11 @@ from reach_contracts.payloads import Data
 from reach_contracts.schemas import Schema
 from reach_coordinator.cli import options
 from reach_coordinator.cli.options import blocking, json_object, misuse
-from reach_coordinator.cli.records import check, read_records
 from reach_coordinator.cli.rest import at_rest
 from reach_coordinator.cli.terminal import paint, show, show_fields, show_json
 from reach_coordinator.cli.timeline import timeline
 from reach_coordinator.cli.views import show_heading, show_task, waits
+from reach_coordinator.intake.records import check, read_records
 
 
 class Injection(BaseModel):

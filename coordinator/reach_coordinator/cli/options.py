@@ -8,10 +8,12 @@ from typing import Annotated, Any, ParamSpec
 import typer
 import uvloop
 
-from reach_contracts.errors import ReachError
-from reach_contracts.payloads import Data, decode
+from reach_contracts.payloads import Data
 from reach_contracts.tasks import Priority
 from reach_contracts.units import seconds
+from reach_coordinator.intake.typed import json_object as json_object
+from reach_coordinator.intake.typed import json_value as json_value
+from reach_coordinator.intake.typed import misuse as misuse
 
 Params = ParamSpec("Params")
 
@@ -36,29 +38,6 @@ def blocking(command: Callable[Params, Coroutine[Any, Any, None]]) -> Callable[P
         uvloop.run(command(*args, **kwargs))
 
     return run
-
-
-def misuse(message: str) -> ReachError:
-    return ReachError("invalid_input", message)
-
-
-def json_value(text: str, where: str) -> Any:
-    try:
-        return decode(text.encode(errors="surrogateescape"))
-    except ValueError as error:
-        # Within one line, "line 1" would only be mistaken for the file's.
-        problem = str(error) if "\n" in text else str(error).replace("line 1 column", "column")
-        raise misuse(f"{where} is not valid JSON: {problem}") from None
-
-
-def json_object(text: str | None, where: str) -> Data:
-    return {} if text is None else as_object(json_value(text, where), where)
-
-
-def as_object(value: object, where: str) -> Data:
-    if not isinstance(value, dict):
-        raise misuse(f'{where} must be a JSON object, like {{"name": "value"}}')
-    return value
 
 
 def read_user(text: str | None) -> Data | None:

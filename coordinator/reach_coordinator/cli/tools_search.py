@@ -16,9 +16,9 @@ from reach_contracts.errors import explain
 from reach_contracts.payloads import Data
 from reach_coordinator.cli import options
 from reach_coordinator.cli.options import AsJson, blocking, misuse
-from reach_coordinator.cli.records import read_records
 from reach_coordinator.cli.tables import show_table
 from reach_coordinator.cli.terminal import paint, show, show_json, tell
+from reach_coordinator.intake.records import read_records
 
 LineT = TypeVar("LineT", bound=BaseModel)
 Lines = typer.FileBinaryRead | None

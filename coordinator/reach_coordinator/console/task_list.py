@@ -139,7 +139,7 @@ async def act_on_many(form: Form, reach: Reach, filters: Filters, before: str = 
     match verb:
         case "cancel":
             if whole:
-                ids = [task.id for task in await reach.tasks(**dict(asked, unfinished=True))]
+                ids = [task.id for task in await reach.tasks(**Data(asked, unfinished=True))]
             return _report("Cancelled", len(ids), await _each(ids, reach.cancel))
         case "retry" if whole:
             done = await reach.retry_all(**asked)
@@ -162,7 +162,7 @@ async def _due(reach: Client, document: str, asked: Data) -> list[Task]:
         if document in workflow.documents and asked["workflow"] in (None, name)
         for state in workflow.documents[document].states
         if asked["state"] in (None, state)
-        for task in await reach.tasks(**dict(asked, workflow=name, state=state))
+        for task in await reach.tasks(**Data(asked, workflow=name, state=state))
     ]
 
 

@@ -6,7 +6,7 @@ from reach_agents import ReachError
 from reach_agents.formats import Record
 from reach_contracts.schemas import Schema
 from reach_coordinator.cli.inject import read_event
-from reach_coordinator.cli.records import check, differs, read_records, stable_keys
+from reach_coordinator.intake.records import check, differs, read_records, stable_keys
 
 
 def read(content, name="orders.txt"):

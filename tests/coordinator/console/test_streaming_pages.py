@@ -67,3 +67,6 @@ async def test_both_pages_show_an_answer_as_it_is_written(browser, chat):
         await expect(page.get_by_role("button")).to_be_enabled()
         await expect(reply).to_have_text("<b>Hello</b>")
         await expect(shown).to_have_text("assistant: <b>Hello</b>")
+        await expect(console.locator("#replies .text")).to_have_text("<b>Hello</b>")
+        tokens = sum(call.tokens for call in (await chat.reach.task(task.id)).calls)
+        await expect(console.locator("#replies")).to_contain_text(f"{tokens} tokens in all")

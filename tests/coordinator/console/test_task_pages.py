@@ -171,3 +171,30 @@ async def test_slips_are_printed_for_one_order_or_for_a_list(shop, visit):
     await page.get_by_label("All that match").check()
     await button(page, "Print slips").click()
     await expect(sheet.locator("figure")).to_have_text(slips[:2])
+
+
+@at_both_widths
+async def test_a_task_and_a_file_are_submitted(shop, visit, viewport):
+    page = await visit("/tasks", viewport=viewport)
+    await follow(page, page.get_by_role("link", name="New task"))
+    await page.get_by_role("textbox", name="Task Plain words").fill("a wok to York")
+    await follow(page, button(page, "Submit"))
+    await expect(page.locator("h1")).to_have_text("1 × WOK · York")
+
+    key = f"W-{viewport['width']}"
+    sheet = f"Order,SKU,Howmany,Address\n{key},WOK,1,上海\n".encode("gb18030")
+    await page.goto("/submit")
+    await page.get_by_text("If a file is misread").click()
+    for mapped, place, words in [
+        ("", ".problem", "add “Map” quantity=HEADING"),
+        ("quantity=Howmany", ".said", "Submitted 1; 0 had been"),
+        ("quantity=Howmany", ".said", "Submitted 0; 1 had been"),
+    ]:
+        file = {"name": "orders.csv", "mimeType": "text/csv", "buffer": sheet}
+        await page.locator("[type=file]").set_input_files(file)
+        await page.locator("[name=map]").fill(mapped)
+        await page.locator("[name=encoding]").fill("gb18030")
+        await button(page, "Submit").click()
+        await expect(page.locator(f"form {place}")).to_contain_text(words)
+        await expect(page.locator("[aria-busy]")).to_have_count(0)
+    assert len(await shop.reach.tasks(key=key, search="上海")) == 1

@@ -8,7 +8,7 @@ import xlsxwriter
 
 from reach_agents import ReachError
 from reach_agents.formats import InputFile
-from reach_coordinator.cli.records import read_batch, stable_keys
+from reach_coordinator.intake.records import read_batch, stable_keys
 from tests.support.mocks.letters import ORDER, letter, report
 
 SEPARATOR = b"From nora@example.org Sat Jan  2 10:00:00 2027\n"

@@ -7,7 +7,7 @@ import xlsxwriter
 
 from reach_agents import ReachError
 from reach_agents.formats import InputFile
-from reach_coordinator.cli.records import read_batch
+from reach_coordinator.intake.records import read_batch
 from reach_fulfillment.commands.exports import as_csv
 from reach_fulfillment.files.storefronts import read_order
 from reach_fulfillment.submissions import Submission

@@ -38,3 +38,11 @@ async function bodyOf(form, button) {
   }
   return body;
 }
+
+// A server cuts off a body that is too large, which would look like no answer at all.
+document.addEventListener("change", ({ target }) => {
+  const most = target.dataset.mostMb;
+  if (!most) return;
+  const fits = !(target.files[0]?.size > most * 1e6);
+  target.setCustomValidity(fits ? "" : `This file is over ${most} MB. Split it into smaller ones.`);
+});

@@ -10,7 +10,7 @@ from typing import BinaryIO
 from reach_agents.formats import Batch, Format, InputFile, Record
 from reach_contracts.payloads import encode, fingerprint
 from reach_contracts.schemas import Schema
-from reach_coordinator.cli.options import as_object, json_object, json_value, misuse
+from reach_coordinator.intake.typed import as_object, json_object, json_value, misuse
 
 _JSON_SUFFIXES = {".json", ".jsonl", ".ndjson"}
 _OPENS_AN_OBJECT = re.compile(r"""\[?\s*\{\s*("|'|\}|$|\w+\s*:)""")
