@@ -2,6 +2,7 @@
 
 import json
 from contextlib import suppress
+from typing import Any
 
 from reach_contracts.payloads import Data
 from reach_core.connectors.model.responses import as_completion
@@ -18,13 +19,13 @@ def finish_reasons_in(answer: object) -> list[str]:
     return [each for each in reasons if each and isinstance(each, str)]
 
 
-def _choices(answer: object) -> list[Data]:
+def _choices(answer: Any) -> list[Data]:
     with suppress(AttributeError, LookupError, TypeError):
         match answer:
             case {"choices": list(choices)}:
                 return [each for each in choices if isinstance(each, dict)]
             case {"output": list()}:
-                [choice] = as_completion(dict(answer), "")["choices"]
+                [choice] = as_completion(answer, "")["choices"]
                 choice["message"].pop("reasoning_items", None)  # only the provider can read them
                 return [choice]
             case {"content": list(blocks)}:

@@ -214,3 +214,17 @@ async def test_forgetting_a_user_leaves_no_usage_and_no_account_of_theirs(stack)
     await stack.reach.forget_user("gus")
     assert len(await stack.sql(accounts)) == len(before)
     assert not await stack.sql("SELECT id FROM calls WHERE user_id LIKE '%gus%'")
+
+
+async def test_accounts_are_pruned_with_their_tasks_and_after_their_period(stack):
+    accounts = "SELECT account FROM spending"
+    await stack.run("capped", {"spend": [1]}, user={"id": "jo"})
+    assert {name[:4] for (name,) in await stack.sql(accounts)} == {"task", "user"}
+    written = (await stack.reach.config()).as_written()
+    written |= {"retention": {"tasks": 1}, "users": {"*": {"budget": {"tokens": 1, "per": 1}}}}
+    await stack.reach.apply(Config.model_validate(written))
+
+    async def none_left():
+        return not await stack.sql(accounts)
+
+    await eventually(none_left)
