@@ -60,6 +60,7 @@ class ToolOptions(TypedDict, total=False):
     workflows: list[str]
     process: str
     max_memory_mb: int
+    max_idle: str | float
 
 
 def tool(**options: Unpack[ToolOptions]) -> Callable[[FunctionT], FunctionT]:

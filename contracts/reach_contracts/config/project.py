@@ -24,7 +24,14 @@ from reach_contracts.names import EventType, LoginName, ToolName, Word, matches_
 from reach_contracts.payloads import Data, fingerprint
 from reach_contracts.units import PerSecond, Seconds
 
-_POLICY = {*ToolPolicy.model_fields, "overrides", "connection", "process", "max_memory_mb"}
+_POLICY = {
+    *ToolPolicy.model_fields,
+    "overrides",
+    "connection",
+    "process",
+    "max_memory_mb",
+    "max_idle",
+}
 
 
 class CoreConfig(Section):

@@ -12,6 +12,7 @@ from reach_contracts.config.policy import ToolPolicy
 from reach_contracts.config.programs import McpTool, ShellTool
 from reach_contracts.config.sql import SqlTool
 from reach_contracts.names import ToolName, Word
+from reach_contracts.units import Seconds
 
 
 class PythonTool(ToolPolicy):
@@ -20,6 +21,7 @@ class PythonTool(ToolPolicy):
     workflows: list[Word] = []  # those whose tasks it may reach, through its context
     process: ToolName | None = None  # tools that give the same name run in one process
     max_memory_mb: int = Field(default=2048, ge=64)  # past it, its process is replaced
+    max_idle: Seconds | None = None  # for its process to go without a call; then it is ended
 
     remote = False
 

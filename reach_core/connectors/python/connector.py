@@ -18,6 +18,7 @@ from reach_core.connectors.python.supervisor import Supervisor
 from reach_runtime.tracing import propagate
 
 _WARM_UP_SECONDS = 5  # or the tool's timeout, if that is longer
+_IDLE_SECONDS = 300  # for a tool that keeps no state, and so loses nothing with its process
 _CONFIRMING_SECONDS = 1  # for a process to say that it has stopped a write at its deadline
 
 
@@ -97,9 +98,12 @@ class PythonConnector(Connector[PythonTool]):
         if len(loaded) == len(tools):
             self._config = None  # an apply reloads edited code even if the config is the same
         shared = groups({name: each["footprint"] for name, each in loaded.items()})
-        return {name: found[tool.run] for name, tool in tools.items()} | {
-            name: {"process": shared[name]} | each["declarations"] for name, each in loaded.items()
-        }
+        described = {name: found[tool.run] for name, tool in tools.items()}
+        for name, each in loaded.items():
+            _, state = each["footprint"]
+            idle = {} if state else {"max_idle": _IDLE_SECONDS}
+            described[name] = {"process": shared[name]} | idle | each["declarations"]
+        return described
 
     async def _loaded(self, name: str, tool: PythonTool) -> ToolProcess:
         while True:

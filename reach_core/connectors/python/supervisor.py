@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import math
 import time
 from collections import Counter
 from dataclasses import dataclass, field
@@ -23,6 +24,7 @@ _STUCK_SECONDS = 30  # for which a call may run on, since a write is better late
 _MOST_STUCK = 256
 _RELOAD_SECONDS = 2  # between two imports of a module that cannot be loaded
 _REMEMBERED_SECONDS = 600
+_LEAST_IDLE_SECONDS = 1  # a process is warmed up a moment before its call
 _BLOCKS = (
     "it blocked its process; if it is `async`, make it a plain `def` or await what is slow, "
     "and otherwise look for code that holds the GIL, such as a regular expression"
@@ -38,6 +40,7 @@ class _Ward:
     overdue: Counter[Job] = field(default_factory=Counter)  # in rounds
     interrupted: Job | None = None
     failed_at: dict[str, float] = field(default_factory=dict)  # of imports
+    used_at: float = field(default_factory=time.monotonic)
 
 
 class Supervisor:
@@ -46,6 +49,7 @@ class Supervisor:
         self._serving: dict[str | None, ToolProcess] = {}
         self._wards: dict[ToolProcess, _Ward] = {}  # also of those that only finish their calls
         self._tools: dict[str, PythonTool] = {}
+        self._max_idle: dict[str | None, float] = {}  # by home
         self._apart: set[str] = set()  # functions that have harmed a process which they shared
         self._troubles: dict[str, tuple[str, float]] = {}
         self._watching: asyncio.Task[None] | None = None
@@ -54,6 +58,7 @@ class Supervisor:
         home = self._home(tool)
         if home not in self._serving:
             self._serving[home] = self.start(home)
+        self._wards[self._serving[home]].used_at = time.monotonic()
         return self._serving[home]
 
     def start(self, home: str | None = None) -> ToolProcess:
@@ -99,6 +104,11 @@ class Supervisor:
         self._troubles = {name: each for name, each in self._troubles.items() if name in tools}
         self._tools = tools
         homes = set(map(self._home, tools.values()))
+        self._max_idle = {}
+        for tool in tools.values():
+            idle = math.inf if tool.max_idle is None else tool.max_idle
+            for home in (tool.process or "", _home_apart(tool)):
+                self._max_idle[home] = max(idle, self._max_idle.get(home, _LEAST_IDLE_SECONDS))
         for home, process in list(self._serving.items()):
             if any(wire.checksum(file) != was for file, was in process.sources.items()):
                 self._apart -= process.loads.keys()
@@ -118,7 +128,7 @@ class Supervisor:
         await asyncio.to_thread(self._nursery.close)
 
     def _home(self, tool: PythonTool) -> str:
-        return f"apart {tool.run}" if tool.run in self._apart else tool.process or ""
+        return _home_apart(tool) if tool.run in self._apart else tool.process or ""
 
     def _retire(self, process: ToolProcess) -> None:
         """New calls go to a new process. This one ends when its own calls have."""
@@ -158,6 +168,7 @@ class Supervisor:
                 self._check_calls(process, ward, now)
                 self._check_memory(process, ward)
                 self._check_loads(process, ward, now)
+                self._check_use(process, ward, now)
                 if not self.serves(process):
                     self._end_if_done(process, now)
 
@@ -223,6 +234,12 @@ class Supervisor:
         if any(not job.call and job.deadline < now for job in process.jobs.values()):
             self._retire(process)  # an import hangs, and holds its module's lock
 
+    def _check_use(self, process: ToolProcess, ward: _Ward, now: float) -> None:
+        if process.jobs:
+            ward.used_at = now
+        elif now - ward.used_at > self._max_idle.get(ward.home, math.inf):
+            self._retire(process)
+
     def _end_if_done(self, process: ToolProcess, now: float) -> None:
         jobs = process.jobs.values()
         if not jobs and process.ping() <= _ROUNDS_TO_KILL:
@@ -234,3 +251,7 @@ class Supervisor:
         """Past its deadline, only a write that has begun is worth waiting for."""
         is_write = job.call and self._wards[process].tools[job.call.name].effect == "write"
         return _STUCK_SECONDS if is_write and process.mark(job) != wire.UNSENT else 0
+
+
+def _home_apart(tool: PythonTool) -> str:
+    return f"apart {tool.run}"

@@ -221,3 +221,19 @@ async def test_tool_processes_end_with_their_core(start, sig):
     assert {idle, busy} < family
     await stack.kill("core", sig)
     await eventually(lambda: all(map(is_gone, family)))
+
+
+async def test_an_idle_process_ends_unless_it_has_state_to_lose(bench, tmp_path):
+    (tmp_path / "idlers.py").write_text(TOOLS)
+    tools = await bench.declare(
+        plain={"kind": "python", "run": "idlers:post"},
+        brief={"kind": "python", "run": "idlers:hang", "max_idle": "1s"},
+        keeps={"kind": "python", "run": "idlers:leak"},
+        fellow={"kind": "python", "run": "idlers:leak", "max_idle": "1s"},
+    )
+    assert (tools["plain"].max_idle, tools["keeps"].max_idle) == (300, None)
+    kept, brief = await bench.call("fellow"), await bench.call("brief")
+    await eventually(lambda: not psutil.pid_exists(brief))
+    assert await bench.call("brief") != brief
+    assert await bench.call("keeps") == kept
+    assert not bench.connectors.troubles()
