@@ -14,6 +14,7 @@ from reach_core.db.pool import Connection
 from reach_core.domain import causes
 from reach_core.domain.batch import decide
 from reach_core.domain.limits import budgets
+from reach_core.domain.retries import forerunners_of
 from reach_core.domain.rows import (
     FinishedCall,
     Item,
@@ -88,6 +89,7 @@ class Storage:
         await self._load_extras(changes)
         await load_pasts(self._connection, self._unit, changes)
         await load_unheard(self._connection, self._unit, changes)
+        await self._load_unheard_steps()
         await self._load_spending(changes)
 
     async def save(self) -> None:
@@ -131,10 +133,26 @@ class Storage:
         for (task_id, _), count in Counter((step.task_id, step.agent) for step in ahead).items():
             if count == crowding.STEPS_AHEAD:
                 unit.tasks[task_id].partial |= {"steps"}
-        self._steps = await self._fetch(Step, "lock_steps", plain) + ahead
-        for step in self._steps:
-            unit.tasks[step.task_id].steps_in_hand.append(step)
-            unit.agents_to_serve.add(step.agent)
+        self._take_steps(await self._fetch(Step, "lock_steps", plain) + ahead)
+
+    async def _load_unheard_steps(self) -> None:
+        """A wait may end the step of the event that it takes. As many more then become next."""
+        wanted = []
+        for task in map(self._unit.task, self._crowded):
+            if task.unheard and "steps" in task.partial:
+                for agent in {step.agent for step in task.steps_in_hand if step.runs}:
+                    last = max(step.seq for step in task.steps_in_hand if step.agent == agent)
+                    seqs = {each.entry.seq for each in task.unheard}
+                    wanted += [(task.id, agent, last, len(seqs), seq) for seq in seqs]
+        if wanted:
+            columns = zip(*wanted, strict=True)
+            self._take_steps(await self._fetch(Step, "lock_later_steps", *columns))
+
+    def _take_steps(self, steps: list[Step]) -> None:
+        self._steps += steps
+        for step in steps:
+            self._unit.tasks[step.task_id].steps_in_hand.append(step)
+            self._unit.agents_to_serve.add(step.agent)
 
     async def _load_calls(self, changes: list[Change]) -> None:
         unit = self._unit
@@ -171,13 +189,13 @@ class Storage:
         plain, crowded = self._split(task_ids)
         reruns = [step.task_id for step in self._steps if step.runs > 1]
         writes = await self._fetch(FinishedCall, "writes_by_task", plain, whole, reruns)
-        # Only a handler's call could take the key of a write that was undone or adopted.
-        asking = {change.task_id for change in changes if change.call_ids and change.journal}
-        asking |= {call.task_id for call in self._open_calls if call.role == "call"}
-        owners, seqs = [], []
+        owners, seqs, partial = [], [], set(crowded)
+        ids = [id for change in changes if change.task_id in partial for id in change.call_ids]
         for task in map(self._unit.task, crowded):
             task.partial |= {"writes"}
-            begun = {step.seq for step in task.steps_in_hand if step.runs}
+            ids += [call.id for call in task.calls]
+            steps = [step for step in task.steps_in_hand if step.runs]
+            begun = {seq for step in steps for seq in (step.seq, *forerunners_of(task, step))}
             for seq in begun | {call.step for call in task.calls if call.step}:
                 owners.append(task.id)
                 seqs.append(seq)
@@ -189,7 +207,7 @@ class Storage:
             reruns,
             owners,
             seqs,
-            [*asking.intersection(crowded)],
+            list({_lineage(id)[0] for id in ids}),
         )
         _drop_unloaded(writes, "args", "result")
         return writes

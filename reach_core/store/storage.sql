@@ -38,6 +38,20 @@ SELECT first.* FROM queues q, LATERAL (
     ORDER BY seq LIMIT $2 FOR UPDATE
 ) first
 
+-- name: lock_later_steps
+-- Of those past each agent's step $3: the first $4, and the step $5.
+SELECT *, ctid FROM steps WHERE ctid = ANY(ARRAY(
+    SELECT found.ctid
+    FROM unnest($1::text[], $2::text[], $3::int[], $4::int[], $5::int[]) w (task, who, last, most, at),
+    LATERAL (
+        SELECT ctid FROM steps WHERE task_id = task AND agent = who AND seq = at AND at > last
+        UNION ALL (
+            SELECT ctid FROM steps WHERE task_id = task AND agent = who AND seq > last
+            ORDER BY seq LIMIT most
+        )
+    ) found
+)) FOR UPDATE
+
 -- name: count_occurrences
 INSERT INTO occurrences
 SELECT task_id, kind, count(*) FROM unnest($1::text[], $2::text[]) new (task_id, kind) GROUP BY 1, 2
@@ -100,7 +114,7 @@ WHERE task_id = ANY($1::text[])
 
 -- name: live_writes
 -- The same, but only: those of the steps $5 of the tasks $4; the one being undone, and the next to
--- be; and of the tasks $6, all that were undone or adopted.
+-- be; and those whose key a call could take: the adopted ones, and those with an id made from $6.
 SELECT {columns}, ctid FROM calls
 WHERE ctid = ANY(ARRAY(
     SELECT made.ctid FROM unnest($4::text[], $5::int[]) begun (task_id, seq),
@@ -113,7 +127,10 @@ WHERE ctid = ANY(ARRAY(
         ORDER BY finished_at DESC FETCH FIRST ROW WITH TIES
     ) next
     UNION ALL
-    SELECT ctid FROM calls WHERE task_id || '' = ANY($6::text[]) AND (undo_state IS NOT NULL OR adopted)
+    SELECT ctid FROM calls WHERE '' || task_id = ANY($1::text[]) AND adopted
+    UNION ALL
+    SELECT akin.ctid FROM unnest($6::text[]) stem,
+    LATERAL (SELECT ctid FROM calls WHERE id >= stem AND id < stem || chr(127) OFFSET 0) akin
 ))
   AND (effect = 'write' AND source IS NOT NULL OR binding AND task_id = ANY($3::text[]))
 

@@ -67,7 +67,7 @@ def undo_ended(unit: Unit, undo: OpenCall, ended: FinishedCall) -> None:
             continue
         write.undo_state = "done"
         # The call that fell back on it must not be replayed as if its effect still stood.
-        for other in task.writes if "~fallback" in write.id else ():
+        for other in task.live_writes if "~fallback" in write.id else ():
             if write.id.startswith(f"{other.id}~fallback"):
                 other.undo_state = "done"
     gates.release_held(unit, task)

@@ -67,6 +67,8 @@ def decide(
 
 def adopt(unit: Unit, call: OpenCall, earlier: FinishedCall) -> None:
     """From now on the earlier call goes by this one's id, and so is replayed for it."""
+    if (earlier.step, earlier.agent) != (call.step, call.agent):
+        unit.tasks[call.task_id or ""].need_all("writes")  # for those made on its behalf
     states.discard(unit, call)
     earlier.key, earlier.lease = earlier.key or earlier.id, call.lease
     earlier.adopted = True
@@ -90,7 +92,7 @@ def _compare(unit: Unit, call: OpenCall, standing: list[FinishedCall]) -> None:
     if rivals and not taken and decode(earlier.args) == args:  # only its name has changed
         adopt(unit, call, earlier)
         return
-    step = next((step for step in task.steps if step.made(call)), None)
+    step = next((step for step in task.steps_in_hand if step.made(call)), None)
     likeness = likeness_of(call.agent, step.type if step else None, earlier.tool, call.tool, found)
     precedent = None if taken else unit.rules.precedents.get(likeness)
     if precedent and step and step.started_at and step.started_at <= precedent.at:

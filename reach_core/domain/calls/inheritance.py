@@ -32,7 +32,7 @@ def take_over(unit: Unit, call: Checked) -> Checked:
         return call
     seqs = forerunners_of(task, step)
     named = [unit.finished_calls[id] for id in call.asked.ids if id in unit.finished_calls]
-    for earlier in [*task.writes, *named] if seqs else ():
+    for earlier in [*task.live_writes, *named] if seqs else ():
         if earlier.agent == step.agent and earlier.step in seqs and _stands(earlier):
             earlier.step = step.seq
             # The task has gone back on purpose, so only a write to the same tool could double it.

@@ -97,8 +97,6 @@ def same_tool(unit: Unit, earlier: OpenCall | FinishedCall, call: OpenCall) -> b
 
 def rename(unit: Unit, call: FinishedCall, id: str) -> None:
     """With the calls that were made on its behalf."""
-    if call.source and (task := unit.tasks.get(call.task_id or "")):
-        task.need_all("writes")
     old = call.id
     for each in [c for c in unit.finished_calls.values() if c.id.partition("~")[0] == old]:
         del unit.finished_calls[each.id]

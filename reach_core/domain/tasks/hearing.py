@@ -33,11 +33,12 @@ def take_event(unit: Unit, task: TaskRow, step: Step | None, call: OpenCall) -> 
     found = _first_after(unit, task, places)
     if not found and call.test == task.test and early.release_first(unit, task, places):
         found = _first_after(unit, task, places)
+    if call.started_at == unit.now:
+        _pass_over_the_rest(unit, task, call.agent, places)
     if not found:
         return None
     entry, at = found
-    heard = decode(task.heard or "{}") | {f"{call.agent} {entry.type}": entry.seq}
-    task.heard = orjson.dumps(heard).decode()
+    _move_place(task, call.agent, entry.type, entry.seq)
     if step and step.type == entry.type:
         _spare_handler(unit, task, call.agent, entry.seq)
     data = _data_at(unit, task, entry) if entry.kind == "move" else entry.data
@@ -53,6 +54,18 @@ def take_event(unit: Unit, task: TaskRow, step: Step | None, call: OpenCall) -> 
         entry.event_id,
     )
     return orjson.dumps(event).decode()
+
+
+def _pass_over_the_rest(unit: Unit, task: TaskRow, agent: str, places: dict[str, int]) -> None:
+    """Or each new wait would search the whole log again for a type that has not come."""
+    for event_type, place in places.items():
+        skipped_some = place != heard_until(task, agent, None, event_type)
+        if not (skipped_some or _first_after(unit, task, {event_type: place})):
+            _move_place(task, agent, event_type, task.last_seq)
+
+
+def _move_place(task: TaskRow, agent: str, event_type: str, seq: int) -> None:
+    task.heard = orjson.dumps(decode(task.heard or "{}") | {f"{agent} {event_type}": seq}).decode()
 
 
 def _first_after(unit: Unit, task: TaskRow, places: dict[str, int]) -> Logged | None:
@@ -73,7 +86,10 @@ def _data_at(unit: Unit, task: TaskRow, move: Entry) -> str:
 
 
 def _spare_handler(unit: Unit, task: TaskRow, agent: str, seq: int) -> None:
-    """The handler that this event would start is the one that has just been given it."""
-    for owed in [step for step in task.steps if (step.agent, step.seq) == (agent, seq)]:
+    """The handler that this event would start is the one that has just been given it.
+
+    Its step is in hand: it is new, or was loaded with the event.
+    """
+    for owed in [step for step in task.steps_in_hand if (step.agent, step.seq) == (agent, seq)]:
         history.note(unit, task, owed, "handled")
         steps.finish(unit, task, owed)

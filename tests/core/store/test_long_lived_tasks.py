@@ -24,6 +24,27 @@ max_events = 30
 [agents.scribe]
 run = "scribe:agent"
 may_subscribe = ["chat.open"]
+
+[agents.listener]
+run = "listener:agent"
+may_subscribe = ["caller.#"]
+may_enter = ["chat.*"]
+"""
+LISTENER = """
+import asyncio
+from reach_agents import Agent
+
+agent = Agent("listener")
+
+@agent.on("caller.spoke")
+async def listen(event, ctx):
+    waits = (ctx.wait_for(["caller.spoke", "caller.left"], timeout=0) for _ in range(3))
+    heard = [each.data["n"] for each in [event, *await asyncio.gather(*waits)] if each]
+    ctx.append("heard", sorted(heard))
+
+@agent.on("caller.coughed")
+async def ignore(event, ctx):
+    pass
 """
 SCRIBE = """
 import json
@@ -44,18 +65,18 @@ WHERE relname IN ('steps', 'timers', 'calls')
 
 @pytest.fixture(scope="module")
 async def stack(services, tmp_path_factory):
-    files = project(MORE) | {"scribe.py": SCRIBE}
+    files = project(MORE) | {"scribe.py": SCRIBE, "listener.py": LISTENER}
     async with Stack(services, tmp_path_factory.mktemp("chat"), files) as stack:
         yield stack
 
 
-async def rows_read(stack, task):
-    """By PostgreSQL, to load the task as for a commit."""
+async def rows_read(stack, task, **asked):
+    """By PostgreSQL, to load the task as for a commit, or for what is asked."""
     pool = await open_pool(stack.database_url, 1, INDEX_LOOKUPS)
     async with pool, pool.acquire() as connection, connection.transaction():
         now = await connection.fetchval("SELECT now()")
         unit = Unit(now, Rules(1, stack.config, {}, Broker(stack.amqp_url)), "core")
-        await Storage(connection, unit).load([Change(None, task.id, journal=True)])
+        await Storage(connection, unit).load([Change(None, task.id, journal=True, **asked)])
         return dict(await connection.fetch(ROWS_READ))
 
 
@@ -125,6 +146,55 @@ async def test_a_commit_reads_few_of_the_writes_steps_and_timers_and_a_cancel_fi
     undone = [call.args["turn"] for call in ended.calls if call.tool == "unnote"]
     assert (undone, ended.steps) == (list(range(60, 0, -1)), [])
     assert not await stack.sql("SELECT FROM timers WHERE task_id = $1", task.id)
+
+
+async def test_a_call_reads_only_the_undone_writes_that_had_its_key(stack):
+    task = await stack.run("chat", {"keeps": "recent"})
+    await talk(stack, task, range(50))
+    await stack.sql("UPDATE calls SET undo_state = 'done' WHERE task_id = $1", task.id)
+    await stack.sql(
+        "UPDATE tasks SET changes = changes::jsonb || '{\"turn\": 6}' WHERE id = $1", task.id
+    )
+    await talk(stack, task, [6])
+    made = await stack.sql(
+        "SELECT id, key FROM calls WHERE task_id = $1 AND args ->> 'turn' = '7' ORDER BY id",
+        task.id,
+    )
+    [(id, key), (old_id, old_key)] = made
+    assert old_id.startswith(f"{id}/") and key != old_key
+    for _statistics in ("unknown", "known"):
+        assert (await rows_read(stack, task, call_ids=[id]))["calls"] < 15
+        await stack.sql("ANALYZE")
+
+
+async def test_waits_take_events_from_all_over_a_queue_without_loading_it(stack):
+    task = await stack.run("chat", {"keeps": "recent"})
+    await stack.reach.pause("listener")
+    for n in range(40):
+        await stack.reach.publish("caller.spoke", {"n": n}, task_id=task.id)
+        for _ in range(5 if n in (0, 13, 14) else 0):
+            await stack.reach.publish("caller.coughed", {}, task_id=task.id)
+
+    async def halfway():
+        return len((await stack.reach.task(task.id, limit=1)).data.get("heard", ())) >= 5
+
+    # If the last were ever loaded, the core would have to wait for this lock.
+    pool = await open_pool(stack.database_url, 1, INDEX_LOOKUPS)
+    async with pool, pool.acquire() as connection, connection.transaction():
+        await connection.execute(
+            "SELECT FROM steps WHERE task_id = $1 ORDER BY seq DESC LIMIT 1 FOR UPDATE", task.id
+        )
+        await stack.reach.resume("listener")
+        await eventually(halfway)
+    await stack.reach.wait(task.id, timeout=60, settled=True)
+    ended = await stack.reach.task(task.id)
+    assert ended.data["heard"] == [list(range(n, n + 4)) for n in range(0, 40, 4)]
+    assert not ended.steps
+    # The next search for what has never come starts near the end of the log.
+    [(heard, last)] = await stack.sql(
+        "SELECT heard::text, last_seq FROM tasks WHERE id = $1", task.id
+    )
+    assert last - json.loads(heard)["listener caller.left"] < 10
 
 
 async def test_a_queue_is_answered_in_order_and_equal_events_keep_their_own_causes(stack):

@@ -38,6 +38,7 @@ FIXED = {
     "inbox.id": ("i", "i"),
     "calls.id": ("c", "c"),
     "spending.account": ("agent:clerk", "agent:clerk"),
+    "tasks.retries": ("{}", '{"detached": true}'),  # read as it is loaded
     "timers.kind": ("retry", "emit"),
     "priority": (1, 2),
     "status": ("running", "dead"),

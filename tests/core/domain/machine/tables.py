@@ -40,14 +40,15 @@ def _first(found, most, group, order):
             yield at, row
 
 
-def _live(calls, owners, seqs, asking):
+def _live(calls, owners, seqs, stems):
     for at, row in calls:
         due = [c for _, c in calls if (c.task_id, c.undo_state) == (row.task_id, "due")]
         if (
             (row.task_id, row.step) in zip(owners, seqs, strict=True)
             or row.undo_state == "started"
             or (row in due and row.finished_at == max(c.finished_at for c in due))
-            or (row.task_id in asking and (row.undo_state or row.adopted))
+            or row.adopted
+            or row.id.startswith(tuple(stems))
         ):
             yield at, row
 
