@@ -107,8 +107,8 @@ class Supervisor:
         self._max_idle = {}
         for tool in tools.values():
             idle = math.inf if tool.max_idle is None else tool.max_idle
-            for home in (tool.process or "", _home_apart(tool)):
-                self._max_idle[home] = max(idle, self._max_idle.get(home, _LEAST_IDLE_SECONDS))
+            for each in (tool.process or "", _home_apart(tool)):
+                self._max_idle[each] = max(idle, self._max_idle.get(each, _LEAST_IDLE_SECONDS))
         for home, process in list(self._serving.items()):
             if any(wire.checksum(file) != was for file, was in process.sources.items()):
                 self._apart -= process.loads.keys()
