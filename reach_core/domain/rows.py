@@ -462,6 +462,9 @@ class OpenCall(_Call):
     target: str | None = None  # where an approved call must lead; or a delegation's child
     # JSON. In a task, its `Streaming`; outside one, the queue and request that are to hear it.
     stream: str | None = None
+    # Already charged, beside the reservation, for tries whose answers broke off.
+    wasted_tokens: int = 0
+    wasted_money: Decimal | None = None
 
     @property
     def payer(self) -> Payer:

@@ -115,14 +115,18 @@ class Runner:
             down = ToolError("circuit_open", f"{call.tool!r} is down; try later", retryable=True)
             return partial(outcomes.sit_out, seconds=wait, cause=down), ""
         self._tally.count_wait(call)
+        context = self._context(call, tool)
+        invocation = Invocation(call.tool, decode(call.args), context, send_at + tool.timeout)
         try:
             with trace_call(call, tool):
-                value = await self._invoke(rules, call, tool, send_at)
+                value = await self._invoke(rules, call, tool, invocation)
                 trace_result(tool, value)
         except ToolError as error:
             # A receiver's complaint may quote what this user is not to see.
             error.message = f"{call.tool!r} failed" if tool.screened else scrub(error.message)
             pause = breakers.record(customer, call.id, error, time.monotonic())
+            if invocation.spent:
+                return partial(outcomes.broke_off, error=error, spent=invocation.spent), ""
             if pause and not (error.maybe_applied and call.effect == "write"):
                 return partial(outcomes.sit_out, seconds=pause, cause=error), ""
             widespread = error.code == "rate_limited" and breakers.throttles_everyone(
@@ -153,9 +157,9 @@ class Runner:
         tasks = ToolTasks(send, tool.workflows, writes, call.test, user, call.key, called_at)
         return ToolContext(*facts, tasks)
 
-    async def _invoke(self, rules: Rules, call: OpenCall, tool: Tool, send_at: float) -> object:
-        context = self._context(call, tool)
-        invocation = Invocation(call.tool, decode(call.args), context, send_at + tool.timeout)
+    async def _invoke(
+        self, rules: Rules, call: OpenCall, tool: Tool, invocation: Invocation
+    ) -> object:
         try:
             async with (
                 self._audiences.of(call, tool) as invocation.audience,

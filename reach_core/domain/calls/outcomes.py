@@ -9,8 +9,10 @@ from reach_contracts.config import Tool
 from reach_contracts.errors import Failure, ReachError, ToolError
 from reach_contracts.expressions import evaluate
 from reach_contracts.payloads import decode
+from reach_contracts.usage import Usage
 from reach_core.domain.calls import gates, states
 from reach_core.domain.calls.links import link
+from reach_core.domain.limits import budgets
 from reach_core.domain.limits.lanes import own_buckets, read_lane, retries_of
 from reach_core.domain.permissions import condition_variables
 from reach_core.domain.rows import FinishedCall, OpenCall
@@ -39,6 +41,22 @@ def went_wrong(unit: Unit, call: OpenCall, error: ToolError, *, widespread: bool
         if _delay(unit, call, tool, error.retry_after or backoff):
             return
     give_up(unit, call, error.failure)
+
+
+def broke_off(unit: Unit, call: OpenCall, error: ToolError, spent: Usage) -> None:
+    """A model's answer failed after it had begun, and the provider bills what was written."""
+    # Outside a task the asker has heard this try, so it could not use another.
+    again = call.task_id is not None
+    try:
+        budgets.check(unit, call.payer, spent)
+    except ReachError:
+        again = False
+    states.waste(unit, call, spent)
+    if again:
+        went_wrong(unit, call, error)
+    else:
+        message = f"the model's answer broke off: {error.message}"
+        states.fail(unit, call, error.failure.model_copy(update={"message": message}))
 
 
 def sit_out(unit: Unit, call: OpenCall, seconds: float, cause: ToolError) -> None:

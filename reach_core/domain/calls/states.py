@@ -128,6 +128,13 @@ def discard(unit: Unit, call: OpenCall) -> None:
     _correct_usage(unit, call, None, None)
 
 
+def waste(unit: Unit, call: OpenCall, spent: Usage) -> None:
+    """Charge for a try that failed. The reservation stays, for the next."""
+    call.wasted_tokens += spent.tokens
+    call.wasted_money = (call.wasted_money or 0) + spent.money
+    budgets.correct(unit, call, Usage(call.tokens + spent.tokens, call.money + spent.money))
+
+
 def record_outcome(unit: Unit, call: OpenCall, outcome: str, source: str | None = None) -> None:
     tool = unit.rules.tool(call.tool)
     audit.record(
@@ -180,7 +187,7 @@ def _plan_undo(unit: Unit, call: OpenCall, result: str | None) -> str | None:
 
 
 def _correct_usage(unit: Unit, call: OpenCall, source: str | None, result: str | None) -> Usage:
-    """Replace what the call reserved with what it used."""
+    """Replace what the call reserved with what it used. Returns the cost of all its tries."""
     if not (call.tokens or call.money):
         return Usage()
     tool, used = unit.rules.tool(call.tool), Usage()
@@ -189,7 +196,7 @@ def _correct_usage(unit: Unit, call: OpenCall, source: str | None, result: str |
         if call.lane and used.tokens != call.tokens:
             unit.corrections.append((call.lane, used.tokens - call.tokens))
     budgets.correct(unit, call, used)
-    return used
+    return Usage(used.tokens + call.wasted_tokens, used.money + (call.wasted_money or 0))
 
 
 def _finish(
