@@ -1,7 +1,6 @@
 """What each agent may do. What is not granted is denied."""
 
 from collections.abc import Mapping
-from fnmatch import fnmatchcase
 from functools import lru_cache
 from typing import Any
 
@@ -104,7 +103,7 @@ class Permissions:
             raise _denied(agent, "use", str(limit))
 
     def check_acting_for(self, agent: str, user: User) -> None:
-        if not any(fnmatchcase(user.id, each) for each in self.grants(agent).may_act_for):
+        if not self.grants(agent).can_act_for(user.id):
             raise ReachError(
                 "denied",
                 f"agent {agent!r} can call only as itself; to name this user, add a pattern to "

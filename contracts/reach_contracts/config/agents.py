@@ -1,5 +1,6 @@
 import contextlib
 from datetime import UTC, datetime
+from fnmatch import fnmatchcase
 from typing import Annotated, Literal, Self
 
 from pydantic import AwareDatetime, Field, field_validator, model_validator
@@ -54,6 +55,9 @@ class AgentConfig(Section):
     @property
     def can_act(self) -> bool:
         return bool(self.may_call or self.may_enter or self.may_emit or self.may_spawn)
+
+    def can_act_for(self, user_id: str) -> bool:
+        return any(fnmatchcase(user_id, pattern) for pattern in self.may_act_for)
 
     @model_validator(mode="after")
     def _check_one_way_to_start(self) -> Self:
