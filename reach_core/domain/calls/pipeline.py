@@ -3,8 +3,9 @@
 from reach_contracts.calls import WAIT, WAITING_TOOLS
 from reach_contracts.errors import ReachError
 from reach_contracts.requests.working import Call
+from reach_contracts.usage import Usage
 from reach_core.domain.callers import Caller
-from reach_core.domain.calls import checks, gates, inheritance, journal
+from reach_core.domain.calls import checks, gates, inheritance, journal, states
 from reach_core.domain.calls.checks import Asked, Checked
 from reach_core.domain.calls.replies import acknowledgement_of
 from reach_core.domain.limits import budgets
@@ -31,13 +32,25 @@ def _accept(unit: Unit, call: Checked) -> object:
             call = inheritance.take_over(unit, call)
         if (reply := journal.replay(unit, call)) is not None:
             return reply
+    except ReachError as refusal:
+        return checks.refuse(unit, call.asked, refusal)
+    try:
         budgets.check(unit, call.payer, call.estimate)
         checks.lockout(unit, call)
     except ReachError as refusal:
-        return checks.refuse(unit, call.asked, refusal)
+        return _refuse_for_now(unit, call, refusal)
     intent = journal.record(unit, call)
     gates.advance(unit, intent)
     return acknowledgement_of(intent) if intent.announce else LATER
+
+
+def _refuse_for_now(unit: Unit, call: Checked, refusal: ReachError) -> object:
+    """Time lifts it, so it is stored: a handler that went on without the call must do so again."""
+    failure = checks.refuse(unit, call.asked, refusal)
+    if not call.step or call.asked.request.announce:
+        return failure
+    states.fail(unit, journal.record(unit, call._replace(estimate=Usage())), failure)
+    return LATER
 
 
 def call(rules: Rules, request: Call, caller: Caller) -> Change:

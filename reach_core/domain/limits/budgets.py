@@ -67,13 +67,13 @@ def check(unit: Unit, payer: Payer, estimate: Usage) -> None:
         return
     for account, spent in _balances(unit, payer):
         for what, allowed, used, needed in (
-            ("tokens", account.budget.tokens, spent.tokens, estimate.tokens),
-            ("cost", account.budget.cost, spent.money or 0, estimate.money),
+            ("need {} tokens", account.budget.tokens, spent.tokens, estimate.tokens),
+            ("cost {}", account.budget.cost, spent.money or 0, estimate.money),
         ):
             if allowed is not None and used + needed > allowed:
                 raise ReachError(
                     "over_budget",
-                    f"this call may need {needed} {what}, and {used} of {allowed} is used or "
+                    f"this call may {what.format(needed)}, and {used} of {allowed} is used or "
                     f"reserved by {account.holder}; raise {account.section}.budget in reach.toml",
                 )
 

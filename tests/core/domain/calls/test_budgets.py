@@ -194,6 +194,28 @@ async def test_a_new_period_starts_afresh_and_gets_no_refund_from_the_last(stack
     assert [await call(stack, "cy", size) for size in (9, 8)] == ["over_budget", "ok"]
 
 
+async def test_a_rerun_is_refused_what_the_first_run_was_though_the_budget_is_renewed(stack):
+    assert await call(stack, "jo", 90) == "ok"
+    task = await stack.run("free", {"spend": [20], "later": [21]}, user={"id": "jo"})
+    await stack.sql("UPDATE spending SET since = since - interval '1 day'")
+    await stack.reach.publish("note.go", task_id=task.id)
+    task = await family_member_is_final(stack, task)
+    assert [each == "ok" for each in task.data["spent"]] == [False, True]
+    priced = [each for each in task.calls if each.tool == "priced"]
+    assert [each.error and each.error.code for each in priced] == ["over_budget", None]
+    assert await tokens(stack, "user", user="jo") == {"jo": 111}
+
+
+async def test_a_step_that_a_budget_stopped_asks_anew_when_it_is_retried(stack):
+    assert await call(stack, "kim", 90) == "ok"
+    code = script("await ctx.call('priced', {'size': 20})")
+    task = await stack.run("job", code, user={"id": "kim"})
+    [item] = await stack.reach.inbox(task_id=task.id)
+    await stack.sql("UPDATE spending SET since = since - interval '1 day'")
+    await stack.reach.decide(item.id, "retry")
+    assert (await family_member_is_final(stack, task)).state == "done"
+
+
 async def test_the_fallback_of_a_free_tool_is_budgeted(stack, receiver):
     receiver.faults["/broken"] += [503, 503]
     assert await call(stack, "di", 60, "broken") == "ok"

@@ -451,7 +451,7 @@ async def test_a_tasks_budget_stops_a_runaway(stack, receiver):
     assert task.data["result"][2] == "over_budget"
     assert len(receiver.seen("/priced", ref=task.id)) == 2
     [row] = [row for row in await stack.reach.usage("task") if row.name == task.id]
-    assert (row.calls, row.tokens) == (2, 80)
+    assert (row.calls, row.failed, row.tokens) == (3, 1, 80)
 
 
 async def test_an_agents_budget_holds_under_a_rush_and_a_failure_costs_nothing(stack, receiver):
