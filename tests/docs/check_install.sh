@@ -27,6 +27,10 @@ PYTHON
 pip wheel --no-deps --wheel-dir dist "$checkout"
 pip install --no-compile --constraint "$checkout/constraints.txt" dist/*.whl
 run_demo "a wheel"
+venv/bin/reach init ops --template incidents > /dev/null
+diff --recursive --exclude='reach.*' --exclude='__*' ops \
+    "$checkout/coordinator/reach_coordinator/templates/incidents"
+(cd ops && ../venv/bin/reach apply --dry-run)
 
 pip install "pip>=25.1"  # the first with --group
 "${PYTHON:-python3}" -m venv --without-pip agent

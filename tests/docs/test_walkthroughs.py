@@ -89,3 +89,11 @@ def test_the_readme_ships_an_order_and_subscribes_an_agent(reader):
 def test_the_tutorial_pays_each_claim_once(reader):
     reader.follow(ROOT / "docs/tutorial.md")
     assert (reader.folder / "payments.txt").read_text() == "ann 40\nbob 900\n"
+
+
+@pytest.mark.slow
+def test_the_incidents_template_does_what_its_readme_says(reader):
+    reader.type("reach init ops --template incidents && cd ops")
+    reader.follow(reader.folder / "README.md")
+    assert reader.printed.count("pass  ") == 4
+    assert (reader.folder / "restarts.log").read_text() == "db1\nweb2\n"

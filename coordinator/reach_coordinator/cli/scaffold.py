@@ -35,7 +35,7 @@ def copy_template(name: str, folder: Path) -> list[Path]:
 
 def _read_template(name: str) -> dict[Path, bytes]:
     templates = {entry.name: entry.value for entry in entry_points(group="reach.templates")}
-    templates["blank"] = "reach_coordinator.templates.blank"
+    templates |= {own: f"reach_coordinator.templates.{own}" for own in ("blank", "incidents")}
     if name not in templates:
         raise ReachError("unknown_template", f"no template {name!r}; {suggest(name, templates)}")
     source = Path(resolve_name(templates[name]).__file__).parent
@@ -60,7 +60,7 @@ def init(
     folder: Annotated[
         Path, typer.Argument(metavar="DIR", file_okay=False, help="Made if it is missing.")
     ],
-    template: Annotated[str, typer.Option(help="fulfillment or blank.")] = "fulfillment",
+    template: Annotated[str, typer.Option(help="fulfillment, incidents or blank.")] = "fulfillment",
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
 ) -> None:
     """Make a project to edit. Nothing is ever overwritten."""

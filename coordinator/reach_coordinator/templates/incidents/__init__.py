@@ -1,0 +1,1 @@
+"""The project files that `reach init --template incidents` copies."""
