@@ -22,7 +22,10 @@ from reach_contracts.tasks import PRIORITIES
 
 
 class NotLoaded(Exception):
-    """A decision needs all the rows of the crowded task with this id."""
+    """A decision needs all of a crowded task's "steps", "writes" or timers of some kinds."""
+
+    def __init__(self, task_id: str, rows: frozenset[str]) -> None:
+        self.task_id, self.rows = task_id, rows
 
 
 @dataclass(slots=True, eq=False, repr=False)
@@ -155,7 +158,7 @@ class TaskRow(ShownTask):
 
     def need_all(self, *rows: str) -> None:
         if not self.partial.isdisjoint(rows):
-            raise NotLoaded(self.id)
+            raise NotLoaded(self.id, self.partial.intersection(rows))
 
     @property
     def is_forgotten(self) -> bool:

@@ -48,20 +48,22 @@ for _query in ("writes_by_task", "live_writes"):
         )
     )
 _TIMER_KINDS = get_args(TimerKind)
+InFull = dict[str, set[str]]  # for each kind of row, the crowded tasks that need all of them
 RowT = TypeVar("RowT", bound=Row)
 
 
 async def apply(connection: Connection, unit: Unit, changes: list[Change]) -> Unit:
     """Load, decide and save. Returns the unit that was saved, which may be a fresh one."""
-    in_full: Collection[str] = ()
+    in_full: InFull = {}
     while True:
         storage = Storage(connection, unit, in_full)
         try:
             await storage.load(changes)
             decide(unit, changes)
         except NotLoaded as wanted:
-            # All of them the second time, or a batch could start again for each of its tasks.
-            in_full = set(unit.tasks) if in_full else wanted.args
+            for rows in wanted.rows:
+                # Of all tasks the second time, or a batch could start again for each of them.
+                in_full[rows] = set(unit.tasks) if rows in in_full else {wanted.task_id}
             unit = Unit(unit.now, unit.rules, unit.core)
         else:
             await storage.save()
@@ -69,10 +71,10 @@ async def apply(connection: Connection, unit: Unit, changes: list[Change]) -> Un
 
 
 class Storage:
-    def __init__(self, connection: Connection, unit: Unit, in_full: Collection[str] = ()) -> None:
+    def __init__(self, connection: Connection, unit: Unit, in_full: InFull | None = None) -> None:
         self._connection = connection
         self._unit = unit
-        self._in_full = in_full
+        self._in_full = in_full or {}
         self._crowded: set[str] = set()
         self._steps: list[Step] = []
         self._timers: list[Timer] = []
@@ -124,11 +126,10 @@ class Storage:
         unit.tasks = {row.id: row for row in await self._fetch(TaskRow, "lock_tasks", ids, whole)}
         _drop_unloaded(unit.tasks.values(), "input")
         self._crowded = {id for id, task in unit.tasks.items() if task.crowded}
-        self._crowded.difference_update(self._in_full)
 
     async def _load_steps(self) -> None:
         """Apart from the tasks: the statement that waited for their locks sees older steps."""
-        unit, (plain, crowded) = self._unit, self._split(self._unit.tasks)
+        unit, (plain, crowded) = self._unit, self._split(self._unit.tasks, "steps")
         ahead = await self._fetch(Step, "lock_next_steps", crowded, crowding.STEPS_AHEAD)
         for (task_id, _), count in Counter((step.task_id, step.agent) for step in ahead).items():
             if count == crowding.STEPS_AHEAD:
@@ -186,7 +187,7 @@ class Storage:
 
     async def _fetch_writes(self, task_ids: list[str], changes: list[Change]) -> list[FinishedCall]:
         whole = [change.task_id for change in changes if change.task_id and change.whole]
-        plain, crowded = self._split(task_ids)
+        plain, crowded = self._split(task_ids, "writes")
         reruns = [step.task_id for step in self._steps if step.runs > 1]
         writes = await self._fetch(FinishedCall, "writes_by_task", plain, whole, reruns)
         owners, seqs, partial = [], [], set(crowded)
@@ -217,8 +218,11 @@ class Storage:
         most = crowding.TIMERS_AHEAD
         ahead = await self._fetch(Timer, "next_timers", crowded, _TIMER_KINDS, unit.now, most)
         later = Counter((timer.task_id, timer.kind) for timer in ahead if timer.due_at > unit.now)
-        for (task_id, kind), count in later.items():
-            if count == most:
+        for task_id, kind in (each for each, count in later.items() if count == most):
+            if task_id in self._in_full.get(kind, ()):
+                ahead = [each for each in ahead if (each.task_id, each.kind) != (task_id, kind)]
+                ahead += await self._fetch(Timer, "next_timers", [task_id], [kind], unit.now, None)
+            else:
                 unit.tasks[task_id].partial |= {kind}
         self._timers = await self._fetch(Timer, "timers_by_task", plain) + ahead
         for timer in self._timers:
@@ -288,9 +292,9 @@ class Storage:
         for task in tasks:
             causes.number_uncounted(task, totals[task.id])
 
-    def _split(self, task_ids: Collection[str]) -> tuple[list[str], list[str]]:
-        """Those whose rows are all loaded, and the crowded ones."""
-        crowded = self._crowded.intersection(task_ids)
+    def _split(self, task_ids: Collection[str], rows: str = "") -> tuple[list[str], list[str]]:
+        """Those that have all such rows loaded, and those that have only the next."""
+        crowded = self._crowded.intersection(task_ids).difference(self._in_full.get(rows, ()))
         return [id for id in task_ids if id not in crowded], sorted(crowded)
 
     async def _fetch(self, kind: type[RowT], query: str, *keys: object) -> list[RowT]:

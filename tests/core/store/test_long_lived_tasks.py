@@ -14,7 +14,7 @@ from reach_core.admin import retention
 from reach_core.db.pool import INDEX_LOOKUPS, open_pool
 from reach_core.domain.rules import Rules
 from reach_core.domain.unit import Change, Unit
-from reach_core.store.storage import Storage
+from reach_core.store.storage import Storage, apply
 from tests.support.conversations import project, say, stored_bytes, talk, text_of
 
 MORE = """
@@ -165,6 +165,24 @@ async def test_a_call_reads_only_the_undone_writes_that_had_its_key(stack):
     for _statistics in ("unknown", "known"):
         assert (await rows_read(stack, task, call_ids=[id]))["calls"] < 15
         await stack.sql("ANALYZE")
+
+
+async def test_a_decision_that_needs_all_of_one_kind_of_row_gets_no_others(stack):
+    task = await stack.run("chat", {"keeps": "recent"})
+    await say(stack, task, 0, reminders=50)
+    await talk(stack, task, range(1, 20))
+    seen = []
+
+    def decide(unit):
+        row = unit.tasks[task.id]
+        seen.append((len(row.timers_of("emit")), row.writes_in_hand))
+
+    pool = await open_pool(stack.database_url, 1, INDEX_LOOKUPS)
+    async with pool, pool.acquire() as connection, connection.transaction():
+        now = await connection.fetchval("SELECT now()")
+        unit = Unit(now, Rules(1, stack.config, {}, Broker(stack.amqp_url)), "core")
+        await apply(connection, unit, [Change(decide, task.id, journal=True)])
+    assert seen == [(50, [])]
 
 
 async def test_waits_take_events_from_all_over_a_queue_without_loading_it(stack):

@@ -94,10 +94,11 @@ class Tables:
         elif name == "lock_next_steps":
             found = _first(found, more[0], "agent", "seq")
         elif name == "next_timers":
-            _, now, most = more
+            kinds, now, most = more
+            found = [(at, row) for at, row in found if row.kind in kinds]
             later = [(at, row) for at, row in found if row.due_at > now]
             found = [each for each in found if each not in later]
-            found += _first(later, most, "kind", "due_at")
+            found += _first(later, most or len(later), "kind", "due_at")
         elif name == "open_items_by_task":
             found = [(at, row) for at, row in found if not row.closed_at]
         elif name in ("writes_by_task", "live_writes"):
