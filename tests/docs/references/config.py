@@ -22,6 +22,7 @@ TABLES = {
     "ModelTool": ("[models.NAME]", "models.md#settings"),
     "Connection": ("[connections.NAME]", "http-tools.md#connections"),
     "LimitConfig": ("[limits.NAME]", "limits.md"),
+    "UserConfig": ("[users.ID]", "limits.md#budgets"),
     "Trigger": ("[triggers.NAME]", "workflows.md#triggers"),
     "Webhook": ("[webhooks.NAME]", "http-api.md#webhooks"),
     "Routing": ("[routing]", "routing.md#settings"),
