@@ -2,7 +2,7 @@
 
 from datetime import datetime
 from decimal import Decimal
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from pydantic import BaseModel
 
@@ -26,7 +26,7 @@ class Waiting(BaseModel):
     """One priority at one limit: now, and over the last minute."""
 
     priority: Priority
-    waiting: int = 0
+    waiting: int = 0  # a call that needs several limits counts at the one that holds it back
     oldest: float = 0  # seconds
     granted: int = 0
     mean_wait: float = 0
@@ -42,6 +42,15 @@ class LimitSample(BaseModel):
     mean_wait: float
 
 
+class Allowance(BaseModel):
+    """A limit's `rate` or `tokens`, in its own unit."""
+
+    of: Literal["calls", "tokens"]
+    written: str  # such as `100/h`
+    period: float  # seconds
+    used: float = 0  # in the last period, or day; under a minute, the mean of the last minute
+
+
 class LimitStatus(BaseModel):
     name: str
     rate: float | None
@@ -49,6 +58,9 @@ class LimitStatus(BaseModel):
     concurrency: int | None
     per: str | None = None  # if it is split, the figures below are over all its parts
     fair_by: str | None = None
+    allowances: list[Allowance] = []
+    tools: list[str] = []  # that use it
+    holding: bool = False  # calls wait, and it is this limit that they wait for
     running: int = 0
     calls_per_second: float = 0
     tokens_per_second: float = 0

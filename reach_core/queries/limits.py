@@ -1,6 +1,7 @@
 """What limits are doing, and what has been used."""
 
 import json
+from typing import Literal
 
 from asyncpg import Record
 
@@ -8,12 +9,15 @@ from reach_contracts.config import LimitConfig
 from reach_contracts.payloads import decode, encode
 from reach_contracts.requests.operating import GetLimits, GetUsage
 from reach_contracts.tasks import PRIORITIES
-from reach_contracts.usage import LimitSample, LimitStatus, Waiting
+from reach_contracts.units import Rate
+from reach_contracts.usage import Allowance, LimitSample, LimitStatus, Waiting
 from reach_core.db.pool import Pool
 from reach_core.domain.callers import Caller
 from reach_core.domain.limits.buckets import State
 from reach_core.domain.limits.lanes import limit_name, limit_of, read_lane
+from reach_core.domain.rules import Rules
 from reach_core.domain.unit import no_such_task
+from reach_core.queries.bottlenecks import find_bottlenecks
 from reach_core.store.rulebook import RuleBook
 from reach_runtime.statements import statements_beside
 
@@ -47,9 +51,10 @@ class LimitQueries:
                 statuses[name] = _idle(name, limit)
             return statuses.get(name)
 
+        bottlenecks = await find_bottlenecks(self._pool, rules)
         for row in await self._pool.fetch(SQL["lines"]):
             for status in filter(None, map(status_of, read_lane(row["family"]).buckets)):
-                _add_line(status, row)
+                _add_line(status, row, bottlenecks.get((row["family"], row["priority"])))
         for row in await self._pool.fetch(SQL["last_minute"]):
             if found := status_of(row["name"]):
                 _add_last_minute(found, row)
@@ -64,12 +69,29 @@ class LimitQueries:
                     at=at, priority=PRIORITIES[rank], granted=granted, mean_wait=wait
                 )
                 found.history.append(sample)
+        _add_tools(statuses, rules)
+        for status in statuses.values():
+            for allowance in status.allowances:
+                allowance.used = await self._used(status, allowance)
         return [statuses[name] for name in sorted(statuses)]
+
+    async def _used(self, status: LimitStatus, allowance: Allowance) -> float:
+        if allowance.period < 60:  # too short for the samples, which are ten seconds each
+            pace = status.calls_per_second if allowance.of == "calls" else status.tokens_per_second
+            return pace * allowance.period
+        [used] = await self._pool.fetch(SQL["used"], status.name, allowance.period)
+        return float(used[allowance.of])
 
 
 def _idle(name: str, limit: LimitConfig) -> LimitStatus:
+    bounds: dict[Literal["calls", "tokens"], float | None]
+    bounds = {"calls": limit.rate, "tokens": limit.tokens}
+    rates = {of: Rate.of(bound) for of, bound in bounds.items() if bound}
     return LimitStatus(
         name=name,
+        allowances=[
+            Allowance(of=of, written=rate.written, period=rate.period) for of, rate in rates.items()
+        ],
         rate=limit.rate,
         tokens=limit.tokens,
         concurrency=limit.concurrency,
@@ -79,8 +101,19 @@ def _idle(name: str, limit: LimitConfig) -> LimitStatus:
     )
 
 
-def _add_line(status: LimitStatus, row: Record) -> None:
+def _add_tools(statuses: dict[str, LimitStatus], rules: Rules) -> None:
+    for name, tool in sorted(rules.config.tools.items()):
+        for limit in tool.limits or [f"tool:{name}"]:
+            if limit in statuses:
+                statuses[limit].tools.append(name)
+
+
+def _add_line(status: LimitStatus, row: Record, bottleneck: set[str] | None) -> None:
     status.running += row["running"]
+    if bottleneck:  # else they wait for something other than a limit, such as a paused agent
+        if status.name not in bottleneck:
+            return
+        status.holding = True
     each = status.priorities[row["priority"]]
     each.waiting += row["waiting"]
     each.oldest = max(each.oldest, row["oldest"] or 0)

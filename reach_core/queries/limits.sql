@@ -55,3 +55,7 @@ WHERE at > now() - make_interval(secs => $1) ORDER BY at
 SELECT name, state, extract(epoch FROM now())::float8 FROM buckets
 WHERE paused_until > 0 AND paused_until > extract(epoch FROM now())::float8 - 60
 ORDER BY paused_until DESC LIMIT 1000
+
+-- name: used
+SELECT coalesce(sum(granted), 0)::float8 AS calls, coalesce(sum(tokens), 0)::float8 AS tokens
+FROM limit_samples WHERE name = $1 AND at > now() - make_interval(secs => least($2::float8, 86400))

@@ -8,7 +8,8 @@ from reach_agents import Client
 from reach_contracts.usage import LimitStatus
 from reach_coordinator.cli.options import AsJson, Limit, blocking, read_moment
 from reach_coordinator.cli.tables import show_table
-from reach_coordinator.cli.terminal import paint, show, show_json, tell
+from reach_coordinator.cli.terminal import paint, plain, show, show_json, tell
+from reach_coordinator.limit_report import held_back, uses
 
 
 @blocking
@@ -21,6 +22,8 @@ async def limits(as_json: AsJson = False) -> None:
         return
     for status in statuses:
         show(f"{paint(status.name, 'bold')}  {_use(status)}")
+        if status.tools:
+            show(plain(f"  used by {_some(status.tools)}"))
         rows = [
             {
                 "priority": each.priority,
@@ -42,20 +45,19 @@ async def limits(as_json: AsJson = False) -> None:
 
 def _use(status: LimitStatus) -> str:
     parts = [
-        status.rate and f"{_amount(status.calls_per_second)} of {_amount(status.rate)} calls/s",
-        status.tokens
-        and f"{_amount(status.tokens_per_second)} of {_amount(status.tokens)} tokens/s",
-        status.concurrency and f"{status.running} of {status.concurrency} running",
+        *map(plain, uses(status)),
         status.per and f"allowed for each {paint(status.per)} and used by all",
         status.fair_by and f"in turns by {paint(status.fair_by)}",
         status.paused_for > 0 and paint(f"paused for {_duration(status.paused_for)}", "yellow"),
         status.allowed_share < 1 and paint(f"slowed to {status.allowed_share:.0%}", "yellow"),
+        status.holding and paint(held_back(status), "yellow"),
     ]
     return ", ".join(str(part) for part in parts if part)
 
 
-def _amount(number: float) -> str:
-    return f"{number:.3g}" if number < 100 else f"{number:,.0f}"
+def _some(names: list[str], most: int = 8) -> str:
+    more = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return ", ".join(names[:most]) + more
 
 
 def _duration(seconds: float) -> str:

@@ -24,6 +24,8 @@ class Plot:
     marks: list[Mark]
     slots: int
     top: float
+    per: float = 1  # the seconds that a value is counted over
+    bound: float | None = None
 
     def x(self, slot: float) -> str:
         return f"{100 * slot / self.slots:.2f}%"
@@ -36,7 +38,7 @@ class Plot:
 
 
 def plots_of(limit: LimitStatus, window: int, now: datetime) -> tuple[Plot, Plot]:
-    """Calls a second, stacked; and the mean wait in seconds. The last slot holds `now`."""
+    """Calls in its period, stacked; and the mean wait in seconds. The last slot holds `now`."""
     step = max(_SAMPLE_SECONDS, window // _MOST_SLOTS)
     slots = window // step
     first = int(now.timestamp() // step) - slots + 1
@@ -47,14 +49,18 @@ def plots_of(limit: LimitStatus, window: int, now: datetime) -> tuple[Plot, Plot
         if 0 <= key[0] < slots and sample.granted:
             sums[key] = (granted + sample.granted, waited + sample.granted * sample.mean_wait)
 
+    period = next((each.period for each in limit.allowances if each.of == "calls"), 1)
+    # One call in ten seconds would read as 360 an hour, so a longer period gets plain counts.
+    per = min(period, step)
+    bound = limit.rate * per if limit.rate and period <= step and not limit.per else None
     use, waits, stacked = [], [], [0.0] * slots
     for (slot, rank), (granted, waited) in sorted(sums.items()):
-        use.append(Mark(PRIORITIES[rank], slot, granted / step, stacked[slot]))
+        use.append(Mark(PRIORITIES[rank], slot, granted * per / step, stacked[slot]))
         waits.append(Mark(PRIORITIES[rank], slot, waited / granted))
-        stacked[slot] += granted / step
+        stacked[slot] += granted * per / step
     longest = max([0.01, *(mark.value for mark in waits)])
     return (
-        Plot(use, slots, _round_up(max(*stacked, limit.rate or 1))),
+        Plot(use, slots, _round_up(max(*stacked, bound or 1)), per, bound),
         Plot(sorted(waits), slots, _round_up(longest)),
     )
 

@@ -10,6 +10,7 @@ from urllib.parse import urlencode
 from reach_contracts.payloads import Data
 from reach_contracts.tasks import CANCELLED, Task
 from reach_coordinator.disk_report import report
+from reach_coordinator.limit_report import held_back, uses
 
 _COMMAND = re.compile(r"`reach | --[a-z]")
 
@@ -86,5 +87,7 @@ _SHOWN: list[Callable[..., Any]] = [
     tone,
     state_tone,
     report,
+    held_back,
+    uses,
 ]
 FILTERS = {function.__name__: function for function in _SHOWN}
