@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 from fastapi import APIRouter, Response
 
 from reach_agents import ReachError
+from reach_contracts.config import Config
 from reach_contracts.errors import suggest
 from reach_contracts.names import matches_tool
 from reach_coordinator.api.access import Reach
@@ -36,6 +37,7 @@ async def overview_page(page: Page, reach: Reach) -> Response:
             for each in counts
             if each.workflow in flows and flows[each.workflow].moves_from(each.state)
         ),
+        tests=sum(each.tests for each in counts),
         latest=headlines_of(config, latest),
     )
 
@@ -59,14 +61,15 @@ async def resume(reach: Reach, name: str) -> Outcome:
 
 @router.get("/tools")
 async def tools_page(page: Page, reach: Reach, q: str = "") -> Response:
-    words = q.casefold().split()
+    config, words = await reach.config(), q.casefold().split()
     found = [
         (name, tool)
-        for name, tool in sorted((await reach.config()).tools.items())
+        for name, tool in sorted(config.tools.items())
         for text in [" ".join([name, tool.one_line, *tool.tags]).casefold()]
         if all(word in text for word in words)
     ]
-    return page("tools", tools=found[:_TOOLS_SHOWN], total=len(found), q=q)
+    shown = [(name, tool, _callers(config, name)) for name, tool in found[:_TOOLS_SHOWN]]
+    return page("tools", tools=shown, total=len(found), q=q)
 
 
 @router.get("/tools/{name:path}")
@@ -74,13 +77,16 @@ async def tool_page(page: Page, reach: Reach, name: str) -> Response:
     config = await reach.config()
     if name not in config.tools:
         raise ReachError("unknown_tool", f"no tool {name!r}; {suggest(name, config.tools)}")
-    callers = [
-        (agent, grant.when)
-        for agent, grants in config.agents.items()
-        for grant in grants.may_call
-        if matches_tool(grant.tool, name)
-    ]
-    return page("tool", name=name, tool=config.tools[name], callers=callers)
+    return page("tool", name=name, tool=config.tools[name], callers=_callers(config, name))
+
+
+def _callers(config: Config, tool: str) -> dict[str, str]:
+    """Each agent that may call it, and on what condition, if any."""
+    callers = {}
+    for name, agent in config.agents.items():
+        if conditions := [grant.when for grant in agent.may_call if matches_tool(grant.tool, tool)]:
+            callers[name] = " or ".join(filter(None, conditions)) if all(conditions) else ""
+    return callers
 
 
 @router.get("/limits")
