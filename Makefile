@@ -1,11 +1,12 @@
 PYTHON ?= python3
 MODEL_CACHE ?= $(HOME)/.cache/agent-reach-tiny-model
 SHOPIFY_SCHEMA := $(HOME)/.cache/agent-reach-shopify/admin_2026-10.json.gz
+AXE := $(HOME)/.cache/agent-reach-axe/axe-4.14.1.js
 BIN := .venv/bin
 # pip's own notices would bury ours; its errors still show.
 PIP := $(BIN)/pip --disable-pip-version-check install --quiet --constraint constraints.txt
 
-.PHONY: demo docs check-install test test-slow test-cluster test-debian test-model lint chaos chaos-mutants bench load soak shopify-schema clean
+.PHONY: demo docs check-install test test-slow test-cluster test-debian test-model lint chaos chaos-mutants bench load soak shopify-schema axe clean
 
 demo: .venv/installed
 	@$(BIN)/reach demo
@@ -41,6 +42,16 @@ $(SHOPIFY_SCHEMA):
 	cd $(@D) && npm pack --loglevel error --ignore-scripts @shopify/dev-mcp@1.16.0
 	tar -xzOf $(@D)/shopify-dev-mcp-1.16.0.tgz package/dist/data/$(@F) >$@.part
 	rm $(@D)/shopify-dev-mcp-1.16.0.tgz
+	mv $@.part $@
+
+# The accessibility checker that the tests run over the console. Needs npm.
+axe: $(AXE)
+
+$(AXE):
+	mkdir -p $(@D)
+	cd $(@D) && npm pack --loglevel error --ignore-scripts axe-core@4.14.1
+	tar -xzOf $(@D)/axe-core-4.14.1.tgz package/axe.min.js >$@.part
+	rm $(@D)/axe-core-4.14.1.tgz
 	mv $@.part $@
 
 docs: .venv/installed-dev
