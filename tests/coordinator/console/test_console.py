@@ -350,11 +350,12 @@ async def test_changes_need_an_operator_on_this_site(shop):
     task, item = await desk_item(shop, do="refund")
     changes = [f"/inbox/{item.id}", f"/tasks/{task.id}/cancel", "/agents/clerk/pause", "/inject"]
     order = await shop.run("order", to_leeds(WOK=1))
-    changes.append("/inbox")
+    changes += ["/inbox", "/tasks", "/submit", f"/tasks/{task.id}/retry"]
     changes.append(link(f"/tasks/{order.id}/actions/hold", seen=order.updated_at.isoformat()))
     for role, from_script, status in [("viewer", True, 403), ("admin", False, 401)]:
         token = await shop.reach.create_token("form", role, replace=True)
         form = {"decision": "approve", "type": "desk.new", "token": token, f"item-{item.id}": "on"}
+        form |= {"do": "cancel", "whole": "on", "workflow": "desk", "text": "hello"}
         async with httpx2.AsyncClient(base_url=shop.url) as http:
             half = (await http.post("/login", data=form)).json()["login"]
             http.headers = {"Reach-Login": half} if from_script else {}

@@ -265,13 +265,15 @@ document.addEventListener("submit", async (event) => {
   if (outcome.go) return location.assign(turnedAwayFrom() ?? outcome.go);
   try {
     steadily(() => showOutcome(form, action, outcome));
-    if (byId("live")) await refresh();
-    if (outcome.error && !(action ?? form).isConnected) announce(outcome.error.message);
-    action?.querySelector(":scope > p:not(:empty)")?.scrollIntoView({ block: "nearest" });
+    // A form that has done its work stays shut until the page shows that. A refused one is free now.
+    if (byId("live") && !outcome.error) await refresh();
   } finally {
     form.ariaBusy = null;
     sending.delete(form);
   }
+  if (byId("live") && outcome.error) await refresh();
+  if (outcome.error && !(action ?? form).isConnected) announce(outcome.error.message);
+  action?.querySelector(":scope > p:not(:empty)")?.scrollIntoView({ block: "nearest" });
 });
 
 document.addEventListener("keydown", (event) => {
