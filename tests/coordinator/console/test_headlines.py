@@ -11,8 +11,16 @@ def headline(data, **declared):
     workflow = {"start": "open", "states": {"open": []}} | declared
     now = datetime.now(UTC)
     task = Task(
-        id="0" * 32, key="T-1", workflow="ticket", state="open", trace_id="",
-        priority="normal", test=False, data=data, created_at=now, updated_at=now,
+        id="0" * 32,
+        key="T-1",
+        workflow="ticket",
+        state="open",
+        trace_id="",
+        priority="normal",
+        test=False,
+        data=data,
+        created_at=now,
+        updated_at=now,
     )
     return headline_of(Config.model_validate({"workflows": {"ticket": workflow}}), task)
 
