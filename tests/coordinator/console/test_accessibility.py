@@ -3,6 +3,9 @@
 from pathlib import Path
 
 import pytest
+from fastapi.routing import iter_route_contexts
+
+from reach_coordinator.console import router
 
 AXE = Path.home() / ".cache/agent-reach-axe/axe-4.14.1.js"
 pytestmark = [
@@ -30,8 +33,14 @@ async def paths(shop):
     return [
         *("/", "/tasks", "/inbox", "/inbox/decided", "/agents", "/tools", "/limits", "/inject"),
         *(f"/tasks/{task.id}" for task in (order, desk[-1])),
-        *(f"/inbox/{question.id}", "/tools/stock.reserve", "/tools/unknown", "/login"),
+        *(f"/inbox/{question.id}", "/tools/stock.reserve", "/tools/unknown", "/login", "/submit"),
     ]
+
+
+async def test_no_page_is_left_out(paths):
+    pages = [route for route in iter_route_contexts(router.routes) if "GET" in route.methods]
+    assert pages
+    assert [page.path for page in pages if not any(map(page.path_regex.match, paths))] == []
 
 
 @pytest.mark.parametrize(("width", "scheme"), [(1280, "light"), (1280, "dark"), (390, "light")])

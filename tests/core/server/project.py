@@ -14,6 +14,9 @@ states = { new = ["done"], done = [] }
 start = "new"
 states = { new = ["done"], done = [] }
 
+[events."thing.seen"]
+schema = { type = "object" }
+
 # These two have no process: tests play them by hand.
 [agents.owner]
 may_subscribe = ["job.new"]
