@@ -9,11 +9,11 @@ SELECT ARRAY(SELECT task_id FROM timers WHERE due_at <= now() AND kind <> ALL($2
              WHERE status = 'paused' AND agent <> ALL($3::text[])
                AND (cardinality($2) = 0 OR agent = ANY($4::text[]))
              ORDER BY created_at LIMIT $1),
-       EXISTS (SELECT FROM families WHERE waiting > 0)
+       EXISTS (SELECT FROM trunks WHERE waiting > 0)
 
 -- name: vacuum
 VACUUM (SKIP_LOCKED, TRUNCATE false, INDEX_CLEANUP on) steps, open_calls, timers, head, buckets,
-    families, lines
+    trunks, lines
 
 -- name: overflowing
 SELECT name, waiting FROM buckets WHERE overflows
@@ -23,7 +23,7 @@ SELECT name, waiting FROM buckets WHERE overflows
 WITH here AS (SELECT lane, waiting FROM lines WHERE gate = $1)
 SELECT ARRAY(
     SELECT lane FROM here
-    UNION SELECT family FROM families WHERE family::jsonb - 0 ? $1
+    UNION SELECT trunk FROM trunks WHERE trunk::jsonb - 0 ? $1
     UNION SELECT lane FROM lines
     WHERE (SELECT sum(waiting) FROM here) IS DISTINCT FROM $2::int AND lane::jsonb - 0 ? $1
 )

@@ -35,10 +35,10 @@ ORDER BY id DESC LIMIT $6
 SET LOCAL enable_seqscan = off
 
 -- name: by_terms
--- Shelf by shelf, newest first, until the page is full. Each OFFSET 0 keeps a loop in its place.
+-- Segment by segment, newest first, until the page is full. Each OFFSET 0 keeps a loop in its place.
 -- A task may have moved since it was indexed, so its state is looked at again.
 SELECT t.* FROM (
-    SELECT number FROM shelves
+    SELECT number FROM segments
     WHERE first_id < coalesce($3::text, 'g')
       AND latest >= coalesce($4::timestamptz, '-infinity')
       AND earliest < coalesce($5::timestamptz, 'infinity')
@@ -46,7 +46,7 @@ SELECT t.* FROM (
 ) s, LATERAL (
     SELECT id FROM (
         SELECT id, created_at FROM task_terms
-        WHERE (terms || shelf) @> ($7::bigint[] || s.number) OFFSET 0
+        WHERE (terms || segment) @> ($7::bigint[] || s.number) OFFSET 0
     ) shelved
     WHERE id < coalesce($3, 'g')
       AND created_at >= coalesce($4, '-infinity') AND created_at < coalesce($5, 'infinity')

@@ -53,8 +53,8 @@ class LimitQueries:
 
         bottlenecks = await find_bottlenecks(self._pool, rules)
         for row in await self._pool.fetch(SQL["lines"]):
-            for status in filter(None, map(status_of, read_lane(row["family"]).buckets)):
-                _add_line(status, row, bottlenecks.get((row["family"], row["priority"])))
+            for status in filter(None, map(status_of, read_lane(row["trunk"]).buckets)):
+                _add_line(status, row, bottlenecks.get((row["trunk"], row["priority"])))
         for row in await self._pool.fetch(SQL["last_minute"]):
             if found := status_of(row["name"]):
                 _add_last_minute(found, row)

@@ -27,14 +27,14 @@ SELECT name, sum(calls)::bigint AS calls, sum(failed)::bigint AS failed,
 FROM used GROUP BY 1 ORDER BY sum(money) DESC, tokens DESC, calls DESC, name LIMIT $7
 
 -- name: lines
-SELECT family, priority, waiting, running, extract(epoch FROM now())::float8 - least(
-    (SELECT since FROM lines WHERE family || priority::text = f.family || f.priority::text
+SELECT trunk, priority, waiting, running, extract(epoch FROM now())::float8 - least(
+    (SELECT since FROM lines WHERE trunk || priority::text = f.trunk || f.priority::text
      ORDER BY since LIMIT 1),
     (SELECT extract(epoch FROM queued_at)::float8 FROM open_calls
-     WHERE status = 'waiting' AND lane = f.family AND priority = f.priority
+     WHERE status = 'waiting' AND lane = f.trunk AND priority = f.priority
      ORDER BY queued_at LIMIT 1)
 ) AS oldest
-FROM families f WHERE waiting > 0 OR running > 0
+FROM trunks f WHERE waiting > 0 OR running > 0
 
 -- name: last_minute
 -- Rates are over the time since the first sample, so that a limit just put to use reads true.

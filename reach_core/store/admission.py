@@ -10,7 +10,7 @@ import orjson
 from reach_contracts.config import Config, LimitConfig
 from reach_core.db.pool import Connection
 from reach_core.domain.limits.buckets import Bucket, State
-from reach_core.domain.limits.lanes import family_of, limit_name, limit_of, read_lane
+from reach_core.domain.limits.lanes import limit_name, limit_of, read_lane, trunk_of
 from reach_core.domain.limits.lines import Line, Waiter
 from reach_core.domain.limits.planner import LOOKAHEAD_SECONDS, Admission, plan
 from reach_core.domain.limits.shelves import Place, claimants, shelve
@@ -204,7 +204,7 @@ class _Round:
         return gates != [place.gate for place in waiting]
 
     async def _save(self, grants: list[Admission]) -> None:
-        now, buckets, families = self._fronts.now, [], Traffic()
+        now, buckets, trunks = self._fronts.now, [], Traffic()
         for name, row in self._rows.items():
             overflows = row.waiting > self._limit(name).queue
             if name in self._changed or overflows != row.overflows:
@@ -213,8 +213,8 @@ class _Round:
                 row.overflows, row.paused_until = overflows, bucket.state.paused_until
                 buckets.append(columns_of(_BucketRow).to_insert(row))
         for key, waiting in self._traffic.waiting.items():
-            families.add((family_of(key[0]), key[1]), waiting, self._traffic.running[key])
-        counts = [(*key, each, families.running[key]) for key, each in families.waiting.items()]
+            trunks.add((trunk_of(key[0]), key[1]), waiting, self._traffic.running[key])
+        counts = [(*key, each, trunks.running[key]) for key, each in trunks.waiting.items()]
         if buckets:
             await self._connection.execute(SQL["save"], buckets, _samples(grants), counts)
 
@@ -234,7 +234,7 @@ def _as_json(state: State) -> str:
 
 def _may_go(line: Line, now: float) -> bool:
     """Whether the limits that it shares with other customers have room."""
-    shared = [bucket for bucket in line.buckets if family_of(bucket.name) == bucket.name]
+    shared = [bucket for bucket in line.buckets if trunk_of(bucket.name) == bucket.name]
     return all(each.slots > 0 and each.ready_at(1) <= now + LOOKAHEAD_SECONDS for each in shared)
 
 

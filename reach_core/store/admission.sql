@@ -32,8 +32,8 @@ WITH sampled AS (
     SET granted = s.granted + excluded.granted, tokens = s.tokens + excluded.tokens,
         waited = s.waited + excluded.waited, longest = greatest(s.longest, excluded.longest)
 ), counted AS (
-    INSERT INTO families AS f SELECT * FROM unnest($3::families[])
-    ON CONFLICT (family, priority) DO UPDATE
+    INSERT INTO trunks AS f SELECT * FROM unnest($3::trunks[])
+    ON CONFLICT (trunk, priority) DO UPDATE
     SET waiting = f.waiting + excluded.waiting, running = f.running + excluded.running
 )
 INSERT INTO buckets SELECT * FROM unnest($1::buckets[])
@@ -56,5 +56,5 @@ SET waiting = excluded.waiting, ticket = excluded.ticket, since = excluded.since
 
 -- name: wake
 UPDATE lines SET opens_at = least(opens_at, extract(epoch FROM now()))
-WHERE family IN (SELECT family FROM families, jsonb_array_elements_text(family::jsonb - 0) name
+WHERE trunk IN (SELECT trunk FROM trunks, jsonb_array_elements_text(trunk::jsonb - 0) name
                  WHERE rtrim(name, '/') = ANY($1::text[]))

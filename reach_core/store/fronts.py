@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from asyncpg import Record
 
 from reach_core.db.pool import Connection
-from reach_core.domain.limits.lanes import family_of, has_customers, read_lane
+from reach_core.domain.limits.lanes import has_customers, read_lane, trunk_of
 from reach_core.domain.limits.planner import LOOKAHEAD_SECONDS
 from reach_core.domain.limits.shelves import Place
 from reach_core.domain.traffic import LineKey
@@ -19,7 +19,7 @@ class Fronts:
     def __init__(self, connection: Connection, depth: int) -> None:
         self._connection = connection
         self._depth = depth
-        self._families: set[LineKey] = set()
+        self._trunks: set[LineKey] = set()
         self.now = 0.0
         self.plain: set[LineKey] = set()  # lines with no customer, which are few and always seen
         self.places: dict[LineKey, Place] = {}
@@ -32,18 +32,16 @@ class Fronts:
     async def find(self, touched: Iterable[LineKey], lanes: Iterable[str]) -> None:
         """`touched` lines have gained or lost calls, and `lanes` have had their buckets changed."""
         customers = [key for key in touched if read_lane(key[0]).gates]
-        [
-            (self.now, families, awake, due, found, self.next_opens_at)
-        ] = await self._connection.fetch(
+        [(self.now, trunks, awake, due, found, self.next_opens_at)] = await self._connection.fetch(
             SQL["survey"], *_columns(customers, 2), self._depth, LOOKAHEAD_SECONDS
         )
-        self._families = set(families)
-        self.plain = {key for key in families if not has_customers(key[0])}
+        self._trunks = set(trunks)
+        self.plain = {key for key in trunks if not has_customers(key[0])}
         self.more_are_due = len(due) == self._depth
         self._add_rows(awake)
         self._add([*due, *found])
         for lane, priority in customers:
-            self.places.setdefault((lane, priority), Place(lane, priority, family_of(lane)))
+            self.places.setdefault((lane, priority), Place(lane, priority, trunk_of(lane)))
         claims = await self._look_behind([*lanes, *(lane for lane, _ in self.places)])
         self._add(claims)
         await self._look_behind(row["lane"] for row in claims)
@@ -53,10 +51,10 @@ class Fronts:
         gates = {gate for lane in lanes for gate in read_lane(lane).gates} - self.gates
         self.gates |= gates
         rows = [
-            (gate, family, priority)
+            (gate, trunk, priority)
             for gate in gates
-            for family, priority in self._families
-            if family_of(gate) in read_lane(family).names
+            for trunk, priority in self._trunks
+            if trunk_of(gate) in read_lane(trunk).names
         ]
         if not rows:
             return []
@@ -70,7 +68,7 @@ class Fronts:
         self._add(records)
         rows: defaultdict[object, list[LineKey]] = defaultdict(list)
         for each in records:
-            rows[each["gate"], each["family"], each["priority"]].append((each[0], each[1]))
+            rows[each["gate"], each["trunk"], each["priority"]].append((each[0], each[1]))
         self.last_seen.update(row[-1] for row in rows.values() if len(row) == self._depth)
 
     def _add(self, records: list[Record]) -> None:

@@ -5,7 +5,7 @@ date first. It also sweeps all tasks: once for those that are older than it is, 
 the declared fields change.
 
 An inverted index gives its matches in no order, so the newest of a million would cost them all.
-Tasks are therefore put on *shelves*, by id, and a reader takes one shelf at a time.
+Tasks are therefore put in *segments*, by id, and a reader takes one segment at a time.
 """
 
 import asyncio
@@ -25,7 +25,7 @@ from reach_runtime.statements import statements_beside
 
 SQL = statements_beside(__file__)
 _READ = SQL["read"].format(task=columns_of(ShownTask).listed())
-_SHELF = 8192  # tasks: a few milliseconds to sort, and about a hundred shelves to a million
+_SEGMENT = 8192  # tasks: a few milliseconds to sort, and about a hundred segments to a million
 _ENTRIES_AT_ONCE, _TASKS_AT_ONCE, _CHARACTERS_AT_ONCE = 2000, 1000, 1 << 20
 # While the log grows faster than this, the index takes only a small share of the time.
 _BUSY_ENTRIES_A_SECOND, _SHARE_WHEN_BUSY = 100, 0.02
@@ -100,7 +100,7 @@ async def remove(connection: Connection, task_ids: Sequence[str]) -> None:
     """For the transaction that deletes these tasks."""
     await _lock(connection)
     await connection.execute(SQL["remove"], task_ids)
-    await connection.execute(SQL["remove_empty_shelves"])
+    await connection.execute(SQL["remove_empty_segments"])
 
 
 def _declared(rules: Rules) -> Fields:
@@ -129,5 +129,5 @@ async def _index(connection: Connection, terms: Terms, ids: Sequence[str]) -> in
             break
     if rows:
         await connection.execute(SQL["store"], rows)
-        await connection.execute(SQL["open_shelf"], _SHELF)
+        await connection.execute(SQL["open_segment"], _SEGMENT)
     return done

@@ -41,47 +41,47 @@ ORDER BY number
 -- name: store
 WITH stored AS (
     INSERT INTO task_terms AS t
-    SELECT id, (SELECT number FROM shelves WHERE first_id <= id ORDER BY first_id DESC LIMIT 1),
+    SELECT id, (SELECT number FROM segments WHERE first_id <= id ORDER BY first_id DESC LIMIT 1),
            seq, created_at, terms
     FROM unnest($1::task_terms[])
     ON CONFLICT (id) DO UPDATE SET seq = excluded.seq, terms = excluded.terms
     WHERE (t.seq, t.terms) <> (excluded.seq, excluded.terms)
-    RETURNING shelf, created_at
+    RETURNING segment, created_at
 )
-UPDATE shelves s
+UPDATE segments s
 SET stored = s.stored + new.stored,
     earliest = least(s.earliest, new.earliest), latest = greatest(s.latest, new.latest)
 FROM (
-    SELECT shelf, count(*) AS stored, min(created_at) AS earliest, max(created_at) AS latest
-    FROM stored GROUP BY shelf
+    SELECT segment, count(*) AS stored, min(created_at) AS earliest, max(created_at) AS latest
+    FROM stored GROUP BY segment
 ) new
-WHERE s.number = new.shelf
+WHERE s.number = new.segment
 
--- name: open_shelf
--- `stored` counts rewrites too, and only says when to look. What overflows moves to the new shelf.
+-- name: open_segment
+-- `stored` counts rewrites too, and only says when to look. What overflows moves to the new segment.
 WITH last AS (
-    SELECT * FROM (SELECT * FROM shelves ORDER BY first_id DESC LIMIT 1) s WHERE stored > $1
+    SELECT * FROM (SELECT * FROM segments ORDER BY first_id DESC LIMIT 1) s WHERE stored > $1
 ), overflow AS (
     SELECT t.id FROM last, LATERAL (
         SELECT id FROM task_terms WHERE id >= last.first_id ORDER BY id OFFSET $1
     ) t
 ), moved AS (
-    UPDATE task_terms SET shelf = (SELECT number + 1 FROM last)
+    UPDATE task_terms SET segment = (SELECT number + 1 FROM last)
     WHERE id = ANY(ARRAY(SELECT id FROM overflow))
-    RETURNING id, shelf, created_at
+    RETURNING id, segment, created_at
 ), recounted AS (
-    UPDATE shelves s SET stored = (SELECT count(*) FROM task_terms WHERE id >= s.first_id)
+    UPDATE segments s SET stored = (SELECT count(*) FROM task_terms WHERE id >= s.first_id)
     FROM last WHERE s.number = last.number
 )
-INSERT INTO shelves
-SELECT shelf, min(id), count(*), min(created_at), max(created_at) FROM moved GROUP BY shelf
+INSERT INTO segments
+SELECT segment, min(id), count(*), min(created_at), max(created_at) FROM moved GROUP BY segment
 
 -- name: remove
 DELETE FROM task_terms WHERE id = ANY($1::text[])
 
--- name: remove_empty_shelves
-DELETE FROM shelves WHERE number IN (
+-- name: remove_empty_segments
+DELETE FROM segments WHERE number IN (
     SELECT number
-    FROM (SELECT *, lead(first_id) OVER (ORDER BY first_id) AS next_id FROM shelves) s
+    FROM (SELECT *, lead(first_id) OVER (ORDER BY first_id) AS next_id FROM segments) s
     WHERE first_id <> '' AND next_id <= (SELECT min(id) FROM task_terms WHERE id >= s.first_id)
 )

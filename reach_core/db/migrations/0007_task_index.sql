@@ -2,23 +2,23 @@
 
 CREATE TABLE task_terms (
     id text COLLATE "C" PRIMARY KEY,
-    shelf bigint NOT NULL,
+    segment bigint NOT NULL,
     seq int NOT NULL,  -- the task's latest entry when it was read
     created_at timestamptz NOT NULL,
     terms bigint[] NOT NULL
 );
--- A reader goes through the pending list once for each shelf, so it is kept short.
-CREATE INDEX ON task_terms USING gin ((terms || shelf)) WITH (gin_pending_list_limit = 256);
+-- A reader goes through the pending list once for each segment, so it is kept short.
+CREATE INDEX ON task_terms USING gin ((terms || segment)) WITH (gin_pending_list_limit = 256);
 
--- Each holds the tasks from its first id up to the next shelf's.
-CREATE TABLE shelves (
+-- Each holds the tasks from its first id up to the next segment's.
+CREATE TABLE segments (
     number bigint PRIMARY KEY,
     first_id text COLLATE "C" NOT NULL UNIQUE,
     stored int NOT NULL,
     earliest timestamptz,
     latest timestamptz
 );
-INSERT INTO shelves VALUES (0, '', 0);
+INSERT INTO segments VALUES (0, '', 0);
 
 CREATE TABLE index_cursor (
     position bigint NOT NULL,

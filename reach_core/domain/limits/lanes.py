@@ -64,13 +64,13 @@ def read_lane(lane: str) -> Lane:
     return Lane(agent, names, buckets, [name for name in names if _HASH.search(name)])
 
 
-def family_of(name: str) -> str:
+def trunk_of(name: str) -> str:
     """What the lanes, or the gates, of all customers have in common."""
     return _HASH.sub(r"\1", name)
 
 
-def has_customers(family: str) -> bool:
-    return any(name != limit_name(name) for name in read_lane(family).names)
+def has_customers(trunk: str) -> bool:
+    return any(name != limit_name(name) for name in read_lane(trunk).names)
 
 
 def customer_of(call: OpenCall) -> str | None:

@@ -1,7 +1,7 @@
 """Where a customer's line waits, so that it costs nothing until it can move. Pure.
 
 A line is *awake*, or *shelved* at the gate that holds it up. A round sees only the first few lines
-of each row: the awake ones of a family and priority, or those at a gate that the round concerns.
+of each row: the awake ones of a trunk and priority, or those at a gate that the round concerns.
 So one line of each row at a gate keeps watch for those behind it. It has a time to wake, or waits
 for a slot, whose return concerns the gate, or is awake itself.
 """
@@ -25,7 +25,7 @@ class Place:
 
     lane: str
     priority: int
-    family: str
+    trunk: str
     waiting: int = 0
     ticket: float | None = None
     since: float = 0
@@ -39,16 +39,16 @@ def shelve(lines: dict[Place, Line], now: float) -> None:
     watched: set[tuple[str, str, int]] = set()
     for place in sorted(lines, key=lambda each: (each.ticket or 0, each.since)):
         gate, opens_at = obstacles.get(place, (AWAKE, now))
-        is_watched = (place.gate, place.family, place.priority) in watched
+        is_watched = (place.gate, place.trunk, place.priority) in watched
         if lines[place].hides_more and place.gate not in (AWAKE, gate):
             gate, opens_at = place.gate, now  # nobody else knows of those behind it
         elif gate == AWAKE and is_watched:
             gate = place.gate
-        keeps_watch = gate != AWAKE and (gate, place.family, place.priority) not in watched
+        keeps_watch = gate != AWAKE and (gate, place.trunk, place.priority) not in watched
         place.gate = gate
         place.opens_at = opens_at if keeps_watch and opens_at < math.inf else None
         for each in [gate] if gate else read_lane(place.lane).gates:
-            watched.add((each, place.family, place.priority))
+            watched.add((each, place.trunk, place.priority))
 
 
 def claimants(lines: dict[Place, Line]) -> dict[str, str]:

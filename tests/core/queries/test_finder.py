@@ -42,7 +42,7 @@ TASKS = {
     "SO-1043": (ACME | {"text": "请寄两个水壶到上海市浦东", "severity": 2.0}, "bob"),
     "SO-1044": (ZEN | {"text": "A mug\u0000 to Zürich, 海上 ref AB77", "severity": 2}, "ann"),
 }
-# More than two shelves, stored as by a version that had no index.
+# More than two segments, stored as by a version that had no index.
 COPIES = """
 INSERT INTO tasks
 SELECT copy.* FROM generate_series(1, 17000) n, tasks t, json_populate_record(t, json_build_object(
@@ -168,14 +168,14 @@ async def test_erasure_and_retention_reach_the_index_and_a_shared_key_is_ambiguo
 
 
 @pytest.mark.slow
-async def test_older_tasks_are_found_by_a_new_field_and_page_across_shelves(start):
+async def test_older_tasks_are_found_by_a_new_field_and_page_across_segments(start):
     stack = await start({"reach.toml": PROJECT}, agents=False, cores=2)
     reach = stack.reach
     await reach.submit("chore", {})
     await stack.sql(COPIES)
     await stack.sql("UPDATE index_cursor SET swept = '', whole = false")
     assert len(await reach.tasks(search="old 7")) == 17
-    assert len(await stack.sql("SELECT FROM shelves")) == 3
+    assert len(await stack.sql("SELECT FROM segments")) == 3
 
     fields = PROJECT.replace("[workflows.chore]", '[workflows.chore]\nfields = ["lot"]')
     stack.write({"reach.toml": fields})

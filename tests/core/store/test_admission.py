@@ -25,8 +25,8 @@ from reach_core.store.storage import Storage
 URGENT, HIGH, NORMAL, LOW = range(4)
 BY_SHOP = {"concurrency": 1, "fair_by": "args.shop"}
 COUNTS = [
-    "SELECT * FROM families WHERE waiting <> 0 OR running <> 0 ORDER BY 1, 2",
-    "SELECT lane, priority, family, waiting FROM lines ORDER BY 1, 2",
+    "SELECT * FROM trunks WHERE waiting <> 0 OR running <> 0 ORDER BY 1, 2",
+    "SELECT lane, priority, trunk, waiting FROM lines ORDER BY 1, 2",
     "SELECT name, waiting, running FROM buckets WHERE waiting <> 0 OR running <> 0 ORDER BY 1",
 ]
 ROWS_READ = """
