@@ -66,14 +66,14 @@ lint: .venv/installed-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-# See docs/guarantees.md. The long run: make chaos CHAOS="--tasks 50000 --faults 200"
+# See docs/background/guarantees.md. The long run: make chaos CHAOS="--tasks 50000 --faults 200"
 chaos: .venv/installed-dev
 	$(BIN)/python -m tests.chaos $(CHAOS)
 
 chaos-mutants: .venv/installed-dev
 	$(BIN)/python -m tests.chaos --mutants $(CHAOS)
 
-# See docs/benchmarks.md. One part, with outside data: make bench BENCH="--only orders" DATA=folder
+# See docs/background/benchmarks.md. One part, with outside data: make bench BENCH="--only orders" DATA=folder
 bench: .venv/installed-bench
 	$(BIN)/python -m benchmarks $(if $(DATA),--data "$(DATA)") $(BENCH)
 

@@ -1,1 +1,1 @@
-"""Speed, load and peers. docs/benchmarks.md says how to run them."""
+"""Speed, load and peers. docs/background/benchmarks.md says how to run them."""

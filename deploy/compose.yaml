@@ -1,4 +1,4 @@
-# The fulfillment template on one host. docs/operations.md says how to start it.
+# The fulfillment template on one host. docs/how-to/operations.md says how to start it.
 name: reach
 
 x-process: &process

@@ -1,5 +1,5 @@
 # The fulfillment template, on a PostgreSQL and a RabbitMQ that you provide.
-# Each Deployment waits for the Secret of its own name: see docs/operations.md.
+# Each Deployment waits for the Secret of its own name: see docs/how-to/operations.md.
 apiVersion: v1
 kind: List
 items:

@@ -1,4 +1,4 @@
-"""Runs a seeded workload under faults, and checks the guarantees. See docs/guarantees.md."""
+"""Runs a seeded workload under faults, and checks docs/background/guarantees.md."""
 
 import argparse
 import asyncio

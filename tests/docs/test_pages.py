@@ -105,29 +105,29 @@ def test_every_benchmark_shown_exists():
 
 
 def test_the_events_page_has_every_field_type_and_note():
-    page = ROOT / "docs/events.md"
+    page = ROOT / "docs/reference/events.md"
     [example] = [block.text for block in blocks_of(page) if block.language == "json"]
     assert Event.model_validate_json(example).model_dump(mode="json") == json.loads(example)
     assert first_column(page.read_text().partition("\n## ")[0]) == set(Event.model_fields)
 
     config = Config.model_validate({"workflows": {"W": {"start": "S", "states": {"S": []}}}})
-    assert first_column(section("events.md", "Types")) >= config.core_events | {"W.S"}
+    assert first_column(section("reference/events.md", "Types")) >= config.core_events | {"W.S"}
     noting = r'(?:history\.note\(\s*\w+,\s*\w+,\s*\w+|_log\(unit, task, "note"),\s*"(\w+)"'
     notes = found_in_source(noting, "reach_core")
-    assert first_column(section("events.md", "Notes")) == notes
+    assert first_column(section("reference/events.md", "Notes")) == notes
 
 
 def test_the_tools_page_has_every_key_built_in_tool_and_kind_of_item():
-    keys = first_column(section("tools.md", "What every tool can declare"))
+    keys = first_column(section("how-to/tools.md", "What every tool can declare"))
     assert keys == set(ToolPolicy.model_fields)
-    assert first_column(section("tools.md", "Built-in tools")) == set(BUILT_IN_TOOLS)
-    assert first_column(section("tools.md", "People")) == set(get_args(ItemKind))
+    assert first_column(section("how-to/tools.md", "Built-in tools")) == set(BUILT_IN_TOOLS)
+    assert first_column(section("how-to/tools.md", "People")) == set(get_args(ItemKind))
 
 
 def test_the_config_page_explains_every_core_key_and_variable():
-    assert first_column(section("config.md", "The core")) - {"[core]"} == set(
+    assert first_column(section("reference/config.md", "The core")) - {"[core]"} == set(
         Config().core.model_dump()
     )
     folders = ("agents", "contracts", "coordinator", "reach_core")
     variables = found_in_source(r"\bREACH_[A-Z_]+[A-Z]\b", *folders)
-    assert variables <= first_column(section("config.md", "Environment"))
+    assert variables <= first_column(section("reference/config.md", "Environment"))

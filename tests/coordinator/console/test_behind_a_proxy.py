@@ -14,7 +14,7 @@ from reach_coordinator.testing import Stack, eventually
 from tests.support.operations import free_port
 
 pytestmark = pytest.mark.slow
-MANUAL = Path(__file__).parents[3] / "docs" / "operations.md"
+MANUAL = Path(__file__).parents[3] / "docs/how-to/operations.md"
 NGINX = shutil.which("nginx") or shutil.which("nginx", path="/usr/sbin")
 AROUND = """
 daemon off;

@@ -5,9 +5,9 @@ from tests.docs.references import cli, config, sdk
 
 MARK = "<!-- `make docs` writes the rest of this page from the code. -->\n"
 REFERENCES = {
-    ROOT / "docs/cli.md": cli.lines,
-    ROOT / "docs/config.md": config.lines,
-    ROOT / "docs/sdk.md": sdk.lines,
+    ROOT / "docs/reference/cli.md": cli.lines,
+    ROOT / "docs/reference/config.md": config.lines,
+    ROOT / "docs/reference/sdk.md": sdk.lines,
 }
 
 

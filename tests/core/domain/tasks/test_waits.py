@@ -253,7 +253,7 @@ async def test_sync_waits_hold_no_slot_and_outlive_every_process(shop):
 
 
 async def test_the_manuals_example_passes_its_scenario(services, tmp_path):
-    blocks = list(blocks_of(ROOT / "docs/processes.md"))
+    blocks = list(blocks_of(ROOT / "docs/how-to/processes.md"))
     code, config, scenario = (each.text for each in blocks[:3])
     async with Stack(services, tmp_path, {"responder.py": code, "reach.toml": config}) as stack:
         await stack.scenario(Scenario.parse(scenario))
