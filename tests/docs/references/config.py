@@ -19,13 +19,13 @@ TABLES = {
     "ShellTool": ('kind = "shell"', "../how-to/connectors.md#shell"),
     "FileTool": ('kind = "file"', "../how-to/connectors.md#file"),
     "McpTool": ('kind = "mcp"', "../how-to/connectors.md#mcp"),
-    "ModelTool": ("[models.NAME]", "../how-to/models.md#settings"),
+    "ModelTool": ("[models.NAME]", "models.md#model-settings"),
     "Connection": ("[connections.NAME]", "../how-to/http-tools.md#connections"),
     "LimitConfig": ("[limits.NAME]", "../how-to/limits.md"),
     "UserConfig": ("[users.ID]", "../how-to/limits.md#budgets"),
     "Trigger": ("[triggers.NAME]", "../how-to/workflows.md#triggers"),
     "Webhook": ("[webhooks.NAME]", "http-api.md#webhooks"),
-    "Routing": ("[routing]", "../how-to/routing.md#settings"),
+    "Routing": ("[routing]", "models.md#routing"),
     "Retention": ("[retention]", "../how-to/changes-and-retention.md#retention"),
 }
 TYPES = {"string": "text", "boolean": "true or false", "object": "table", "null": "not allowed"}
