@@ -12,15 +12,15 @@ from typing import Any, TypeVar, overload
 from pydantic import BaseModel, TypeAdapter
 
 from reach_agents.chat import OutputT, Prompt, Reply, Tools, chat
-from reach_agents.recent_items import appended
 from reach_agents.step_calls import StepCalls
 from reach_contracts.calls import ALERT, ASK, DELEGATE, HOLD_LIMIT, PATCHED, SLEEP, WAIT, CallResult
 from reach_contracts.errors import ReachError, ToolError
 from reach_contracts.events import Delivery, Event
 from reach_contracts.output import Streaming
 from reach_contracts.payloads import Data, decode, encode, fingerprint
+from reach_contracts.recent_items import appended
 from reach_contracts.requests.streaming import Retraction
-from reach_contracts.requests.working import Emit, Move, Spawn
+from reach_contracts.requests.working import Append, Emit, Move, Spawn
 from reach_contracts.tasks import Priority, Task
 from reach_contracts.units import Duration, seconds
 
@@ -98,17 +98,24 @@ class _BaseContext:
 
     def update(self, data: Data | BaseModel) -> None:
         """Merge `data` into the top level of the task's data, without a move."""
-        stored = self._effects.stored
-        stored["update"] = stored.get("update", {}) | _snapshot(data, "the update's data")
+        stored, update = self._effects.stored, _snapshot(data, "the update's data")
+        stored["update"] = stored.get("update", {}) | update
+        for key in update.keys() & stored.get("appends", ()):
+            del stored["appends"][key]
 
     def append(self, key: str, *items: object, keep: int = 50) -> list[Any]:
-        """Add to the list at `key` in the task's data, as `update` would, and return that list.
+        """Add to the list at `key` in the task's data, after others' items, and return it.
 
         Only the newest `keep` items stay, and fewer if they are over 256 KiB.
         """
-        earlier = (self.task.data | self._effects.stored.get("update", {})).get(key)
-        kept = appended(key, earlier, items, keep)
+        stored = self._effects.stored
+        update, appends = stored.get("update", {}), stored.setdefault("appends", {})
+        kept = appended(key, (self.task.data | update).get(key), items, keep)
+        added = len(items) + (appends[key].added if key in appends else 0)
+        replaces = key in update and key not in appends
         self.update({key: kept})
+        if not replaces:
+            appends[key] = Append(added=added, keep=keep)
         return kept
 
     def raise_priority(self, priority: Priority) -> None:

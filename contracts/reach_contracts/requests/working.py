@@ -81,6 +81,13 @@ class Move(BaseModel):
     entered: int  # the task's latest move, as the handler saw it
 
 
+class Append(BaseModel):
+    """Of a list in a step's `update`, only the last items are new. They follow what is stored."""
+
+    added: int = Field(ge=0)
+    keep: int = Field(ge=1)
+
+
 class Commit(Request[Literal["stored", "superseded", "refused", "late"]]):
     """How a handler ended: with its effects, with an error, or parked on calls."""
 
@@ -89,6 +96,7 @@ class Commit(Request[Literal["stored", "superseded", "refused", "late"]]):
     urgent: bool = False
     move: Move | None = None
     update: Data | None = None  # merged into the task's data, with or without a move
+    appends: dict[str, Append] | None = None
     emits: list[Emit] = Field(default_factory=list, max_length=MAX_EFFECTS)
     spawns: list[Spawn] = Field(default_factory=list, max_length=MAX_EFFECTS)
     aliases: list[Key] = Field(default_factory=list, max_length=MAX_EFFECTS)

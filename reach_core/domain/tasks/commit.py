@@ -4,6 +4,8 @@ from datetime import timedelta
 
 from reach_contracts.errors import ReachError
 from reach_contracts.names import matches_topic
+from reach_contracts.payloads import Data, decode
+from reach_contracts.recent_items import appended
 from reach_contracts.requests.working import Commit, Move
 from reach_contracts.tasks import PRIORITIES
 from reach_core.domain import audit, retries
@@ -103,13 +105,14 @@ def _store_effects(unit: Unit, task: TaskRow, step: Step, request: Commit) -> No
     for emit in request.emits:
         permissions.check_emit(agent, emit.type)
         events.append((emit, history.checked_event(unit.rules, emit.type, emit.data)))
+    update = _after_other_appends(task, request) if request.appends else request.update or {}
     if move:
         transitions.check_move(unit.rules, task, move.to)
         permissions.check_enter(agent, f"{task.workflow}.{move.to}")
-        changes = history.merged_changes(task, (request.update or {}) | move.data)
+        changes = history.merged_changes(task, update | move.data)
     elif request.update:
         permissions.check_enter(agent, f"{task.workflow}.{task.state}")
-        changes = history.merged_changes(task, request.update)
+        changes = history.merged_changes(task, update)
     if request.priority:
         permissions.check_priority("agent", agent, request.priority)
     spawns = children.check_spawns(unit, task, step, request.spawns) if request.spawns else ()
@@ -139,6 +142,16 @@ def _store_effects(unit: Unit, task: TaskRow, step: Step, request: Commit) -> No
     for alias in aliases:
         unit.name(task, alias, ALIAS)
         early.collect(unit, task, alias)
+
+
+def _after_other_appends(task: TaskRow, request: Commit) -> Data:
+    """Another agent may have added to the same lists while this handler ran."""
+    update, stored = dict(request.update or {}), decode(task.changes)
+    for key, append in (request.appends or {}).items():
+        if key in stored and isinstance(items := update.get(key), list):
+            new = items[-append.added :] if append.added else []
+            update[key] = appended(key, stored[key], new, append.keep)
+    return update
 
 
 def _new_aliases(unit: Unit, task: TaskRow, aliases: list[str]) -> list[str]:

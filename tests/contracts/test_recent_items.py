@@ -3,7 +3,7 @@ from datetime import date
 import pytest
 
 from reach_agents import ReachError
-from reach_agents.recent_items import appended
+from reach_contracts.recent_items import appended
 
 
 def test_the_newest_items_stay_as_json():
