@@ -117,11 +117,11 @@ def test_the_events_page_has_every_field_type_and_note():
     assert first_column(section("reference/events.md", "Notes")) == notes
 
 
-def test_the_tools_page_has_every_key_built_in_tool_and_kind_of_item():
-    keys = first_column(section("how-to/tools.md", "What every tool can declare"))
+def test_the_calls_page_has_every_key_built_in_tool_and_kind_of_item():
+    keys = first_column(section("reference/calls.md", "What every tool can declare"))
     assert keys == set(ToolPolicy.model_fields)
-    assert first_column(section("how-to/tools.md", "Built-in tools")) == set(BUILT_IN_TOOLS)
-    assert first_column(section("how-to/tools.md", "People")) == set(get_args(ItemKind))
+    assert first_column(section("reference/calls.md", "Built-in tools")) == set(BUILT_IN_TOOLS)
+    assert first_column(section("reference/calls.md", "Inbox items")) == set(get_args(ItemKind))
 
 
 def test_the_config_page_explains_every_core_key_and_variable():

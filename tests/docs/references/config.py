@@ -12,7 +12,7 @@ TABLES = {
     "EventConfig": ("[events.TYPE]", "events.md#schemas"),
     "AgentConfig": ("[agents.NAME]", "../how-to/agents.md#settings"),
     "OperatorConfig": ("[operators.NAME]", "#operators"),
-    "ToolPolicy": ("[tools.NAME]", "../how-to/tools.md#what-every-tool-can-declare"),
+    "ToolPolicy": ("[tools.NAME]", "calls.md#what-every-tool-can-declare"),
     "PythonTool": ('kind = "python"', "../how-to/tools.md"),
     "HttpTool": ('kind = "http"', "../how-to/http-tools.md"),
     "SqlTool": ('kind = "sql"', "../how-to/connectors.md#sql"),
