@@ -15,6 +15,8 @@ from reach_coordinator.intake.typed import as_object, json_object, json_value, m
 _JSON_SUFFIXES = {".json", ".jsonl", ".ndjson"}
 _OPENS_AN_OBJECT = re.compile(r"""\[?\s*\{\s*("|'|\}|$|\w+\s*:)""")
 _OPENS_A_DOCUMENT = re.compile(r"\{|\[\s*(\{.*)?")
+_CONTROL = re.compile(r"[\x00-\x08\x0e-\x1f]")
+_MARKUP = ("%PDF-", "{\\rtf")  # documents that may be all in printable characters
 
 
 def read_batch(file: InputFile, *, plain: bool = False) -> Batch:
@@ -37,6 +39,9 @@ def read_records(file: BinaryIO) -> list[Record]:
 def _plain_records(file: InputFile) -> list[Record]:
     """Every record, or a refusal that names the first bad one. A text line is {"text": LINE}."""
     name, content = file.name, file.text()
+    # Any bytes are text in some encoding. A tenth of random ones are control codes.
+    if content.startswith(_MARKUP) or len(_CONTROL.findall(content)) > max(1, len(content) / 20):
+        raise misuse(f"{name} is not text, or a format that is installed; save it as text or CSV")
     lines = {
         f"{name} line {number}": line.strip()
         for number, line in enumerate(re.split(r"\r\n?|\n", content), 1)

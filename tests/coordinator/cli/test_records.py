@@ -34,7 +34,15 @@ def test_a_file_means_the_same_however_it_was_saved(content):
     assert stable_keys(records, None) == stable_keys(read("2 mugs\n两个杯子"), None)
 
 
-@pytest.mark.parametrize("line", ["[urgent] 2 mugs", "{gift} 2 mugs", "42", "a\u2028b"])
+@pytest.mark.parametrize(
+    "content", [b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR", b"%PDF-1.4\n1 0 obj", b"{\\rtf1 2 mugs}"]
+)
+def test_a_picture_or_a_document_starts_no_tasks(content):
+    with pytest.raises(ReachError, match="is not text"):
+        read(content)
+
+
+@pytest.mark.parametrize("line", ["2 mugs\0", "[urgent] 2 mugs", "{gift} 2 mugs", "42", "a\u2028b"])
 def test_text_that_only_resembles_json_is_text(line):
     assert [record.data for record in read(line)] == [{"text": line}]
 
