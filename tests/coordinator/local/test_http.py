@@ -97,6 +97,23 @@ def test_a_dry_run_checks_the_file_with_no_stack(tmp_path):
     assert "did you mean 'replicas'" in project.refusal("apply", "--dry-run")
 
 
+@pytest.mark.parametrize(
+    ("function", "problem"), [("absent", "cannot load 'papers:absent'"), ("plain", "`async def`")]
+)
+def test_a_document_that_could_not_be_printed_is_refused(tmp_path, function, problem):
+    project = Project(tmp_path)
+    project.write("papers.py", "def plain(reach, tasks): ...")
+    workflow = f"""
+[workflows.job]
+start = "open"
+states = {{ open = [] }}
+documents.sheets = {{ run = "papers:{function}", states = ["open"] }}
+"""
+    project.write("reach.toml", workflow)
+    refusal = project.refusal("apply", "--dry-run")
+    assert "workflows.job.documents.sheets.run" in refusal and problem in refusal
+
+
 @pytest.mark.skipif(not shutil.which("npm"), reason="the TypeScript example needs Node and npm")
 def test_the_typescript_example_pays_once_and_waits_for_approval(running):
     shutil.copytree(

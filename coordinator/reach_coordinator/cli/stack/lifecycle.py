@@ -12,6 +12,7 @@ from reach_coordinator.cli.options import AsJson, blocking, misuse
 from reach_coordinator.cli.stack.check import check_before_restart
 from reach_coordinator.cli.stack.log_lines import follow_logs
 from reach_coordinator.cli.terminal import paint, plain, show, show_json, tell
+from reach_coordinator.documents import check_writers
 from reach_coordinator.local import control, orders
 from reach_coordinator.local.environment import core_environment, not_running
 from reach_coordinator.local.install import installed_servers
@@ -54,7 +55,7 @@ async def up(
 ) -> None:
     """Start PostgreSQL, RabbitMQ, the core, the console and the agents, and apply reach.toml."""
     began, state = monotonic(), StateFolder(find_project())
-    load_config(state.project)
+    check_writers(load_config(state.project), state.project)
     moves, renames = _read_pairs("--move", move), _read_pairs("--rename", rename)
     order = orders.Order(apply=True, moves=moves, renames=renames, core_replicas=core_replicas)
     if orders.is_supervised(state):
@@ -115,6 +116,7 @@ async def apply(
     """Check reach.toml and make it live. The local stack starts and stops agents to match."""
     state = StateFolder(find_project())
     config = load_config(state.project)
+    check_writers(config, state.project)
     moves, renames = _read_pairs("--move", move), _read_pairs("--rename", rename)
     if dry_run and not (given_url("REACH_AMQP_URL") or live_records(state)):
         tell("reach.toml is valid. No stack is running, so the comparison with it was skipped.")
