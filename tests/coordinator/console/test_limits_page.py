@@ -78,7 +78,8 @@ async def test_a_queue_shows_only_at_the_limit_that_holds_it_back(shop, call, vi
     text = await listed(shop)
     assert "single  1 of 1 running, holds back 2 calls\n  used by export\n" in text
     assert re.search(r"^ample .* of 500/s\n  used by export, report, sync$", text, re.M)
-    assert "shops  1 call of 2/d" in text
+    assert "shops  1 call in all, of 2/d each" in text
+    await expect(page.locator("#limit-shops")).to_contain_text("1 call in all, of 2/d each")
 
 
 async def test_a_limit_that_429s_have_slowed_says_so_and_holds_its_calls(shop, call, visit):
