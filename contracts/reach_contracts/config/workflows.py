@@ -25,6 +25,7 @@ class Action(Section):
     states: list[Word] = Field(min_length=1)
     confirm: str | None = None  # what the console asks first
     irreversible: bool = False  # until it has been handled, it is too late to cancel
+    prefill: dict[str, Expression] = {}  # what the form's fields start with, from `data`
 
 
 class Document(Section):

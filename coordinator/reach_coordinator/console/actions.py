@@ -1,6 +1,7 @@
 """The buttons on one task's page, and what a click does."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from datetime import datetime
 from typing import NamedTuple
 
@@ -9,7 +10,9 @@ from pydantic import AwareDatetime
 
 from reach_agents import Client, ReachError, Task
 from reach_contracts.config import Config
+from reach_contracts.config.workflows import Action
 from reach_contracts.errors import suggest
+from reach_contracts.expressions import evaluate
 from reach_contracts.payloads import Data, fingerprint
 from reach_contracts.requests.operating import Inject
 from reach_contracts.tasks import CANCELLED, TaskDetail
@@ -44,7 +47,7 @@ def buttons_of(config: Config, task: Task) -> list[Button]:
         return []
     state, buttons = task.state, []
     for name, action in workflow.actions.items():
-        fields, allowed = _fields(config, action.event), state in action.states
+        fields, allowed = _fields(config, action, task), state in action.states
         path = f"actions/{name}"
         buttons.append(Button(path, label(name), allowed, action.confirm, "primary", fields))
     for name, each in workflow.documents.items():
@@ -57,8 +60,18 @@ def buttons_of(config: Config, task: Task) -> list[Button]:
     ]
 
 
-def _fields(config: Config, event: str) -> list[Field]:
-    return property_fields(config.events[event].data_schema) if event in config.events else []
+def _fields(config: Config, action: Action, task: Task) -> list[Field]:
+    fields = property_fields(_schema(config, action))
+    for field in fields:
+        if expression := action.prefill.get(field.key or ""):
+            with suppress(ReachError):  # this task does not have it, or not yet
+                value = evaluate(expression, {"data": task.data, "state": task.state})
+                field.value = value if field.kind != "rows" or isinstance(value, list) else None
+    return fields
+
+
+def _schema(config: Config, action: Action) -> Data:
+    return config.events[action.event].data_schema if action.event in config.events else {}
 
 
 @router.post("/{task_id}/cancel")
@@ -85,8 +98,11 @@ async def act(form: Form, reach: Reach, task_id: str, name: str, seen: AwareDate
     actions = workflow.actions if workflow else {}
     if not workflow or name not in actions:
         raise ReachError("not_found", f"unknown action {name!r}; {suggest(name, actions)}")
-    event = actions[name].event
-    await _send(reach, task, event, read_answer(_fields(config, event), form) or {}, seen)
+    action, event = actions[name], actions[name].event
+    data = read_answer(_fields(config, action, task), form) or {}
+    if not data and _schema(config, action).get("minProperties"):
+        raise ReachError("invalid_request", "Nothing was sent: fill in or change a field first.")
+    await _send(reach, task, event, data, seen)
     try:
         await reach.wait(task.id, timeout=_HANDLING_SECONDS, settled=True)
     except TimeoutError:

@@ -1,18 +1,21 @@
 """The form for an answer or an action, made from its schema where that is simple."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 from pydantic import BaseModel, ValidationError
 
+from reach_contracts.errors import ReachError
 from reach_contracts.inbox import InboxItem
-from reach_contracts.payloads import Data
+from reach_contracts.payloads import Data, fingerprint
 from reach_contracts.schemas import referent
 from reach_coordinator.console.forms import read_json, read_number
 from reach_coordinator.console.wording import as_json, label
 
 _WHOLE = "answer"
+_EMPTY = object()
 _READERS = {"number": read_number, "choice": read_json, "json": read_json}
 
 
@@ -20,11 +23,27 @@ _READERS = {"number": read_number, "choice": read_json, "json": read_json}
 class Field:
     name: str
     label: str
-    kind: Literal["choice", "text", "date", "number", "json"]
+    kind: Literal["choice", "text", "date", "number", "rows", "json"]
     required: bool
     hint: str = ""
     key: str | None = None  # its place in the answer, if that is an object
     options: dict[str, str] = field(default_factory=dict)  # label: JSON
+    columns: list["Field"] = field(default_factory=list)  # of each of its rows
+    value: Any = None  # what it starts with
+
+    @property
+    def id(self) -> str:
+        """A refresh leaves a field alone unless this changes."""
+        return f"{self.name}-{fingerprint(self.value)[:12]}"
+
+    def row(self, number: int | str, item: object = None) -> list["Field"]:
+        """No cell is required, since a row may be left empty."""
+        values = item if isinstance(item, dict) else {None: item}
+        name = f"{self.name}.{number}."
+        return [
+            replace(each, name=name + each.name, required=False, value=values.get(each.key))
+            for each in self.columns
+        ]
 
 
 class QuestionForm(BaseModel):
@@ -47,7 +66,8 @@ def form_of(item: InboxItem) -> QuestionForm:
 
 def context_of(item: InboxItem) -> Data:
     hidden = form_of(item).hide
-    return {key: each for key, each in item.detail.get("context", {}).items() if key not in hidden}
+    context = item.detail.get("context", {})
+    return {key: each for key, each in context.items() if key not in hidden and each != ""}
 
 
 def fields_of(item: InboxItem) -> list[Field]:
@@ -84,22 +104,52 @@ def offers_of(item: InboxItem) -> list[tuple[str, str]]:
 
 
 def read_answer(fields: list[Field], form: Mapping[str, str]) -> Any:
-    """The core checks it against the schema. What was left empty is left out."""
+    """The core checks it against the schema. What was left empty or unchanged is left out."""
     values = {
-        each.key: _READERS[each.kind](text, each.label) if each.kind in _READERS else text
+        each.key: value
         for each in fields
-        if (text := form.get(each.name, "").strip())
+        if (value := _read(each, form)) is not _EMPTY and not _is_unchanged(each, value)
     }
     return values if fields and fields[0].key is not None else values.get(None)
 
 
-def property_fields(root: Data) -> list[Field]:
-    fields, required = [], root.get("required", [])
-    for number, (key, each) in enumerate(root.get("properties", {}).items()):
-        title = each.get("title") if isinstance(each, dict) else None
-        fields.append(_field(f"field-{number}", title or label(key), each, root, key in required))
+def property_fields(schema: Data, root: Data | None = None, *, cells: bool = False) -> list[Field]:
+    fields, required = [], schema.get("required", [])
+    for number, (key, each) in enumerate(schema.get("properties", {}).items()):
+        title = (each.get("title") if isinstance(each, dict) else None) or label(key)
+        fields.append(
+            _field(f"field-{number}", title, each, root or schema, key in required, cells)
+        )
         fields[-1].key = key
     return fields
+
+
+def _read(field: Field, form: Mapping[str, str]) -> Any:
+    if field.kind == "rows":
+        rows = list(_read_rows(field, form))
+        return rows if rows or field.required or field.value else _EMPTY
+    if not (text := form.get(field.name, "").strip()):
+        return _EMPTY
+    return _READERS[field.kind](text, field.label) if field.kind in _READERS else text
+
+
+def _read_rows(field: Field, form: Mapping[str, str]) -> Iterator[Any]:
+    cell = re.compile(rf"{re.escape(field.name)}\.(\d+)\.")
+    for number in dict.fromkeys(found[1] for name in form if (found := cell.match(name))):
+        if (row := read_answer(field.row(number), form)) in (None, {}):
+            continue
+        if missing := [c.label for c in field.columns if c.required and c.key not in row]:
+            raise ReachError("invalid_request", f"{field.label}: a row has no {missing[0]}.")
+        yield row
+
+
+def _is_unchanged(field: Field, value: object) -> bool:
+    if field.required or field.value is None:
+        return False
+    if field.kind != "rows" or field.columns[0].key is None:
+        return bool(value == field.value)
+    shown = (field.row(0, item) for item in field.value)
+    return value == [{c.key: c.value for c in row if c.value not in (None, "")} for row in shown]
 
 
 def _is_one_choice(fields: list[Field]) -> bool:
@@ -120,7 +170,10 @@ def _fields(schema: object) -> list[Field]:
         return [Field(_WHOLE, "Answer", "json", True, f"JSON that fits {as_json(root)}")]
 
 
-def _field(name: str, label: str, written: object, root: Data, required: bool) -> Field:
+def _field(
+    name: str, label: str, written: object, root: Data, required: bool, cell: bool = False
+) -> Field:
+    """A `cell` has no rows of its own, so a schema that contains itself comes to an end."""
     schema = _plain(written, root)
     types = schema.get("type", [])
     types = {types} if isinstance(types, str) else set(types) - {"null"}
@@ -137,9 +190,21 @@ def _field(name: str, label: str, written: object, root: Data, required: bool) -
         made.kind = "date" if schema.get("format") == "date" else "text"
     elif types and types <= {"integer", "number"}:
         made.kind = "number"
+    elif types == {"array"} and not cell and (columns := _columns(label, schema, root)):
+        made.kind, made.columns = "rows", columns
     else:
         made.hint = f"JSON that fits {as_json(written)}"
     return made
+
+
+def _columns(label: str, array: Data, root: Data) -> list[Field]:
+    """None unless each part of an item has a plain box."""
+    if "prefixItems" in array or not (items := _plain(array.get("items"), root)):
+        return []
+    columns = property_fields(items, root, cells=True) or [
+        _field("item", label, items, root, False, cell=True)
+    ]
+    return [] if any(each.kind == "json" for each in columns) else columns
 
 
 def _plain(schema: object, root: Data) -> Data:

@@ -10,6 +10,7 @@ from fastapi import Depends, Header
 
 from reach_agents import Client, ReachError, Task
 from reach_agents.history import task_if_any
+from reach_contracts.config import Config
 from reach_contracts.differences import changed_words
 from reach_contracts.inbox import InboxItem
 from reach_contracts.names import ID_PATTERN
@@ -44,6 +45,7 @@ class Card:
     earlier: tuple["Card", ...] = ()  # decisions on the same task
     whole: bool = True  # if not, long values are cut
     seen: bool = False  # it was already on the page, and keeps its shape
+    lasting: bool = False  # it asks leave for a write that has no undo
 
     @property
     def heading(self) -> str:
@@ -72,7 +74,7 @@ class Card:
     @property
     def choices(self) -> list[Choice]:
         named = f"{self.task.workflow} {wording.name(self.task)}" if self.task else "its caller"
-        return choices_of(self.item, named.strip())
+        return choices_of(self.item, named.strip(), lasting=self.lasting)
 
     @property
     def complaint(self) -> str:
@@ -105,7 +107,8 @@ class Group:
 
     @property
     def choices(self) -> list[Choice]:
-        return choices_of(self.cards[0].item, "each selected task")
+        lasting = any(card.lasting for card in self.cards)
+        return choices_of(self.cards[0].item, "each selected task", lasting=lasting)
 
 
 def arrange(shown: Layout, waiting: list[InboxItem], tasks: dict[str, str | None]) -> Layout:
@@ -139,22 +142,36 @@ async def groups_of(reach: Client, waiting: list[InboxItem], shown: Layout) -> l
     shown = [[each for each in group if each in seen and each in items] for group in shown]
     layout = arrange(shown, waiting, {id: item.task_id for id, item in items.items()})
 
+    config = await reach.config() if any(map(_awaits_approval, items.values())) else None
+
     async def group(ids: list[str]) -> Group:
-        cards = (card_of(reach, items[id], whole=False, seen=id in seen) for id in ids)
+        cards = (card_of(reach, items[id], config, whole=False, seen=id in seen) for id in ids)
         return Group(await asyncio.gather(*cards))
 
     return await asyncio.gather(*map(group, layout))
 
 
-async def card_of(reach: Client, item: InboxItem, *, whole: bool, seen: bool = False) -> Card:
+async def card_of(
+    reach: Client, item: InboxItem, config: Config | None = None, *, whole: bool, seen: bool = False
+) -> Card:
+    lasting = _awaits_approval(item) and _has_no_undo(config or await reach.config(), item)
     if not item.task_id:
-        return Card(item, whole=whole, seen=seen)
+        return Card(item, whole=whole, seen=seen, lasting=lasting)
     task, closed = await asyncio.gather(
         task_if_any(reach, item.task_id),  # retention may have taken it meanwhile
         reach.send(ListInbox(task_id=item.task_id, latest=True, limit=_EARLIER + 1)),
     )
     before = [each for each in closed if each.decision and each.id < item.id]
-    return Card(item, task, tuple(map(Card, reversed(before[:_EARLIER]))), whole, seen)
+    return Card(item, task, tuple(map(Card, reversed(before[:_EARLIER]))), whole, seen, lasting)
+
+
+def _awaits_approval(item: InboxItem) -> bool:
+    return item.kind == "approval" and not item.closed_at
+
+
+def _has_no_undo(config: Config, item: InboxItem) -> bool:
+    tool = config.tools.get(item.detail.get("tool", ""))
+    return not tool or (tool.effect != "read" and not tool.undo)
 
 
 async def _item_if_any(reach: Client, item_id: str) -> InboxItem | None:

@@ -1,11 +1,11 @@
 """An item's buttons: what each says, and what it will do to the task."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from reach_contracts.inbox import CHOICES_BETWEEN_TOOLS, Decision, InboxItem, ItemKind
 from reach_contracts.payloads import Data
 from reach_coordinator.console.answers import fields_of, form_of, offers_of
-from reach_coordinator.console.wording import as_json
+from reach_coordinator.console.wording import as_json, person
 
 
 @dataclass(frozen=True)
@@ -84,8 +84,11 @@ class Choice:
     grave: bool = False
 
 
-def choices_of(item: InboxItem, task: str) -> list[Choice]:
-    """`task` is what to call the item's task, or those of several like it."""
+def choices_of(item: InboxItem, task: str, *, lasting: bool) -> list[Choice]:
+    """`task` is what to call the item's task, or those of several like it.
+
+    `lasting` says that its call is a write with no undo.
+    """
     terms: Data = {key: item.detail.get(key) for key in ("tool", "event", "state")}
     terms |= {"agent": item.agent or "the caller", "task": task}
 
@@ -101,6 +104,8 @@ def choices_of(item: InboxItem, task: str) -> list[Choice]:
         match item.kind, decision:
             case _ if decision not in item.choices:
                 pass
+            case "approval", "approve":
+                made.append(choice("decision", decision, replace(words, grave=lasting)))
             case "stalled", "resolve":
                 moves = item.detail.get("moves", [])
                 made += [choice("offer", as_json(to), words, to) for to in moves]
@@ -125,7 +130,7 @@ def outcome_of(item: InboxItem) -> str:
     done = {str(decision): words.done for decision, words in _WORDS[item.kind].items()}
     if item.decision not in done:
         return "No longer needed"
-    return f"{done[item.decision]} by {item.decided_by}"
+    return f"{done[item.decision]} by {person(item.decided_by)}"
 
 
 def answer_of(item: InboxItem) -> object:

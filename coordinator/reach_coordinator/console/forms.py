@@ -10,7 +10,7 @@ from fastapi import Depends, Request
 from reach_agents import ReachError
 from reach_contracts.payloads import decode
 
-_MOST_FIELDS = 1000
+_MOST_FIELDS = 20_000  # a list of thousands of rows has a field for each cell
 
 # `said` is announced. With `go` the browser leaves for that page; else this one is refreshed.
 # `pages` are offered for printing.

@@ -10,9 +10,12 @@ from fastapi import APIRouter, Response
 
 from reach_agents import Client, ReachError
 from reach_agents.formats import InputFile, read_column_map
+from reach_contracts.payloads import Data
 from reach_coordinator.api.access import Reach
 from reach_coordinator.console.forms import Form, Outcome
+from reach_coordinator.console.headlines import headline_of
 from reach_coordinator.console.pages import Page, PageRoute
+from reach_coordinator.console.wording import name
 from reach_coordinator.intake.batches import submit_batch
 from reach_coordinator.intake.records import read_batch
 from reach_coordinator.intake.typed import json_object, misuse
@@ -36,10 +39,10 @@ async def submit(form: Form, reach: Reach) -> Outcome:
     }
     text = form.get("text", "").strip()
     if bool(text) == ("file-name" in form):
-        raise misuse("Type a task or choose a file, but not both.")
+        raise misuse(f"Type a task or choose a file{', but not both' * bool(text)}.")
     if text:
         data = json_object(text, "the task") if text.startswith("{") else {"text": text}
-        return {"go": f"/tasks/{(await reach.submit(data=data, **options)).id}"}
+        return await _submit_typed(reach, data, options)
     said: list[str] = []
     try:
         await _submit_file(reach, form, options, said)
@@ -48,9 +51,23 @@ async def submit(form: Form, reach: Reach) -> Outcome:
     return {"said": _in_the_forms_words(said)}
 
 
+async def _submit_typed(reach: Client, data: Data, options: dict[str, Any]) -> Outcome:
+    # Other data under a known key may count as a revision, so a slip would rewrite a task.
+    if key := options["key"]:
+        for known in await reach.tasks(workflow=options["workflow"], key=key, test=False):
+            title = headline_of(await reach.config(), known).title
+            remedy = "Use another key, or find that task to change it."
+            raise ReachError("conflict", f"The key {key} is taken by “{title}”. {remedy}")
+    task = await reach.submit(data=data, **options)
+    if task.outcome == "created":
+        return {"go": f"/tasks/{task.id}"}
+    taken = "went to it as a revised copy" if task.outcome == "revised" else "changed nothing"
+    return {"said": f"{name(task)} had been submitted before, and this {taken}."}
+
+
 async def _submit_file(reach: Client, form: Form, options: dict[str, Any], said: list[str]) -> None:
     try:
-        content = b64decode(form.get("file", ""), validate=True)
+        content = b64decode(form.get("file", ""), altchars="-_", validate=True)
     except ValueError:
         raise misuse("the file did not arrive whole; choose it again") from None
     encoding = form.get("encoding", "").strip() or None

@@ -12,7 +12,7 @@ from reach_contracts.calls import ASK, CallSummary
 from reach_contracts.inbox import InboxItem
 from reach_contracts.payloads import Data
 from reach_contracts.tasks import OpenStep, TaskDetail
-from reach_coordinator.console.wording import as_json
+from reach_coordinator.console.wording import as_json, person
 
 # When several things go on at once, the time counts for the first of them here.
 USES = {
@@ -149,5 +149,5 @@ def _item(item: InboxItem, now: datetime) -> Row:
     if item.kind != "alert":  # it holds nothing up
         row.spans = [Span("person", item.opened_at, item.closed_at or now)]
     undecided = "lapsed" if item.closed_at else "open"
-    row.remark = f"{item.decision} by {item.decided_by}" if item.decision else undecided
+    row.remark = f"{item.decision} by {person(item.decided_by)}" if item.decision else undecided
     return row

@@ -57,6 +57,11 @@ def name(task: Task) -> str:
     return task.key or f"…{task.id[-8:]}"
 
 
+def person(label: str | None) -> str:
+    """The log marks people's names, to tell them from agents'."""
+    return (label or "").removeprefix("operator:")
+
+
 def tone(task: Task) -> str:
     if any(wait.kind == "person" for wait in task.waiting_for):
         return "person"
@@ -84,6 +89,7 @@ _SHOWN: list[Callable[..., Any]] = [
     gist,
     name,
     label,
+    person,
     tone,
     state_tone,
     report,

@@ -47,6 +47,7 @@ run = "clerk:unbook"
 [tools.refund]
 kind = "python"
 run = "clerk:refund"
+undo = { tool = "refund" }
 approval = true
 
 [limits.carriers]"""

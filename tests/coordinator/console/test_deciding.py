@@ -64,7 +64,7 @@ async def test_a_double_click_acts_once_however_quick_the_server(shop, look):
     page = await look("/inbox?kind=approval")
     place = await point_at(page, button(card_of(page, items[0]), "Approve"))
     await page.mouse.click(*place)
-    await expect(card_of(page, items[0])).to_contain_text("Approved by operator")
+    await expect(card_of(page, items[0])).to_contain_text("Approved by operator,")
     await page.mouse.click(*place)
     assert await decisions(shop, items) == ["approve", None]
 
@@ -114,6 +114,12 @@ async def test_a_long_memo_hides_no_other_argument_and_a_slow_decision_shows_wor
         for text in ("Acme Ltd", "9100", "4071"):
             await expect(page.get_by_text(text, exact=True)).to_be_in_viewport(ratio=1)
 
+    asked = answer_dialog(page, accept=False)
+    await button(page, "Approve").click()
+    assert re.fullmatch(r"Approve\? pay runs .* This cannot be undone\.", await asked)
+    assert await decisions(shop, [item]) == [None]
+
+    answer_dialog(page, accept=True)
     held = asyncio.Queue()
     await page.route(page.url, lambda r: held.put(r) if r.request.post_data else r.continue_())
     await button(page, "Approve").click()

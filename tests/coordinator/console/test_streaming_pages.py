@@ -21,6 +21,8 @@ async def chat(browser, services, tmp_path):
     async with ModelServer() as models:
         files = {path.name: path.read_text() for path in EXAMPLE.glob("*.*")}
         files["reach.toml"] = files["reach.toml"].replace("http://localhost:11434", models.url)
+        priced = "[models.chat]\nprices = { input = 3, output = 15 }"
+        files["reach.toml"] = files["reach.toml"].replace("[models.chat]", priced)
         async with Stack(services, tmp_path, files) as stack:
             stack.models, stack.url = models, await stack.start_server()
             with socket.create_server(("127.0.0.1", 0)) as listener:
@@ -68,5 +70,9 @@ async def test_both_pages_show_an_answer_as_it_is_written(browser, chat):
         await expect(reply).to_have_text("<b>Hello</b>")
         await expect(shown).to_have_text("assistant: <b>Hello</b>")
         await expect(console.locator("#replies .text")).to_have_text("<b>Hello</b>")
-        tokens = sum(call.tokens for call in (await chat.reach.task(task.id)).calls)
-        await expect(console.locator("#replies")).to_contain_text(f"{tokens} tokens in all")
+        calls = (await chat.reach.task(task.id)).calls
+        tokens, cost = sum(call.tokens for call in calls), sum(call.cost for call in calls)
+        assert 0 < cost < 1
+        await expect(console.locator("#replies")).to_contain_text(
+            f"{tokens} tokens, cost {cost:f}".rstrip("0") + " in all"
+        )

@@ -33,16 +33,26 @@ async def is_whole(locator):
     )
 
 
-async def test_an_order_is_found_by_whatever_a_customer_would_say(shop, visit):
-    order = await shop.run("order", to_leeds(KETTLE=1) | {"note": "寄到上海市"}, key="SO-1042")
-    lookalike = await shop.run("desk", {"do": "ask", "text": "so is 1042"})
+@at_both_widths
+async def test_an_order_is_found_by_whatever_a_customer_would_say(shop, visit, viewport):
+    number = viewport["width"]
+    order = await shop.run("order", to_leeds(KETTLE=1) | {"note": "寄到上海市"}, key=f"SO-{number}")
+    lookalike = await shop.run("desk", {"do": "ask", "text": f"so is {number}"})
     tracking = order.data["shipments"][0]["tracking"].lower()
-    page = await visit("/tasks")
-    for text in ("kettle", "Leeds", "上海", "so-1042", "1042", tracking, f"…{order.id[-8:]}"):
+    page = await visit("/tasks", viewport=viewport)
+    for text in (
+        "kettle",
+        "Leeds",
+        "上海",
+        f"so-{number}",
+        str(number),
+        tracking,
+        f"…{order.id[-8:]}",
+    ):
         await page.get_by_role("searchbox").fill(text)
         await follow(page, button(page, "Find"))
         assert order.id in await listed(page), text
-    await page.goto("/tasks?q=SO-1042")
+    await page.goto(f"/tasks?q=SO-{number}")
     assert await listed(page) == [order.id, lookalike.id]
     await page.goto("/tasks?q=%3F")
     await expect(page.get_by_text("No task matches")).to_be_visible()
@@ -75,10 +85,11 @@ async def test_the_graph_shows_every_state_on_a_small_desktop(visit):
     assert await is_whole(page.locator("#workflow-order .scroll"))
 
 
-async def test_a_figure_opens_its_own_tasks_and_back_restores_the_filter(shop, visit):
+@at_both_widths
+async def test_a_figure_opens_its_own_tasks_and_back_restores_the_filter(shop, visit, viewport):
     await shop.run("order", to_leeds(WOK=1), test=True)
     real = await shop.reach.tasks(unfinished=True, test=False)
-    page = await visit("/")
+    page = await visit("/", viewport=viewport)
     await follow(page, page.get_by_role("link", name=f"Unfinished {len(real)}"))
     assert await listed(page) == [task.id for task in real]
     await expect(page.locator("#total")).to_have_text(str(len(real)))
@@ -91,14 +102,17 @@ async def test_a_figure_opens_its_own_tasks_and_back_restores_the_filter(shop, v
     await expect(page.get_by_label("Unfinished")).to_be_checked()
 
 
-async def test_pages_hold_still_as_tasks_arrive_and_a_whole_filter_is_cancelled(shop, visit):
+@at_both_widths
+async def test_pages_hold_still_as_tasks_arrive_and_all_are_cancelled(shop, visit, viewport):
+    word = f"heap{viewport['width']}"
+
     def make(count):
         return asyncio.gather(
-            *(shop.run("desk", {"do": "ask", "text": "heap"}) for _ in range(count))
+            *(shop.run("desk", {"do": "ask", "text": word}) for _ in range(count))
         )
 
     heap = await make(53)
-    page = await visit("/tasks?q=heap")
+    page = await visit(f"/tasks?q={word}", viewport=viewport)
     first = await listed(page)
     late = await make(2)
     await expect(page.get_by_role("link", name="Show new tasks")).to_be_visible()
@@ -113,8 +127,8 @@ async def test_pages_hold_still_as_tasks_arrive_and_a_whole_filter_is_cancelled(
     await page.get_by_label("All that match").check()
     await button(page, "Cancel tasks").click()
     await expect(page.locator("#list .said")).to_have_text("Cancelled 53 tasks")
-    assert "all the tasks in this list (heap)" in asked[0]
-    left = await shop.reach.tasks(search="heap", unfinished=True)
+    assert f"all the tasks in this list ({word})" in asked[0]
+    left = await shop.reach.tasks(search=word, unfinished=True)
     assert {task.id for task in left} == {task.id for task in late}
 
 
@@ -147,12 +161,85 @@ async def test_an_agents_refusal_shows_where_the_button_was(shop, visit, viewpor
     order = await shop.run("order", to_leeds(WOK=1))
     page = await visit(f"/tasks/{order.id}", viewport=viewport)
     await page.get_by_text("Amend…").click()
-    await page.get_by_label("Lines").fill('[{"sku": "WOK", "quantity": -1}]')
+    await page.get_by_label("Quantity").fill("-1")
     await button(page, "Amend").click()
     problem = page.locator("#do-actions-amend .problem")
     await expect(problem).to_contain_text("Amend was refused: the amendment is not valid")
-    await expect(page.get_by_label("Lines")).to_have_value('[{"sku": "WOK", "quantity": -1}]')
+    await expect(page.get_by_label("Quantity")).to_have_value("-1")
     await shop.reach.cancel(order.id)
+
+
+@at_both_widths
+async def test_lines_are_amended_in_rows_that_start_as_the_order_is(shop, visit, viewport):
+    order = await shop.run("order", to_leeds(BOWL=1, PLATE=2, TOWEL=3))
+    page = await visit(f"/tasks/{order.id}", viewport=viewport)
+    rows, outcome = page.locator(".cells"), page.locator("#do-actions-amend")
+    await page.get_by_text("Amend…").click()
+    await button(page, "Amend").click()
+    await expect(outcome).to_contain_text("fill in or change a field first")
+
+    await button(rows.first, "Remove").dblclick()
+    await button(page, "Add a row").click()
+    await rows.last.get_by_label("SKU").fill("CHOPSTICKS")
+    await button(page, "Amend").click()
+    await expect(outcome).to_contain_text("Lines: a row has no Quantity.")
+    await rows.last.get_by_label("Quantity").fill("01")
+    await button(page, "Add a row").click()
+    assert await is_whole(rows.last)
+    async with page.expect_response(page.url):  # a refresh keeps what was typed
+        pass
+    await button(page, "Amend").click()
+    await expect(outcome).to_contain_text("the task is planned")
+    lines = (await shop.reach.task(order.id)).data["order"]["lines"]
+    assert {e["sku"]: e["quantity"] for e in lines} == {"PLATE": 2, "TOWEL": 3, "CHOPSTICKS": 1}
+    await expect(page.locator(".moment .by", has_text="operator").last).to_have_text("operator")
+
+    await shop.act(order, "order.amended", {"lines": to_leeds(BOWL=7)["lines"]})
+    await expect(rows).to_have_count(1)
+    await expect(rows.get_by_label("Quantity")).to_have_value("7")
+    await shop.reach.cancel(order.id)
+
+
+async def test_a_whole_filter_is_retried_and_no_task_outside_it(shop, visit):
+    words = ("batch", "batch", "aside")
+    tasks = [await shop.run("desk", {"do": "refund", "text": word}) for word in words]
+    for task in tasks:
+        [item] = await shop.reach.inbox(task_id=task.id)
+        await shop.reach.decide(item.id, "reject")
+        await shop.reaches(task, "failed")
+    page = await visit("/tasks?q=batch")
+    page.on("dialog", lambda dialog: dialog.accept())
+    await page.get_by_label("All that match").check()
+    await button(page, "Retry tasks").click()
+    await expect(page.locator("#list .said")).to_have_text("Retried 2 tasks")
+    assert [(await shop.reach.task(task.id)).state for task in tasks] == ["new", "new", "failed"]
+
+
+async def test_a_key_typed_by_mistake_does_not_rewrite_its_order(shop, visit):
+    order = await shop.run("order", {"text": "a bowl to Leeds"}, key="TAKEN-1")
+    page = await visit("/submit")
+    await page.locator("[name=text]").fill("an apron to York")
+    await page.locator("[name=key]").fill("TAKEN-1")
+    await button(page, "Submit").click()
+    await expect(page.locator("form .problem")).to_contain_text("taken by “TAKEN-1 · 1 × BOWL")
+    assert (await shop.reach.task(order.id)).data == order.data
+
+
+async def test_a_file_of_five_megabytes_arrives_and_a_larger_one_is_stopped(visit):
+    page = await visit("/submit")
+    box = page.locator("[type=file]")
+    # In plain base64 these are mostly slashes, each of which a form sends as three characters.
+    for size, complaint in [(5_000_001, "This file is over 5 MB"), (5_000_000, "")]:
+        await box.set_input_files(
+            {
+                "name": "a.bin",
+                "mimeType": "",
+                "buffer": b"\0\xff\xff\xff\xff" * (size // 5) + b"\0" * (size % 5),
+            }
+        )
+        assert (await box.evaluate("box => box.validationMessage")).split(".")[0] == complaint
+    await button(page, "Submit").click()
+    await expect(page.locator("form .problem")).to_contain_text("a.bin is not text")
 
 
 async def test_slips_are_printed_for_one_order_or_for_a_list(shop, visit):

@@ -24,7 +24,7 @@ function offerToPrint(pages) {
   document.body.appendChild(dialog).showModal();
 }
 
-// A file goes as two fields: its name, and its content in base64.
+// A file goes as two fields: its name, and its content in the base64 that a form need not escape.
 async function bodyOf(form, button) {
   const body = new URLSearchParams();
   for (const [name, value] of new FormData(form, button)) {
@@ -33,7 +33,7 @@ async function bodyOf(form, button) {
       const reader = new FileReader();
       await new Promise((onload, onerror) => Object.assign(reader, { onload, onerror }).readAsDataURL(value));
       body.append(`${name}-name`, value.name);
-      body.append(name, reader.result.split(",").pop());
+      body.append(name, reader.result.split(",").pop().replaceAll("+", "-").replaceAll("/", "_"));
     }
   }
   return body;
@@ -45,4 +45,20 @@ document.addEventListener("change", ({ target }) => {
   if (!most) return;
   const fits = !(target.files[0]?.size > most * 1e6);
   target.setCustomValidity(fits ? "" : `This file is over ${most} MB. Split it into smaller ones.`);
+});
+
+// A list in a form. The names in its template have "#" where a row's number goes.
+document.addEventListener("click", ({ target, detail }) => {
+  const list = target.closest(".rows");
+  if (!list || detail > 1) return; // or a double click would remove the next row too
+  if (target.matches("[data-remove-row]")) {
+    target.closest(".cells").remove();
+    list.querySelector("[data-add-row]").focus({ preventScroll: true });
+  } else if (target.matches("[data-add-row]")) {
+    const blank = list.querySelector("template");
+    const [row, number] = [blank.content.firstElementChild.cloneNode(true), ++blank.dataset.last];
+    for (const box of row.querySelectorAll("[name]")) box.name = box.name.replace("#", number);
+    blank.before(row);
+    row.querySelector("[name]").focus();
+  }
 });
