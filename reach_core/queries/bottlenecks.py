@@ -1,6 +1,6 @@
 """Which of its limits a queue waits for.
 
-Customers' lines are too many to read, so the call that has waited longest speaks for its family.
+Customers' lines are too many to read, so the call that has waited longest speaks for its trunk.
 """
 
 import json
@@ -21,9 +21,9 @@ _SECONDS_FOR_A_SLOT = 1  # it comes free at no known time, so only a slower rate
 
 
 async def find_bottlenecks(pool: Pool, rules: Rules) -> dict[LineKey, set[str]]:
-    """For each family, the limits that open last: several if they tie, none if all are open."""
+    """For each trunk, the limits that open last: several if they tie, none if all are open."""
     fronts = await pool.fetch(SQL["fronts"])
-    return {(front["family"], front["priority"]): _bottleneck(rules, front) for front in fronts}
+    return {(front["trunk"], front["priority"]): _bottleneck(rules, front) for front in fronts}
 
 
 def _bottleneck(rules: Rules, front: Record) -> set[str]:

@@ -1,13 +1,13 @@
 -- name: fronts
--- For each family that waits: its oldest call, and the buckets of that call's lane.
-SELECT f.family, f.priority, front.lane, coalesce(head.tokens, 0) AS tokens,
+-- For each trunk that waits: its oldest call, and the buckets of that call's lane.
+SELECT f.trunk, f.priority, front.lane, coalesce(head.tokens, 0) AS tokens,
        extract(epoch FROM now())::float8 AS now,
        ARRAY(SELECT (name, state, running) FROM buckets WHERE name = ANY(ARRAY(
            SELECT jsonb_array_elements_text(front.lane::jsonb - 0)))) AS buckets
-FROM families f
+FROM trunks f
 CROSS JOIN LATERAL (SELECT coalesce(
-    (SELECT lane FROM lines WHERE family || priority::text = f.family || f.priority::text
-     ORDER BY since LIMIT 1), f.family) AS lane OFFSET 0) front
+    (SELECT lane FROM lines WHERE trunk || priority::text = f.trunk || f.priority::text
+     ORDER BY since LIMIT 1), f.trunk) AS lane OFFSET 0) front
 LEFT JOIN LATERAL (
     SELECT tokens FROM open_calls
     WHERE status = 'waiting' AND lane = front.lane AND priority = f.priority
