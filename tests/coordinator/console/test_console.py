@@ -180,10 +180,12 @@ async def test_an_order_is_held_released_amended_and_dispatched(shop, visit):
     await expect(buttons).to_have_text(["Dispatch", "Hold"])
 
     await page.get_by_text("Amend…").click()
-    await page.get_by_label("Lines").fill("[]")
+    await button(page, "Remove").click()
     await button(page, "Amend").click()
     await expect(page.locator("#do-actions-amend .problem")).to_contain_text("breaks its schema")
-    await page.get_by_label("Lines").fill('[{"sku": "KETTLE", "quantity": 2}]')
+    await button(page, "Add a row").click()
+    await page.get_by_label("SKU").fill("KETTLE")
+    await page.get_by_label("Quantity").fill("2")
     await button(page, "Amend").click()
     await expect(buttons).to_have_text(["Dispatch", "Hold"])
     await expect(page.locator("#timeline")).to_contain_text("shipments.void")
@@ -200,9 +202,11 @@ async def test_a_click_counts_once_and_only_for_the_task_as_it_was_shown(shop, v
     order = await shop.run("order", to_leeds(WOK=1), test=test)
     page = await visit(f"/tasks/{order.id}")
     await page.route(page.url, lambda refresh: refresh.abort())
-    amend = await page.locator("#do-actions-amend form").get_attribute("action")
+    form = page.locator("#do-actions-amend form")
+    amend = await form.get_attribute("action")
+    sent = await form.evaluate("form => Object.fromEntries(new FormData(form))")
     field = await page.get_by_label("Address").get_attribute("name")
-    click = {"form": {field: "York"}, "headers": await page.evaluate("({...localStorage})")}
+    click = {"form": sent | {field: "York"}, "headers": await page.evaluate("({...localStorage})")}
     await asyncio.gather(*(page.request.post(amend, **click) for _ in range(2)))
     await shop.reach.wait(order.id, timeout=60, settled=True)
 
