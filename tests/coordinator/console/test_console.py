@@ -10,6 +10,8 @@ from playwright.async_api import expect
 from reach_coordinator.console.wording import link
 from tests.support.shops import to_leeds
 
+pytestmark = pytest.mark.slow
+
 MARKUP = '<img src=x onerror="document.title=1"></textarea>{{ 7*7 }} & "quotes"'
 LISTS = [
     "/",

@@ -10,6 +10,8 @@ from playwright.async_api import expect
 from reach_contracts.requests.operating import ListInbox
 from tests.coordinator.console.test_console import button, desk_item
 
+pytestmark = pytest.mark.slow
+
 WIDTHS = {"desk": 1280, "phone": 390}
 
 

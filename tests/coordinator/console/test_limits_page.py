@@ -11,6 +11,8 @@ from tests.support.operations import reach
 from tests.support.receiver import Receiver
 from tests.support.scripted import http_tool
 
+pytestmark = pytest.mark.slow
+
 LIMITS = """
 [agents.caller]
 may_call = ["*"]

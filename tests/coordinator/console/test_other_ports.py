@@ -1,9 +1,12 @@
 """What a browser gives to another server on the console's host."""
 
 import httpx2
+import pytest
 from playwright.async_api import expect
 
 from tests.support.http_server import HttpServer, reply
+
+pytestmark = pytest.mark.slow
 
 
 async def test_what_another_port_receives_opens_neither_the_console_nor_the_api(shop, visit):

@@ -1,6 +1,9 @@
 """Figures and lists say what is so."""
 
+import pytest
 from playwright.async_api import expect
+
+pytestmark = pytest.mark.slow
 
 
 async def test_a_test_task_is_shown_apart_from_the_real_figures(shop, visit):

@@ -7,6 +7,8 @@ from playwright.async_api import expect
 
 from tests.support.shops import to_leeds
 
+pytestmark = pytest.mark.slow
+
 PHONE = {"width": 390, "height": 800}
 DESKTOP = {"width": 1024, "height": 800}
 at_both_widths = pytest.mark.parametrize("viewport", [DESKTOP, PHONE], ids=["desktop", "phone"])

@@ -17,8 +17,8 @@ async def interview(given, *answers, home=("GB", "US")):
     """The destination and the questions, with a person who gives these answers and no more."""
     questions, left = [], list(answers)
 
-    async def person(ctx, question, **context):
-        questions.append(question)
+    async def person(ctx, question, refused=None, **context):
+        questions.append(question if refused is None else f'"{refused}" {question}')
         if not left:
             raise Unanswered(question)
         return left.pop(0)
