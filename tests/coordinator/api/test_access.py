@@ -24,6 +24,8 @@ RIGHTS = {
     **dict.fromkeys(("GET /v1/{path:path}", "POST /v1/{path:path}"), (AGENTS, None)),
     "POST /webhooks/{name}": (set(), None),
     "POST /logout": (VIEWERS | AGENTS, None),
+    "POST /inbox/{item_id}": (OPERATORS, "offer=true"),
+    "POST /tasks/{task_id}/print/{name}": (VIEWERS, None),  # it only reads
     "GET /api/openapi.json": (VIEWERS | AGENTS, None),
     "GET /api/whoami": (VIEWERS | AGENTS, None),
     "GET /api/tasks/{task_id}/recording": (OPERATORS, None),
@@ -85,8 +87,9 @@ async def test_every_route_lets_in_only_the_roles_that_it_is_for(stack, http):
             wrong += [(route, headers, status)] * (status != 401)
     for route in (each for each in routes() if each not in PUBLIC):
         allowed, body = RIGHTS.get(route, (VIEWERS if "GET " in route else OPERATORS, None))
+        sent = {"content" if isinstance(body, str) else "json": body}
         for role in sorted(VIEWERS | AGENTS):
-            status = await status_of(http[role], route, json=body)
+            status = await status_of(http[role], route, **sent)
             refused = status in (401, 403)
             # A form of the console is checked before the core is asked, and none is sent here.
             unjudged = status == 422 and " /api/" not in route
