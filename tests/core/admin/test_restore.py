@@ -192,7 +192,8 @@ async def test_migrate_needs_only_the_database_and_is_safe_to_repeat(start, rece
 
     await stack.sql("INSERT INTO migrations VALUES (999)")
     absent = urlsplit(stack.database_url)._replace(path="/absent").geturl()
-    for url, cause in [(stack.database_url, "upgrade"), (absent, "absent"), ("nonsense", "DSN")]:
+    causes = {stack.database_url: "upgrade", absent: "absent", "nonsense": "give a URL such as"}
+    for url, cause in causes.items():
         refused = await reach("migrate", env={"REACH_DATABASE_URL": url})
         assert (refused.code, cause in refused.err, "Traceback" in refused.err) == (1, True, False)
 
