@@ -15,6 +15,11 @@ SLOW_SECONDS = 0.4
 TOO_SLOW_SECONDS = 2.3
 
 
+def _action(path):
+    """A change of config numbers a tool's name or its path, and it still does the same."""
+    return path.rstrip("0123456789")
+
+
 class Shop(Receiver):
     def __init__(self, seed):
         super().__init__()
@@ -29,7 +34,7 @@ class Shop(Receiver):
         order = args["ref"], args["choice"]
         # A retried task reserves again what it has released.
         undone = self._effects["/release", *order] if tool == "reserve" else 0
-        return self._effects[f"/{tool}", *order] > undone
+        return self._effects[_action(f"/{tool}"), *order] > undone
 
     async def _answer(self, hit):
         mood = self.mood if hit.path not in MOODLESS and self._random.random() < 0.7 else None
@@ -50,6 +55,6 @@ class Shop(Receiver):
             return 200, {}, [hit.args] if self.has_applied("ship", hit.args) else []
         if not (hit.path in IDEMPOTENT and hit.key in self._keys):
             self._keys.add(hit.key)
-            self._effects[hit.path, hit.args["ref"], hit.args["choice"]] += 1
+            self._effects[_action(hit.path), hit.args["ref"], hit.args["choice"]] += 1
             hit.applied, hit.place = True, self._effects.total()
         return None if mood == "dropping" else (200, {}, hit.args)

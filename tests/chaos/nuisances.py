@@ -92,6 +92,8 @@ async def call_a_bad_tool(tool, count, incident):
             troubles = (await world.reach.status()).tools
             if problems := [trouble.problem for trouble in troubles if trouble.name == tool]:
                 incident.notes["named"] = "; ".join(problems)
+                if all("was loading" in problem for problem in problems):
+                    break  # a paused core timed the call out before the tool could misbehave
                 await incident.neighbours(("plain", "stamp"), ("plain", "seal"), each=2)
                 return True
             await asyncio.sleep(0.2)
