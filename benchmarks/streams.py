@@ -31,6 +31,9 @@ concurrency = 256
 may_subscribe = ["question.asked"]
 may_enter = ["question.*"]
 may_call = ["model.chat"]
+
+[limits.wide]
+concurrency = 256
 """
 ASSISTANT = """
 from reach_agents import Agent
@@ -111,7 +114,8 @@ async def capacity(stack):
 async def streamed(bench):
     async with ModelServer() as models:
         models.script("chat", lambda body: streams(tokens())(body))
-        files = {"reach.toml": CONFIG + models.table("chat"), "assistant.py": ASSISTANT}
+        model = models.table("chat", 'limits = ["wide"]')
+        files = {"reach.toml": CONFIG + model, "assistant.py": ASSISTANT}
         async with Stack(bench.services, bench.folder, files) as stack:
             url = await stack.start_server()
             async with httpx2.AsyncClient(base_url=url, timeout=60, trust_env=False) as http:
