@@ -66,7 +66,7 @@ lint: .venv/installed-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-# See docs/background/guarantees.md. The long run: make chaos CHAOS="--tasks 50000 --faults 200"
+# See docs/background/guarantees.md. The long run: make chaos CHAOS="--tasks 100000 --faults 400 --together 10"
 chaos: .venv/installed-dev
 	$(BIN)/python -m tests.chaos $(CHAOS)
 
