@@ -11,6 +11,7 @@ from benchmarks import (
     bulk,
     calls,
     customers,
+    fair_steps,
     figures,
     interfaces,
     invoices,
@@ -26,6 +27,7 @@ from benchmarks import (
 from reach_coordinator.local.services import Services
 
 TABLE = {
+    "turns": turns.against_peers,
     "relay": relay.against_peers,
     "calls": calls.against_peers,
     "strain": strain.under_strain,
@@ -34,7 +36,7 @@ TABLE = {
     "bulk": bulk.in_bulk,
     "orders": invoices.orders,
     "metrics": metrics.costs,
-    "turns": turns.behind_a_backlog,
+    "fair_steps": fair_steps.behind_a_backlog,
     "million": million.with_a_million,
 }
 # Each prints a report of its own, and runs only when named.

@@ -14,7 +14,7 @@ import sys
 import time
 from collections.abc import Iterator
 
-PG = os.environ["PG_URL"]
+PG = os.environ.get("PG_URL", "")
 AMQP = os.environ.get("AMQP_URL", "")
 TASKS = int(os.environ.get("TASKS", "2000"))
 PROBES = int(os.environ.get("PROBES", "100"))

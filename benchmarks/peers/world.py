@@ -6,11 +6,13 @@ each stored durably before the next. The server is bare asyncio, so that it cost
 
 import asyncio
 import json
+import os
 
 from benchmarks.peers.harness import port_of
 
 PORT = port_of("WORLD")
 URL = f"http://127.0.0.1:{PORT}"
+MODEL_SECONDS = float(os.environ.get("MODEL_SECONDS", "0"))
 SYSTEM = "You help a shop's customers with their orders. Be brief, and use the tools. " * 20
 REQUEST = "Order A7 never came. Please find it, note my complaint and send another."
 TOOLS = [
@@ -59,7 +61,9 @@ async def answer(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> 
         while True:
             head = (await reader.readuntil(b"\r\n\r\n")).lower()
             request = await reader.readexactly(int(head.split(b"content-length:")[1].split()[0]))
-            body = json.dumps(completion(request) if b"/chat/" in head else RESULT).encode()
+            if (chats := b"/chat/" in head) and MODEL_SECONDS:
+                await asyncio.sleep(MODEL_SECONDS)
+            body = json.dumps(completion(request) if chats else RESULT).encode()
             writer.write(
                 b"HTTP/1.1 200 OK\r\nContent-Type: application/json\r\n"
                 b"Content-Length: %d\r\n\r\n%s" % (len(body), body)
