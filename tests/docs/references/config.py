@@ -26,7 +26,7 @@ TABLES = {
     "Trigger": ("[triggers.NAME]", "../how-to/workflows.md#triggers"),
     "Webhook": ("[webhooks.NAME]", "http-api.md#webhooks"),
     "Routing": ("[routing]", "models.md#routing"),
-    "Retention": ("[retention]", "../how-to/changes-and-retention.md#retention"),
+    "Retention": ("[retention]", "../how-to/retention.md"),
 }
 TYPES = {"string": "text", "boolean": "true or false", "object": "table", "null": "not allowed"}
 
