@@ -1,4 +1,7 @@
-"""Follows a list over its pages, up to a cap, and says whether more remains."""
+"""Follows a list over its pages, up to a cap, and says whether more remains.
+
+`more` is false only on the service's word, and null where nothing tells either way.
+"""
 
 import re
 import time
@@ -38,8 +41,8 @@ async def gather_pages(
         page = Page(result_of(tool, call.name, answer), answer.head.headers, paging)
         if (size := size + len(answer.body)) > tool.max_bytes:
             break
-        if (more := walk.take(page, answer.head.links.get("next", {}).get("url"))) is not None:
-            return walk.ended(more=more)
+        if result := walk.take(page, answer.head.links.get("next", {}).get("url")):
+            return result
         slowest = max(slowest, time.monotonic() - started)
         if time.monotonic() + 2 * slowest > call.deadline:
             break
@@ -67,50 +70,50 @@ class _Walk:
         self.resume: Data | None = None
         self.promised: bool | None = None
 
-    def ended(self, *, more: bool) -> Data:
+    def ended(self, *, more: bool | None) -> Data:
         return {"items": self.items, "more": more, "next": None}
 
-    def take(self, page: Page, link: str | None) -> bool | None:
-        """None if there is a next page to ask for, and otherwise whether more remains."""
+    def take(self, page: Page, link: str | None) -> Data | None:
+        """The call's result, or None if there is a next page to ask for."""
         items = page.items(found_before=bool(self.items))
         self.promised = page.goes_on
         # Two pages of plain values may be equal by chance, so only records show a new round.
         wrapped = items == self._first and all(isinstance(each, dict) for each in items)
         if items and (wrapped or items == self._previous) and self.promised is not False:
-            return self._remains_after_a_repeat(page, link)
+            return self.ended(more=self._remains_after_a_repeat(page, link))
         self.items += items
         self._first, self._previous = self._first or items, items
         self._pages += 1
         if self.promised is False:
-            return False
+            return self.ended(more=False)
         if self._counted:
             if not items:
-                return bool(self.promised) or self._is_short_of(page.total)
+                return self.ended(more=bool(self.promised) or self._is_short_of(page.total))
             step = 1 if self._paging.by == "page" else len(items)
             return self._go_to(self._args[self._argument] + step)
         position = page.position
         if link and (position is None or self._paging.by == "link"):
             return self._follow(link)
         if position is None and (position := self._last_id(page, items)) is None:
-            return self._remains_with_no_way_on(page, items)
+            return self.ended(more=self._remains_with_no_way_on(page, items))
         if _is_url(str(position), expected=self._paging.by == "link"):
             return self._follow(str(position))
         if self._paging.by == "link":
-            return True
+            return self.ended(more=True)
         if position == self._args.get(self._argument):  # a log's end, if nothing came with it
-            return bool(self.promised or items)
+            return self.ended(more=bool(self.promised or items))
         return self._go_to(position)
 
-    def _go_to(self, position: Any) -> bool | None:
+    def _go_to(self, position: Any) -> Data | None:
         self.resume = {self._argument: position}
         self._args = self._args | self.resume
         self.request = self._draft(self._args)
         return None
 
-    def _follow(self, link: str) -> bool | None:
+    def _follow(self, link: str) -> Data | None:
         url = _within_origin(self.request.url, link)
         if not url or (url == self.request.url and not self.request.query):
-            return True
+            return self.ended(more=True)
         self.request, self.resume = replace(self.request, url=url, query=[]), None
         return None
 
@@ -128,7 +131,7 @@ class _Walk:
         heeded = self._paging.by == "page" and self._pages > 1
         return not (heeded or page.total == len(self.items))
 
-    def _remains_with_no_way_on(self, page: Page, items: list[Any]) -> bool:
+    def _remains_with_no_way_on(self, page: Page, items: list[Any]) -> bool | None:
         """Many services end a list by leaving `next` out, which is also how a wrong path looks."""
         if self.promised or page.says_none_follows:
             return bool(self.promised)
@@ -137,7 +140,13 @@ class _Walk:
         if self._pages > 1:  # the way on was found before, so its absence is the service's word
             return False
         asked = [*self._args.items(), *parse_qsl(self.request.url.partition("?")[2])]
-        return page.points_on or page.is_filled_by(len(items), asked)
+        if self._from_the_start and page.stated_total == len(items) and not page.points_on:
+            return False
+        if page.points_on or page.is_filled_by(len(items), asked):
+            return True
+        # No path can be wrong where there is nothing to find, or where only the header is read.
+        by_header = self._paging.by == "link" and not self._paging.next
+        return False if page.is_bare and (by_header or not items) else None
 
     def _is_short_of(self, total: int | None) -> bool:
         return self._from_the_start and (total or 0) > len(self.items)

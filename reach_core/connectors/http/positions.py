@@ -67,6 +67,21 @@ class Page:
         return max(_numbers(fields, _TOTAL), default=None)
 
     @property
+    def stated_total(self) -> int | None:
+        """A `count` or a `size` may be this page's own, so it can never end a list."""
+        fields = [*self._envelope, *self._headers.items()]
+        named = (each for each in fields if "total" in each[0].lower())
+        return max(_numbers(named, _TOTAL), default=None)
+
+    @property
+    def is_bare(self) -> bool:
+        """Whether its body holds nothing but the list."""
+        items = _at(self._result, self._paging.items)
+        return all(
+            value is items or not value or isinstance(value, dict) for _, value in self._envelope
+        )
+
+    @property
     def points_on(self) -> bool:
         """Whether anything in it looks like the way to a next page."""
         return (

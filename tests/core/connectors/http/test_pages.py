@@ -39,6 +39,8 @@ async def test_a_list_is_followed_to_its_end(call, server, scheme):
     ("page", "more"),
     [
         ({}, False),
+        ({"data": [], "meta": {"warning": None}}, False),
+        ({"data": [], "pg": "x"}, None),
         ({"has_more": True}, True),
         ({"nextPageToken": "x"}, True),
         ({"next_cursor": "http://127.0.0.1:1/"}, True),
@@ -51,7 +53,7 @@ async def test_a_list_that_cannot_be_followed_is_not_called_complete(call, serve
 
 
 ROUND = [{"id": n} for n in range(25)]
-# What the one page holds, its headers, the call's arguments, and whether more may remain.
+# What the one page holds, its headers, the call's arguments, and whether more remains.
 UNRESOLVED = {
     "a flag": ({"meta": {"has_more": True}}, {}, {}, True),
     "a flag of another list": (
@@ -70,8 +72,14 @@ UNRESOLVED = {
     "as many as were asked for": ({}, {}, {"per_page": 1}, True),
     "as many as the page says": ({"limit": 1}, {}, {}, True),
     "a usual size": ({"data": ROUND}, {}, {}, True),
-    "a short page": ({"kind": "list", "count": 1}, {}, {"limit": 5}, False),
-    "only a way back": ({"prev_cursor": "x", "nextSyncToken": "y"}, {}, {}, False),
+    "a short page": ({"kind": "list", "count": 1}, {}, {"limit": 5}, None),
+    "nothing but a short list": ({}, {}, {}, None),
+    "a cursor by an unheard-of name": ({"meta": {"pg": "x"}}, {}, {}, None),
+    "a total that is reached": ({"total": 1}, {}, {"limit": 1}, False),
+    "a total reached in a header": ({}, {"x_total_count": 1}, {}, False),
+    "a total beside a cursor": ({"total": 1, "nextToken": "x"}, {}, {}, True),
+    "a total, from the middle": ({"total": 1}, {}, {"cursor": "x"}, None),
+    "only a way back": ({"prev_cursor": "x", "nextSyncToken": "y"}, {}, {}, None),
     "a full page that says so": ({"data": ROUND, "has_more": False}, {}, {}, False),
     "a null where it was sought": ({"data": ROUND, "nxet": None}, {}, {}, False),
 }
@@ -87,6 +95,23 @@ async def test_a_next_that_finds_nothing_is_not_taken_for_the_end(call, server, 
     server.answer = lambda _: reply({"data": [A]} | page, **headers)
     result = await listing(call, args, next="nxet", more="has_mroe")
     assert result == {"items": page.get("data", [A]), "more": more, "next": None}
+
+
+@pytest.mark.parametrize(
+    ("keys", "page", "more"),
+    [
+        ({"by": "link", "items": ""}, [A], False),
+        ({"by": "link"}, {"data": [A], "onward": "/?p=2"}, None),
+        ({"by": "link", "next": "nxet"}, {"data": [A]}, None),
+        ({"next": "data.-1.di"}, {"data": [A]}, None),
+        ({}, {"data": [A], "kind": "list"}, None),
+    ],
+)
+async def test_one_short_page_gives_its_items_and_claims_no_more_than_it_knows(
+    call, server, keys, page, more
+):
+    server.answer = lambda _: reply(page)
+    assert await listing(call, **keys) == {"items": [A], "more": more, "next": None}
 
 
 async def test_a_link_header_is_followed_where_next_finds_nothing(call, server):
