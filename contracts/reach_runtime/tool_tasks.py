@@ -17,9 +17,6 @@ from reach_contracts.tasks import Priority, Task, User
 ReplyT = TypeVar("ReplyT")
 Send = Callable[[Request[Any]], Awaitable[Any]]
 
-# Tasks are not indexed by user, so one user's are sifted from this many of the newest.
-_MOST_SIFTED = 5000
-
 
 def scope_of(tasks: "ToolTasks") -> tuple[Send | None, tuple[Sequence[str], bool, float]]:
     """How it asks, and what another process needs beside the call's context to make its like."""
@@ -65,10 +62,13 @@ class ToolTasks:
     ) -> list[Task]:
         """Up to `limit` tasks, newest first. `key` also matches an alias."""
         self._check_declared(workflow)
-        filters = {"workflow": workflow, "state": state, "key": key, "parent_id": parent_id}
+        filters: Data = {"workflow": workflow, "state": state, "key": key, "parent_id": parent_id}
+        # The index may have to catch up first, so it is asked only for a few among many.
+        if (self._owner or self._test) and not (key or parent_id):
+            filters |= {"user": self._owner or None, "test": self._test}
         found: list[Task] = []
         before, hidden = None, 0
-        while len(found) < limit and hidden < _MOST_SIFTED:
+        while len(found) < limit:
             size = min(limit + hidden, operating.MAX_PAGE)
             page = await self._ask(operating.ListTasks, **filters, before=before, limit=size)
             if not page:

@@ -1,6 +1,6 @@
 """Finding what is stored of one user.
 
-No index leads from a user, as it would cost every task and call, so tables are read in pages.
+No index leads from a user to their calls and audit rows, so tables are read in pages.
 PostgreSQL cannot look into JSON that holds \\u0000: it sifts by text, and the match is made here.
 """
 

@@ -2,8 +2,9 @@
 
 import pytest
 
-from reach_agents import ReachError, ToolError
+from reach_agents import ReachError, ToolError, User
 from reach_coordinator.testing import Stack
+from reach_runtime.tool_tasks import ToolTasks
 
 CONFIG = """
 [routing]
@@ -142,6 +143,19 @@ async def test_a_list_holds_only_the_users_own_however_many_are_newer(stack, use
         await stack.reach.submit("ticket", {}, user=ANN)
     [listed] = await use("read", "list", {"id": "cy"}, workflow="ticket", limit=2)
     assert listed["id"] == own.id
+
+
+async def test_a_users_list_reads_no_task_of_the_others(stack):
+    own = await stack.reach.submit("ticket", {}, user={"id": "di"})
+    await stack.reach.submit("ticket", {}, user=ANN)
+    read = []
+
+    async def send(request):
+        read.extend(page := await stack.reach.send(request))
+        return page
+
+    listed = await ToolTasks(send, ["ticket"], _user=User(id="di")).list("ticket")
+    assert [task.id for task in listed] == [task.id for task in read] == [own.id]
 
 
 async def test_a_user_cannot_submit_as_another_or_revise_their_task(stack, use):
