@@ -21,7 +21,7 @@ async def provide_for_work(
     """Returns what will be moved, and what has nowhere to go."""
     moves, stranded = request.moves, []
     moved = [await _rename(connection, old, new, *pair) for pair in request.renames.items()]
-    states = _open_states(old) - _open_states(new) - request.renames.keys()
+    states = old.open_states - new.open_states - request.renames.keys()
     agents = old.agents.keys() - new.agents.keys()
     for state, count in await connection.fetch(SQL["tasks_in"], list(states)) if states else ():
         if to := moves.get(state):
@@ -47,7 +47,7 @@ async def provide_for_work(
         heir = {"from": agent, "to": None if to == DROP else to}
         await connection.execute(SQL["post_to_steps"], agent, json.dumps(heir))
         moved.append(f"move {count} steps from {agent} to {heir['to'] or 'nobody'}")
-    kept = _open_states(old) & _open_states(new)
+    kept = old.open_states & new.open_states
     if changed := [state for state in kept if _waiting(old, state) != _waiting(new, state)]:
         await connection.execute(SQL["post_to_state"], changed, "review", "{}")
     return moved, stranded
@@ -79,30 +79,22 @@ async def warnings_about_calls(connection: Connection, old: Config, new: Config)
 
 def _grant(permissions: Permissions, config: Config, agent: str, tool: str) -> list[str] | None:
     try:
-        return permissions.conditions(agent, config.aliases.get(tool, tool))
+        return permissions.conditions(agent, config.present_name(tool))
     except ReachError:
         return None
 
 
 async def _rename(connection: Connection, old: Config, new: Config, source: str, to: str) -> str:
-    if source not in _open_states(old) or source in new.state_events:
+    if source not in old.open_states or source in new.state_events:
         raise ReachError(
             "invalid_request", f"cannot rename {source!r}: it is no open state that is removed"
         )
     workflow, state = old.state_events[source]
     order = {"from": state, "to": _target_state(new, source, to)}
-    if f"{workflow}.{order['to']}" not in _open_states(new) - old.state_events.keys():
+    if f"{workflow}.{order['to']}" not in new.open_states - old.state_events.keys():
         raise ReachError("invalid_request", f"{to!r} is final, or is not new; use --move")
     await connection.execute(SQL["post_rename"], source, json.dumps(order))
     return f"rename {source} to {order['to']}"
-
-
-def _open_states(config: Config) -> set[str]:
-    return {
-        event_type
-        for event_type, (name, state) in config.state_events.items()
-        if config.workflows[name].moves_from(state)
-    }
 
 
 def _waiting(config: Config, event_type: str) -> object:

@@ -15,7 +15,7 @@ from reach_contracts.calls import (
 from reach_contracts.config import AgentConfig, Config, Tool
 from reach_contracts.errors import ReachError, suggest
 from reach_contracts.expressions import holds, variables_in
-from reach_contracts.names import matches_tool, matches_topic
+from reach_contracts.names import matches_topic
 from reach_contracts.payloads import Data, decode
 from reach_contracts.status import Role
 from reach_contracts.tasks import PRIORITIES, Priority, User
@@ -138,19 +138,16 @@ class Permissions:
 
     def _conditions(self, agent: str, name: str) -> list[str]:
         """The conditions of which one must hold for the agent to call it; none if it always may."""
-        matching = [g.when for g in self.grants(agent).may_call if matches_tool(g.tool, name)]
-        tool = self._tools.get(name)
-        if tool and (tool.kind == "builtin" or None in matching):
+        conditions, tool = self.grants(agent).conditions_for(name), self._tools.get(name)
+        if tool and tool.kind == "builtin":
             return []
-        if not tool or not matching:
+        if not tool or conditions is None:
             raise _denied(agent, "call", name)
-        return [when for when in matching if when]
+        return conditions
 
     def _tools_of(self, agent: str) -> list[str]:
-        grants = self.grants(agent).may_call
-        return [
-            name for name in self._config.tools if any(matches_tool(g.tool, name) for g in grants)
-        ]
+        grants = self.grants(agent)
+        return [name for name in self._config.tools if grants.conditions_for(name) is not None]
 
 
 def _denied(agent: str, verb: str, what: str) -> ReachError:

@@ -84,7 +84,7 @@ class Rules:
 
     def tool(self, name: str) -> Tool | None:
         """A stored call keeps the name that its tool had, which may be an alias by now."""
-        return self.tools.get(self.config.aliases.get(name, name))
+        return self.tools.get(self.config.present_name(name))
 
     def holds_back(self, agent: str) -> bool:
         """An agent that has been removed can still have writes to undo."""

@@ -58,7 +58,7 @@ class Catalog:
         asked: str = call.args["name"]
         if asked.startswith(WORKFLOW_PREFIX):
             return access.workflow_as_tool(asked.removeprefix(WORKFLOW_PREFIX), call.context)
-        name = access.config.aliases.get(asked, asked)
+        name = access.config.present_name(asked)
         if not (tool := access.tools.get(name)):
             hint = suggest(name, access.usable(call.context))
             raise ToolError("unknown_tool", f"no tool is named {name!r}; {hint}")

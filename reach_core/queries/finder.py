@@ -36,7 +36,7 @@ class Finder:
             )
         if terms is None:
             await census.catch_up(self._pool)
-            states = _open_states(await self._rules.fresh()) if asked.unfinished else None
+            states = [*(await self._rules.fresh()).config.open_states] if asked.unfinished else None
             return await self._pool.fetch(SQL["by_state"], *filters, states, asked.test)
         async with self._pool.acquire() as connection, connection.transaction():
             await connection.execute(SQL["by_index_only"])
@@ -54,11 +54,6 @@ class Finder:
         terms = Terms(rules.installation, {}).of_filter(asked)
         await self._index.catch_up(fields=bool(asked.where))
         return terms
-
-
-def _open_states(rules: Rules) -> list[str]:
-    workflows = rules.config.workflows.items()
-    return [f"{name}.{s}" for name, each in workflows for s, moves in each.states.items() if moves]
 
 
 def _check_fields(rules: Rules, asked: TaskFilter) -> None:

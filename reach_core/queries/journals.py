@@ -5,7 +5,7 @@ from orjson import Fragment
 
 from reach_bus import frames
 from reach_contracts.calls import PATCHED
-from reach_contracts.errors import Failure, ReachError
+from reach_contracts.errors import ReachError
 from reach_contracts.journals import GrantedTool
 from reach_contracts.payloads import MAX_DATA_BYTES, decode
 from reach_contracts.replays import MAX_STUB_BYTES
@@ -13,6 +13,7 @@ from reach_contracts.requests.operating import ListJournals
 from reach_core.db.pool import Connection, Pool
 from reach_core.domain.callers import Caller
 from reach_core.domain.calls import matches
+from reach_core.domain.calls.replies import PRUNED
 from reach_core.domain.permissions import condition_variables
 from reach_core.domain.rows import ShownTask, TaskRow
 from reach_core.domain.rules import Rules
@@ -24,7 +25,6 @@ from reach_runtime.statements import statements_beside
 SQL = statements_beside(__file__)
 SQL["steps"] = SQL["steps"].format(task=columns_of(ShownTask).listed("t."))
 _TASK_COLUMNS = slice(15, None)
-_PRUNED = Failure(code="pruned", message="the call succeeded, but its result is no longer kept")
 
 
 async def journals(pool: Pool, rulebook: RuleBook, request: ListJournals, _: Caller) -> object:
@@ -70,7 +70,7 @@ def _stored(rules: Rules, agent: str, step: Record, call: Record) -> object:
     own = (call["agent"], call["step"]) == (agent, step["seq"])
     wrote = own and call["effect"] == "write" and _takes_effect(step, call)
     stored = {key: call[key] for key in ("id", "status", "created_at", "finished_at")} | {
-        "tool": _present_name(rules, call),
+        "tool": rules.config.present_name(call["tool"]),
         "stored_as": call["tool"],
         "args": call["args"] and Fragment(call["args"]),
         "wrote": wrote,
@@ -81,7 +81,7 @@ def _stored(rules: Rules, agent: str, step: Record, call: Record) -> object:
     if call["status"] != "done" or not call["args"]:
         return stored
     if call["result"] is None:
-        return stored | {"error": _PRUNED.model_dump()}
+        return stored | {"error": PRUNED.model_dump()}
     took = call["finished_at"] - (call["started_at"] or call["finished_at"])
     result = {key: call[key] for key in ("id", "tool", "source", "trace_id")} | {
         "data": Fragment(call["result"]),
@@ -117,14 +117,12 @@ def _may_share(rules: Rules, agent: str, step: Record, call: Record) -> bool:
     task = TaskRow(*step[_TASK_COLUMNS])
     variables = condition_variables(agent, decode(call["args"]), task.acts_for, task)
     try:
-        rules.permissions.check_sharing(agent, _present_name(rules, call), call["agent"], variables)
+        rules.permissions.check_sharing(
+            agent, rules.config.present_name(call["tool"]), call["agent"], variables
+        )
     except ReachError:
         return False
     return True
-
-
-def _present_name(rules: Rules, call: Record) -> str:
-    return str(rules.config.aliases.get(call["tool"], call["tool"]))
 
 
 def _granted(rules: Rules, agent: str) -> dict[str, object]:

@@ -3,14 +3,14 @@
 from pathlib import Path
 from typing import Annotated, Any, Self
 
-from pydantic import BeforeValidator, Field
+from pydantic import Field
 from pydantic_core import to_jsonable_python
 
 from reach_agents.rehearsal.scenario import Given
 from reach_agents.user_files import explaining, read_toml
 from reach_contracts.calls import WORKFLOW_PREFIX
 from reach_contracts.config import Config
-from reach_contracts.config.section import Section
+from reach_contracts.config.section import ONE_OR_MANY, Section
 from reach_contracts.errors import ReachError, suggest
 from reach_contracts.payloads import Data
 from reach_contracts.tasks import User
@@ -26,7 +26,7 @@ class Request(Section):
 
     say: str = Field(min_length=1)
     calls: list[WantedCall] = []
-    mentions: Annotated[list[str], BeforeValidator(lambda v: [v] if isinstance(v, str) else v)] = []
+    mentions: Annotated[list[str], ONE_OR_MANY] = []
     answer: Any = None  # a pattern, for a typed output
     escalates: bool = False
 

@@ -8,7 +8,7 @@ from pydantic import AwareDatetime, Field, field_validator, model_validator
 from reach_contracts.config.limits import RenewedBudget
 from reach_contracts.config.section import Section, ToolReference
 from reach_contracts.expressions import Expression
-from reach_contracts.names import Topic, Word
+from reach_contracts.names import Topic, Word, matches_tool
 from reach_contracts.tasks import Priority
 from reach_contracts.units import Seconds, seconds
 
@@ -55,6 +55,13 @@ class AgentConfig(Section):
     @property
     def can_act(self) -> bool:
         return bool(self.may_call or self.may_enter or self.may_emit or self.may_spawn)
+
+    def conditions_for(self, tool: str) -> list[str] | None:
+        """One of them must hold for it to call the tool. Empty: it always may. None: never."""
+        matching = [grant.when for grant in self.may_call if matches_tool(grant.tool, tool)]
+        if not matching:
+            return None
+        return [when for when in matching if when] if all(matching) else []
 
     def can_act_for(self, user_id: str) -> bool:
         return any(fnmatchcase(user_id, pattern) for pattern in self.may_act_for)

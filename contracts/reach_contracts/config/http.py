@@ -52,7 +52,6 @@ def _in_upper_case(method: object) -> str:
     return str(method).upper()
 
 
-Url = Annotated[str, AfterValidator(check_url)]
 UrlOrPath = Annotated[str, AfterValidator(_check_url_or_path)]
 HeaderName = Annotated[str, Field(pattern=HEADER_NAME)]
 SigningTemplate = Annotated[str, AfterValidator(_check_signing_template)]

@@ -81,9 +81,18 @@ class Config(Section):
     def connection_of(self, tool: HttpTool | McpTool) -> Connection:
         return self.connections[tool.connection] if tool.connection else Connection()
 
+    def present_name(self, tool: str) -> str:
+        """A tool's own name, given that or an alias."""
+        return self.aliases.get(tool, tool)
+
+    def callers_of(self, tool: str) -> dict[str, list[str]]:
+        """Each agent that may call it, with the conditions of which one must hold, if any."""
+        found = {name: agent.conditions_for(tool) for name, agent in self.agents.items()}
+        return {name: conditions for name, conditions in found.items() if conditions is not None}
+
     def target_of(self, name: str) -> str | None:
         """A hash of where a tool's calls go, and as whom. An approval holds only for that."""
-        if not (tool := self.tools.get(self.aliases.get(name, name))):
+        if not (tool := self.tools.get(self.present_name(name))):
             return None
         parts = [tool.model_dump(mode="json", exclude=_POLICY, exclude_defaults=True)]
         if isinstance(tool, HttpTool | McpTool):
@@ -98,6 +107,12 @@ class Config(Section):
             for name, workflow in self.workflows.items()
             for state in workflow.all_states
         }
+
+    @cached_property
+    def open_states(self) -> set[str]:
+        """Each `W.S` that is not final."""
+        events = self.state_events.items()
+        return {type for type, (name, state) in events if self.workflows[name].moves_from(state)}
 
     @cached_property
     def default_workflow(self) -> str | None:

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field, StringConstraints
 
-from reach_contracts.chat import MODEL_PREFIX
+from reach_contracts.chat import MODEL_PREFIX, model_tool
 from reach_contracts.config.section import Section
 from reach_contracts.config.tools import Tool
 from reach_contracts.errors import suggest
@@ -37,7 +37,7 @@ class Routing(Section):
         """The tool that embeds, if the embedder is one of `[models]`."""
         if not self.embedder or "/" in self.embedder:
             return None
-        return MODEL_PREFIX + self.embedder.removeprefix(MODEL_PREFIX)
+        return model_tool(self.embedder)
 
     def problems(self, tools: Mapping[str, Tool]) -> Iterator[str]:
         if not (name := self.model_tool):

@@ -150,10 +150,7 @@ async def recording(reach: Reach, task_id: Key) -> Recording:
 async def replay(reach: Reach, task_id: Key, timeout: Timeout = 60) -> Replay:
     """Rerun a task as a test against today's agents, and compare."""
     await reach.recording(task_id)  # a viewer is refused here, before a whole family is read
-    try:
-        return await reach.replay(task_id, timeout=timeout)
-    except TimeoutError:
-        raise ReachError("timeout", "the replay did not come to rest; raise `timeout`") from None
+    return await reach.replay(task_id, timeout=timeout)
 
 
 @router.post("/events")

@@ -28,13 +28,9 @@ class Access(BaseModel):
     agents: dict[str, bool | list[str]]
 
 
-def access_to(config: Config, name: str, agents: list[str]) -> Access:
-    allowed: dict[str, bool | list[str]] = {}
-    for agent in agents:
-        grants = [g for g in config.agents[agent].may_call if matches_tool(g.tool, name)]
-        conditions = [grant.when for grant in grants if grant.when]
-        if grants:
-            allowed[agent] = conditions if len(conditions) == len(grants) else True
+def _access_to(config: Config, name: str, agents: list[str]) -> Access:
+    callers = config.callers_of(name)
+    allowed = {agent: callers[agent] or True for agent in agents if agent in callers}
     policy = config.tools[name].model_dump(include={"effect", "visibility", "approval"})
     return Access(tool=name, agents=allowed, **policy)
 
@@ -67,7 +63,7 @@ async def permissions(
     names = [name for name in sorted(config.tools) if matches_tool(pattern or "*", name)]
     if pattern and not names:
         raise ReachError("unknown_tool", f"no tool {pattern!r}; {suggest(pattern, config.tools)}")
-    matrix = [access_to(config, name, agents) for name in names]
+    matrix = [_access_to(config, name, agents) for name in names]
     if not matrix:
         tell("No tools; declare one in reach.toml, then `reach apply`.")
     elif as_json:

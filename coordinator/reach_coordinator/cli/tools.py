@@ -11,7 +11,6 @@ from reach_contracts.errors import suggest
 from reach_contracts.payloads import Data
 from reach_coordinator.cli import options
 from reach_coordinator.cli.options import AsJson, blocking
-from reach_coordinator.cli.permissions import access_to
 from reach_coordinator.cli.tables import show_table
 from reach_coordinator.cli.terminal import paint, show, show_fields, show_json, tell
 from reach_coordinator.cli.tools_check import check
@@ -30,9 +29,8 @@ ToolName = Annotated[str, typer.Argument(metavar="NAME")]
 
 
 def _describe(config: Config, name: str) -> Data:
-    agents = list(access_to(config, name, list(config.agents)).agents)
     declared = config.tools[name].model_dump(mode="json", by_alias=True)
-    return {"name": name, **declared, "agents": agents}
+    return {"name": name, **declared, "agents": list(config.callers_of(name))}
 
 
 @app.command("list")

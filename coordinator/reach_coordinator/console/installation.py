@@ -8,7 +8,6 @@ from fastapi import APIRouter, Response
 from reach_agents import ReachError
 from reach_contracts.config import Config
 from reach_contracts.errors import suggest
-from reach_contracts.names import matches_tool
 from reach_coordinator.api.access import Reach
 from reach_coordinator.console.forms import Outcome
 from reach_coordinator.console.graph import lay_out
@@ -35,7 +34,7 @@ async def overview_page(page: Page, reach: Reach) -> Response:
         unfinished=sum(
             each.tasks - each.tests
             for each in counts
-            if each.workflow in flows and flows[each.workflow].moves_from(each.state)
+            if f"{each.workflow}.{each.state}" in config.open_states
         ),
         tests=sum(each.tests for each in counts),
         latest=headlines_of(config, latest),
@@ -82,11 +81,7 @@ async def tool_page(page: Page, reach: Reach, name: str) -> Response:
 
 def _callers(config: Config, tool: str) -> dict[str, str]:
     """Each agent that may call it, and on what condition, if any."""
-    callers = {}
-    for name, agent in config.agents.items():
-        if conditions := [grant.when for grant in agent.may_call if matches_tool(grant.tool, tool)]:
-            callers[name] = " or ".join(filter(None, conditions)) if all(conditions) else ""
-    return callers
+    return {name: " or ".join(when) for name, when in config.callers_of(tool).items()}
 
 
 @router.get("/limits")

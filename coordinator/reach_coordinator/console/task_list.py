@@ -58,13 +58,11 @@ class _Filters:
         """If the census can tell."""
         if self.q.strip() or self.parent:
             return None
-        flows = config.workflows
         return sum(
             {"real": c.tasks - c.tests, "test": c.tests}.get(self.only, c.tasks)
             for c in counts
             if self.workflow in ("", c.workflow) and self.state in ("", c.state)
-            if not self.unfinished
-            or (c.workflow in flows and flows[c.workflow].moves_from(c.state))
+            if not self.unfinished or f"{c.workflow}.{c.state}" in config.open_states
         )
 
 

@@ -26,7 +26,7 @@ async def from_history(reach: Client, config: Config, tasks: int) -> Queries:
     queries = defaultdict(list)
     for request, tools in sorted(found, key=lambda each: len(each[1])):
         for tool in tools:
-            queries[config.aliases.get(tool, tool)].append(request)
+            queries[config.present_name(tool)].append(request)
     return queries
 
 

@@ -63,7 +63,7 @@ class Checked(NamedTuple):
 
 
 def identify(rules: Rules, request: Call, caller: Caller) -> Asked:
-    agent, name = request.agent or caller.name, rules.config.aliases.get(request.tool, request.tool)
+    agent, name = request.agent or caller.name, rules.config.present_name(request.tool)
     aliases = tool.aliases if (tool := rules.tools.get(name)) else ()
     return Asked(request, caller, agent, name, [request.id_as(agent, n) for n in (name, *aliases)])
 
@@ -140,7 +140,7 @@ def revoked(rules: Rules, call: OpenCall, task: TaskRow | None = None) -> Failur
     """For a call that has waited: why its agent may no longer make it, if so."""
     if call.role != "call":
         return None
-    name = rules.config.aliases.get(call.tool, call.tool)
+    name = rules.config.present_name(call.tool)
     variables = condition_variables(call.agent, decode(call.args), call.acts_for, task)
     unknown = () if task else ("task",)
     try:

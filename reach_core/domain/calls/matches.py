@@ -17,6 +17,11 @@ def is_answer(name: str, tool: Tool) -> bool:
     return name in (ASK, PATCHED, SLEEP, WAIT) or tool.replayed
 
 
+def journal_of(task: TaskRow) -> list[OpenCall | FinishedCall]:
+    """The calls that show how far its steps have got."""
+    return [*task.live_writes, *task.earlier_answers, *task.calls]
+
+
 def unmatched(unit: Unit, call: OpenCall) -> list[OpenCall | FinishedCall]:
     """What this call might double or contradict, and so must wait for."""
     tool, task = unit.rules.tool(call.tool), unit.tasks.get(call.task_id or "")
@@ -56,8 +61,7 @@ def unused_key(key: str, writes: Iterable[FinishedCall]) -> str:
 
 def has_lost_its_place(task: TaskRow, step: Step, failure: FinishedCall) -> bool:
     """Whether calls were stored after it, yet the handler no longer goes from it to any of them."""
-    made: list[OpenCall | FinishedCall] = [*task.live_writes, *task.earlier_answers, *task.calls]
-    later = [c for c in made if step.made(c) and c.created_at >= failure.finished_at]
+    later = [c for c in journal_of(task) if step.made(c) and c.created_at >= failure.finished_at]
     ahead = [call.lease or 0 for call in later if call.lease != step.lease]
     if not ahead:
         return bool(later)
@@ -78,8 +82,7 @@ def went_further(unit: Unit, call: OpenCall) -> bool:
     """Whether an earlier run of the step got beyond the point at which this call is made."""
     if not (task := unit.tasks.get(call.task_id or "")) or not task.journal:
         return False
-    made: list[OpenCall | FinishedCall] = [*task.live_writes, *task.earlier_answers, *task.calls]
-    return any(_is_earlier(each, call) for each in made)
+    return any(_is_earlier(each, call) for each in journal_of(task))
 
 
 def still_wanted(unit: Unit, call: OpenCall) -> bool:

@@ -10,14 +10,14 @@ from reach_contracts.errors import Failure, Pending
 from reach_core.domain.rows import FinishedCall, OpenCall
 from reach_core.domain.unit import Unit
 
+PRUNED = Failure(code="pruned", message="the call succeeded, but its result is no longer kept")
+
 
 def outcome_of(unit: Unit, call: FinishedCall, *, replayed: bool = False) -> object:
     if call.error:
         return Failure.model_validate_json(call.error)
     if call.result is None:
-        return Failure(
-            code="pruned", message="the call succeeded, but its result is no longer kept"
-        )
+        return PRUNED
     return {
         "id": call.id,
         "tool": call.tool,

@@ -5,7 +5,6 @@ from collections.abc import Collection
 from functools import lru_cache
 
 from reach_contracts.errors import ReachError
-from reach_contracts.names import matches_topic
 from reach_core.domain.rules import Rules
 
 Owed = Counter[tuple[str, str]]  # steps, by agent and kind: running, dead, backlog or tests
@@ -43,13 +42,10 @@ def downstream(rules: Rules, workflow: str, event_type: str) -> set[str]:
     agents: set[str] = set()
     topics = [event_type] if event_type else _states(rules, [workflow])
     while topics:
-        topic = topics.pop()
-        for name, agent in rules.config.agents.items():
-            handled = rules.subscriptions.get(name, ["#"])
-            hears = matches_topic(agent.may_subscribe, topic) and matches_topic(handled, topic)
-            if hears and name not in agents:
-                agents.add(name)
-                topics += [*agent.may_emit, *_states(rules, agent.may_spawn)]
+        for name in set(rules.subscribers(topics.pop())) - agents:
+            agents.add(name)
+            agent = rules.config.agents[name]
+            topics += [*agent.may_emit, *_states(rules, agent.may_spawn)]
     return agents
 
 

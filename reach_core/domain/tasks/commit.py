@@ -10,8 +10,8 @@ from reach_contracts.requests.working import Commit, Move
 from reach_contracts.tasks import PRIORITIES
 from reach_core.domain import audit, retries
 from reach_core.domain.callers import Caller
-from reach_core.domain.calls import compensation
-from reach_core.domain.rows import FinishedCall, OpenCall, Step, TaskRow
+from reach_core.domain.calls import compensation, matches
+from reach_core.domain.rows import Step, TaskRow
 from reach_core.domain.rules import Rules
 from reach_core.domain.tasks import children, early, history, runaways, steps, transitions
 from reach_core.domain.tasks.priority import set_priority
@@ -87,8 +87,7 @@ def _has_lost_its_handler(rules: Rules, task: TaskRow, step: Step) -> bool:
         step.type in rules.config.state_events
         and step.type not in (step.cause or step.type).split()
     )
-    calls: list[OpenCall | FinishedCall] = [*task.live_writes, *task.earlier_answers, *task.calls]
-    return renamed or any(map(step.made, calls))
+    return renamed or any(map(step.made, matches.journal_of(task)))
 
 
 def _superseded(rules: Rules, task: TaskRow, step: Step, move: Move) -> bool:
