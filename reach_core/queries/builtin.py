@@ -45,6 +45,7 @@ class BuiltinConnector(Connector[BuiltinTool]):
         if row["agent"] != context.agent:
             user = context.user.model_dump_json() if context.user else None
             variables = condition_variables(context.agent, decode(row["args"]), user)
-            permissions = self._rules.current.permissions
-            permissions.check_sharing(context.agent, row["tool"], row["agent"], variables)
+            rules = self._rules.current
+            name = rules.config.present_name(row["tool"])
+            rules.permissions.check_sharing(context.agent, name, row["agent"], variables)
         return page_of(decode(row["result"]), call.args)

@@ -61,6 +61,7 @@ def config(url):
     python = "".join(
         f'[tools.{name}]\nkind = "python"\nrun = "tools:{name}"\n' for name in ("orders", "numbers")
     )
+    python += 'aliases = ["digits"]\n'
     return grants + python + "".join(http_tool(n, url, policy) for n, policy in tools.items())
 
 
@@ -177,6 +178,23 @@ async def test_neither_a_page_nor_a_key_gives_an_agent_a_result_beyond_its_grant
     await stack.result(task)
     [seen] = [event for event in (await stack.reach.task(task.id)).events if event.type == "seen"]
     assert seen.data["outcomes"] == [{"rows": []}, *["denied"] * 4]
+
+
+async def test_another_agent_reads_a_result_that_was_stored_before_its_tool_was_renamed(stack):
+    task = await stack.begin("""
+        small = await ctx.call("numbers", {"count": 0}, key="small")
+        await ctx.ask("Renamed yet?")
+        ctx.transition("done", {"for_peer": [["reach.result", {"ref": small.id}, None]]})
+        return "stay"
+    """)
+    [item] = await stack.items(task)
+    await stack.sql(
+        "UPDATE calls SET tool = 'digits' WHERE task_id = $1 AND tool = 'numbers'", task.id
+    )
+    await stack.reach.decide(item.id, "resolve", "yes")
+    await stack.result(task)
+    [seen] = [event for event in (await stack.reach.task(task.id)).events if event.type == "seen"]
+    assert [page["value"] for page in seen.data["outcomes"]] == [{"rows": []}]
 
 
 async def test_calls_and_denials_are_audited_without_secrets(stack):
