@@ -56,7 +56,12 @@ from reach_core.store.writer import Writer
 from reach_core.telemetry.disk import measure_disk
 from reach_core.telemetry.metrics import Tally
 from reach_runtime.logs import configure_logging
-from reach_runtime.process import collect_garbage_rarely, report_health, stop_signal
+from reach_runtime.process import (
+    allow_many_connections,
+    collect_garbage_rarely,
+    report_health,
+    stop_signal,
+)
 from reach_runtime.redaction import scrub
 from reach_runtime.tracing import configure_tracing
 
@@ -222,6 +227,7 @@ async def _serve(settings: Settings, first_config: Config | None) -> None:
         if await _prepare_database(settings.database_url, pool, rules, stop):
             core = Core(settings, pool, hot_pool, rules)
             collect_garbage_rarely()
+            allow_many_connections()
             await core.run(stop, first_config)
     finally:
         pool.terminate()

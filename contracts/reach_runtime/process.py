@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import gc
 import os
+import resource
 import signal
 from pathlib import Path
 
@@ -27,3 +28,10 @@ def collect_garbage_rarely() -> None:
     """A batch keeps thousands of objects alive for a moment; by default each is scanned in vain."""
     gc.freeze()
     gc.set_threshold(50_000)
+
+
+def allow_many_connections() -> None:
+    """Shells allow 1,024 open files, and a core may have more calls than that in flight."""
+    allowed, most = resource.getrlimit(resource.RLIMIT_NOFILE)
+    with contextlib.suppress(ValueError):  # macOS may grant less than it states
+        resource.setrlimit(resource.RLIMIT_NOFILE, (max(allowed, min(most, 1 << 16)), most))
