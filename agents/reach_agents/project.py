@@ -3,17 +3,19 @@
 import json
 import os
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from pathlib import Path
 
 from reach_agents.user_files import explaining, read_toml
 from reach_contracts.config import Config
 from reach_contracts.config.policy import derived_output, overruled
 from reach_contracts.errors import ReachError
-from reach_contracts.payloads import Data
+from reach_contracts.payloads import Data, fingerprint
 from reach_runtime.state_folder import StateFolder
 
 CONFIG_FILE = "reach.toml"
 IMPORTED_FOLDER = "imported"
+_PRINTED_FOR = "REACH_ENV_OF"  # a project's folder, then a digest of each of its settings
 
 
 def find_project(start: Path | None = None) -> Path:
@@ -65,8 +67,30 @@ def database_url() -> str:
     return _stack_setting(name := "REACH_DATABASE_URL", lambda state: state.core_settings()[name])
 
 
-def given_url(variable: str, environment: Mapping[str, str] = os.environ) -> str | None:
+def for_a_shell(settings: Mapping[str, str], project: Path) -> dict[str, str]:
+    """The settings, with a note of whose they are, since a shell may go on to another project."""
+    digests = ",".join(map(_digest, settings.items()))
+    return {**settings, _PRINTED_FOR: f"{project.resolve()}#{digests}"}
+
+
+def shell_environment(project: Path) -> dict[str, str]:
+    """This process's variables, less the settings that `reach env` printed for another project."""
+    owner, _, digests = os.environ.get(_PRINTED_FOR, "").rpartition("#")
+    if not owner or Path(owner) == project.resolve() or not (project / CONFIG_FILE).is_file():
+        return dict(os.environ)
+    return dict(each for each in os.environ.items() if _digest(each) not in digests.split(","))
+
+
+def _digest(setting: tuple[str, str]) -> str:
+    return fingerprint(ascii(setting))[:8]
+
+
+def given_url(variable: str, environment: Mapping[str, str] | None = None) -> str | None:
     """The variable, else what is in the file that VARIABLE_FILE names."""
+    if environment is None:
+        environment = os.environ
+        with suppress(ReachError, FileNotFoundError):  # no project, or a deleted folder
+            environment = shell_environment(find_project())
     if url := environment.get(variable):
         return url
     if not (file := environment.get(f"{variable}_FILE")):

@@ -50,6 +50,7 @@ def handlers(
     tasks, inbox = TaskQueries(pool), Inbox(pool)
     limits, tokens = LimitQueries(pool, rules), Tokens(pool, rules)
     table: Handlers = {
+        working.GetEnv: partial(replicas.env_of, rules),
         working.Hello: partial(replicas.hello, pool, rules),
         working.Heartbeat: leases.beat,
         working.Claim: partial(replicas.claim, pool, leases, watchers),

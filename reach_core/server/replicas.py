@@ -5,7 +5,7 @@ import time
 
 from reach_contracts.errors import ReachError
 from reach_contracts.names import topics_overlap
-from reach_contracts.requests.working import Claim, Hello, Welcome
+from reach_contracts.requests.working import Claim, GetEnv, Hello, Welcome
 from reach_core.db.pool import Pool
 from reach_core.domain.callers import Caller
 from reach_core.domain.unit import LATER, Change, Unit
@@ -17,6 +17,10 @@ from reach_runtime.statements import statements_beside
 
 SQL = statements_beside(__file__)
 _HOLD_SECONDS = 1  # within a lease, and less than a sender waits before it resends
+
+
+async def env_of(book: RuleBook, _: GetEnv, caller: Caller) -> dict[str, str]:
+    return (await book.fresh()).permissions.grants(caller.name).env
 
 
 async def hello(pool: Pool, book: RuleBook, request: Hello, caller: Caller) -> Welcome:

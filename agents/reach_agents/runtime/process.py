@@ -38,10 +38,10 @@ def find(target: str, kind: type[T], default: str) -> T:
     return found[name]
 
 
-def main(target: str, url: str | None = None) -> None:
+def main(target: str) -> None:
     """Serve until SIGTERM or Ctrl-C, then drain and end the process."""
     configure_logging()
-    uvloop.run(_serve(load(target), url or broker_url()))
+    uvloop.run(_serve(load(target), broker_url()))
 
 
 async def _serve(agent: Agent, url: str) -> None:

@@ -24,6 +24,12 @@ class Welcome(BaseModel):
     lease: float = 6  # seconds of silence after which its steps are taken back
 
 
+class GetEnv(Request[dict[str, str]]):
+    """The sender's own `env` table."""
+
+    senders = AGENTS
+
+
 class Hello(Request[Welcome]):
     """A replica starts, and says what its code handles."""
 

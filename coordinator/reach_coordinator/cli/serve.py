@@ -8,7 +8,7 @@ import typer
 
 from reach_agents import ReachError
 from reach_agents.project import broker_url, find_project
-from reach_coordinator.local.environment import user_environment
+from reach_coordinator.local.environment import adopt_user_environment
 from reach_coordinator.server.listener import serve as run_server
 
 
@@ -19,5 +19,5 @@ def serve(
     """Run the HTTP API and the console, logged in by REACH_AMQP_URL or to the local stack."""
     with suppress(ReachError):  # a container needs no project
         os.chdir(project := find_project())
-        os.environ.update(user_environment(project))
+        adopt_user_environment(project)
     run_server(broker_url(), host, port)

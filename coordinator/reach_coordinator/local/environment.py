@@ -8,6 +8,8 @@ from pathlib import Path
 
 from dotenv import dotenv_values
 
+from reach_agents.project import shell_environment
+from reach_agents.runtime.own_env import HAS_ITS_ENV
 from reach_agents.user_files import explaining
 from reach_contracts.config import AgentConfig
 from reach_contracts.errors import ReachError
@@ -35,12 +37,20 @@ def user_environment(project: Path) -> dict[str, str]:
     """This process's variables, over those in the project's `.env` file."""
     with explaining("invalid_config", path := project / ".env"):
         written = dotenv_values(path, encoding="utf-8-sig", interpolate=False)
-    return {name: value for name, value in written.items() if value is not None} | dict(os.environ)
+    in_file = {name: value for name, value in written.items() if value is not None}
+    return in_file | shell_environment(project)
+
+
+def adopt_user_environment(project: Path) -> None:
+    wanted = user_environment(project)
+    os.environ.clear()
+    os.environ.update(wanted)
 
 
 def agent_environment(user: Mapping[str, str], agent: AgentConfig, url: str) -> dict[str, str]:
     """No secret but the agent's own login, and what its configuration names."""
-    return without_secrets(user, agent.pass_env) | agent.env | {"REACH_AMQP_URL": url}
+    ours = {"REACH_AMQP_URL": url, HAS_ITS_ENV: "1"}
+    return without_secrets(user, agent.pass_env) | agent.env | ours
 
 
 def without_secrets(user: Mapping[str, str], but: Collection[str]) -> dict[str, str]:

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shlex
 import shutil
 import signal
 import socket
@@ -317,6 +318,25 @@ def test_an_agent_and_a_core_in_the_foreground_join_the_stack(running, own_login
             process.terminate()
             process.communicate()
     assert (agent.returncode, core.returncode) == (0, 0)
+
+
+def test_settings_exported_for_one_project_do_not_lead_another_to_its_servers(running, project):
+    exported = dict(shlex.split(line)[1].split("=", 1) for line in running.run("env").splitlines())
+    project.write("reach.toml", CONFIG.replace("job", "other"))
+
+    assert "is not running" in project.refusal("apply", **exported)
+    assert "a core needs" in project.refusal("core", **exported)
+    project.run("up", "--detach", **exported)
+
+    assert project.finish_a_task(**exported)["workflow"] == "other"
+    assert running.finish_a_task(**exported)["workflow"] == "job"
+    # In no project they hold, and so does a variable that has been set since.
+    login = {"REACH_AMQP_URL": running.state.operator_url()}
+    assert project.finish_a_task(**exported | login)["workflow"] == "job"
+    project.run("down")
+    (project.folder / "reach.toml").rename(project.folder / "kept")
+    assert project.finish_a_task(**exported)["workflow"] == "job"
+    (project.folder / "kept").rename(project.folder / "reach.toml")
 
 
 def test_down_in_a_copy_of_the_project_leaves_the_original_running(running, project):

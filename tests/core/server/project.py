@@ -146,6 +146,7 @@ def bodies(task_id=None, step=None):
         "RevokeToken": {"name": "nothing"},
         "ListTokens": {},
         "WhoAmI": {},
+        "GetEnv": {},
         "Hello": {"agent": "owner", "patterns": ["job.new"]},
         "Heartbeat": {"session": new_id(), "process": PROCESS, "leaving": True},
         "Claim": {"session": new_id(), "process": PROCESS, "wait": False},

@@ -24,7 +24,7 @@ RIGHTS = {
         GetLimits GetUsage GetConfig GetMetrics GetStatus GetOutlook ReadOutput
     """,
     "admin operator agent": "Call Withdraw",
-    "agent": "Hello Heartbeat Claim Commit Show",
+    "agent": "GetEnv Hello Heartbeat Claim Commit Show",
     "admin operator viewer agent": "WhoAmI",
 }
 MAY_SEND = {op: roles.split() for roles, ops in RIGHTS.items() for op in ops.split()}

@@ -11,12 +11,12 @@ import uvloop
 from reach_agents import Client, ReachError
 from reach_agents.project import CONFIG_FILE, broker_url, find_project, given_url, load_config
 from reach_agents.runtime import process
-from reach_contracts.status import Identity
 from reach_coordinator.cli.options import AsJson, blocking
 from reach_coordinator.cli.terminal import show, show_json
 from reach_coordinator.local import orders
 from reach_coordinator.local.environment import (
     SERVER_SETTINGS,
+    adopt_user_environment,
     agent_environment,
     core_environment,
     program,
@@ -36,7 +36,7 @@ def core() -> None:
 
     folder = _project_or_here()
     os.chdir(folder)
-    os.environ.update(user_environment(folder))
+    adopt_user_environment(folder)
     if not any(map(os.environ.get, SERVER_SETTINGS)):
         with suppress(ReachError):  # the core names the settings that it lacks
             os.environ.update(core_environment(folder))
@@ -47,12 +47,10 @@ def agent_run(
     target: Annotated[str, typer.Argument(help="MODULE:NAME, such as notifier:agent.")],
 ) -> None:
     """Run one agent. Unless REACH_AMQP_URL is that agent's own login, the login is fetched."""
-    name, url = process.load(target).name, broker_url()
-    if environment := uvloop.run(_environment_for(name, url)):
-        # A new program, so that the operator's login and other secrets are not in its memory.
-        command = program("reach_agents", target)
-        os.execve(command[0], command, environment)
-    process.main(target, url)
+    environment = uvloop.run(_environment_for(target, broker_url()))
+    # A new program, so that the operator's login and other secrets are not in its memory.
+    command = program("reach_agents", target)
+    os.execve(command[0], command, environment)
 
 
 @blocking
@@ -77,14 +75,16 @@ async def agent_credentials(
         await orders.give(state, orders.Order())
 
 
-async def _environment_for(name: str, url: str) -> dict[str, str] | None:
-    """None if `url` is already this agent's login."""
+async def _environment_for(target: str, url: str) -> dict[str, str]:
     async with Client(url, patience=_PATIENCE_SECONDS) as reach:
-        if await reach.whoami() == Identity(name=name, role="agent"):
-            return None
+        if (await reach.whoami()).role == "agent":
+            return dict(os.environ)
+        agents = (await reach.config()).agents
+        # Its module may need its `env` in order to be imported.
+        named = [name for name, agent in agents.items() if agent.run == target]
+        name = named[0] if len(named) == 1 else process.load(target).name
         login = await reach.credentials(name)
-        agent = (await reach.config()).agents[name]
-    return agent_environment(user_environment(_project_or_here()), agent, login.url(url))
+    return agent_environment(user_environment(_project_or_here()), agents[name], login.url(url))
 
 
 def _project_or_here() -> Path:

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from reach_agents import Client, ReachError
-from reach_agents.project import find_project, given_url, load_config
+from reach_agents.project import find_project, for_a_shell, given_url, load_config
 from reach_coordinator.cli.options import AsJson, blocking, misuse
 from reach_coordinator.cli.stack.check import check_before_restart
 from reach_coordinator.cli.stack.log_lines import follow_logs
@@ -178,8 +178,9 @@ def _read_pairs(option: str, written: list[str] | None) -> dict[str, str]:
 
 def env(as_json: AsJson = False) -> None:
     """Print the settings that a core takes, for this stack: eval "$(reach env)"."""
-    settings = core_environment(find_project())
+    settings = core_environment(project := find_project())
     if as_json:
         show_json(settings)
     else:
-        show(*(f"export {name}={shlex.quote(value)}" for name, value in settings.items()))
+        exports = for_a_shell(settings, project).items()
+        show(*(f"export {name}={shlex.quote(value)}" for name, value in exports))
