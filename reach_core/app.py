@@ -32,6 +32,7 @@ from reach_core.db.notices import listen
 from reach_core.db.pool import AD_HOC, INDEX_LOOKUPS, OUTAGES, Pool, open_pool, outage_message
 from reach_core.domain.tasks.backlog import Backlog
 from reach_core.jobs.audiences import Audiences
+from reach_core.jobs.holdups import HoldupWarnings
 from reach_core.jobs.housekeeping import Housekeeping, every
 from reach_core.jobs.leases import Leases
 from reach_core.jobs.loopback import Loopback
@@ -145,6 +146,7 @@ class Core:
             every(2, partial(census.catch_up, self._pool)),
             every(1, TaskIndex(self._pool, self._rules).keep_up),
             every(1, housekeeping.count_backlog),
+            every(1, HoldupWarnings(self._pool, self._rules, self._backlog).warn),
             every(1, Retention(self._pool, self._rules).prune),
             every(2, lambda: self._connectors.tidy(self._rules.current.config)),
             every(0.5, Troubles(self._rpc.session, self._pool, self._connectors).report),

@@ -71,6 +71,21 @@ class ToolTrouble(BaseModel):
     core: Process
 
 
+class Holdup(BaseModel):
+    """Work that waits for a limit which nobody chose."""
+
+    problem: str
+    table: str  # of reach.toml, such as `[models.fast]`
+    line: str  # to add under it
+
+    @property
+    def advice(self) -> str:
+        return (
+            f"{self.problem}. To raise it, add `{self.line}` under {self.table} in reach.toml, "
+            "and run `reach apply`"
+        )
+
+
 class Disk(BaseModel):
     """What the database takes, as of the last minute."""
 
@@ -83,6 +98,7 @@ class Status(BaseModel):
     cores: list[Process]
     agents: list[AgentStatus]
     tools: list[ToolTrouble] = []  # only those in trouble
+    holdups: list[Holdup] = []
     inbox: int
     inbox_tests: int = 0  # the items of test tasks, which `inbox` leaves out
     disk: Disk

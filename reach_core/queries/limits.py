@@ -45,7 +45,7 @@ class LimitQueries:
         statuses = {name: _idle(name, limit) for name, limit in rules.config.limits.items()}
 
         def status_of(bucket: str) -> LimitStatus | None:
-            """A tool's default limit is listed only while it is in use."""
+            """A tool's own limit is listed only while it is in use."""
             name = limit_name(bucket)
             if name not in statuses and (limit := limit_of(rules, name)):
                 statuses[name] = _idle(name, limit)
@@ -103,7 +103,7 @@ def _idle(name: str, limit: LimitConfig) -> LimitStatus:
 
 def _add_tools(statuses: dict[str, LimitStatus], rules: Rules) -> None:
     for name, tool in sorted(rules.config.tools.items()):
-        for limit in tool.limits or [f"tool:{name}"]:
+        for limit in [*tool.limits, f"tool:{name}"]:
             if limit in statuses:
                 statuses[limit].tools.append(name)
 

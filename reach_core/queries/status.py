@@ -3,6 +3,7 @@
 from reach_contracts.status import AgentStatus, Process, Status, ToolTrouble
 from reach_core.db.pool import Pool
 from reach_core.domain.tasks.backlog import Backlog
+from reach_core.queries.holdups import find_holdups
 from reach_core.store.owed import count_steps
 from reach_core.store.rulebook import RuleBook
 from reach_core.telemetry.disk import read_disk
@@ -55,6 +56,7 @@ async def read_status(pool: Pool, book: RuleBook, backlog: Backlog) -> Status:
             ToolTrouble(name=name, problem=why, core=Process(host=host, pid=pid))
             for name, why, host, pid in await pool.fetch(SQL["troubles"])
         ],
+        holdups=await find_holdups(pool, rules.config, steps),
         inbox=inbox,
         inbox_tests=inbox_tests,
         disk=await read_disk(pool, rules.config),

@@ -40,7 +40,9 @@ async def admit_calls(connection: Connection, unit: Unit, *, admitting: bool) ->
 
 async def wake_lines(connection: Connection, old: Config, new: Config) -> None:
     """Under `head`: the lines at limits that change must be looked at again."""
-    if changed := [name for name, limit in old.limits.items() if new.limits.get(name) != limit]:
+    changed = [name for name, limit in old.limits.items() if new.limits.get(name) != limit]
+    changed += [f"tool:{name}" for name, tool in old.tools.items() if new.tools.get(name) != tool]
+    if changed:
         await connection.execute(SQL["wake"], changed)
 
 

@@ -79,6 +79,7 @@ class ToolPolicy(Section):
     retries: int = Field(default=2, ge=0, le=100)
     backoff: Seconds = 0.25
     max_wait: Seconds = 3600
+    concurrency: int | None = Field(default=None, ge=1)  # a limit of its own, `tool:NAME`
     limits: list[str] = []
     cost: NonNegativeInt | Expression | None = None  # in the `tokens` of its limits
     cache: Seconds = 0

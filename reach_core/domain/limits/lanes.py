@@ -2,7 +2,7 @@
 
 A lane is a JSON list of its agent and these names:
 
-    mail, tool:email.send   a limit, or the default limit of a tool that names none
+    mail, tool:email.send   a limit, or a tool's own: its `concurrency`, or else the default
     mail/HASH               one part of a limit that is split with `per`
     mail#HASH               a party: one value of `fair_by` at that bucket
     #HASH                   one customer's retries and fallbacks at one tool
@@ -18,7 +18,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from reach_contracts.calls import HOLD_LIMIT
-from reach_contracts.config import LimitConfig
+from reach_contracts.config import LimitConfig, Tool
 from reach_contracts.errors import ReachError
 from reach_contracts.expressions import evaluate
 from reach_contracts.payloads import decode, fingerprint
@@ -26,7 +26,7 @@ from reach_core.domain.permissions import condition_variables
 from reach_core.domain.rows import OpenCall, TaskRow
 from reach_core.domain.rules import Rules
 
-_BY_DEFAULT = {"read": LimitConfig(concurrency=5), "write": LimitConfig(concurrency=2)}
+_SLOTS_BY_DEFAULT = {"read": 5, "write": 2}
 # In a name or a whole lane. A tool's name may hold a slash too, but only after `tool:`.
 _HASH = re.compile(r'((?:^|")[^":]*/|#)[0-9a-f]{32}')
 
@@ -46,8 +46,8 @@ def lane_of(
         return None
     limits = [decode(call.args)["name"]] if call.tool == HOLD_LIMIT else tool.limits
     names = {each for limit in limits for each in _names_at(rules, limit, call, task)}
-    if not names and tool.remote:
-        names = {f"tool:{call.tool}"}
+    if tool.concurrency or (tool.remote and not names):
+        names.add(f"tool:{call.tool}")
     if customer := _customer(names):
         if call.started_at:
             names.add(_retries(call.tool, customer))
@@ -102,8 +102,18 @@ def limit_of(rules: Rules, bucket: str) -> LimitConfig | None:
     name = limit_name(bucket)
     if name.startswith("tool:"):
         tool = rules.tool(name.removeprefix("tool:"))
-        return _BY_DEFAULT[tool.effect] if tool else None
+        return _only(slots_of(tool)) if tool else None
     return rules.config.limits.get(name)
+
+
+def slots_of(tool: Tool) -> int:
+    """At its own limit."""
+    return tool.concurrency or _SLOTS_BY_DEFAULT[tool.effect]
+
+
+@lru_cache(1000)
+def _only(slots: int) -> LimitConfig:
+    return LimitConfig(concurrency=slots)
 
 
 def limits_of(rules: Rules, lane: str) -> dict[str, LimitConfig]:

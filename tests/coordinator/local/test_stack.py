@@ -323,6 +323,7 @@ def test_an_agent_and_a_core_in_the_foreground_join_the_stack(running, own_login
 def test_settings_exported_for_one_project_do_not_lead_another_to_its_servers(running, project):
     exported = dict(shlex.split(line)[1].split("=", 1) for line in running.run("env").splitlines())
     project.write("reach.toml", CONFIG.replace("job", "other"))
+    project.write("worker.py", WORKER.replace("job", "other"))
 
     assert "is not running" in project.refusal("apply", **exported)
     assert "a core needs" in project.refusal("core", **exported)

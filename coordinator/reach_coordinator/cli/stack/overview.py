@@ -8,7 +8,7 @@ from reach_agents.project import find_project
 from reach_contracts.status import Status
 from reach_coordinator.cli.options import AsJson, blocking
 from reach_coordinator.cli.tables import show_table
-from reach_coordinator.cli.terminal import plain, show, show_json, tell
+from reach_coordinator.cli.terminal import paint, plain, show, show_json, tell
 from reach_coordinator.disk_report import report
 from reach_coordinator.local.access import Access
 from reach_coordinator.local.records import Record, live_records
@@ -45,7 +45,7 @@ async def status(as_json: AsJson = False) -> None:
     ]
     if as_json:
         local = {"http_url": http_url, "processes": processes, "supervisor_pid": supervisor}
-        unknown: dict[str, object] = {"cores": [], "agents": [], "tools": []}
+        unknown: dict[str, object] = {"cores": [], "agents": [], "tools": [], "holdups": []}
         unknown |= {"inbox": None, "inbox_tests": None, "disk": None}
         show_json(local | (live.model_dump() if live else unknown) | {"problem": problem})
         return
@@ -55,6 +55,7 @@ async def status(as_json: AsJson = False) -> None:
     if live:
         _show_backlogs(live)
         show(report(live.disk, free_bytes))
+        show(*(paint(f"Held up: {each.advice}.", "yellow") for each in live.holdups))
         for agent in live.agents:
             if agent.problem:
                 show(plain(f"Agent {agent.name} is held up: {agent.problem}"))
