@@ -6,15 +6,15 @@ BIN := .venv/bin
 # pip's own notices would bury ours; its errors still show.
 PIP := $(BIN)/pip --disable-pip-version-check install --quiet --constraint constraints.txt
 
-.PHONY: demo docs check-install test test-slow test-cluster test-debian test-model lint chaos chaos-mutants bench load soak shopify-schema axe clean
+.PHONY: bytecode demo docs check-install test test-slow test-cluster test-debian test-model lint chaos chaos-mutants bench load soak shopify-schema axe clean
 
-demo: .venv/installed
+demo: .venv/installed bytecode
 	@$(BIN)/reach demo
 
-test: .venv/installed-dev
+test: .venv/installed-dev bytecode
 	$(BIN)/pytest -q --numprocesses 3 --dist loadfile -m 'not slow and not real_model'
 
-test-slow: .venv/installed-dev
+test-slow: .venv/installed-dev bytecode
 	$(BIN)/pytest -q --numprocesses 3 --dist loadfile -m slow
 
 test-cluster: .venv/installed-dev
@@ -67,14 +67,14 @@ lint: .venv/installed-dev
 	$(BIN)/lint-imports
 
 # See docs/background/guarantees.md. The long run: make chaos CHAOS="--tasks 100000 --faults 400 --together 10"
-chaos: .venv/installed-dev
+chaos: .venv/installed-dev bytecode
 	$(BIN)/python -m tests.chaos $(CHAOS)
 
 chaos-mutants: .venv/installed-dev
 	$(BIN)/python -m tests.chaos --mutants $(CHAOS)
 
 # See docs/background/benchmarks.md. One part, with outside data: make bench BENCH="--only orders" DATA=folder
-bench: .venv/installed-bench
+bench: .venv/installed-bench bytecode
 	$(BIN)/python -m benchmarks $(if $(DATA),--data "$(DATA)") $(BENCH)
 
 load: .venv/installed
@@ -83,6 +83,10 @@ load: .venv/installed
 
 soak: .venv/installed
 	$(BIN)/python -m benchmarks.load.soak
+
+# As pip does for a wheel. Under PYTHONDONTWRITEBYTECODE, each process would compile all that it imports.
+bytecode: | $(BIN)/pip
+	@$(BIN)/python -m compileall -q agents contracts coordinator reach_core
 
 clean:
 	rm -rf .venv

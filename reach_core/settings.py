@@ -1,24 +1,22 @@
 """Where a core finds its services."""
 
-from pydantic import ValidationError
-from pydantic_settings import BaseSettings, SettingsConfigDict
+import os
+from typing import NamedTuple
 
 from reach_contracts.errors import ReachError
 
 
-class Settings(BaseSettings):
-    model_config = SettingsConfigDict(env_prefix="REACH_", env_ignore_empty=True)
-
+class Settings(NamedTuple):
     database_url: str
     amqp_url: str
-    management_url: str | None = None
+    management_url: str | None
 
 
 def read_settings() -> Settings:
-    try:
-        return Settings()
-    except ValidationError as error:
-        missing = " and ".join(f"REACH_{each['loc'][0]}".upper() for each in error.errors())
+    needed = ("REACH_DATABASE_URL", "REACH_AMQP_URL")
+    if missing := " and ".join(name for name in needed if not os.environ.get(name)):
         raise ReachError(
             "missing_setting", f"a core needs {missing}; `reach env` prints the local stack's"
-        ) from None
+        )
+    database_url, amqp_url = (os.environ[name] for name in needed)
+    return Settings(database_url, amqp_url, os.environ.get("REACH_MANAGEMENT_URL") or None)

@@ -1,5 +1,6 @@
 """RabbitMQ's management API, on whichever node answers."""
 
+import ssl
 from collections import deque
 from typing import Self
 from urllib.parse import quote
@@ -11,6 +12,7 @@ from reach_contracts.errors import ReachError
 
 # A node that is switched off refuses nothing, so a connect must give up soon.
 _CONNECT_SECONDS = 2
+_TRUSTS_NOBODY = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
 
 
 def usual_url(broker: Broker) -> str:
@@ -38,7 +40,8 @@ class Management:
             auth=(nodes[0].username or broker.username, nodes[0].password or broker.password),
             timeout=httpx2.Timeout(patience, connect=_CONNECT_SECONDS),
             trust_env=False,
-            verify=broker.trust(),
+            # Loading the system's authorities takes 25 ms, and plain HTTP has no use for them.
+            verify=broker.trust() if nodes[0].scheme == "https" else _TRUSTS_NOBODY,
         )
 
     async def __aenter__(self) -> Self:

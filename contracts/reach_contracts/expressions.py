@@ -1,8 +1,10 @@
 """CEL, the one language for every condition and computed value in `reach.toml`."""
 
 import re
+import sys
 from collections.abc import Mapping
-from functools import lru_cache
+from functools import cache, lru_cache
+from types import ModuleType
 from typing import Annotated, Any
 
 from pydantic import AfterValidator
@@ -12,9 +14,20 @@ from reach_contracts.errors import ReachError
 
 @lru_cache(10_000)
 def _compile(expression: str) -> Any:
-    import cel
+    return _cel().compile(expression)
 
-    return cel.compile(expression)
+
+@cache
+def _cel() -> Any:
+    """Without its own command line, which the package would import: a tenth of a second."""
+    stand_in = ModuleType("cel.cli")
+    sys.modules.setdefault("cel.cli", stand_in)
+    try:
+        import cel
+    finally:
+        if sys.modules.get("cel.cli") is stand_in:
+            del sys.modules["cel.cli"]
+    return cel
 
 
 def _compiles(expression: str) -> str:

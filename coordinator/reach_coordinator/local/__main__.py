@@ -6,18 +6,25 @@ from pathlib import Path
 
 import uvloop
 
-from reach_contracts.errors import ReachError
-from reach_coordinator.local import orders
-from reach_coordinator.local.running import supervise
-from reach_runtime.state_folder import StateFolder
+from reach_runtime.startup import import_quickly
 
-project, core_replicas = Path(sys.argv[1]), int(sys.argv[2])
-first = orders.Order.model_validate_json(sys.argv[3])
-try:
-    uvloop.run(supervise(project, core_replicas, asyncio.Event().wait, first))
-except ReachError as error:
-    # If another supervisor won the folder, it answers the waiting commands.
-    if error.code != "already_running":
-        for order in orders.waiting(StateFolder(project)):
-            orders.answer(order, error)
-        sys.exit(f"error: {error.message}")
+
+def main(project: Path, core_replicas: int, order: str) -> None:
+    import_quickly()
+    from reach_contracts.errors import ReachError
+    from reach_coordinator.local import orders
+    from reach_coordinator.local.running import supervise
+    from reach_runtime.state_folder import StateFolder
+
+    first = orders.Order.model_validate_json(order)
+    try:
+        uvloop.run(supervise(project, core_replicas, asyncio.Event().wait, first))
+    except ReachError as error:
+        # If another supervisor won the folder, it answers the waiting commands.
+        if error.code != "already_running":
+            for waiting in orders.waiting(StateFolder(project)):
+                orders.answer(waiting, error)
+            sys.exit(f"error: {error.message}")
+
+
+main(Path(sys.argv[1]), int(sys.argv[2]), sys.argv[3])

@@ -2,7 +2,15 @@
 
 import sys
 
-from reach_agents.project import broker_url
-from reach_coordinator.server.listener import serve
+from reach_runtime.startup import import_quickly
 
-serve(broker_url(), sys.argv[1], int(sys.argv[2]))
+
+def main() -> None:
+    import_quickly()
+    from reach_agents.project import broker_url
+    from reach_coordinator.server.listener import serve
+
+    serve(broker_url(), sys.argv[1], int(sys.argv[2]))
+
+
+main()

@@ -9,7 +9,7 @@ import signal
 import textwrap
 import time
 from asyncio.subprocess import Process
-from collections.abc import Callable, Mapping
+from collections.abc import AsyncIterator, Callable, Mapping
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, Self
 from urllib.parse import urlsplit
@@ -139,10 +139,12 @@ class Stack:
         async def is_live() -> object:
             self._check_alive("core", process)
             with contextlib.suppress(asyncpg.UndefinedTableError):
-                return await self.sql("SELECT 1 FROM processes WHERE pid = $1", process.pid)
+                return await connection.fetch("SELECT 1 FROM processes WHERE pid = $1", process.pid)
             return False
 
-        await eventually(is_live)
+        # One for all the polls: each new one costs a server process and a password check.
+        async with self._connected() as connection:
+            await eventually(is_live, every=0.02)
         return process
 
     async def start_agents(self) -> None:
@@ -195,13 +197,8 @@ class Stack:
             await process.wait()
 
     async def sql(self, query: str, *args: object) -> list[asyncpg.Record]:
-        connection = await connect_postgres(
-            self.database_url, server_settings={"search_path": "reach"}
-        )
-        try:
+        async with self._connected() as connection:
             return await connection.fetch(query, *args)
-        finally:
-            await connection.close()
 
     def log(self, name: str) -> str:
         return (self._logs / f"{name}.log").read_text(errors="replace")
@@ -231,6 +228,16 @@ class Stack:
             users = (user["name"] for user in (await api.send("GET", "users")).json())
             ours = [name for name in users if name.startswith(broker.user_prefix)]
             await api.send("POST", "users/bulk-delete", {"users": ours})
+
+    @contextlib.asynccontextmanager
+    async def _connected(self) -> AsyncIterator[asyncpg.Connection]:
+        connection = await connect_postgres(
+            self.database_url, server_settings={"search_path": "reach"}
+        )
+        try:
+            yield connection
+        finally:
+            await connection.close()
 
     async def _spawn(self, name: str, command: list[str], env: dict[str, str]) -> Process:
         with (self._logs / f"{name}.log").open("ab") as log:

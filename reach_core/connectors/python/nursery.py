@@ -7,21 +7,23 @@ closes, as that does even on SIGKILL.
 
 import contextlib
 import gc
-import importlib
 import os
 import select
 import signal
 import socket
 import sys
 
-from reach_core.connectors.python import host, wire
+from reach_core.connectors.python import wire
+from reach_runtime.startup import import_quickly
 
 
 def main() -> None:
     core = socket.socket(fileno=int(sys.argv[1]))
     os.set_inheritable(core.fileno(), False)
     sys.path += [each for each in sys.argv[2:] if each not in sys.path]
-    importlib.import_module("reach_agents")  # for the tools' own `from reach_agents import tool`
+    import_quickly()
+    from reach_core.connectors.python import host
+
     gc.freeze()  # or a collection in a child would copy every page
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: None)  # a core that is told to stop still needs its tools
