@@ -1,9 +1,17 @@
 import sys
 
-from reach_contracts.errors import ReachError
-from reach_core.app import main
+from reach_runtime.startup import import_quickly
 
-try:
-    main()
-except ReachError as error:
-    sys.exit(f"error: {error.message}")
+
+def run() -> None:
+    import_quickly()
+    from reach_contracts.errors import ReachError
+    from reach_core.app import main
+
+    try:
+        main()
+    except ReachError as error:
+        sys.exit(f"error: {error.message}")
+
+
+run()
