@@ -1,6 +1,7 @@
 """A task with many steps, timers or writes is *crowded*, and only those next in line are loaded.
 
 A decision that reads the rest raises `NotLoaded`, and is made again with all of them in hand.
+So code that runs in every turn reads `steps_in_hand`, `timers_in_hand` and `live_writes`.
 """
 
 from reach_core.domain.rows import Step, TaskRow
