@@ -1,10 +1,10 @@
-"""Every command, with its arguments and options."""
+"""Every command. Their options are left to `--help`."""
 
 import typer
 from typer.core import TyperGroup
 
 from reach_coordinator.cli.commands import app
-from tests.docs.references.markdown import one_line, table
+from tests.docs.references.markdown import first_sentence, table
 
 
 def commands(group=None, path="reach"):
@@ -19,21 +19,15 @@ def commands(group=None, path="reach"):
             yield f"{path} {name}", command
 
 
-def argument(parameter):
-    name = (parameter.metavar or parameter.name).upper().strip("[].")
-    name += "..." if parameter.nargs == -1 else ""
-    return name if parameter.required else f"[{name}]"
-
-
-def row(path, command):
-    arguments = [argument(p) for p in command.params if p.param_type_name == "argument"]
-    options = [max(p.opts, key=len) for p in command.params if p.param_type_name == "option"]
-    return (
-        f"`{' '.join([path.removeprefix('reach '), *arguments])}`",
-        one_line((command.help or "").partition("\n\n")[0]),
-        " ".join(f"`{option}`" for option in options),
-    )
-
-
 def lines():
-    return table(["command", "does", "options"], (row(*each) for each in commands()))
+    top = typer.main.get_group(app)
+    context = typer.Context(top)
+    rows = []
+    for name in top.list_commands(context):
+        command = top.get_command(context, name)
+        about = first_sentence(command.help)
+        if isinstance(command, TyperGroup):
+            inner = ", ".join(f"`{path.strip()}`" for path, _ in commands(command, ""))
+            about = f"{about.rstrip('.')}: {inner}."
+        rows.append((f"`{name}`", about))
+    return table(["`reach …`", "does"], rows)

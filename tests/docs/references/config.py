@@ -3,7 +3,6 @@
 import json
 
 from reach_contracts.config.editor_schema import editor_schema
-from tests.docs.references.markdown import table
 
 # By model: where it is written, and the page that explains it.
 TABLES = {
@@ -28,7 +27,13 @@ TABLES = {
     "Routing": ("[routing]", "models.md#routing"),
     "Retention": ("[retention]", "../how-to/retention.md"),
 }
-TYPES = {"string": "text", "boolean": "true or false", "object": "table", "null": "not allowed"}
+TYPES = {"string": "text", "object": "table", "null": "not allowed"}
+
+
+def values_of(schema):
+    values = schema.get("enum") or ([schema["const"]] if "const" in schema else [])
+    spellings = {str(value).lower(): value for value in reversed(values)}
+    return [json.dumps(value) for value in reversed(spellings.values())]
 
 
 def type_of(schema):
@@ -38,9 +43,8 @@ def type_of(schema):
         if choices[0].get("items") == choices[-1]:
             return f"{type_of(choices[-1])}, or a list"
         return " or ".join(map(type_of, choices))
-    if values := schema.get("enum") or ("const" in schema and [schema["const"]]):
-        spellings = {str(value).lower(): value for value in reversed(values)}
-        return ", ".join(f"`{json.dumps(value)}`" for value in reversed(spellings.values()))
+    if values := values_of(schema):
+        return ", ".join(values)
     if isinstance(item := schema.get("items") or schema.get("additionalProperties"), dict):
         inner = f"({type_of(item)})" if "anyOf" in item else type_of(item)
         return f"{'list' if 'items' in schema else 'table'} of {inner}"
@@ -55,36 +59,40 @@ def default_of(schema):
         units = {"d": 86400, "h": 3600, "m": 60, "s": 1, "ms": 0.001}
         unit = next(unit for unit, size in units.items() if (default / size).is_integer())
         default = f"{default / units[unit]:g}{unit}"
-    return f"`{json.dumps(default)}`" if len(str(default)) < 60 else "built in"
+    return json.dumps(default) if len(str(default)) < 60 else "<built in>"
+
+
+def value_of(schema, required):
+    """Its default and any alternatives; or with no default, what it takes."""
+    default, values = default_of(schema), values_of(schema)
+    if len(values) == 1:
+        return values[0]
+    if not default:
+        return f"<{type_of(schema)}>" + "  # required" * required
+    shown = {bool: "boolean", str: "string", dict: "object"}.get(type(schema["default"]))
+    others = [value for value in values if value != default]
+    others += [type_of(each) for each in schema.get("anyOf", []) if each.get("type") != shown]
+    return f"{default}  # or {', '.join(others)}".removesuffix("  # or ")
 
 
 def keys_of(model, inherited=None):
-    """`(key, type, default)`, without those that it takes unchanged from `inherited`."""
+    """A line for each key, without those that it takes unchanged from `inherited`."""
     model = model.get("anyOf", [model])[0]
     for key, schema in model["properties"].items():
         if not inherited or (key != "kind" and schema != inherited["properties"].get(key)):
-            required = key in model.get("required", ())
-            yield f"`{key}`", type_of(schema), "required" if required else default_of(schema)
+            yield f"{key} = {value_of(schema, key in model.get('required', ()))}"
 
 
 def lines():
     models = editor_schema()["$defs"]
     for name, (written, page) in TABLES.items():
-        is_tool = name.endswith("Tool")
-        yield from (f"### [`{written}`]({page})", "")
-        if is_tool:
-            yield from ("Besides the keys of every tool:", "")
-        keys = keys_of(models[name], models["ToolPolicy"] if is_tool else None)
-        yield from table(["key", "takes", "default"], keys)
+        keys = keys_of(models[name], models["ToolPolicy"] if name.endswith("Tool") else None)
+        yield from (f"### [`{written}`]({page})", "", "```ini", *keys, "```", "")
 
-    yield from ("### Inner tables", "", "Defaults are in brackets.", "")
-    rows = []
+    inner = []
     for name, model in models.items():
         if name not in TABLES:
-            keys = [
-                f"{key}: {kind}{f' ({default})' * bool(default)}"
-                for key, kind, default in keys_of(model)
-            ]
-            short = f". Or only its {keys[0].partition(':')[0]}" if "anyOf" in model else ""
-            rows.append((name, "; ".join(keys) + short))
-    yield from table(["table", "keys"], rows)
+            keys = list(keys_of(model))
+            short = f", or only its `{keys[0].split()[0]}`" if "anyOf" in model else ""
+            inner += ["", f"# {name}{short}", *keys]
+    yield from ("### Inner tables", "", "```ini", *inner[1:], "```")

@@ -1,4 +1,5 @@
 import inspect
+import re
 
 
 def table(headings, rows):
@@ -11,3 +12,7 @@ def table(headings, rows):
 
 def one_line(docstring):
     return " ".join(inspect.cleandoc(docstring or "").split())
+
+
+def first_sentence(docstring):
+    return re.split(r"(?<=\.) ", one_line(docstring))[0]

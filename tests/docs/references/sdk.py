@@ -7,7 +7,9 @@ from typing import get_args
 from pydantic import BaseModel
 
 import reach_agents
-from tests.docs.references.markdown import one_line, table
+from tests.docs.references.markdown import first_sentence, one_line
+
+WITH_A_SECTION = ("Agent", "Context", "SyncContext", "Client", "Loop")
 
 
 def call(name, function):
@@ -38,29 +40,59 @@ def fields(kind):
 
 
 def members(kind):
+    """`{name: (how it is used, its docstring)}`."""
     own = [base for base in reversed(kind.__mro__) if base.__module__.startswith("reach_")]
+    found = {}
     for name, member in {k: v for base in own for k, v in vars(base).items()}.items():
         if name == "__init__" and not (fields(kind) or "Context" in kind.__name__):
-            yield call(kind.__name__, member), ""
+            found[name] = call(kind.__name__, member), ""
         elif name[0] != "_" and isinstance(member, property):
-            yield f"`{name}`", one_line(member.__doc__)
+            found[name] = f"`{name}`", member.__doc__
         elif name[0] != "_" and inspect.isfunction(member) and not name.startswith("model_"):
-            yield call(name, member), one_line(member.__doc__)
+            found[name] = call(name, member), member.__doc__
+    return found
+
+
+def docstring(kind):
+    about = vars(kind).get("__doc__") or ""
+    # A dataclass with no docstring gets its signature as one.
+    return "" if about.startswith(f"{kind.__name__}(") else about
+
+
+def item(name, about):
+    return f"- {name}: {about}".removesuffix(": ")
+
+
+def summary(name, thing):
+    if inspect.isfunction(thing):
+        return item(call(name, thing), first_sentence(thing.__doc__))
+    if not inspect.isclass(thing):
+        return item(f"`{name}`", f"One of {', '.join(f'`{v!r}`' for v in get_args(thing))}.")
+    about = (one_line if issubclass(thing, Exception) else first_sentence)(docstring(thing))
+    names = [f"`{each}`" for each in fields(thing)]
+    if thing is not reach_agents.Task and issubclass(thing, reach_agents.Task):
+        names[: len(fields(reach_agents.Task))] = ["the fields of `Task`"]
+    used = {key: how for key, (how, _) in members(thing).items()}
+    title = used.pop("__init__", f"`{name}`")
+    return item(title, f"{about} Has {', '.join([*names, *used.values()])}.".strip())
 
 
 def lines():
-    for name in reach_agents.__all__:
+    for name in WITH_A_SECTION:
         thing = getattr(reach_agents, name)
         yield from (f"## {name}", "")
-        if inspect.isfunction(thing):
-            yield from (f"{call(name, thing)}: {one_line(thing.__doc__)}", "")
-        elif not inspect.isclass(thing):
-            yield from (f"One of {', '.join(f'`{each!r}`' for each in get_args(thing))}.", "")
-        else:
-            # A dataclass with no docstring gets its signature as one.
-            if (about := vars(thing).get("__doc__")) and not about.startswith(f"{name}("):
-                yield from (one_line(about), "")
-            if names := fields(thing):
-                yield from (f"Fields: {', '.join(f'`{each}`' for each in names)}.", "")
-            if rows := list(members(thing)):
-                yield from table(["member", "notes"], rows)
+        if about := one_line(docstring(thing)):
+            yield from (about, "")
+        if thing is reach_agents.SyncContext:
+            assert members(thing).keys() == members(reach_agents.Context).keys()
+            yield from ("It has the members of `Context`, used without `await`.", "")
+            continue
+        # Handlers are what most readers write, so their methods are explained in full.
+        shorten = one_line if thing is reach_agents.Context else first_sentence
+        yield from (item(used, shorten(about)) for used, about in members(thing).values())
+        yield ""
+
+    yield from ("## Other names", "")
+    for name in reach_agents.__all__:
+        if name not in WITH_A_SECTION:
+            yield summary(name, getattr(reach_agents, name))
