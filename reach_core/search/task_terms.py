@@ -12,8 +12,8 @@ from functools import lru_cache
 from Stemmer import Stemmer  # type: ignore[import-not-found]
 
 from reach_contracts.errors import ReachError
-from reach_contracts.expressions import evaluate
 from reach_contracts.payloads import Data, decode, merge
+from reach_contracts.picking import value_in
 from reach_contracts.requests.operating import TaskFilter
 from reach_contracts.tasks import SHORT_ID, field_text
 from reach_core.domain.rows import ShownTask
@@ -62,12 +62,7 @@ class Terms:
 
     def _values(self, workflow: str, data: Data) -> Iterator[tuple[str, str]]:
         for name, expression in self._fields.get(workflow, {}).items():
-            # CEL converts all that it is given.
-            mentioned = {key: value for key, value in data.items() if key in expression}
-            try:
-                value = evaluate(expression, {"data": mentioned})
-            except ReachError:
-                continue  # this task does not have it, or not yet
+            value = value_in(data, expression)
             for each in value if isinstance(value, list) else [value]:
                 if isinstance(each, str | int | float):
                     yield name, field_text(each)

@@ -1,7 +1,6 @@
 """The buttons on one task's page, and what a click does."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 from datetime import datetime
 from typing import NamedTuple
 
@@ -12,8 +11,8 @@ from reach_agents import Client, ReachError, Task
 from reach_contracts.config import Config
 from reach_contracts.config.workflows import Action
 from reach_contracts.errors import suggest
-from reach_contracts.expressions import evaluate
 from reach_contracts.payloads import Data, fingerprint
+from reach_contracts.picking import value_in
 from reach_contracts.requests.operating import Inject
 from reach_contracts.tasks import CANCELLED, TaskDetail
 from reach_coordinator.api.access import Reach
@@ -64,9 +63,8 @@ def _fields(config: Config, action: Action, task: Task) -> list[Field]:
     fields = property_fields(_schema(config, action))
     for field in fields:
         if expression := action.prefill.get(field.key or ""):
-            with suppress(ReachError):  # this task does not have it, or not yet
-                value = evaluate(expression, {"data": task.data, "state": task.state})
-                field.value = value if field.kind != "rows" or isinstance(value, list) else None
+            value = value_in(task.data, expression, state=task.state)
+            field.value = value if field.kind != "rows" or isinstance(value, list) else None
     return fields
 
 

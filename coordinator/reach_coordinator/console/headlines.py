@@ -1,12 +1,11 @@
 """What a task is about, in the words that its workflow declares."""
 
 from collections.abc import Iterable
-from contextlib import suppress
 from typing import NamedTuple
 
-from reach_agents import ReachError, Task
+from reach_agents import Task
 from reach_contracts.config import Config
-from reach_contracts.expressions import evaluate
+from reach_contracts.picking import value_in
 from reach_contracts.tasks import field_text
 from reach_coordinator.console.wording import gist, name
 
@@ -44,14 +43,11 @@ def _lines(expressions: list[str], task: Task) -> list[str]:
     first: list[object] = []
     rows = [first]
     for expression in expressions:
-        # CEL converts all that it is given.
-        data = {key: value for key, value in task.data.items() if key in expression}
-        with suppress(ReachError):  # this task does not have it, or not yet
-            value = evaluate(expression, {"data": data, "state": task.state})
-            if isinstance(value, list) and all(isinstance(each, list) for each in value):
-                rows += value
-            else:
-                first.append(value)
+        value = value_in(task.data, expression, state=task.state)
+        if isinstance(value, list) and all(isinstance(each, list) for each in value):
+            rows += value
+        else:
+            first.append(value)
     return [line for row in rows if (line := " · ".join(filter(None, map(_text, row))))]
 
 

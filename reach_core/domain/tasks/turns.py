@@ -6,11 +6,11 @@ of a value that has no step waiting.
 """
 
 from collections.abc import Hashable, Iterator, Mapping, Sequence
-from functools import lru_cache
 from typing import NamedTuple, TypeVar
 
-from reach_contracts.expressions import evaluate, paths_in
+from reach_contracts.expressions import evaluate
 from reach_contracts.payloads import Data, decode, fingerprint
+from reach_contracts.picking import fields_read, picked
 from reach_core.domain.permissions import condition_variables
 from reach_core.domain.rows import ShownTask
 
@@ -28,7 +28,7 @@ class ShownEvent(NamedTuple):
 def fair_key(expression: str, agent: str, task: ShownTask, event: ShownEvent) -> int:
     """A hash, so that it is small and holds no user's data. Raises if the expression fails."""
     variables = condition_variables(agent, {}, task.acts_for, task)
-    of_task, of_event = _fields_read(expression, "task"), _fields_read(expression, "event")
+    of_task, of_event = (fields_read(expression, each, "data") for each in ("task", "event"))
     variables["task"] |= {"user": variables["user"], "parent_id": task.parent_id}
     variables["task"]["data"] = _picked(of_task, task.input, task.changes)
     layers = (task.input, event.data) if event.kind == "move" else (event.data,)
@@ -45,16 +45,7 @@ def next_rounds(lines: Sequence[LineT], last_rounds: Mapping[LineT, int]) -> Ite
         yield last[line]
 
 
-@lru_cache(1000)
-def _fields_read(expression: str, variable: str) -> frozenset[str] | None:
-    """Those of the variable's `data`; None if it may read any."""
-    paths = [p for p in paths_in(expression) if p[:2] in ((variable,), (variable, "data"))]
-    return frozenset(p[2] for p in paths) if all(len(p) > 2 for p in paths) else None
-
-
 def _picked(fields: frozenset[str] | None, *layers: str) -> Data:
-    """CEL converts all that it is given, which for large data would be most of its time."""
     if fields is not None and not fields:
         return {}
-    items = (item for layer in layers for item in decode(layer).items())
-    return {name: value for name, value in items if fields is None or name in fields}
+    return picked({name: each for layer in layers for name, each in decode(layer).items()}, fields)

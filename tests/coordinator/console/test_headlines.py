@@ -52,3 +52,11 @@ def test_a_list_of_lists_has_a_line_for_each_and_a_long_list_says_what_it_omits(
 def test_a_declaration_that_could_never_work_is_refused(declared, words):
     with pytest.raises(ValueError, match=words):
         headline({}, **declared)
+
+
+@pytest.mark.parametrize(
+    ("expression", "title"),
+    [("data[data.by]", "Ann"), ("size(data)", "2"), ("data", "by: who · who: Ann")],
+)
+def test_a_part_sees_the_fields_that_it_does_not_name(expression, title):
+    assert headline({"by": "who", "who": "Ann"}, title=expression).title == title
