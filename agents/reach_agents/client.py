@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from reach_agents.bulk_retry import retry_all
+from reach_agents.bulk import retry_all
 from reach_agents.requests import Requests
 from reach_contracts.payloads import Data
 from reach_contracts.replays import Replay

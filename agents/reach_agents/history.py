@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from reach_agents.requests import Requests
 from reach_contracts.calls import CallSummary
-from reach_contracts.errors import ReachError
+from reach_contracts.errors import ReachError, last_line
 from reach_contracts.names import ID_PATTERN
 from reach_contracts.payloads import Data
 from reach_contracts.tasks import LogEntry, Task, TaskDetail
@@ -35,7 +35,7 @@ def story(task: TaskDetail) -> Iterator[tuple[LogEntry, str, Data]]:
         if entry.kind == "move":  # it carries every change since submission
             news = {key: v for key, v in entry.data.items() if (key, v) not in known.items()}
             known = entry.data
-            yield entry, entry.type.partition(".")[2], news
+            yield entry, entry.state, news
         else:
             yield entry, entry.type, entry.data
 
@@ -48,5 +48,4 @@ def standing(call: CallSummary) -> str:
 
 
 def error_of(note: LogEntry) -> str:
-    """A traceback ends with its point; the inbox has the whole of it."""
-    return str(note.data.get("error") or "").strip().rpartition("\n")[2]
+    return last_line(str(note.data.get("error") or ""))

@@ -75,6 +75,17 @@ def printable(message: str) -> str:
     return message.encode(errors="backslashreplace").decode()
 
 
+def last_line(error: str) -> str:
+    """A traceback ends with its point."""
+    return error.strip().rpartition("\n")[2]
+
+
+def listed(names: Sequence[str], most: int) -> str:
+    """The first few, and how many more there are."""
+    more = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return ", ".join(names[:most]) + more
+
+
 def suggest(name: str, known: Iterable[str]) -> str:
     """The end of a message about an unknown name: the nearest known ones, else the choices."""
     choices = sorted(known)
@@ -82,8 +93,7 @@ def suggest(name: str, known: Iterable[str]) -> str:
         return f"did you mean {' or '.join(map(repr, nearest))}?"
     if not choices:
         return "none is defined"
-    more = f" and {len(choices) - 12} more" if len(choices) > 12 else ""
-    return f"choose from {', '.join(choices[:12])}{more}"
+    return f"choose from {listed(choices, 12)}"
 
 
 def explain(error: ValidationError, first: int = 0) -> str:

@@ -2,11 +2,10 @@
 
 from typing import Any
 
-from pydantic_core import to_json
-
 from reach_contracts.chat import Message, wants_embeddings
 from reach_contracts.forwarding import is_native
 from reach_contracts.payloads import Data, fingerprint
+from reach_contracts.sizes import as_text
 
 _ANSWER = "reach__answer"  # a loop takes its answer through this tool
 
@@ -27,7 +26,7 @@ def as_answer(result: Any, request: Data) -> Any:
             answer = {"tool": _ANSWER, "args": {"answer": result, "writes": []}}
             message = _calling([answer], None, request, offered)
         case _:
-            message = {"content": "" if result is None else _as_text(result)}
+            message = {"content": "" if result is None else as_text(result)}
     finish = "tool_calls" if "tool_calls" in message else "stop"
     choice = {"index": 0, "message": {"role": "assistant"} | message, "finish_reason": finish}
     return {"object": "chat.completion", "choices": [choice]}
@@ -41,17 +40,13 @@ def _calling(calls: list[Any], text: Any, request: Data, offered: list[str]) -> 
         name = str(call.get("tool", call.get("name", "")))
         function = {
             "name": legal if (legal := name.replace(".", "__")) in offered else name,
-            "arguments": _as_text(call.get("args", call.get("arguments", {}))),
+            "arguments": as_text(call.get("args", call.get("arguments", {}))),
         }
         id = fingerprint(len(request["messages"]), position)[:9]
         written.append({"id": id, "type": "function", "function": function})
-    return {"content": text and _as_text(text), "tool_calls": written}
+    return {"content": text and as_text(text), "tool_calls": written}
 
 
 def _embeddings(vectors: list[Any]) -> Data:
     rows = vectors if all(isinstance(each, list) for each in vectors) else [vectors]
     return {"data": [{"index": index, "embedding": row} for index, row in enumerate(rows)]}
-
-
-def _as_text(value: Any) -> str:
-    return value if isinstance(value, str) else to_json(value).decode()

@@ -15,6 +15,10 @@ def as_json(value: object) -> str:
     return to_json(value, inf_nan_mode="null").decode()
 
 
+def as_text(value: object) -> str:
+    return value if isinstance(value, str) else as_json(value)
+
+
 def size(value: Any, cap: int) -> int:
     """The tokens in `value` as JSON, or `cap + 1` if there are more than `cap`."""
     characters, pending = 0, [value]

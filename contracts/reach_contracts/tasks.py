@@ -116,6 +116,11 @@ class LogEntry(BaseModel):
     data: Data
     at: datetime
 
+    @property
+    def state(self) -> str:
+        """The one that a move entered."""
+        return self.type.partition(".")[2]
+
 
 class OpenStep(BaseModel):
     """An event still owed to an agent."""

@@ -12,7 +12,7 @@ from reach_agents.check.ledger import Asked, Comparison, Ledger
 from reach_agents.runtime.step_run import StepRun
 from reach_contracts.calls import ALERT, HOLD_LIMIT, PATCHED, CallResult
 from reach_contracts.differences import GRACE_SECONDS, brief
-from reach_contracts.errors import Pending, ReachError
+from reach_contracts.errors import Pending, ReachError, last_line
 from reach_contracts.journals import (
     Divergence,
     DivergenceKind,
@@ -147,7 +147,7 @@ class Trial:
         elif commit.error:
             # Neither a step that was failing already, nor one that lets a tool's refusal through.
             if not self._journal.failed and (left or not self._met_stored_error):
-                self._note("raises", commit.error.strip().rpartition("\n")[2])
+                self._note("raises", last_line(commit.error))
         elif self._unknown:
             if any(call.weight == "write" for call in left):
                 summary = (

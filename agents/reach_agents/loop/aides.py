@@ -20,7 +20,7 @@ from reach_contracts.calls import READ_RESULT
 from reach_contracts.errors import ReachError
 from reach_contracts.paths import below
 from reach_contracts.payloads import Data, fingerprint
-from reach_contracts.sizes import as_json, fits
+from reach_contracts.sizes import as_json, as_text, fits
 
 log = structlog.get_logger()
 
@@ -54,7 +54,7 @@ class Aides:
 
     async def keepable(self, text: object) -> object:
         """A request or an answer, for the memory."""
-        whole = text if isinstance(text, str) else as_json(text)
+        whole = as_text(text)
         if len(whole) <= LONGEST_TEXT:
             return text
         return await self._summary(["kept", whole], LONGEST_TEXT, {"text": whole}) or text

@@ -7,6 +7,7 @@ from pydantic_core import to_json
 
 from reach_contracts.calls import Effect
 from reach_contracts.payloads import Data, fingerprint
+from reach_contracts.sizes import as_text
 
 RECENT_TURNS = 3
 MOST_LINES = 40
@@ -18,7 +19,7 @@ MOST_RUNNING = 20
 
 def clip(value: object, length: int) -> str:
     """Text, or anything else as JSON, with its middle cut out if it is too long."""
-    text = value if isinstance(value, str) else to_json(value).decode()
+    text = as_text(value)
     if len(text) <= length:
         return text
     tail = length // 3

@@ -148,14 +148,12 @@ async def _give(
             so_far = [each for each in cue.member.task.events if each.seq <= event.seq]
             if _copies(event, double.task.events) < _copies(event, so_far):
                 await reach.inject(event.type, event.data, task_id=double.task.id)
-        case LogEntry() as move if move.type.partition(".")[2] == CANCELLED:
+        case LogEntry() as move if move.state == CANCELLED:
             await reach.cancel(double.task.id)
         case LogEntry() as move if not stalls:
-            await reach.retry(
-                double.task.id, from_state=move.type.partition(".")[2], data=move.data
-            )
+            await reach.retry(double.task.id, from_state=move.state, data=move.data)
         case LogEntry() as move:
-            answer = {"state": move.type.partition(".")[2], "data": move.data}
+            answer = {"state": move.state, "data": move.data}
             await reach.decide(stalls[0].id, "resolve", answer)
         case InboxItem() as old:
             same = [item for item in double.inbox if _gist(item, mask) == _gist(old, mask)]

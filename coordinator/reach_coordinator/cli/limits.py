@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 import typer
 
 from reach_agents import Client
+from reach_contracts.errors import listed
 from reach_contracts.usage import LimitStatus
 from reach_coordinator.cli.options import AsJson, Limit, blocking, read_moment
 from reach_coordinator.cli.tables import show_table
@@ -23,7 +24,7 @@ async def limits(as_json: AsJson = False) -> None:
     for status in statuses:
         show(f"{paint(status.name, 'bold')}  {_use(status)}")
         if status.tools:
-            show(plain(f"  used by {_some(status.tools)}"))
+            show(plain(f"  used by {listed(status.tools, 8)}"))
         rows = [
             {
                 "priority": each.priority,
@@ -53,11 +54,6 @@ def _use(status: LimitStatus) -> str:
         status.holding and paint(held_back(status), "yellow"),
     ]
     return ", ".join(str(part) for part in parts if part)
-
-
-def _some(names: list[str], most: int = 8) -> str:
-    more = f" and {len(names) - most:,} more" if len(names) > most else ""
-    return ", ".join(names[:most]) + more
 
 
 def _duration(seconds: float) -> str:

@@ -11,12 +11,13 @@ from reach_contracts.errors import ReachError
 from reach_contracts.inbox import InboxItem
 from reach_contracts.payloads import Data, fingerprint
 from reach_contracts.schemas import referent
-from reach_coordinator.console.forms import read_json, read_number
+from reach_coordinator.console.forms import read_number
 from reach_coordinator.console.wording import as_json, label
+from reach_coordinator.intake.typed import json_value
 
 _WHOLE = "answer"
 _EMPTY = object()
-_READERS = {"number": read_number, "choice": read_json, "json": read_json}
+_READERS = {"number": read_number, "choice": json_value, "json": json_value}
 
 
 @dataclass

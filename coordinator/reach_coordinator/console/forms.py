@@ -8,7 +8,6 @@ from urllib.parse import parse_qsl
 from fastapi import Depends, Request
 
 from reach_agents import ReachError
-from reach_contracts.payloads import decode
 
 _MOST_FIELDS = 20_000  # a list of thousands of rows has a field for each cell
 
@@ -26,13 +25,6 @@ async def _read_form(request: Request) -> dict[str, str]:
 
 
 Form = Annotated[dict[str, str], Depends(_read_form)]
-
-
-def read_json(text: str, what: str) -> Any:
-    try:
-        return decode(text)
-    except ValueError as error:
-        raise ReachError("invalid_request", f"{what} is not valid JSON: {error}") from None
 
 
 def read_number(text: str, what: str) -> float:

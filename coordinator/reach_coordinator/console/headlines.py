@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from reach_agents import Task
 from reach_contracts.config import Config
+from reach_contracts.errors import listed
 from reach_contracts.picking import value_in
 from reach_contracts.tasks import field_text
 from reach_coordinator.console.wording import gist, name
@@ -55,9 +56,7 @@ def _text(value: object) -> str:
     if isinstance(value, dict):
         return gist(dict(sorted(value.items())))  # CEL's maps have no order
     if isinstance(value, list):
-        texts = list(filter(None, map(_text, value)))
-        more = len(texts) - _MOST_LISTED
-        return ", ".join(texts[:_MOST_LISTED]) + (f" and {more:,} more" if more > 0 else "")
+        return listed([*filter(None, map(_text, value))], _MOST_LISTED)
     if isinstance(value, int | float):
         return field_text(value)
     return "" if value is None else str(value).strip()

@@ -8,15 +8,17 @@ from typing import Any
 from fastapi import APIRouter, Response
 
 from reach_agents import Client, ReachError
+from reach_agents.bulk import refusals_of
 from reach_contracts.inbox import CHOICES, InboxItem
 from reach_contracts.requests.operating import ListInbox
 from reach_coordinator.api.access import Reach
 from reach_coordinator.console.answers import fields_of, form_of, read_answer
 from reach_coordinator.console.cards import Shown, card_of, groups_of
 from reach_coordinator.console.choices import outcome_of
-from reach_coordinator.console.forms import Form, Outcome, read_json
+from reach_coordinator.console.forms import Form, Outcome
 from reach_coordinator.console.pages import Page, PageRoute
 from reach_coordinator.console.wording import without_commands
+from reach_coordinator.intake.typed import json_value
 
 router = APIRouter(prefix="/inbox", route_class=PageRoute)
 _PAGE = 50
@@ -66,17 +68,8 @@ async def decide_several(form: Form, reach: Reach) -> Outcome:
     ids = [name.removeprefix("item-") for name in form if name.startswith("item-")]
     if not ids:
         raise ReachError("invalid_request", "Select the items to decide.")
-
-    async def refusal_of(item_id: str) -> str | None:
-        try:
-            await _decide(reach, item_id, form)
-        except ReachError as error:
-            if error.code in ("denied", "unauthorized"):
-                raise
-            return without_commands(error.message)
-        return None
-
-    refusals = Counter(filter(None, await asyncio.gather(*map(refusal_of, ids))))
+    refused = await refusals_of(ids, lambda id: _decide(reach, id, form))
+    refusals = Counter(without_commands(each.message) for each in refused.values())
     said = f"Decided {len(ids) - refusals.total()} of {len(ids)}"
     if refusals:
         reasons = " ".join(f"{count} left alone: {why}" for why, count in refusals.items())
@@ -95,7 +88,7 @@ async def decide(form: Form, reach: Reach, item_id: str) -> Outcome:
 async def _decide(reach: Client, item_id: str, form: Form) -> InboxItem:
     decision: Any = form.get("decision")
     if "offer" in form:
-        decision, answer = "resolve", read_json(form["offer"], "The answer")
+        decision, answer = "resolve", json_value(form["offer"], "The answer")
     else:
         answer = _typed_answer(await reach.item(item_id), form)
     try:

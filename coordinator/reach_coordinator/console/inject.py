@@ -5,8 +5,9 @@ from typing import Any
 from fastapi import APIRouter, Response
 
 from reach_coordinator.api.access import Reach
-from reach_coordinator.console.forms import Form, Outcome, read_json
+from reach_coordinator.console.forms import Form, Outcome
 from reach_coordinator.console.pages import Page, PageRoute
+from reach_coordinator.intake.typed import json_value
 
 router = APIRouter(prefix="/inject", route_class=PageRoute)
 
@@ -30,7 +31,7 @@ async def inject_page(page: Page, reach: Reach, task: str = "") -> Response:
 async def inject(form: Form, reach: Reach) -> Outcome:
     written = form.get("data", "").strip() or "{}"
     # Like `reach submit TEXT`.
-    data = read_json(written, "the data") if written[0] in "{[" else {"text": written}
+    data = json_value(written, "the data") if written[0] in "{[" else {"text": written}
     priority: Any = form.get("priority", "normal")
     task = await reach.inject(
         form.get("type", "").strip(),

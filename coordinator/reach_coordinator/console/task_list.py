@@ -2,13 +2,13 @@
 
 import asyncio
 import sys
-from collections.abc import Awaitable, Callable
 from dataclasses import asdict, dataclass
 from typing import Annotated
 
 from fastapi import APIRouter, Depends, Header, Response
 
 from reach_agents import Client, ReachError, Task
+from reach_agents.bulk import refusals_of
 from reach_contracts.config import Config
 from reach_contracts.errors import Failure
 from reach_contracts.payloads import Data
@@ -18,12 +18,11 @@ from reach_coordinator.console import documents
 from reach_coordinator.console.forms import Form, Outcome
 from reach_coordinator.console.headlines import headlines_of
 from reach_coordinator.console.pages import Page, PageRoute
-from reach_coordinator.console.wording import without_commands
+from reach_coordinator.console.wording import short_id, without_commands
 
 router = APIRouter(prefix="/tasks", route_class=PageRoute)
 _PAGE = 50
 _PAGES_REMEMBERED = 30
-_AT_ONCE = 50
 _REFUSALS_SHOWN = 5
 _ONLY = {"real": False, "test": True}
 
@@ -138,12 +137,12 @@ async def act_on_many(form: Form, reach: Reach, filters: Filters, before: str = 
         case "cancel":
             if whole:
                 ids = [task.id for task in await reach.tasks(**Data(asked, unfinished=True))]
-            return _report("Cancelled", len(ids), await _each(ids, reach.cancel))
+            return _report("Cancelled", len(ids), await refusals_of(ids, reach.cancel))
         case "retry" if whole:
             done = await reach.retry_all(**asked)
             return _report("Retried", len(done.retried) + len(done.refused), done.refused)
         case "retry":
-            return _report("Retried", len(ids), await _each(ids, reach.retry))
+            return _report("Retried", len(ids), await refusals_of(ids, reach.retry))
         case "print" if whole:
             return await documents.printed(reach, document, await _due(reach, document, asked))
         case "print":
@@ -164,30 +163,13 @@ async def _due(reach: Client, document: str, asked: Data) -> list[Task]:
     ]
 
 
-async def _each(ids: list[str], act: Callable[[str], Awaitable[Task]]) -> dict[str, Failure]:
-    """The refusals. One stops no other."""
-    waiting, refused = iter(ids), {}
-
-    async def act_in_turn() -> None:
-        for id in waiting:
-            try:
-                await act(id)
-            except ReachError as error:
-                if error.code in ("denied", "unauthorized"):
-                    raise
-                refused[id] = error.failure
-
-    await asyncio.gather(*(act_in_turn() for _ in range(_AT_ONCE)))
-    return refused
-
-
 def _report(done: str, tried: int, refused: dict[str, Failure]) -> Outcome:
     tasks = f"{tried:,} task{'s' * (tried != 1)}"
     if not refused:
         return {"said": f"{done} {tasks}"}
     lines = [f"{done} {tried - len(refused):,} of {tasks}. Left alone:"]
     lines += [
-        f"…{id[-8:]}: {without_commands(failure.message)}"
+        f"{short_id(id)}: {without_commands(failure.message)}"
         for id, failure in sorted(refused.items())[:_REFUSALS_SHOWN]
     ]
     if len(refused) > _REFUSALS_SHOWN:

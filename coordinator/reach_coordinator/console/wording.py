@@ -8,7 +8,7 @@ from typing import Any
 from urllib.parse import urlencode
 
 from reach_contracts.payloads import Data
-from reach_contracts.tasks import CANCELLED, Task
+from reach_contracts.tasks import CANCELLED, SHORT_ID, Task
 from reach_coordinator.disk_report import report
 from reach_coordinator.limit_report import held_back, uses
 
@@ -53,8 +53,12 @@ def gist(data: Data, width: int = 120) -> str:
 
 
 def name(task: Task) -> str:
+    return task.key or short_id(task.id)
+
+
+def short_id(id: str) -> str:
     """Ids begin with the time, so it is their ends that differ."""
-    return task.key or f"…{task.id[-8:]}"
+    return f"…{id[-SHORT_ID:]}"
 
 
 def person(label: str | None) -> str:

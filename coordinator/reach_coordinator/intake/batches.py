@@ -7,6 +7,7 @@ from collections.abc import Awaitable, Callable, Sequence
 
 from reach_agents import Client, ReachError, Submitted, Task
 from reach_agents.formats import Record
+from reach_contracts.errors import listed
 from reach_contracts.payloads import Data
 from reach_contracts.schemas import Schema
 from reach_contracts.tasks import Priority
@@ -121,19 +122,16 @@ def _report(
     tell(f"Submitted {new:,}; {len(known):,} had been submitted before{copies}.")
     if repeats := [record.where for record, _ in known if not record.key]:
         advice = "If they are new tasks in the same words, submit those under a new --key."
-        warn(f"Taken for repeats: {_some(repeats)}. {advice}")
+        warn(f"Taken for repeats: {listed(repeats, _MOST_NAMED)}. {advice}")
     if keys := [record.key or record.where for record in older]:
         why = "Their tasks are left as they are now, whatever the file says of them."
-        warn(f"Taken for older copies: {_some(keys)}. {why}")
+        warn(f"Taken for older copies: {listed(keys, _MOST_NAMED)}. {why}")
     if failed:
-        changed = _some([f"{record.key or 'the task'} ({record.where})" for record, _ in failed])
+        changed = listed(
+            [f"{record.key or 'the task'} ({record.where})" for record, _ in failed], _MOST_NAMED
+        )
         raise ReachError(
             "conflict",
             f"submitted before with other data or another user, and left as they were: {changed}; "
             "if they are other tasks with the same numbers, submit those under a new --key",
         )
-
-
-def _some(names: list[str]) -> str:
-    more = len(names) - _MOST_NAMED
-    return ", ".join(names[:_MOST_NAMED]) + (f" and {more:,} more" if more > 0 else "")

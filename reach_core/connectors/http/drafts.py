@@ -15,13 +15,13 @@ from pydantic_core import to_json
 from reach_contracts.config.http import PLACEHOLDER, HttpTool, Parameter
 from reach_contracts.errors import ToolError
 from reach_contracts.payloads import Data
+from reach_contracts.sizes import as_text
 from reach_core.connectors.http.styles import (
     escaped,
     in_path,
     in_query,
     joined,
     listed,
-    text_of,
     with_json,
 )
 
@@ -172,12 +172,12 @@ def _parts(name: str, value: Any, how: Parameter) -> Iterator[_Part]:
         for key, text in in_query(name, value, how):
             yield key, (None, unquote(text).encode(), None)
     elif "json" in (how.content_type or "") and value is not None:
-        content = text_of(value).encode() if how.as_json else to_json(value)
+        content = as_text(value).encode() if how.as_json else to_json(value)
         yield name, (None, content, _type_of("", how.content_type))
     else:
         for each in (each for each in listed(value) if each is not None):
             usual = "application/json" if isinstance(each, dict | list) else None
-            yield name, (None, text_of(each).encode(), _type_of("", how.content_type) or usual)
+            yield name, (None, as_text(each).encode(), _type_of("", how.content_type) or usual)
 
 
 def _type_of(filename: str, declared: str | None) -> str | None:
@@ -189,7 +189,7 @@ def _type_of(filename: str, declared: str | None) -> str | None:
 
 def _file(name: str, value: Any) -> tuple[str, bytes, str | None]:
     if not (isinstance(value, dict) and "base64" in value):
-        return name, text_of(value).encode(), None
+        return name, as_text(value).encode(), None
     media_type = _CONTROL.sub("", str(value.get("content_type") or "")) or None
     try:
         content = b64decode("".join(str(value["base64"]).split()), validate=True)

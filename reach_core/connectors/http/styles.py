@@ -9,6 +9,7 @@ from pydantic_core import to_json
 
 from reach_contracts.config.http import Parameter
 from reach_contracts.errors import ToolError
+from reach_contracts.sizes import as_text
 
 Escape = Callable[[str], str]
 
@@ -40,7 +41,7 @@ def in_query(
 def _refuse_within(name: str, value: list[Any] | dict[str, Any], separator: str) -> None:
     """Escaped, a space or a bar within an item is the same as one between items."""
     items = [*value, *value.values()] if isinstance(value, dict) else value
-    if any(separator in text_of(each) for each in items if each is not None):
+    if any(separator in as_text(each) for each in items if each is not None):
         problem = f"an item of {name!r} holds {separator!r}, so it would arrive as several"
         raise ToolError("invalid_arguments", f"{problem}; leave that sign out")
 
@@ -59,9 +60,9 @@ def in_path(name: str, value: Any, how: Parameter) -> str:
 
 def joined(value: Any, separator: str, escape: Escape = str, *, spread: bool = False) -> str:
     if not isinstance(value, dict):
-        return separator.join(escape(text_of(each)) for each in listed(value) if each is not None)
+        return separator.join(escape(as_text(each)) for each in listed(value) if each is not None)
     return separator.join(
-        escape(key) + ("=" if spread else separator) + escape(text_of(each))
+        escape(key) + ("=" if spread else separator) + escape(as_text(each))
         for key, each in value.items()
         if each is not None
     )
@@ -69,17 +70,13 @@ def joined(value: Any, separator: str, escape: Escape = str, *, spread: bool = F
 
 def with_json(value: Any, how: Parameter) -> Any:
     if how.as_json == "objects":
-        texts = [text_of(each) if isinstance(each, dict) else each for each in listed(value)]
+        texts = [as_text(each) if isinstance(each, dict) else each for each in listed(value)]
         return texts if isinstance(value, list) else texts[0]
     return to_json(value).decode() if how.as_json and value is not None else value
 
 
 def listed(value: Any) -> list[Any]:
     return value if isinstance(value, list) else [value]
-
-
-def text_of(value: Any) -> str:
-    return value if isinstance(value, str) else to_json(value).decode()
 
 
 def _bracketed(name: str, value: Any, *, indexed: bool) -> Iterator[tuple[str, str]]:
@@ -91,7 +88,7 @@ def _bracketed(name: str, value: Any, *, indexed: bool) -> Iterator[tuple[str, s
             numbered = (indexed or isinstance(each, dict)) and not name.endswith("[]")
             yield from _bracketed(f"{name}[{index}]" if numbered else name, each, indexed=indexed)
     elif value is not None:
-        yield name, text_of(value)
+        yield name, as_text(value)
 
 
 def _but_reserved(text: str) -> str:

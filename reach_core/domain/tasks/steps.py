@@ -4,6 +4,7 @@ import random
 from datetime import timedelta
 
 from reach_contracts.calls import HOLD_LIMIT
+from reach_contracts.errors import last_line
 from reach_contracts.payloads import Data, decode
 from reach_core.domain.calls import states
 from reach_core.domain.items import close_item, open_item
@@ -159,7 +160,6 @@ def _end_trial(unit: Unit, step: Step) -> None:
 def _bury(unit: Unit, task: TaskRow, step: Step, error: str) -> None:
     step.status = "dead"
     history.note(unit, task, step, "dead", error=error)
-    last_line = error.strip().rpartition("\n")[2]
-    summary = f"{step.agent} could not handle {step.type}: {last_line}"
+    summary = f"{step.agent} could not handle {step.type}: {last_line(error)}"
     detail = {"event": step.type, "attempts": step.failures + step.crashes, "error": error}
     open_item(unit, "dead_step", summary, detail, task=task, step=step)

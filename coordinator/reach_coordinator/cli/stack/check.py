@@ -6,7 +6,7 @@ import typer
 
 from reach_agents import Client, ReachError
 from reach_agents.project import find_project, load_config
-from reach_contracts.errors import suggest
+from reach_contracts.errors import listed, suggest
 from reach_contracts.journals import Divergence, DivergenceKind
 from reach_coordinator.cli.conflicts import show_call, show_differences
 from reach_coordinator.cli.options import AsJson, blocking, misuse, read_timeout
@@ -94,8 +94,7 @@ def _report(count: int, found: list[Divergence], as_json: bool) -> None:
 def _show_group(first: Divergence, tasks: list[str]) -> None:
     steps = f"{len(tasks)} step{'s' * (len(tasks) > 1)} of {first.event}"
     show(f"{paint(f'{steps} {_HEADINGS[first.kind]}', 'yellow')}: {plain(first.summary)}")
-    more = f" and {len(tasks) - _TASKS_SHOWN} more" * (len(tasks) > _TASKS_SHOWN)
-    show(f"{paint('Tasks', 'bold')}  {', '.join(tasks[:_TASKS_SHOWN])}{more}")
+    show(f"{paint('Tasks', 'bold')}  {listed(tasks, _TASKS_SHOWN)}")
     for title, call in (("Stored call", first.stored), ("Now asked for", first.asked)):
         if call:
             show_call(title, dict(call))

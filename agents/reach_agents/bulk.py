@@ -1,14 +1,35 @@
-"""Retrying all the failed tasks that match a filter."""
+"""Acting on many tasks or items at once."""
 
 import asyncio
 import sys
+from collections.abc import Awaitable, Callable, Iterable
+from functools import partial
 
 from reach_agents.requests import Requests
-from reach_contracts.errors import ReachError
+from reach_contracts.errors import Failure, ReachError
 from reach_contracts.payloads import Data
 from reach_contracts.tasks import Retried
 
 _AT_ONCE = 50
+
+
+async def refusals_of(
+    ids: Iterable[str], act: Callable[[str], Awaitable[object]]
+) -> dict[str, Failure]:
+    """Act on each. One refusal stops no other, unless the caller lacks the right."""
+    waiting, refused = iter(ids), {}
+
+    async def act_in_turn() -> None:
+        for id in waiting:
+            try:
+                await act(id)
+            except ReachError as error:
+                if error.code in ("denied", "unauthorized"):
+                    raise
+                refused[id] = error.failure
+
+    await asyncio.gather(*(act_in_turn() for _ in range(_AT_ONCE)))
+    return refused
 
 
 async def retry_all(
@@ -16,21 +37,9 @@ async def retry_all(
 ) -> Retried:
     parents = await _failed(reach, filters)
     # A child goes on when its parent spawns it again.
-    ids = iter(sorted(id for id, parent in parents.items() if parent not in parents))
-    outcome = Retried(retried=[], refused={})
-
-    async def retry_in_turn() -> None:
-        for id in ids:
-            try:
-                await reach.retry(id, from_state=state, data=data)
-                outcome.retried.append(id)
-            except ReachError as error:
-                if error.code in ("denied", "unauthorized"):
-                    raise
-                outcome.refused[id] = error.failure
-
-    await asyncio.gather(*(retry_in_turn() for _ in range(_AT_ONCE)))
-    return outcome
+    ids = sorted(id for id, parent in parents.items() if parent not in parents)
+    refused = await refusals_of(ids, partial(reach.retry, from_state=state, data=data))
+    return Retried(retried=[id for id in ids if id not in refused], refused=refused)
 
 
 async def _failed(reach: Requests, filters: Data) -> dict[str, str | None]:
