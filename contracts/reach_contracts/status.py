@@ -76,7 +76,11 @@ class Holdup(BaseModel):
 
     problem: str
     table: str  # of reach.toml, such as `[models.fast]`
-    line: str  # to add under it
+    concurrency: int  # that would let it all go
+
+    @property
+    def line(self) -> str:
+        return f"concurrency = {self.concurrency}"
 
     @property
     def advice(self) -> str:

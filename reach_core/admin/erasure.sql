@@ -12,7 +12,7 @@ WITH RECURSIVE family AS (
         SELECT id FROM pruned_tasks WHERE parent_id = family.id
         UNION ALL
         SELECT mailbox.task_id FROM names own JOIN names mailbox USING (name)
-        WHERE own.task_id = family.id AND own.space <> '#event' AND mailbox.space = '#early'
+        WHERE own.task_id = family.id AND own.space NOT LIKE '#event%' AND mailbox.space = '#early'
     ) related
 )
 SELECT ARRAY(SELECT id FROM family ORDER BY id)
@@ -35,7 +35,7 @@ ORDER BY id
 -- The ids of events stay, or a sender's retry would bring the data back.
 WITH taken AS (
     DELETE FROM names
-    WHERE task_id = ANY($1::text[]) AND space <> '#event' AND NOT starts_with(name, $2)
+    WHERE task_id = ANY($1::text[]) AND space NOT LIKE '#event%' AND NOT starts_with(name, $2)
     RETURNING *
 )
 SELECT * FROM taken WHERE space <> '#early'

@@ -28,7 +28,7 @@ from reach_core.domain.traffic import Traffic
 # Returned by a change whose caller is answered by a later one.
 LATER = object()
 
-# The spaces of names that are not a workflow's keys.
+# The spaces of names that are not a workflow's keys. `tasks/receipts.py` adds to `EVENT_ID`.
 ALIAS, EVENT_ID, EARLY = "#alias", "#event", "#early"
 
 

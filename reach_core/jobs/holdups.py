@@ -1,6 +1,5 @@
 """Says in the log, and so in the terminal of `reach up`, when a default holds work up."""
 
-import math
 import time
 
 import structlog
@@ -19,12 +18,13 @@ class HoldupWarnings:
         self._pool = pool
         self._rules = rules
         self._backlog = backlog
-        self._warned_at: dict[str, float] = {}
+        self._last: dict[str, tuple[float, int]] = {}  # by table: when, and what was advised
 
     async def warn(self) -> None:
         found = await find_holdups(self._pool, self._rules.current.config, self._backlog.owed)
         now = time.monotonic()
         for holdup in found:
-            if now - self._warned_at.get(holdup.table, -math.inf) >= _SECONDS_BETWEEN_WARNINGS:
-                self._warned_at[holdup.table] = now
+            at, advised = self._last.get(holdup.table, (now, 0))
+            if now - at >= _SECONDS_BETWEEN_WARNINGS or holdup.concurrency > advised:
+                self._last[holdup.table] = now, holdup.concurrency
                 log.warning(holdup.advice)

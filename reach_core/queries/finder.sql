@@ -26,7 +26,7 @@ SELECT * FROM tasks
 WHERE workflow <> '' AND ($1::text IS NULL OR workflow = $1) AND ($2::text IS NULL OR state = $2)
   AND ($3::text IS NULL OR id < $3)
   AND ($4::timestamptz IS NULL OR created_at >= $4) AND ($5::timestamptz IS NULL OR created_at < $5)
-  AND ($7::text IS NULL OR id = ANY(ARRAY(SELECT task_id FROM names WHERE name = $7 AND space <> '#event')))
+  AND ($7::text IS NULL OR id = ANY(ARRAY(SELECT task_id FROM names WHERE name = $7 AND space NOT LIKE '#event%')))
   AND ($8::text IS NULL OR id = ANY(ARRAY(SELECT id FROM tasks WHERE parent_id = $8)))
   AND ($9::bigint[] IS NULL OR (SELECT terms @> $9 FROM task_terms WHERE id = tasks.id))
 ORDER BY id DESC LIMIT $6

@@ -8,7 +8,8 @@ LATERAL (
     WHERE task_id = wanted.task_id AND seq > wanted.after AND type = wanted.type AND kind <> 'note'
       -- A retry logs outside events again, for handlers. Waits have the first copy.
       AND ((SELECT retries IS NULL FROM tasks WHERE id = wanted.task_id) OR NOT EXISTS (
-          SELECT FROM events WHERE task_id = e.task_id AND seq < e.seq AND event_id = e.event_id
+          SELECT FROM events WHERE task_id = e.task_id AND seq < e.seq
+            AND (event_id, type, agent) = (e.event_id, e.type, e.agent)
       ))
     ORDER BY seq LIMIT wanted.count
 ) found

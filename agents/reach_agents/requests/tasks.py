@@ -67,7 +67,7 @@ class TaskRequests(Session):
     ) -> Published:
         """Send a real outside event, to a task's id, to its key or alias, or to no task.
 
-        One `id` counts once. An event for a key that no task has yet is held for that task.
+        Your `id` counts once for each type. An event for a key that no task has yet is held for it.
         With a task's `updated_at` as `seen`, it is refused if the task has changed since.
         """
         if task_id and key:

@@ -63,6 +63,7 @@ class Publish(Request[Published]):
     key: Key | None = None
     workflow: Word | None = None
     seen: AwareDatetime | None = None  # refuse it if the task was updated after this
+    series: Word | None = None  # its sender's ids count within this, and not within its type
 
     @property
     def track(self) -> Track:

@@ -59,7 +59,7 @@ def _at_tool(name: str, tool: Tool, queues: list[CallQueue]) -> Holdup | None:
     return Holdup(
         problem=f"{name} gets {slots} calls at once by default, which holds back {waiting:,} more",
         table=_table_of(name, tool),
-        line=_enough_for(waiting + slots),
+        concurrency=_enough_for(waiting + slots),
     )
 
 
@@ -79,13 +79,12 @@ def _at_agent(config: Config, queue: StepQueue, behind_tools: int) -> Holdup | N
     return Holdup(
         problem=f"agent {queue.agent} runs {slots} steps at once by default, which {effect}",
         table=f"[agents.{queue.agent}]",
-        line=_enough_for(wanted / queue.replicas),
+        concurrency=_enough_for(wanted / queue.replicas),
     )
 
 
-def _enough_for(wanted: float) -> str:
-    enough = next((each for each in _ROUND_NUMBERS if each >= wanted), _ROUND_NUMBERS[-1])
-    return f"concurrency = {enough}"
+def _enough_for(wanted: float) -> int:
+    return next((each for each in _ROUND_NUMBERS if each >= wanted), _ROUND_NUMBERS[-1])
 
 
 def _table_of(name: str, tool: Tool) -> str:

@@ -12,13 +12,15 @@ from reach_core.domain.rules import Rules
 from reach_core.domain.tasks import actions, early, history, transitions
 from reach_core.domain.tasks.backlog import Backlog
 from reach_core.domain.tasks.listeners import unheard
+from reach_core.domain.tasks.receipts import Receipt
 from reach_core.domain.tasks.submit import check_input, create, stand_in, workflow_name
 from reach_core.domain.unit import ALIAS, EARLY, EVENT_ID, Change, Unit
 
 
 def publish(backlog: Backlog, request: Publish, caller: Caller) -> Change:
     def decide(unit: Unit) -> Published:
-        if earlier := unit.named(request.id, EVENT_ID, test=False):
+        receipt = Receipt.of(unit.rules.installation, request, caller)
+        if earlier := receipt.earlier(unit):
             task_id = earlier.id if earlier.workflow else None
             return Published(id=request.id, task_id=task_id, status="duplicate")
         event = _checked(unit.rules, request, caller)
@@ -38,9 +40,9 @@ def publish(backlog: Backlog, request: Publish, caller: Caller) -> Change:
         else:
             if not task:
                 task = stand_in(unit)
-                task.origin = fingerprint(unit.rules.installation, request.id)
+                task.origin = fingerprint(unit.rules.installation, request.id, receipt.series)
             delivered = early.deliver(unit, task, event)
-        unit.name(task, request.id, EVENT_ID)
+        receipt.keep(unit, task)
         task_id = task.id if task.workflow else None
         # A real event is never turned away for this: it is a fact, which the log must keep.
         warning = unheard(unit.rules, request.type, for_task=bool(request.task_id or request.key))
@@ -131,7 +133,7 @@ def _addressee(unit: Unit, request: Publish) -> TaskRow | None:
     found = {
         task.id: task
         for name in unit.names.get(request.key or "", ())
-        if not name.test and name.space not in (EARLY, EVENT_ID)
+        if not name.test and not name.space.startswith((EARLY, EVENT_ID))
         if (task := unit.tasks.get(name.task_id)) and request.workflow in (None, task.workflow)
     }
     if len(found) > 1:

@@ -79,7 +79,9 @@ def request_for(
             scope=hook.scope,
             priority=hook.priority,
         )
-    return Publish(id=id, type=hook.event or message.event["type"], data=data, key=key)
+    # The type may come from a header that no signature covers, so it must not make a copy new.
+    event_type = hook.event or message.event["type"]
+    return Publish(id=id, series="webhooks", type=event_type, data=data, key=key)
 
 
 def _data(hook: Webhook, variables: Data) -> Data:

@@ -29,6 +29,32 @@ async def test_a_task_says_which_event_it_awaits_and_one_id_counts_once(shop):
     assert (task.data["got"], events(task)) == ({"sum": 5}, ["shop.paid"])
 
 
+async def test_an_id_counts_once_for_its_sender_and_type_or_for_an_exact_copy(shop):
+    task = await shop.order(new=go("open"))
+    bank = shop.reach.acting_as(await shop.reach.create_token("bank", "operator"))
+
+    async def send(sender, type, amount):
+        return (await sender.publish(type, {"sum": amount}, id="7", task_id=task.id)).status
+
+    assert await send(shop.reach, "shop.billed", 1) == "delivered"
+    assert await send(shop.reach, "shop.billed", 2) == "duplicate"
+    assert await send(shop.reach, "shop.refunded", 1) == "delivered"
+    assert await send(bank, "shop.billed", 1) == "duplicate"
+    assert await send(bank, "shop.billed", 3) == "delivered"
+    assert await send(bank, "shop.billed", 4) == "duplicate"
+    assert events(await shop.rested(task)) == ["shop.billed", "shop.refunded", "shop.billed"]
+    # An id is no name for its task.
+    assert not await shop.reach.tasks(key="7")
+    assert (await shop.reach.publish("shop.billed", key="7")).status == "held"
+
+
+async def test_an_id_that_was_stored_with_no_sender_still_counts_once(shop):
+    task = await shop.order(new=go("open"))
+    await shop.sql("INSERT INTO names VALUES ('old-7', '#event', false, $1)", task.id)
+    sent = await shop.reach.publish("shop.billed", id="old-7", task_id=task.id)
+    assert (sent.status, sent.task_id) == ("duplicate", task.id)
+
+
 async def test_an_event_that_races_its_task_arrives_once(shop):
     async def race(number):
         key, code = f"race-{number}", {"new": go("unpaid"), "paid": DONE}
@@ -118,6 +144,14 @@ async def test_children_inherit_and_a_key_spawns_once(shop):
     [child], [test_child] = [await shop.reach.tasks(parent_id=each.id) for each in (real, test)]
     assert (child.priority, child.user.id, child.trace_id) == ("high", "ann", real.id)
     assert [call.source for call in (await shop.rested(test_child)).calls] == ["simulated"]
+
+
+async def test_another_parents_key_stops_the_step_and_says_what_to_do(shop):
+    child = {"new": go("done")}
+    code = {"new": f"ctx.spawn('order', {child!r}, key='leeds')\n" + go("split")}
+    first, second = await shop.run("order", code), await shop.run("order", code)
+    assert second.state == "new" and "put the parent's id in it" in second.waiting_for[0].detail
+    assert [each.parent_id for each in await shop.reach.tasks(key="leeds")] == [first.id]
 
 
 async def test_a_spawn_is_stored_only_with_its_step(shop):
