@@ -10,9 +10,10 @@ from typing_extensions import TypeVar
 
 from reach_agents.toolbox import Toolbox, ToolCall, ToolDefinition, legal_name
 from reach_contracts.calls import CallResult
-from reach_contracts.chat import Message, TokenCount, model_tool, reported_tokens, split_thought
+from reach_contracts.chat import Message, model_tool, split_thought
 from reach_contracts.errors import ReachError, ToolError, explain
 from reach_contracts.payloads import Data
+from reach_contracts.token_counts import TokenCount, reported_tokens
 
 OutputT = TypeVar("OutputT", bound=BaseModel, default=BaseModel)
 Prompt = str | Sequence[Message]

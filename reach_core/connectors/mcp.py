@@ -10,16 +10,13 @@ import httpx2
 import mcp_types
 from mcp import Client
 from mcp.shared.exceptions import ConnectionClosedError, MCPError
-from pydantic import ValidationError
 
 from reach_contracts.config import Config, Tool
-from reach_contracts.config.policy import derived_output, overruled
 from reach_contracts.config.programs import McpTool
-from reach_contracts.errors import ReachError, ToolError, explain, suggest
-from reach_contracts.names import matches_tool
-from reach_contracts.payloads import Data, decode
+from reach_contracts.errors import ReachError, ToolError
+from reach_contracts.payloads import decode
 from reach_core.connectors.base import Connector, Invocation
-from reach_core.connectors.declarations import written
+from reach_core.connectors.mcp_declarations import described
 from reach_core.connectors.mcp_servers import Server
 from reach_core.connectors.mcp_transports import TOO_LARGE, Refusal
 from reach_runtime.redaction import scrub
@@ -45,13 +42,13 @@ class McpConnector(Connector[McpTool]):
         try:
             with self._using(config, tool) as server:
                 offered = await _offered(server, tool)
-            described = dict(_described(name, tool, offered))
+            tools = dict(described(name, tool, offered))
         except (ToolError, MCPError, ValueError) as error:
             raise ReachError(
                 "invalid_config", scrub(f'reach.toml: tools."{name}": {error}')
             ) from None
         # An entry of its own overrules the server's.
-        return {n: each for n, each in described.items() if n == name or n not in config.tools}
+        return {n: each for n, each in tools.items() if n == name or n not in config.tools}
 
     async def run(self, config: Config, tool: McpTool, call: Invocation) -> object:
         writes = tool.effect != "read"
@@ -172,38 +169,6 @@ async def _offered(server: Server, tool: McpTool) -> dict[str, mcp_types.Tool]:
         async with asyncio.timeout(patience := tool.start_timeout):
             return await _ask(server, tool, pages, check_first=True)
     raise ValueError(f"its list of tools did not end within {patience:g} s and {_MOST_PAGES} pages")
-
-
-def _described(
-    name: str, entry: McpTool, offered: dict[str, mcp_types.Tool]
-) -> Iterator[tuple[str, McpTool]]:
-    for pattern in (*entry.only, *entry.overrides, entry.tool or "*"):
-        if not any(matches_tool(pattern, remote) for remote in offered):
-            raise ValueError(f"the server has no tool {pattern!r}; {suggest(pattern, offered)}")
-    shared = {k: v for k, v in written(entry).items() if k not in ("only", "overrides")}
-    for remote in [entry.tool] if entry.tool else offered:
-        if not any(matches_tool(pattern, remote) for pattern in entry.only):
-            continue
-        if (execution := offered[remote].execution) and execution.task_support == "required":
-            # Every plain call of it would fail, and a write's failure goes to a person.
-            if entry.tool or remote in entry.only:
-                raise ValueError(f"{remote!r} runs only as an MCP task, which a core cannot start")
-            continue
-        keys = overruled(_declarations(offered[remote]), shared) | {"tool": remote}
-        # An exact name overrules a pattern.
-        for pattern in sorted(entry.overrides, key=remote.__eq__):
-            if matches_tool(pattern, remote):
-                keys = overruled(keys, written(entry.overrides[pattern]))
-        local = name if entry.tool else name + "." + re.sub(r"[^\w./:-]", "_", remote)
-        try:
-            yield local, McpTool.model_validate(keys)
-        except ValidationError as error:
-            raise ValueError(f"{remote}: {explain(error)}") from None
-
-
-def _declarations(tool: mcp_types.Tool) -> Data:
-    declared = {"description": tool.description or "", "input_schema": tool.input_schema}
-    return declared | derived_output(tool.output_schema)
 
 
 def _content(result: mcp_types.CallToolResult) -> object:

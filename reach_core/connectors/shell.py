@@ -8,16 +8,16 @@ import os
 import re
 import signal
 import time
-from collections.abc import Iterator
 from typing import cast
 
 from reach_contracts.config import Config, Tool
-from reach_contracts.config.programs import PLACEHOLDER, ShellTool, placeholders
+from reach_contracts.config.programs import ShellTool, placeholders
 from reach_contracts.errors import ToolError
 from reach_contracts.payloads import Data, decode
 from reach_core.connectors.base import Connector, Invocation
 from reach_core.connectors.children import environment, executable
 from reach_core.connectors.declarations import arguments_schema, filled_in
+from reach_core.connectors.shell_words import command_words, filled
 from reach_runtime.redaction import scrub
 
 # Output is scrubbed before it is cut, because half a secret is no longer recognised.
@@ -60,7 +60,7 @@ class ShellConnector(Connector[ShellTool]):
         return {name: filled_in(tool, {"input_schema": arguments_schema(arguments)})}
 
     async def run(self, config: Config, tool: ShellTool, call: Invocation) -> object:
-        stdin = _fill(tool.stdin, call.args).encode()
+        stdin = filled(tool.stdin, call.args).encode()
         process, run = await _start(tool, call)
         try:
             _feed(process, stdin)
@@ -116,44 +116,6 @@ def _json_before_chatter(text: str) -> str | None:
         return None
     is_whole = isinstance(value, dict | list) or text.startswith(("\n", "\r"), end)
     return text[:end] if is_whole and not _STARTS_A_VALUE.match(text, end) else None
-
-
-def command_words(templates: list[str], args: Data) -> Iterator[str]:
-    """A list that fills a whole word becomes a word for each item."""
-    options_ended = False
-    for template in templates:
-        whole = PLACEHOLDER.fullmatch(template)
-        if whole and isinstance(items := args.get(whole["name"]), list):
-            words = [_text(item) for item in items]
-        else:
-            words = [_fill(template, args)]
-        names = " and ".join(placeholders(template))
-        for word in words:
-            if "\0" in word:
-                raise ToolError("invalid_arguments", f"{names}: remove the NUL character")
-            if word.startswith("-") and not (template.startswith("-") or options_ended):
-                raise ToolError(
-                    "invalid_arguments",
-                    f"{names}: a value that starts with '-' would be read as an option; "
-                    'change it, or put "--" before it in the tool\'s argv',
-                )
-            yield word
-        options_ended |= template == "--"
-
-
-def _fill(template: str, args: Data) -> str:
-    def value(match: re.Match[str]) -> str:
-        if match["literal"]:
-            return match["literal"]
-        if args.get(match["name"]) is None:
-            raise ToolError("invalid_arguments", f"{match['name']}: the command needs a value")
-        return _text(args[match["name"]])
-
-    return PLACEHOLDER.sub(value, template)
-
-
-def _text(value: object) -> str:
-    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 
 async def _start(tool: ShellTool, call: Invocation) -> tuple[asyncio.SubprocessTransport, _Run]:

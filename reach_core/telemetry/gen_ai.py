@@ -2,9 +2,10 @@
 
 import json
 
-from reach_contracts.chat import reported_tokens, wants_embeddings
+from reach_contracts.chat import wants_embeddings
 from reach_contracts.config.models import ModelTool
 from reach_contracts.config.policy import ToolPolicy
+from reach_contracts.token_counts import reported_tokens
 from reach_core.connectors.model.readings import finish_reasons_in
 from reach_core.domain.rows import OpenCall
 from reach_runtime.spans import Attributes

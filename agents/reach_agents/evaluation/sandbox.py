@@ -7,13 +7,14 @@ from reach_agents.client import Client
 from reach_agents.evaluation.cases import Suite
 from reach_agents.rehearsal.scenario import Given
 from reach_contracts.calls import DESCRIBE_TOOL, READ_RESULT, SEARCH_TOOLS, CallResult, Stub
-from reach_contracts.chat import TokenCount, estimate_prompt, estimate_tokens, reported_tokens
+from reach_contracts.chat import estimate_prompt, estimate_tokens
 from reach_contracts.config import Config
 from reach_contracts.config.models import ModelTool
 from reach_contracts.errors import ToolError
 from reach_contracts.names import new_id
 from reach_contracts.payloads import Data
 from reach_contracts.stubs import take_stub
+from reach_contracts.token_counts import TokenCount, reported_tokens
 
 _DONE = {"ok": True}
 _LOOKUPS = (SEARCH_TOOLS, DESCRIBE_TOOL, READ_RESULT)

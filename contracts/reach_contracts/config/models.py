@@ -6,14 +6,7 @@ from urllib.parse import urlsplit
 
 from pydantic import Field, PositiveInt, field_validator, model_validator
 
-from reach_contracts.chat import (
-    REQUEST_SCHEMA,
-    TokenCount,
-    estimate_prompt,
-    model_tool,
-    reported_tokens,
-    wants_embeddings,
-)
+from reach_contracts.chat import REQUEST_SCHEMA, estimate_prompt, model_tool, wants_embeddings
 from reach_contracts.config.http import HeaderName, check_url
 from reach_contracts.config.policy import ToolPolicy
 from reach_contracts.config.providers import PROVIDERS
@@ -22,6 +15,7 @@ from reach_contracts.config.section import JsonSchema, Section
 from reach_contracts.errors import ToolError, suggest
 from reach_contracts.forwarding import counts_only, refuse_escapes
 from reach_contracts.payloads import Data
+from reach_contracts.token_counts import TokenCount, reported_tokens
 from reach_contracts.units import Seconds
 from reach_contracts.usage import Usage
 

@@ -2,12 +2,13 @@
 
 from dataclasses import replace
 
-from reach_contracts.chat import TokenCount, estimate_prompt, estimate_tokens, wants_embeddings
+from reach_contracts.chat import estimate_prompt, estimate_tokens, wants_embeddings
 from reach_contracts.config import Config, Tool
 from reach_contracts.config.models import ModelTool
 from reach_contracts.errors import ToolError
 from reach_contracts.forwarding import counts_only, fields_of, is_native
 from reach_contracts.payloads import Data
+from reach_contracts.token_counts import TokenCount
 from reach_core.connectors.base import Connector, Invocation
 from reach_core.connectors.http.wire import Wire
 from reach_core.connectors.model.answers import embeddings_of
