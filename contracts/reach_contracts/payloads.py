@@ -19,6 +19,8 @@ MAX_DEPTH = 64
 _HUGE_NUMBER = b"0" * 4000  # near the most digits that Python will read back
 _DIGITS_AS_ZERO = bytes.maketrans(b"123456789", b"0" * 9)
 _ALL_BUT_MARKS = bytes(set(range(256)) - set(b"[{NI"))  # what opens a level, a NaN or an Infinity
+_ALL_BUT_SHAPE = bytes(set(range(256)) - set(b'[]{}"'))
+_BRACES_AS_BRACKETS = bytes.maketrans(b"{}", b"[]")
 _to_json = partial(to_json, inf_nan_mode="constants")  # so that they are seen, and refused
 
 
@@ -40,38 +42,29 @@ def encode(
             f"{what} is {len(text):,} bytes, over the limit of {limit:,}; "
             "keep large values elsewhere and pass a reference",
         )
-    # These suspicions are cheap to raise and rare, so most values are never parsed again.
+    # These suspicions are cheap to raise and rare, so most values are never read again.
     marks = text.translate(None, _ALL_BUT_MARKS)
-    if (
-        len(marks) > depth
-        or (marks.strip(b"[{") and (b"NaN" in text or b"Infinity" in text))
-        or (len(text) > len(_HUGE_NUMBER) and _HUGE_NUMBER in text.translate(_DIGITS_AS_ZERO))
+    if len(marks) > depth and _is_deeper(text, depth):
+        raise ReachError("too_deep", f"{what} is nested more than {depth} levels; flatten it")
+    if (marks.strip(b"[{") and (b"NaN" in text or b"Infinity" in text)) or (
+        len(text) > len(_HUGE_NUMBER) and _HUGE_NUMBER in text.translate(_DIGITS_AS_ZERO)
     ):
-        _check_shape(text, what, depth)
+        try:
+            decode(text)
+        except ValueError:
+            message = f"{what} holds NaN, Infinity or a huge number; use null or text"
+            raise ReachError("invalid_data", message) from None
     return text.decode()
 
 
-def _check_shape(text: bytes, what: str, depth: int) -> None:
-    too_deep = ReachError("too_deep", f"{what} is nested more than {depth} levels; flatten it")
-    try:
-        level = [from_json(text, allow_inf_nan=False)]
-    except ValueError as error:
-        if "recursion" in str(error):  # the parser has one type of error, and no code
-            raise too_deep from None
-        raise ReachError(
-            "invalid_data", f"{what} holds NaN, Infinity or a huge number; use null or text"
-        ) from None
+def _is_deeper(text: bytes, depth: int) -> bool:
+    """Goes by the brackets outside strings, which is several times faster than parsing."""
+    unescaped = text.replace(b"\\\\", b"").replace(b'\\"', b"")
+    marks = unescaped.translate(_BRACES_AS_BRACKETS, _ALL_BUT_SHAPE).replace(b'""', b"")
+    brackets = b"".join(marks.split(b'"')[::2])
     for _ in range(depth):
-        level = [
-            child
-            for parent in level
-            if isinstance(parent, dict | list)
-            for child in (parent.values() if isinstance(parent, dict) else parent)
-            if isinstance(child, dict | list)
-        ]
-        if not level:
-            return
-    raise too_deep
+        brackets = brackets.replace(b"[]", b"")  # the innermost level
+    return bool(brackets)
 
 
 def decode(text: str | bytes) -> Any:

@@ -3,12 +3,14 @@
 import math
 from collections import Counter, defaultdict
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from operator import attrgetter
 
 import orjson
 
 from reach_contracts.config import Config, LimitConfig
 from reach_core.db.pool import Connection
+from reach_core.db.writes import Write, write_together
 from reach_core.domain.limits.buckets import Bucket, State
 from reach_core.domain.limits.lanes import limit_name, limit_of, read_lane, trunk_of
 from reach_core.domain.limits.lines import Line, Waiter
@@ -72,6 +74,7 @@ class _Round:
         self._rows: dict[str, _BucketRow] = {}
         self._buckets: dict[str, Bucket] = {}
         self._changed: set[str] = set()
+        self._granted: list[OpenCall] = []
 
     async def run(self) -> float | None:
         fronts, touched = self._fronts, self._traffic.waiting
@@ -149,11 +152,23 @@ class _Round:
     async def _fill(self, lines: dict[LineKey, Line]) -> list[Line]:
         """Fetch the head of each line. Returns those that may have more behind it."""
         wanted = {key: _worth_fetching(line, self._fronts.now) for key, line in lines.items()}
-        if wanted:
-            columns = zip(*((*key, count) for key, count in wanted.items()), strict=True)
-            for lane, priority, *waiter in await self._connection.fetch(SQL["waiters"], *columns):
+        for key, waiters in self._newcomers(lines).items():
+            lines[key].waiters += sorted(waiters, key=attrgetter("since"))[: wanted[key]]
+        if stored := [(*key, count) for key, count in wanted.items() if not lines[key].waiters]:
+            found = await self._connection.fetch(SQL["waiters"], *zip(*stored, strict=True))
+            for lane, priority, *waiter in found:
                 lines[lane, priority].waiters.append(Waiter(*waiter))
         return [line for key, line in lines.items() if len(line.waiters) == wanted[key]]
+
+    def _newcomers(self, lines: dict[LineKey, Line]) -> dict[LineKey, list[Waiter]]:
+        """Of the lines that were empty before this transaction, all waiters are in hand."""
+        unit, fronts, found = self._unit, self._fronts, defaultdict(list)
+        fresh = lines.keys() - fronts.plain - fronts.stored.keys()
+        for call in unit.open_calls.values() if fresh else ():
+            waits = call.status == "waiting" and call.due_at and call.due_at > unit.now
+            if waits and call.queued_at and (key := (call.lane or "", call.priority)) in fresh:
+                found[key].append(Waiter(call.id, call.queued_at.timestamp(), call.tokens))
+        return found
 
     def _issue_tickets(self, lines: dict[LineKey, Line]) -> None:
         """To the lines with none, the oldest first."""
@@ -168,11 +183,18 @@ class _Round:
                 lines[key].take_ticket()
 
     async def _grant(self, grants: list[Admission], lines: dict[LineKey, Line]) -> None:
-        if not grants:
-            return
-        ids, moments = [g.waiter.id for g in grants], [g.send_at for g in grants]
-        granted = await self._connection.fetch(SQL["grant"], ids, moments, self._unit.core)
-        self._unit.calls_to_run += [OpenCall(*row) for row in granted]
+        """The calls as `_save` will leave them are to run."""
+        unit, calls = self._unit, self._unit.open_calls
+        if others := [grant.waiter.id for grant in grants if grant.waiter.id not in calls]:
+            rows = await self._connection.fetch(SQL["calls"], others)
+            calls = calls | {row["id"]: OpenCall(*row) for row in rows}
+        for grant in grants:
+            call = calls[grant.waiter.id]
+            call.status, call.holder, call.due_at = "running", unit.core, None
+            call.started_at = datetime.fromtimestamp(grant.send_at, UTC)
+            call.tries += 1
+            self._granted.append(call)
+        unit.calls_to_run += self._granted
         keys = {line: key for key, line in lines.items()}
         for key, count in Counter(keys[grant.line] for grant in grants).items():
             self._traffic.add(key, -count, count)
@@ -217,8 +239,14 @@ class _Round:
         for key, waiting in self._traffic.waiting.items():
             trunks.add((trunk_of(key[0]), key[1]), waiting, self._traffic.running[key])
         counts = [(*key, each, trunks.running[key]) for key, each in trunks.waiting.items()]
-        if buckets:
-            await self._connection.execute(SQL["save"], buckets, _samples(grants), counts)
+        ids, moments = [c.id for c in self._granted], [c.started_at for c in self._granted]
+        await write_together(
+            self._connection,
+            Write("open_calls", SQL["grant"], [ids, moments, self._unit.core]),
+            Write("buckets", SQL["save_buckets"], [buckets]),
+            Write("limit_samples", SQL["save_samples"], [_samples(grants)]),
+            Write("trunks", SQL["save_trunks"], [counts]),
+        )
 
     def _seconds_until(self, awake: list[Line]) -> float | None:
         fronts = self._fronts

@@ -14,28 +14,30 @@ LATERAL (
     ORDER BY queued_at LIMIT line.wanted FOR UPDATE SKIP LOCKED
 ) c
 
+-- name: calls
+SELECT * FROM open_calls WHERE id = ANY($1::text[])
+
 -- name: grant
 UPDATE open_calls c
-SET status = 'running', holder = $3, tries = c.tries + 1, started_at = to_timestamp(g.send_at),
-    due_at = NULL
-FROM unnest($1::text[], $2::float8[]) g (id, send_at),
+SET status = 'running', holder = $3, tries = c.tries + 1, started_at = g.send_at, due_at = NULL
+FROM unnest($1::text[], $2::timestamptz[]) g (id, send_at),
      LATERAL (SELECT ctid AS address FROM open_calls WHERE id = g.id OFFSET 0) found
 WHERE c.ctid = found.address
-RETURNING c.*
 
--- name: save
-WITH sampled AS (
-    INSERT INTO limit_samples AS s
-    SELECT name, date_bin('10 seconds', now(), 'epoch'), priority, granted, tokens, waited, longest
-    FROM unnest($2::limit_samples[])
-    ON CONFLICT (at, name, priority) DO UPDATE
-    SET granted = s.granted + excluded.granted, tokens = s.tokens + excluded.tokens,
-        waited = s.waited + excluded.waited, longest = greatest(s.longest, excluded.longest)
-), counted AS (
-    INSERT INTO trunks AS f SELECT * FROM unnest($3::trunks[])
-    ON CONFLICT (trunk, priority) DO UPDATE
-    SET waiting = f.waiting + excluded.waiting, running = f.running + excluded.running
-)
+-- name: save_samples
+INSERT INTO limit_samples AS s
+SELECT name, date_bin('10 seconds', now(), 'epoch'), priority, granted, tokens, waited, longest
+FROM unnest($1::limit_samples[])
+ON CONFLICT (at, name, priority) DO UPDATE
+SET granted = s.granted + excluded.granted, tokens = s.tokens + excluded.tokens,
+    waited = s.waited + excluded.waited, longest = greatest(s.longest, excluded.longest)
+
+-- name: save_trunks
+INSERT INTO trunks AS f SELECT * FROM unnest($1::trunks[])
+ON CONFLICT (trunk, priority) DO UPDATE
+SET waiting = f.waiting + excluded.waiting, running = f.running + excluded.running
+
+-- name: save_buckets
 INSERT INTO buckets SELECT * FROM unnest($1::buckets[])
 ON CONFLICT (name) DO UPDATE
 SET rests_at = excluded.rests_at, state = excluded.state, waiting = excluded.waiting,

@@ -11,6 +11,7 @@ from itertools import accumulate
 from typing import Any, TypeVar, get_args
 
 from reach_core.db.pool import Connection
+from reach_core.db.writes import Write, write_together
 from reach_core.domain import causes
 from reach_core.domain.batch import decide
 from reach_core.domain.limits import budgets
@@ -96,21 +97,27 @@ class Storage:
 
     async def save(self) -> None:
         unit = self._unit
-        tasks = unit.tasks.values()
-        await self._upsert(TaskRow, tasks)
-        await self._run("insert_names", unit.new_names)
+        tasks, calls = unit.tasks.values(), unit.open_calls.values()
         await self._count_occurrences([task for task in tasks if task.uncounted])
-        await self._replace(Step, self._steps, [s for task in tasks for s in task.steps_in_hand])
-        await self._replace(Timer, self._timers, [t for task in tasks for t in task.timers_in_hand])
-        await self._upsert(Timer, unit.mail)
+        steps = [step for task in tasks for step in task.steps_in_hand]
+        timers = [timer for task in tasks for timer in task.timers_in_hand]
+        gone, new = _replaced(Step, self._steps, steps)
+        unit.agents_to_serve.update(step.agent for step in gone)  # it may have freed a slot
+        await write_together(
+            self._connection,
+            *_upserts(TaskRow, tasks),
+            Write("names", SQL["insert_names"], [unit.new_names]),
+            *_replacements(Step, gone, new),
+            *_replacements(Timer, *_replaced(Timer, self._timers, timers + unit.mail)),
+            *_replacements(OpenCall, *_replaced(OpenCall, self._open_calls, calls)),
+            *_upserts(FinishedCall, unit.finished_calls.values()),
+            *_upserts(Item, unit.items.values()),
+            *_upserts(Spending, unit.spending.values()),
+        )
         await self._run("post_to_children", _whole(Timer, unit.mail_to_children))
-        await self._replace(OpenCall, self._open_calls, unit.open_calls.values())
-        unit.traffic = traffic_between(self._standings, standings(unit.open_calls.values()))
-        unit.limits_to_serve |= bool(unit.traffic.waiting or unit.throttled or unit.corrections)
-        await self._upsert(FinishedCall, unit.finished_calls.values())
-        await self._upsert(Item, unit.items.values())
-        await self._upsert(Spending, unit.spending.values())
         await self._run("lapse_calls", _whole(Step, unit.lapsed))
+        unit.traffic = traffic_between(self._standings, standings(calls))
+        unit.limits_to_serve |= bool(unit.traffic.waiting or unit.throttled or unit.corrections)
 
     async def _load_tasks(self, changes: list[Change]) -> None:
         unit = self._unit
@@ -153,7 +160,6 @@ class Storage:
         self._steps += steps
         for step in steps:
             self._unit.tasks[step.task_id].steps_in_hand.append(step)
-            self._unit.agents_to_serve.add(step.agent)
 
     async def _load_calls(self, changes: list[Change]) -> None:
         unit = self._unit
@@ -307,35 +313,44 @@ class Storage:
             row.loaded = to_update(row)
         return rows
 
-    async def _upsert(self, kind: type[RowT], rows: Iterable[RowT]) -> None:
-        new, changed, addresses, to_update = [], [], [], columns_of(kind).to_update
-        for row in rows:
-            if row.loaded is None:
-                new.append(row)
-            elif (values := to_update(row)) != row.loaded:
-                changed.append(values)
-                addresses.append(row.address)
-        await self._write("update", kind, changed, addresses)  # first: it may free an id
-        await self._write("insert", kind, _whole(kind, new))
-
-    async def _replace(self, kind: type[RowT], before: list[RowT], after: Iterable[RowT]) -> None:
-        """For queue tables: a changed row is deleted and inserted, as PostgreSQL would anyway."""
-        stale, fresh, to_update = set(before), [], columns_of(kind).to_update
-        for row in after:
-            if row.loaded is not None and to_update(row) == row.loaded:
-                stale.remove(row)
-            else:
-                fresh.append(row)
-        await self._write("delete", kind, [row.address for row in stale])
-        await self._write("insert", kind, _whole(kind, fresh))
-
-    async def _write(self, verb: str, kind: Any, *arrays: Sequence[object]) -> None:
-        if arrays[0]:
-            await self._connection.execute(_statement(verb, kind), *arrays)
-
     async def _run(self, query: str, *arrays: Sequence[object]) -> None:
         if arrays[0]:
             await self._connection.execute(SQL[query], *arrays)
+
+
+def _upserts(kind: type[RowT], rows: Iterable[RowT]) -> list[Write]:
+    new, changed, addresses, to_update = [], [], [], columns_of(kind).to_update
+    for row in rows:
+        if row.loaded is None:
+            new.append(row)
+        elif (values := to_update(row)) != row.loaded:
+            changed.append(values)
+            addresses.append(row.address)
+    # The update goes first: it may free an id.
+    return [_write("update", kind, changed, addresses), _write("insert", kind, _whole(kind, new))]
+
+
+def _replaced(
+    kind: type[RowT], before: list[RowT], after: Iterable[RowT]
+) -> tuple[set[RowT], list[RowT]]:
+    """The rows that go and those that come. One that has changed is in both."""
+    gone, new, to_update = set(before), [], columns_of(kind).to_update
+    for row in after:
+        if row.loaded is not None and to_update(row) == row.loaded:
+            gone.remove(row)
+        else:
+            new.append(row)
+    return gone, new
+
+
+def _replacements(kind: type[RowT], gone: set[RowT], new: list[RowT]) -> list[Write]:
+    """For queue tables: a changed row is deleted and inserted, as PostgreSQL would anyway."""
+    addresses = [row.address for row in gone]
+    return [_write("delete", kind, addresses), _write("insert", kind, _whole(kind, new))]
+
+
+def _write(verb: str, kind: Any, *arrays: Sequence[object]) -> Write:
+    return Write(kind.table, _statement(verb, kind), arrays)
 
 
 @cache

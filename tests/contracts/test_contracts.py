@@ -49,6 +49,22 @@ def test_text_that_only_looks_unstorable_is_stored():
     assert encode(value, "it").endswith('"price":"1.10"}')
 
 
+MARKS = st.text('[]{}"\\a')
+
+
+def depth_of(value):
+    inner = list(value.values()) if isinstance(value, dict) else value
+    return 1 + max(map(depth_of, inner), default=0) if isinstance(inner, list) else 0
+
+
+@given(st.recursive(MARKS, lambda inner: st.lists(inner) | st.dictionaries(MARKS, inner)))
+def test_depth_is_counted_exactly_whatever_the_strings_hold(value):
+    depth = depth_of([[value]])
+    encode([[value]], "it", depth=depth)
+    with pytest.raises(ReachError, match="nested more than"):
+        encode([[value]], "it", depth=depth - 1)
+
+
 WORKFLOW = '[workflows.order]\nstart = "new"\nstates = { new = ["done"], done = [] }\n'
 
 

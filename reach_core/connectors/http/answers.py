@@ -6,6 +6,7 @@ import time
 from base64 import b64encode
 from dataclasses import dataclass
 from email.utils import mktime_tz, parsedate_tz
+from functools import lru_cache
 from typing import Any
 
 import httpx2
@@ -51,14 +52,20 @@ class Answer:
 
     @property
     def text(self) -> str:
-        return self.body.removeprefix(codecs.BOM_UTF8).decode(
-            self.head.encoding or "utf-8", "replace"
-        )
+        encoding = _encoding_of(self.head.headers.get("content-type", ""))
+        return self.body.removeprefix(codecs.BOM_UTF8).decode(encoding, "replace")
 
     @property
     def gist(self) -> str:
         # Scrubbed before it is cut, because half a secret is no longer recognised.
         return " ".join(scrub(self.text).split())[:_GIST_CHARACTERS]
+
+
+@lru_cache(maxsize=64)  # reading it takes longer than decoding a usual answer
+def _encoding_of(content_type: str) -> str:
+    return (
+        httpx2.Response(200, headers=[(b"content-type", content_type.encode())]).encoding or "utf-8"
+    )
 
 
 def result_of(tool: HttpTool, name: str, answer: Answer) -> Any:

@@ -1,6 +1,7 @@
 """The core's tables in memory, behind its real `Storage`, so a change sees only what it loads."""
 
 import itertools
+import re
 from collections import Counter, namedtuple
 
 from reach_core.domain.rows import FinishedCall, Item, OpenCall, Step, TaskRow, Timer
@@ -10,8 +11,9 @@ from reach_core.store.columns import columns_of
 KINDS = (TaskRow, Step, Timer, OpenCall, FinishedCall, Item)
 RECORDS = {kind: namedtuple(kind.table, columns_of(kind).names) for kind in KINDS}
 NAMED = {text: name for name, text in storage.SQL.items()}
+PARAMETER = re.compile(r"\$\d+")
 WRITES = {
-    storage._statement(verb, kind): (verb, kind)
+    PARAMETER.sub("$", storage._statement(verb, kind)): (verb, kind)
     for verb in ("insert", "update", "delete")
     for kind in KINDS
 }
@@ -111,18 +113,21 @@ class Tables:
             ]
         return [(*row, at) for at, row in found]
 
-    async def execute(self, query, values, addresses=()):
-        if query in WRITES:
-            self._write(*WRITES[query], values, addresses)
-        elif NAMED[query] == "insert_names":
-            self.names += values
+    async def execute(self, query, *args):
+        if query.startswith("WITH write_0"):
+            for part in re.findall(r"write_\d+ AS \((.*?\n)\)(?=, write_| SELECT$)", query, re.S):
+                own = [args[int(each[1:]) - 1] for each in PARAMETER.findall(part)]
+                if "INTO names" in part:
+                    self.names += own[0]
+                else:
+                    self._write(*WRITES[PARAMETER.sub("$", part)], *own)
         elif NAMED[query] == "lapse_calls":
-            for step in values:
+            for step in args[0]:
                 self._lapse(RECORDS[Step](*step))
         else:
             assert NAMED[query] == "lock_keys"
 
-    def _write(self, verb, kind, values, addresses):
+    def _write(self, verb, kind, values, addresses=()):
         rows, columns = self.rows[kind], columns_of(kind)
         for number, each in enumerate(values):
             if verb == "delete":
