@@ -127,12 +127,15 @@ class Runner:
             pause = breakers.record(customer, call.id, error, time.monotonic())
             if invocation.spent:
                 return partial(outcomes.broke_off, error=error, spent=invocation.spent), ""
-            if pause and not (error.maybe_applied and call.effect == "write"):
-                return partial(outcomes.sit_out, seconds=pause, cause=error), ""
             widespread = error.code == "rate_limited" and breakers.throttles_everyone(
                 customer, time.monotonic()
             )
-            return partial(outcomes.went_wrong, error=error, widespread=widespread), ""
+            go_on: Conclusion = partial(outcomes.went_wrong, error=error, widespread=widespread)
+            if pause and not (error.maybe_applied and call.effect == "write"):
+                go_on = partial(outcomes.sit_out, seconds=pause, cause=error)
+            if outcomes.may_be_billed(tool, error, time.monotonic() - send_at):
+                go_on = partial(outcomes.went_unanswered, error=error, go_on=go_on)
+            return go_on, ""
         breakers.record(customer, call.id, None, 0)
         try:
             result, drift = checked_result(rules, call, tool, value)

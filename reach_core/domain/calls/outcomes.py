@@ -3,7 +3,9 @@
 import contextlib
 import math
 import random
+from collections.abc import Callable
 from datetime import timedelta
+from functools import partial
 
 from reach_contracts.config import Tool
 from reach_contracts.errors import Failure, ReachError, ToolError
@@ -22,6 +24,7 @@ STILL_RUNNING = "still_running"
 _MOST_FALLBACKS = 3
 _EXTRA_TRIES_WHEN_THROTTLED = 8
 _LONGEST_PAUSE_SECONDS = 3600
+_SECONDS_TO_REFUSE = 10  # a model that fails later than this was probably at work
 
 
 def went_wrong(unit: Unit, call: OpenCall, error: ToolError, *, widespread: bool = False) -> None:
@@ -57,6 +60,26 @@ def broke_off(unit: Unit, call: OpenCall, error: ToolError, spent: Usage) -> Non
     else:
         message = f"the model's answer broke off: {error.message}"
         states.fail(unit, call, error.failure.model_copy(update={"message": message}))
+
+
+def may_be_billed(tool: Tool, error: ToolError, took: float) -> bool:
+    """Whether a model may have written an answer that never came."""
+    was_slow = took >= min(_SECONDS_TO_REFUSE, tool.timeout * 0.9)  # timers fire a little early
+    return tool.kind == "model" and error.maybe_applied and was_slow
+
+
+def went_unanswered(
+    unit: Unit, call: OpenCall, error: ToolError, go_on: Callable[[Unit, OpenCall], None]
+) -> None:
+    """Nothing says what the try used, so its whole reservation is spent."""
+    spent = Usage(call.tokens, call.money)
+    try:
+        budgets.check(unit, call.payer, spent)
+    except ReachError as refusal:
+        message = f"{error.message}, and is not tried again: {refusal.message}"
+        go_on = partial(give_up, failure=error.failure.model_copy(update={"message": message}))
+    states.waste(unit, call, spent)
+    go_on(unit, call)
 
 
 def sit_out(unit: Unit, call: OpenCall, seconds: float, cause: ToolError) -> None:

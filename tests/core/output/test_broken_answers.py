@@ -8,6 +8,7 @@ import pytest
 from reach_agents import ToolError
 from reach_contracts.chat import estimate_prompt
 from reach_coordinator.testing import Stack
+from tests.support.model_server import refuses, says
 from tests.support.streams import BREAK, streams
 
 CONFIG = """
@@ -24,6 +25,9 @@ budget.tokens = 250
 run = "writer:agent"
 may_subscribe = ["*.new"]
 may_enter = ["*.done"]
+may_call = ["model.*"]
+
+[agents.asker]
 may_call = ["model.*"]
 
 [agents.outsider]
@@ -48,6 +52,8 @@ TEXT = "mug " * 100
 WASTED = estimate_prompt(ASK) + 100
 KEYS = 'max_tokens = 200\nbackoff = "10ms"\nprices = { input = 1000, output = 1000 }\n'
 MODELS = {"retried": "", "capped": "", "outside": "", "stalled": 'retries = 0\ntimeout = "3s"'}
+MODELS |= {"silent": 'timeout = "2s"', "silent_capped": 'timeout = "2s"', "refusing": ""}
+RESERVED = estimate_prompt(ASK) + 200
 
 
 @pytest.fixture(scope="module")
@@ -92,3 +98,28 @@ async def test_outside_a_task_it_is_not_bought_again_and_uses_up_the_budget(stac
             async for _ in stack.reach.stream_call("model.outside", ASK, agent="outsider"):
                 pass
     assert (len(models.asked("outside")), await used_by(stack, "outside")) == (1, WASTED)
+
+
+async def silence(_):
+    await asyncio.sleep(3)
+    return says("Too late")
+
+
+async def test_a_try_that_times_out_unheard_costs_its_reservation(stack, models):
+    models.script("silent", silence, says("Whole"))
+    await stack.reach.call("model.silent", ASK, agent="asker")
+    assert await used_by(stack, "silent") == RESERVED + 30
+
+
+async def test_timeouts_cannot_outspend_a_budget(stack, models):
+    models.script("silent_capped", silence)
+    said = (await stack.run("tight", {"model": "silent_capped"})).data["said"]
+    assert "did not answer" in said and "raise workflows.tight.budget" in said
+    assert len(models.asked("silent_capped")) == 1
+    assert await used_by(stack, "silent_capped") == RESERVED
+
+
+async def test_a_try_that_is_refused_at_once_is_free(stack, models):
+    models.script("refusing", refuses(500, "down"), says("Whole"))
+    await stack.reach.call("model.refusing", ASK, agent="asker")
+    assert await used_by(stack, "refusing") == 30
