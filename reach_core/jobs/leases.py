@@ -24,6 +24,8 @@ from reach_runtime.statements import statements_beside
 SQL = statements_beside(__file__)
 # A delivery and a heartbeat can cross. Each lives for two seconds at most in the broker.
 _CROSSING_SECONDS = 4
+# With no `timeout`, a run may be as long as it likes, but not go this long without a call.
+_HUNG_SECONDS = 15 * 60
 
 
 class Leases:
@@ -92,15 +94,22 @@ class Leases:
         named = {(step.task_id, step.seq, step.lease): step for step in request.steps}
         config = self._rules.current.config.agents.get(agent)
         timeout = config and config.timeout
+        hung = max(_HUNG_SECONDS, config.max_block if config else 0)
         for row in await self._pool.fetch(SQL["steps_held_by"], request.session):
             unnamed = not named.pop((row["task_id"], row["seq"], row["lease"]), None)
             if unnamed and row["age"] >= grace and row["agent"] == agent:
                 self._writer.add(_to_step(row, steps.take_back))
             elif timeout and row["age"] > timeout:
                 self._writer.add(_to_step(row, partial(steps.time_out, seconds=timeout)))
+            elif not timeout and row["age"] > hung and await self._is_idle(row, hung):
+                self._writer.add(_to_step(row, partial(steps.give_up_as_hung, seconds=hung)))
         if request.accepting and any(due := await prospects_of(self._pool, agent, request.session)):
             self._writer.add(_serve(agent, due))
         return list(named.values())
+
+    async def _is_idle(self, step: Record, seconds: float) -> bool:
+        which = step["task_id"], step["agent"], step["seq"]
+        return not await self._pool.fetchval(SQL["has_been_calling"], *which, seconds)
 
     def _take_back_calls(self, rows: Iterable[Record]) -> None:
         for row in rows:

@@ -31,6 +31,13 @@ WHERE NOT EXISTS (SELECT FROM processes WHERE id = holder AND seen_at >= cutoff)
 SELECT task_id, agent, seq, lease, extract(epoch FROM now())::float - lease / 1e6::float AS age
 FROM steps WHERE holder = $1
 
+-- name: has_been_calling
+-- Whether a step awaits a call, or one of its calls ended in the last $4 seconds.
+SELECT EXISTS (SELECT FROM open_calls WHERE (task_id, agent, step) = ($1, $2, $3)
+                 AND status <> 'holding' AND announce IS NULL)
+    OR EXISTS (SELECT FROM calls WHERE (task_id, agent, step) = ($1, $2, $3)
+                 AND finished_at > now() - make_interval(secs => $4))
+
 -- name: steps_lost_with
 -- $2: for how long these have been silent. Each row ends with the fields of a `Crash`.
 SELECT task_id, agent, seq, lease, extract(epoch FROM now())::float - $2::float,

@@ -33,7 +33,7 @@ class AgentConfig(Section):
     pass_env: list[str] = []
     attempts: int = Field(default=5, ge=1)
     backoff: Seconds = 1
-    timeout: Seconds | None = Field(default=None, gt=0)  # for one run of a step
+    timeout: Seconds | None = Field(default=None, gt=0)  # for one run; else only a hang ends it
     max_block: Seconds = Field(default=60, ge=1)  # for a handler to hold the event loop
     fair_by: Expression | None = None  # its values take turns for the slots
 

@@ -136,6 +136,14 @@ def time_out(unit: Unit, task: TaskRow, step: Step, seconds: float) -> None:
     fail(unit, task, step, error, retryable=True)
 
 
+def give_up_as_hung(unit: Unit, task: TaskRow, step: Step, seconds: float) -> None:
+    error = (
+        f"the handler neither ended nor made a call for {seconds / 60:.0f} minutes; "
+        f"if it needs longer, set agents.{step.agent}.timeout"
+    )
+    fail(unit, task, step, error, retryable=True)
+
+
 def stop_runaway(unit: Unit, task: TaskRow, step: Step, reason: str) -> None:
     _end_run(unit, task, step)
     step.status = "dead"
