@@ -5,6 +5,7 @@ import random
 import time
 from collections import Counter
 
+from tests.support.http_server import reply
 from tests.support.receiver import Receiver
 
 IDEMPOTENT = {"/charge", "/reserve", "/release", "/label", "/notify", "/print"}
@@ -44,17 +45,17 @@ class Shop(Receiver):
             self.refused[hit.args["shop"]] += 1
             mood = "failing"
         if mood == "failing":
-            return 500, {}, {"error": "down"}
+            return reply({"error": "down"}, 500)
         if mood == "throttling":
-            return 429, {"retry-after": 1}, {"error": "slow down"}
+            return reply({"error": "slow down"}, 429, retry_after=1)
         if mood == "slow":
             await asyncio.sleep(TOO_SLOW_SECONDS if self._random.random() < 0.1 else SLOW_SECONDS)
             # After a timeout the core rightly gives the slot to another.
             hit.seconds = min(time.monotonic() - hit.at, SLOW_SECONDS)
         if hit.path == "/find":
-            return 200, {}, [hit.args] if self.has_applied("ship", hit.args) else []
+            return reply([hit.args] if self.has_applied("ship", hit.args) else [])
         if not (hit.path in IDEMPOTENT and hit.key in self._keys):
             self._keys.add(hit.key)
             self._effects[_action(hit.path), hit.args["ref"], hit.args["choice"]] += 1
             hit.applied, hit.place = True, self._effects.total()
-        return None if mood == "dropping" else (200, {}, hit.args)
+        return None if mood == "dropping" else reply(hit.args)

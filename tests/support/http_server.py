@@ -39,14 +39,17 @@ class HttpServer:
         self.answer = lambda _: reply({"ok": True})
         self.requests = []
         self.connections = []
+        self._serving = set()
 
     async def __aenter__(self):
-        self._server = await asyncio.start_server(self._serve, "127.0.0.1", 0)
+        self._server = await asyncio.start_server(self._serve, "127.0.0.1", 0, backlog=1024)
         self.url = f"http://127.0.0.1:{self._server.sockets[0].getsockname()[1]}"
         return self
 
     async def __aexit__(self, *_):
         self._server.close()
+        for task in self._serving:
+            task.cancel()
         await self.hang_up()
 
     async def hang_up(self):
@@ -57,6 +60,7 @@ class HttpServer:
 
     async def _serve(self, reader, writer):
         self.connections.append(writer)
+        self._serving.add(asyncio.current_task())
         try:
             while True:
                 first, *lines = (await reader.readuntil(b"\r\n\r\n")).decode().strip().split("\r\n")
@@ -73,7 +77,8 @@ class HttpServer:
                     if part is None:
                         return
                     writer.write(part)
-        except (asyncio.IncompleteReadError, ConnectionError):
+        except (asyncio.IncompleteReadError, ConnectionError, asyncio.CancelledError):
             pass
         finally:
+            self._serving.discard(asyncio.current_task())
             writer.close()
