@@ -13,6 +13,11 @@ loop = Loop(
     "Escalate refunds, damage and complaints.",
     always=["orders.get"],
 )
+_TO_NOBODY = {
+    "answer": "I cannot look at any order until I know who you are. Please sign in and ask again.",
+    "reason": "this conversation acts for no user; submit it with --user ID, or as the shop's own "
+    """with --user '{"id": "staff", "admin": true}'""",
+}
 
 
 class Said(BaseModel):
@@ -21,6 +26,10 @@ class Said(BaseModel):
 
 @agent.on("support.asked", "customer.said")
 async def reply(event: Event[Said], ctx: Context) -> None:
-    if ctx.task.workflow == "support" and not ctx.task.final:
-        outcome = await loop.run(ctx, event.data.text)
-        ctx.transition("answered", outcome.data)
+    if ctx.task.workflow != "support" or ctx.task.final:
+        return
+    if not ctx.task.user:
+        ctx.transition("answered", _TO_NOBODY)
+        return
+    outcome = await loop.run(ctx, event.data.text)
+    ctx.transition("answered", outcome.data)

@@ -1,4 +1,7 @@
-"""Looking orders up and changing them. An order's number is its task's key, or else its id."""
+"""Looking orders up and changing them. An order's number is its task's key, or else its id.
+
+A call for nobody would reach every order, so each tool that a customer may steer needs a user.
+"""
 
 from typing import Annotated
 
@@ -41,6 +44,7 @@ class Placed(BaseModel):
 
 
 @tool(
+    visibility="user",
     effect="read",
     workflows=_WITH_PARCELS,
     note={"typical_queries": ["where is my parcel", "when will it arrive"]},
@@ -51,6 +55,7 @@ async def get(order: Number, ctx: ToolContext) -> Standing:
 
 
 @tool(
+    visibility="user",
     effect="read",
     workflows=_ORDERS,
     timeout="30s",
@@ -62,6 +67,7 @@ async def recent(ctx: ToolContext) -> list[Heading]:
 
 
 @tool(
+    visibility="user",
     idempotent=True,
     destructive=True,
     workflows=_ORDERS,
@@ -73,6 +79,7 @@ async def cancel(order: Number, ctx: ToolContext) -> Heading:
 
 
 @tool(
+    visibility="user",
     idempotent=True,
     workflows=_ORDERS,
     note={"typical_queries": ["I need it sooner", "hurry it up"]},
@@ -86,6 +93,7 @@ async def expedite(order: Number, ctx: ToolContext) -> Heading:
 
 
 @tool(
+    visibility="user",
     idempotent=True,
     destructive=True,
     workflows=_WITH_PARCELS,
@@ -107,7 +115,12 @@ async def redirect(order: Number, address: Address, ctx: ToolContext) -> Standin
     return await _standing(now, ctx)
 
 
-@tool(idempotent=True, workflows=_ORDERS, note={"typical_queries": ["the same again", "reorder"]})
+@tool(
+    visibility="user",
+    idempotent=True,
+    workflows=_ORDERS,
+    note={"typical_queries": ["the same again", "reorder"]},
+)
 async def repeat(order: Number, ctx: ToolContext) -> Placed:
     """Place a new order for the same items and address as an earlier one."""
     old = await _find(order, ctx)

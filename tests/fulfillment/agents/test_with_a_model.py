@@ -6,7 +6,7 @@ import re
 
 import pytest
 
-from reach_agents import ToolError
+from reach_agents import ReachError, ToolError
 from reach_agents.evaluation import Evaluation, Suite, summarize
 from reach_agents.loop.prompt import NEWEST
 from reach_coordinator.testing import eventually
@@ -14,6 +14,8 @@ from reach_fulfillment.agents.after_sales import loop
 from tests.support.loop_project import answers, calls, offered, results
 from tests.support.model_server import ModelServer, refuses
 from tests.support.shops import Shop, edit, to_leeds
+
+STAFF = {"id": "staff", "admin": True}
 
 
 @pytest.fixture(scope="module")
@@ -111,7 +113,7 @@ async def test_the_assistant_follows_a_changed_order_number(shop, server):
     first = await waiting_order(shop, server, "1001")
     second = await waiting_order(shop, server, "1002")
     server.script("your-model", model)
-    chat = await shop.run("support", {"text": "Where is order 1001?"}, key="chat")
+    chat = await shop.run("support", {"text": "Where is order 1001?"}, key="chat", user=STAFF)
     assert "P1001" in chat.data["answer"]
 
     for text in ("Sorry, I meant 1002", "Cancel it"):
@@ -149,6 +151,18 @@ async def test_a_customer_reaches_only_their_own_orders(shop):
             await call(user, tool, order=number)
 
 
+async def test_a_conversation_with_no_user_reaches_no_order(shop, server):
+    await shop.run("order", to_leeds(KETTLE=1), key="2004", user={"id": "a"})
+    server.script("your-model", calls(("orders.expedite", {"order": "2004"})), answers())
+    chat = await shop.run("support", {"text": "Hurry order 2004 up"})
+    assert (chat.state, "--user" in chat.data.get("reason", "")) == ("answered", True)
+
+    for tool in (each for each in (await shop.reach.config()).tools if each.startswith("orders.")):
+        args = {"orders.recent": {}, "orders.redirect": {"order": "2004", "address": "York"}}
+        with pytest.raises(ReachError, match="only for a task that acts for a user"):
+            await shop.reach.call(tool, args.get(tool, {"order": "2004"}), agent="after-sales")
+
+
 async def test_a_customer_is_not_told_of_a_fraud_risk(shop):
     sale = {"number": "2002", "holds": {"risk": "likely fraud", "payment": "only part is paid"}}
     await shop.run("order", to_leeds(KETTLE=1) | {"sale": sale}, key="2002", user={"id": "c"})
@@ -157,10 +171,9 @@ async def test_a_customer_is_not_told_of_a_fraud_risk(shop):
         asked = shop.reach.call("orders.get", {"order": "2002"}, agent="after-sales", user=user)
         return (await asked).data
 
-    for customer in ({"id": "c"}, None):
-        shown = await look(customer)
-        assert (shown["state"], shown["holds"]["payment"]) == ("held", "only part is paid")
-        assert not re.search("risk|fraud", json.dumps(shown))
+    shown = await look({"id": "c"})
+    assert (shown["state"], shown["holds"]["payment"]) == ("held", "only part is paid")
+    assert not re.search("risk|fraud", json.dumps(shown))
     assert (await look({"id": "boss", "admin": True}))["holds"] == sale["holds"]
 
 
@@ -191,7 +204,9 @@ async def test_an_order_is_expedited_redirected_and_repeated(shop, server):
         calls(("orders.repeat", {"order": "3002"})),
         answers(),
     )
-    chat = await shop.run("support", {"text": "Make 3001 urgent, change its address; reorder 3002"})
+    chat = await shop.run(
+        "support", {"text": "Make 3001 urgent, change its address; reorder 3002"}, user=STAFF
+    )
     for _ in range(2):
         await approve(shop, chat)
 
@@ -211,7 +226,7 @@ async def test_a_redirect_that_loses_to_a_dispatch_fails(shop, server):
     server.script(
         "your-model", calls(("orders.redirect", {"order": "3003", "address": "York"})), answers()
     )
-    chat = await shop.run("support", {"text": "Change the address of 3003"})
+    chat = await shop.run("support", {"text": "Change the address of 3003"}, user=STAFF)
 
     async def both_wait():
         return len((await shop.reach.task(order.id)).steps) == 2
@@ -232,7 +247,7 @@ async def test_repeating_an_order_that_was_split_orders_all_of_it(shop, server):
     split = await short_order(shop, "SPLIT")
     assert split.data["later"]
     server.script("your-model", calls(("orders.repeat", {"order": split.id})), answers())
-    await approve(shop, await shop.run("support", {"text": f"Reorder {split.id}"}))
+    await approve(shop, await shop.run("support", {"text": f"Reorder {split.id}"}, user=STAFF))
 
     [repeated] = results(server.asked("your-model")[-1])
     [again] = await shop.reach.tasks(key=repeated["result"]["new_order"])
