@@ -1,21 +1,14 @@
 """A message about an earlier order goes to a person. It changes no order, and starts none."""
 
-import re
-
 from reach_fulfillment.agents.drafts import Draft, as_unread
 from reach_fulfillment.agents.interview import Interview, NoOrder
 from reach_fulfillment.agents.questions import pick
 from reach_fulfillment.messages import BY_SENDER, EarlierOrder, EarlierOrders
-from reach_fulfillment.parsing.mail import read_mail
 from reach_fulfillment.submissions import Mail
 
 _MOST_OF_A_KIND = 20
 _LONGEST_NAME = 200
 _LONGEST_QUOTE = 2_000
-_PLAIN_SUBJECT = re.compile(
-    r"(?:\W|\b(?:an?|my|our|new|purchase|order|please)\b|新?(?:订单|订[货购]单?|采购单?|下单))*+",
-    re.I,
-)
 
 
 async def screen(draft: Draft, mail: Mail | None, interview: Interview) -> None:
@@ -56,15 +49,9 @@ async def _earlier_orders(
     names = [f"mail:{each}" for each in ends] + draft.references[:_MOST_OF_A_KIND]
     names = [name for name in names if len(name) <= _LONGEST_NAME and name.isprintable()]
     hinted = bool(draft.doubting("about_an_order"))
-    sender = mail.sender if mail and (hinted or thread or _may_revise(interview.text)) else None
+    sender = mail.sender if mail else None  # a revised order can read just as a new one does
     if not (names or sender):
         return []
     found = await interview.ctx.call("references.find", {"names": names, "sender": sender})
     orders = EarlierOrders.model_validate(found.data).orders
     return [each for each in orders if hinted or each.found_by != BY_SENDER or each.is_waiting]
-
-
-def _may_revise(text: str) -> bool:
-    """A revised order reads just as a new one does, but for its subject or what it quotes."""
-    written = read_mail(text)
-    return written.is_reply or not _PLAIN_SUBJECT.fullmatch(written.subject)

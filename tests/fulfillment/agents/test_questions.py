@@ -166,7 +166,7 @@ async def test_what_comes_with_attached_lines_is_accounted_for(shop, data, quote
     ["", "Hello,\n\nPlease find this week's order attached.\n\nThanks,\nAnn", "订单见附件。"],
 )
 async def test_a_mere_greeting_beside_attached_lines_is_no_question(shop, text):
-    data = mailed(text, sender="ann@example.com") | to_leeds(PLATE=1)
+    data = mailed(text, sender=f"ann{len(text)}@example.com") | to_leeds(PLATE=1)
     task = await shop.run("order", data)
     assert ordered(task) == {"PLATE": 1}
     assert task.data["order"]["destination"]["email"] == "ann@example.com"
@@ -257,15 +257,14 @@ def sent_by(sender, subject, text="2 bowls to York"):
 @pytest.mark.parametrize(("who", "text"), [("cy", "a plate to York"), ("di", "2 mugs to York")])
 async def test_a_mail_that_may_revise_an_order_that_has_not_left_links_it(shop, who, text):
     first = await shop.run("order", sent_by(who, "Order", text))
-    for subject in ["Re: Order", "Updated order", "Order for York", "修改订单"]:
+    for subject in ["Re: Order", "Updated order", "修改订单", "Order", "New order", "订单", ""]:
         task = await shop.run("order", sent_by(who, subject))
         item = await shop.question(task)
         assert [each["task_id"] for each in item.detail["context"]["orders"]] == [first.id]
         assert (await shop.answer(task, "handled")).state == "closed"
     task = await shop.run("order", sent_by(who, "Re: Order"))
     assert ordered(await shop.answer(task, "new")) == {"BOWL": 2}
-    for subject in ["Order", "New order", "订单", ""]:
-        assert ordered(await shop.run("order", sent_by(who, subject))) == {"BOWL": 2}
+    assert ordered(await shop.run("order", sent_by(f"not-{who}", "Order"))) == {"BOWL": 2}
 
 
 async def test_an_order_that_has_left_holds_up_no_later_mail(shop):
