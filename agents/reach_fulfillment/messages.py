@@ -53,6 +53,13 @@ class StockLevels(BaseModel):
 
     products: dict[str, Stocked]
 
+    def spelling_of(self, sku: str) -> str:
+        """The catalog's, for a SKU that was typed in another case and can mean only one."""
+        if sku in self.products:
+            return sku
+        alike = [each for each in self.products if each.upper() == sku.upper()]
+        return alike[0] if len(alike) == 1 else sku
+
 
 class Quotes(BaseModel):
     offers: list[Offer]
@@ -87,6 +94,10 @@ class Label(BaseModel):
     cost: Amount | None = None
     label_url: str | None = None
     tracking_url: str | None = None
+
+
+class Slips(BaseModel):
+    slips: list[str]
 
 
 class Removed(BaseModel):

@@ -164,7 +164,8 @@ class Progress(BaseModel):
     planned_cost: Decimal | None = None  # of the shipments that a carrier first refused
     amendments: list[Amendment] = []
     later: list[Line] = []  # these become an order of their own when this one ships
-    backorder: str | None = None
+    backorder: str | None = None  # it keeps later orders off the stock, until this one has it
+    restocked: bool = False  # since that backorder was made
     replaces: str | None = None
     why: str | None = None  # the plan won
 

@@ -36,6 +36,7 @@ class Sale(BaseModel):
     refunded: Decimal = Decimal(0)  # the money, in all
     refunds: int = 0  # how many, if this copy lists them
     one_street_line: bool = False  # its table has no column for a second
+    exported: bool = False  # from Shopify's CSV, which shows neither a test payment nor a hold
 
     def updated_by(self, later: "Sale") -> "Sale":
         said = later.model_dump(exclude={"number"}, exclude_none=True, exclude_unset=True)

@@ -24,6 +24,7 @@ class Ticket(BaseModel):
     kept: dict[str, Any] = {}
     relined: bool = False  # by a person
     redirected: bool = False  # by a person
+    looked_up: bool = False  # at its storefront
     outdated: list[Booked] = []  # parcels of an earlier plan, whose stock is still reserved
     copies: Copies | None = None
 

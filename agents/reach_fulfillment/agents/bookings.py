@@ -47,6 +47,12 @@ async def release(parcels: Sequence[Booked], ctx: Context) -> None:
         await ctx.call("stock.release", {"reservation": reservation})
 
 
+async def end_backorder(progress: Progress, ctx: Context) -> None:
+    if progress.backorder:
+        await ctx.call("backorders.remove", {"backorder": progress.backorder})
+        progress.backorder = None
+
+
 async def label(plan: Plan, reservation: str, progress: Progress, ctx: Context) -> bool:
     """Note each parcel in `progress`. At a refusal, only warehouses that are complete stand.
 

@@ -11,6 +11,7 @@ from reach_agents import Context, Event, ToolError
 from reach_fulfillment.agents import bookings, rests
 from reach_fulfillment.agents.survey import policy_of
 from reach_fulfillment.copies import Change
+from reach_fulfillment.messages import StockLevels
 from reach_fulfillment.orders import Amendment, Progress
 from reach_fulfillment.sales import Standing
 from reach_fulfillment.submissions import CONTACT, Details, parts_of
@@ -46,6 +47,10 @@ async def amend(event: Event, ctx: Context) -> None:
         return
     if details.get("text"):
         details.setdefault("lines", None)
+    if lines := details.get("lines"):
+        found = await ctx.call("stock.check", {"skus": [line["sku"] for line in lines]})
+        stock = StockLevels.model_validate(found.data)
+        details["lines"] = [line | {"sku": stock.spelling_of(line["sku"])} for line in lines]
     await _for_a_person(event, Change(details), ctx)
 
 
@@ -154,7 +159,7 @@ def _without_plan(ticket: Ticket, progress: Progress | None) -> dict[str, Any]:
 
 async def move(state: str, data: dict[str, Any], ctx: Context) -> None:
     """Also ends a wait for stock, and tells a person of a hold that needs one."""
-    if ctx.task.state in ("backordered", "exception") and ctx.task.data.get("backorder"):
+    if ctx.task.state in ("backordered", "exception", "parsed") and ctx.task.data.get("backorder"):
         await ctx.call("backorders.remove", {"backorder": ctx.task.data["backorder"]})
     for kind, reason in data.get("holds", {}).items():
         if kind in _FOR_A_PERSON or reason == _FULFILLED:

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from pydantic import BaseModel
 
 from reach_agents import Agent, Context, Event
+from reach_fulfillment.agents.bookings import end_backorder
 from reach_fulfillment.agents.questions import CANCEL, CalledOff, OptionT, choose
 from reach_fulfillment.agents.survey import survey
 from reach_fulfillment.messages import Backorder, LowProduct, ReadyBackorder
@@ -33,8 +34,8 @@ async def rescue_order(event: Event[Progress], ctx: Context) -> None:
         return
     progress = event.data
     problem = progress.problem or "the order cannot ship as it is"
-    if progress.backorder:
-        await ctx.call("backorders.remove", {"backorder": progress.backorder})
+    if overdue := bool(progress.backorder and not progress.restocked):
+        await end_backorder(progress, ctx)
         problem = f"no restock came in time: {problem}"
     market, policy = await survey(progress, ctx)
     if not market.offers and not progress.shipments:
@@ -43,7 +44,7 @@ async def rescue_order(event: Event[Progress], ctx: Context) -> None:
         ctx.transition("failed", {"reason": reason})
         return
     words = {"retry": "plan it again", CANCEL: "undo the whole order"}
-    trusted = not progress.backorder and len(progress.amendments) < MAX_AMENDMENTS
+    trusted = not overdue and len(progress.amendments) < MAX_AMENDMENTS
     ranked = rank_alternatives(progress, market, policy)
     try:
         if unknown := [sku for sku in progress.outstanding if sku not in market.products]:
@@ -56,7 +57,8 @@ async def rescue_order(event: Event[Progress], ctx: Context) -> None:
         ctx.transition("failed", {"reason": str(why), "shipments": []})
         return
     if isinstance(chosen, str):
-        ctx.transition("parsed", {"refused_by": [], "planned_cost": None, "backorder": None})
+        afresh = {"refused_by": [], "planned_cost": None, "backorder": progress.backorder}
+        ctx.transition("parsed", afresh)
     else:
         await _amend(chosen, progress, market, ctx)
 
@@ -69,7 +71,7 @@ async def _amend(
         "order": chosen.order,
         "later": progress.later + chosen.later,
         "amendments": [*progress.amendments, amendment],
-        "backorder": None,
+        "backorder": progress.backorder,
     }
     if "backorder" not in chosen.changes:
         ctx.transition("parsed", data | {"problem": None})
@@ -78,7 +80,9 @@ async def _amend(
     noted = await ctx.call(
         "backorders.add", {"items": progress.outstanding, "warehouses": warehouses}
     )
-    ctx.transition("backordered", data | Backorder.model_validate(noted.data).model_dump())
+    await end_backorder(progress, ctx)
+    waiting = Backorder.model_validate(noted.data).model_dump() | {"restocked": False}
+    ctx.transition("backordered", data | waiting)
 
 
 @agent.on("backorder.fillable")
@@ -89,8 +93,7 @@ async def wake_backorder(event: Event[Fillable], ctx: Context) -> None:
 @agent.on("stock.restocked")
 async def resume_backorder(_: Event, ctx: Context) -> None:
     if ctx.task.state == "backordered":
-        await ctx.call("backorders.remove", {"backorder": ctx.task.data["backorder"]})
-        ctx.transition("parsed", {"backorder": None, "problem": None})
+        ctx.transition("parsed", {"restocked": True, "problem": None})
 
 
 @agent.on("stock.low")

@@ -3,6 +3,7 @@
 Whatever gets in the way is an exception.
 """
 
+import os
 from typing import Any
 
 from pydantic import BaseModel
@@ -12,8 +13,10 @@ from reach_fulfillment.agents import bookings, changes
 from reach_fulfillment.agents.dispatch import dispatch, hand_over
 from reach_fulfillment.agents.revisions import revise
 from reach_fulfillment.agents.survey import policy_of, survey
+from reach_fulfillment.connections.shopify.lookups import objection_to
 from reach_fulfillment.orders import Progress, units_in
 from reach_fulfillment.planning import Policy, plan_order
+from reach_fulfillment.sales import Sale
 from reach_fulfillment.tickets import Ticket, ticket_of
 
 agent = Agent("fulfillment")
@@ -60,7 +63,13 @@ async def track(event: Event[Scan], ctx: Context) -> None:
 async def _fulfil(progress: Progress, ticket: Ticket, ctx: Context) -> None:
     data: dict[str, Any] = {"ticket": ticket} if ticket.outdated else {}
     await bookings.void(ticket.outdated, ctx)
-    if holds := await changes.binding_holds(ticket, ctx):
+    holds = await changes.binding_holds(ticket, ctx)
+    if not holds and (sale := _to_look_up(progress, ticket, ctx)):
+        data["ticket"], ticket.looked_up = ticket, True
+        if reason := await objection_to(sale, ctx):
+            holds["person"] = ticket.holds["person"] = reason
+            await ctx.alert(f"Order {ctx.task.key or ctx.task.id} is held: {reason}")
+    if holds:
         if units_in(ticket.outdated) != progress.outstanding:
             await _release_outdated(ticket, ctx)
         await changes.move("held", data | {"holds": holds}, ctx)
@@ -81,6 +90,13 @@ async def _fulfil(progress: Progress, ticket: Ticket, ctx: Context) -> None:
         await _release_outdated(ticket, ctx)
         changed = {"shipments", "problem", "refused_by", "planned_cost"}
         ctx.transition("exception", data | progress.model_dump(include=changed))
+
+
+def _to_look_up(progress: Progress, ticket: Ticket, ctx: Context) -> Sale | None:
+    """A sale from Shopify's export. It is looked up once, so that a person's release stands."""
+    sale, settled = progress.sale, ticket.looked_up or ctx.task.parent_id or ctx.task.test
+    can_ask = os.environ.get("ASK_SHOPIFY") == "yes"
+    return sale if sale and sale.exported and can_ask and not settled else None
 
 
 async def _give_back(progress: Progress, ticket: Ticket, ctx: Context) -> None:
@@ -119,6 +135,9 @@ async def _finish(progress: Progress, policy: Policy, data: dict[str, Any], ctx:
         if not parcel.slip:
             bookings.give_slip(parcel, ctx)
     data |= {"shipments": progress.shipments, "why": progress.why}
+    if progress.backorder:
+        await bookings.end_backorder(progress, ctx)
+        data["backorder"] = None
     if policy.dispatch_at_once:
         await hand_over(progress.unsent, progress, data, ctx)
     else:

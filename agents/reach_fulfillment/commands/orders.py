@@ -11,8 +11,10 @@ import typer
 
 from reach_agents import Client, ReachError, Task
 from reach_fulfillment import actions
+from reach_fulfillment.messages import StockLevels
 from reach_fulfillment.orders import Line, Progress, count
 from reach_fulfillment.paperwork import folder
+from reach_fulfillment.paperwork.printing import not_printed
 from reach_fulfillment.tickets import progress_of
 from reach_fulfillment.wording import listed, units_listed
 
@@ -30,18 +32,27 @@ def dispatch(
         list[str] | None,
         typer.Argument(metavar="ORDER...", help="Ids, keys or aliases. A slip is one parcel."),
     ] = None,
-    everything: Annotated[bool, typer.Option("--all", help="Every planned order.")] = False,
+    everything: Annotated[
+        bool,
+        typer.Option(
+            "--all", help="Every parcel whose slip was printed, or every one if you never print."
+        ),
+    ] = False,
+    unprinted: Annotated[
+        bool, typer.Option("--unprinted", help="With --all, the others too.")
+    ] = False,
     warehouse: Annotated[str | None, typer.Option(help="Only this warehouse's parcels.")] = None,
     as_json: AsJson = False,
 ) -> None:
     """Say that goods have left the warehouse."""
     if bool(orders) == everything:
         raise typer.BadParameter("name the orders that have left, or give --all")
+    unpacked: set[str] = set()
 
     def slips_of(task: Task) -> list[str]:
         unsent = progress.unsent if (progress := progress_of(task)) else []
         here = (p for p in unsent if not warehouse or p.warehouse.lower() == warehouse.lower())
-        return [parcel.slip or "" for parcel in here]
+        return [parcel.slip or "" for parcel in here if parcel.slip not in unpacked]
 
     async def planned(reach: Client) -> list[Task]:
         tasks = [
@@ -52,11 +63,14 @@ def dispatch(
             )
             if not task.test and slips_of(task)
         ]
-        printed = folder.slips_in(folder.USUAL)
-        if unseen := [actions.number_of(t) for t in tasks if not printed >= set(slips_of(t))]:
-            how_many = f"{len(unseen):,} of these {len(tasks):,} orders"
-            show(f"{how_many} were not in the last print run: {listed(unseen, 20)}.", err=True)
-        return tasks
+        if unprinted:
+            return tasks
+        slips = {task.id: set(slips_of(task)) for task in tasks}
+        unpacked.update(await not_printed(reach, sorted(set().union(*slips.values()))))
+        if staying := [actions.number_of(t) for t in tasks if slips[t.id] & unpacked]:
+            remedy = "Run `reach shop print`, or add --unprinted if they have left"
+            show(f"Not printed, so not dispatched: {listed(staying, 20)}. {remedy}.", err=True)
+        return [task for task in tasks if slips[task.id] - unpacked]
 
     async def work(reach: Client, task: Task, name: str) -> Task:
         scanned = name != task.key and folder.SLIP.fullmatch(name.upper())
@@ -159,10 +173,11 @@ async def _with_lines(
     present = progress.order.lines + progress.later if progress else []
     if progress and progress.unsent != progress.shipments:
         sent, present = progress.parted
-    stock = await reach.call("stock.check", {"skus": list(units)}, agent="fulfillment")
-    ordered = {line.sku for line in present}
+    answer = await reach.call("stock.check", {"skus": list(units)}, agent="fulfillment")
+    stock, ordered = StockLevels.model_validate(answer.data), {line.sku for line in present}
+    units = {sku if sku in ordered else stock.spelling_of(sku): n for sku, n in units.items()}
     for sku, quantity in units.items():
-        if sku not in (stock.data["products"] if quantity else ordered):
+        if sku not in (stock.products if quantity else ordered):
             holder = "the catalog" if quantity else "the order"
             raise ReachError("not_found", f"{holder} has no SKU {sku!r}; nothing was changed")
         if quantity and len({line.note for line in present if line.sku == sku}) > 1:
@@ -212,7 +227,7 @@ def _for_each(
     if refusals := [each for each in outcomes if isinstance(each, ReachError)]:
         raise ReachError(refusals[0].code, "\n".join(dict.fromkeys(r.message for r in refusals)))
     if not outcomes:
-        show("No order is waiting to leave.", err=True)
+        show("No order is ready to leave.", err=True)
 
 
 async def _find(reach: Client, name: str) -> Task:

@@ -12,7 +12,7 @@ from reach_agents import Client, ReachError, Task
 from reach_fulfillment.actions import find_order, rest_of
 from reach_fulfillment.paperwork import folder
 from reach_fulfillment.paperwork.papers import Slip
-from reach_fulfillment.paperwork.printing import names_of, slips_for
+from reach_fulfillment.paperwork.printing import names_of, note_printed, slips_for
 from reach_fulfillment.wording import listed
 
 from .output import show
@@ -33,15 +33,23 @@ def print_papers(
     ] = folder.USUAL,
 ) -> None:
     """Write a pick list for each warehouse, and a packing slip for each parcel still to leave."""
-    from reach_fulfillment.paperwork.pages import render
-
     try:
         # First, so that a run which fails leaves no old slips to be printed in place of its own.
         folder.clear(output)
-        slips, names = asyncio.run(_gather(orders or [], warehouse))
-        folder.write(output, files := render(slips, names, datetime.now().astimezone()))
+        asyncio.run(_print(orders or [], warehouse, output))
     except OSError as error:
         raise ReachError("invalid_input", f"{error}; choose another folder with -o") from None
+
+
+async def _print(orders: list[str], warehouse: str | None, output: Path) -> None:
+    from reach_fulfillment.paperwork.pages import render
+
+    async with Client() as reach:
+        slips = await _gather(reach, orders, warehouse)
+        names = await names_of(reach, slips)
+        files = await asyncio.to_thread(render, slips, names, datetime.now().astimezone())
+        folder.write(output, files)
+        await note_printed(reach, slips)
     for name in files:
         show(str(output / name))
     if slips:
@@ -49,21 +57,19 @@ def print_papers(
         show(f"Wrote {count}. Open the files in a browser to print them.", err=True)
 
 
-async def _gather(orders: list[str], warehouse: str | None) -> tuple[list[Slip], dict[str, str]]:
-    async with Client() as reach:
-        tasks = [await _named(reach, name) for name in orders] or await _waiting(reach)
-        waiting = slips_for(tasks)
-        slips = [
-            slip
-            for slip in waiting
-            if not warehouse or slip.parcel.warehouse.lower() == warehouse.lower()
-        ]
-        if not waiting:
-            show("No order is waiting to leave.", err=True)
-        elif not slips:
-            others = listed(sorted({slip.parcel.warehouse for slip in waiting}))
-            show(f"No parcel is waiting in {warehouse}, only in {others}.", err=True)
-        return slips, await names_of(reach, slips)
+async def _gather(reach: Client, orders: list[str], warehouse: str | None) -> list[Slip]:
+    waiting = slips_for([await _named(reach, name) for name in orders] or await _waiting(reach))
+    slips = [
+        slip
+        for slip in waiting
+        if not warehouse or slip.parcel.warehouse.lower() == warehouse.lower()
+    ]
+    if not waiting:
+        show("No order is waiting to leave.", err=True)
+    elif not slips:
+        others = listed(sorted({slip.parcel.warehouse for slip in waiting}))
+        show(f"No parcel is waiting in {warehouse}, only in {others}.", err=True)
+    return slips
 
 
 async def _named(reach: Client, name: str) -> Task:

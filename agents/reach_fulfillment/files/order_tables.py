@@ -29,6 +29,7 @@ _CHARGE = re.compile(
     r"|(\w+ )?(fee|charges?)|(shipping|delivery) costs?",
     re.IGNORECASE,
 )
+_TEST_GATEWAY = re.compile(r"bogus|\b(test(ing)?|sandbox)\b", re.IGNORECASE)
 _STATUSES: dict[str, Subject] = {
     "status": "order",
     "payment_status": "payment",
@@ -47,6 +48,11 @@ def read(file: InputFile) -> Batch | None:
         notes.append(
             f"{file.name} gives countries but no addresses, so each order is planned as if to its "
             "country's largest city."
+        )
+    if any(basket.sale.exported for basket in orders.baskets.values()):
+        notes.append(
+            "Shopify's export shows neither a test payment nor a hold. After `reach shop connect "
+            "shopify` each order is looked up; without that, leave such orders out of the export."
         )
     if orders.in_packs:
         notes.append(f"Packs are counted as single units on {orders.in_packs:,} of the lines.")
@@ -115,7 +121,7 @@ class _Orders:
             basket.sale.holds.pop("status", None)
 
     def _basket(self, number: str, head: Row) -> Basket:
-        sale = Sale(number=number, store=self._store)
+        sale = Sale(number=number, store=self._store, exported=self._store == "shopify")
         if self._store and (id := figures(head["id"])).isdecimal():
             sale.id = id
         with suppress(ValueError):  # any refund holds the order; its sum only tells a new one
@@ -126,7 +132,7 @@ class _Orders:
             changed = datetime.fromisoformat(head["updated_at"])
             sale.updated_at = changed if changed.tzinfo else None
         basket = Basket(head.where, sale, destination=_destination(head, self._store))
-        basket.test = _is_yes(head["test"]) or "bogus" in head["payment_method"].lower()
+        basket.test = _is_yes(head["test"]) or bool(_TEST_GATEWAY.search(head["payment_method"]))
         if head.table.has("payment_method"):
             basket.payment_method = head["payment_method"]
         return basket

@@ -18,11 +18,6 @@ def clear(folder: Path) -> None:
             path.unlink()
 
 
-def slips_in(folder: Path) -> set[str]:
-    pages = (path.read_text("utf-8", "replace") for path in folder.glob("slips-*.html"))
-    return {slip for page in pages for slip in SLIP.findall(page)}
-
-
 def write(folder: Path, files: Mapping[str, str]) -> None:
     for name in files:
         if (folder / name).exists():

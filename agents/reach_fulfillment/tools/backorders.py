@@ -5,9 +5,13 @@ import json
 from reach_agents import Published, ToolContext, statements_beside, tool
 from reach_fulfillment.messages import Backorder, ReadyBackorder, ReadyBackorders, Removed
 from reach_fulfillment.orders import Code, Items
+from reach_fulfillment.planning.earmarks import Claim, set_aside
 from reach_fulfillment.tools.database import pool
+from reach_fulfillment.tools.stock import levels
 
 SQL = statements_beside(__file__)
+
+_MOST_READY = 1000
 
 
 @tool(
@@ -17,7 +21,10 @@ SQL = statements_beside(__file__)
     undo={"tool": "backorders.remove", "args": {"backorder": "result.backorder"}},
 )
 async def add(items: Items, warehouses: list[Code], ctx: ToolContext) -> Backorder:
-    """Note that this task waits until `warehouses` hold `items` between them."""
+    """Note that this task waits until `warehouses` hold `items` between them.
+
+    No later order can take those units.
+    """
     await (await pool()).execute(
         SQL["add_backorder"], ctx.idempotency_key, ctx.task_id, json.dumps(items), warehouses
     )
@@ -33,8 +40,17 @@ async def remove(backorder: Code) -> Removed:
 @tool(effect="read", timeout="30s")
 async def ready() -> ReadyBackorders:
     """List the backorders that today's stock can fill, oldest first."""
-    rows = await (await pool()).fetch(SQL["ready_backorders"])
-    return ReadyBackorders(backorders=[ReadyBackorder(**row) for row in rows])
+    database = await pool()
+    rows = await database.fetch(SQL["waiting"])
+    claims = [Claim.model_validate_json(row["claim"]) for row in rows]
+    stock = await levels(database, list({sku for claim in claims for sku in claim.items}))
+    shelves = {sku: product.available for sku, product in stock.products.items()}
+    filled = [
+        ReadyBackorder(backorder=row["id"], task_id=row["task_id"])
+        for row, claim in zip(rows, claims, strict=True)
+        if set_aside(claim, shelves)
+    ]
+    return ReadyBackorders(backorders=filled[:_MOST_READY])
 
 
 @tool(idempotent=True, retries=5, timeout="30s", workflows=["order"])

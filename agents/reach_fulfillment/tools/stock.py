@@ -1,5 +1,8 @@
 """What can be sold, taking it off sale, and taking it off the shelf."""
 
+from collections import Counter
+from collections.abc import Sequence
+
 import asyncpg
 
 from reach_agents import ToolContext, ToolError, statements_beside, tool
@@ -13,17 +16,40 @@ from reach_fulfillment.messages import (
     StockLevels,
 )
 from reach_fulfillment.orders import Code, Items
+from reach_fulfillment.planning.earmarks import Claim, set_aside
 from reach_fulfillment.tools.database import pool
 from reach_fulfillment.wording import listed
 
 SQL = statements_beside(__file__)
 
+Database = asyncpg.Pool | asyncpg.Connection | asyncpg.pool.PoolConnectionProxy
+
+
+class _Claimed(Exception):
+    """The units are on the shelf, but an older order waits for them."""
+
+
+class _Levels(StockLevels):
+    claims: list[Claim]
+
+    def less_claims(self) -> StockLevels:
+        shelves = {sku: product.available for sku, product in self.products.items()}
+        for claim in self.claims:
+            set_aside(claim, shelves)
+        return StockLevels(products=self.products)
+
 
 @tool(effect="read")
-async def check(skus: list[Code]) -> StockLevels:
-    """Look up products and their substitutes: price, weight and units in each warehouse."""
-    levels = await (await pool()).fetchval(SQL["stock_levels"], skus)
-    return StockLevels.model_validate_json(levels)
+async def check(skus: list[Code], ctx: ToolContext) -> StockLevels:
+    """Look up products and their substitutes: price, weight and units in each warehouse.
+
+    A SKU may be in any case. Units that an older backorder waits for are left out.
+    """
+    return (await levels(await pool(), skus, ctx.task_id)).less_claims()
+
+
+async def levels(database: Database, skus: Sequence[str], task_id: str | None = None) -> _Levels:
+    return _Levels.model_validate_json(await database.fetchval(SQL["stock_levels"], skus, task_id))
 
 
 @tool(effect="read", timeout="30s")
@@ -54,16 +80,36 @@ async def reserve(
     take = (SQL["reserve"], key, ctx.task_id, places, skus, quantities)
     database = await pool()
     try:
-        if not replaces:
-            await database.execute(*take)
-        else:
+        # One statement does, unless there is stock to give back or a backorder to allow for.
+        if replaces or await database.fetchval(*take, False):
             async with database.acquire() as connection, connection.transaction():
-                await connection.execute(SQL["lock_shelves"], replaces, places, skus)
-                await connection.execute(SQL["release"], key, replaces, None)
-                await connection.execute(*take)
-    except (asyncpg.CheckViolationError, asyncpg.ForeignKeyViolationError):
+                await connection.execute(SQL["lock_shelves"], replaces or [], skus)
+                if not await connection.fetchval(SQL["is_reserved"], key):
+                    await _make_room(connection, rows, replaces or [], ctx)
+                    await connection.execute(*take, True)
+    except (asyncpg.CheckViolationError, asyncpg.ForeignKeyViolationError, _Claimed):
         return Reservation(reservation=None)
     return Reservation(reservation=key)
+
+
+async def _make_room(
+    connection: Database, rows: list[tuple[str, str, int]], replaces: list[str], ctx: ToolContext
+) -> None:
+    """An order may take what older backorders leave, and whatever it gives back itself."""
+    skus = [sku for _, sku, _ in rows]
+    found = await levels(connection, skus, ctx.task_id)
+    kept = _units(found) - _units(found.less_claims())
+    if replaces:
+        await connection.execute(SQL["release"], ctx.idempotency_key, replaces, None)
+    if kept:
+        free = _units(await levels(connection, skus)) - kept
+        if any(units > free[place, sku] for place, sku, units in rows):
+            raise _Claimed
+
+
+def _units(stock: StockLevels) -> Counter[tuple[str, str]]:
+    shelves = ((sku, product.available) for sku, product in stock.products.items())
+    return Counter({(place, sku): n for sku, shelf in shelves for place, n in shelf.items()})
 
 
 @tool(effect="write", idempotent=True, retries=5, simulate={"units": 0})

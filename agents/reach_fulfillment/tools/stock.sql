@@ -1,13 +1,24 @@
 -- name: stock_levels
 -- One JSON value, which the core reads faster than a row for each product. Decimals go as text.
-SELECT json_build_object('products', coalesce(json_object_agg(sku, product), '{}'))
+-- The claims are the backorders that came in before the task $2, as ids sort by time.
+SELECT json_build_object(
+    'products', coalesce(json_object_agg(sku, product), '{}'),
+    'claims', (
+        SELECT coalesce(json_agg(backorders ORDER BY task_id COLLATE "C"), '[]')
+        FROM shop.backorders
+        WHERE items ?| array_agg(product.sku) AND ($2::text IS NULL OR task_id COLLATE "C" < $2)
+    )
+)
 FROM (
     SELECT sku, name, price::text, weight_kg::text, substitute, (
         SELECT coalesce(json_object_agg(warehouse, available), '{}')
         FROM shop.stock WHERE stock.sku = products.sku
     ) AS available
     FROM shop.products
-    WHERE sku = ANY ($1::text[] || ARRAY(SELECT substitute FROM shop.products WHERE sku = ANY ($1)))
+    WHERE sku = ANY (ARRAY(
+        SELECT unnest(ARRAY[sku, substitute])
+        FROM unnest($1::text[]) AS asked JOIN shop.products ON upper(sku) = upper(asked COLLATE "C")
+    ))
 ) AS product
 
 -- name: low_stock
@@ -18,9 +29,12 @@ ORDER BY sku LIMIT 10000
 
 -- name: reserve
 -- All or nothing: a shortage breaks never_oversold, and an unknown product breaks stocked.
--- A repeated id inserts nothing, and so takes nothing.
-WITH reservation AS (
-    INSERT INTO shop.reservations (id, task_id) VALUES ($1, $2)
+-- A repeated id inserts nothing, and so takes nothing. So does one for products that are
+-- backordered, and it returns true, unless $6 says that the backorders have been allowed for.
+WITH contested AS (
+    SELECT NOT $6::boolean AND EXISTS (SELECT FROM shop.backorders WHERE items ?| $4::text[]) AS is_so
+), reservation AS (
+    INSERT INTO shop.reservations (id, task_id) SELECT $1, $2 FROM contested WHERE NOT is_so
     ON CONFLICT DO NOTHING RETURNING id
 ), items AS (
     INSERT INTO shop.reserved_items (reservation, warehouse, sku, quantity, held)
@@ -31,18 +45,23 @@ WITH reservation AS (
     -- Every writer locks shelves in this order, and before their reserved items: none deadlocks.
     SELECT stock.*, quantity FROM shop.stock JOIN items USING (sku, warehouse)
     ORDER BY sku, warehouse FOR NO KEY UPDATE OF stock
+), taken AS (
+    -- Both from the locked row: the constraint is first tried on the row as the statement found it.
+    UPDATE shop.stock SET on_hand = shelves.on_hand, reserved = shelves.reserved + quantity
+    FROM shelves WHERE (stock.sku, stock.warehouse) = (shelves.sku, shelves.warehouse)
 )
--- Both from the locked row: the constraint is first tried on the row as the statement found it.
-UPDATE shop.stock SET on_hand = shelves.on_hand, reserved = shelves.reserved + quantity
-FROM shelves WHERE (stock.sku, stock.warehouse) = (shelves.sku, shelves.warehouse)
+SELECT is_so FROM contested
+
+-- name: is_reserved
+SELECT EXISTS (SELECT FROM shop.reservations WHERE id = $1)
 
 -- name: lock_shelves
--- Those of the reservations or tasks $1, and those wanted. See `reserve` for the order.
+-- Those of the reservations or tasks $1, and of the SKUs $2. See `reserve` for the order.
 SELECT FROM shop.stock
 WHERE (warehouse, sku) IN (
     SELECT warehouse, sku FROM shop.reservations JOIN shop.reserved_items ON reservation = id
     WHERE id = ANY ($1) OR task_id = ANY ($1)
-    UNION SELECT * FROM unnest($2::text[], $3::text[])
+    UNION SELECT warehouse, sku FROM shop.stock WHERE sku = ANY ($2)
 )
 ORDER BY sku, warehouse FOR NO KEY UPDATE
 

@@ -6,6 +6,7 @@ import pytest
 
 from reach_agents import ReachError
 from reach_fulfillment import actions
+from reach_fulfillment.paperwork.printing import papers
 from tests.fulfillment.agents.test_order_life import ANN, MOVED, alerts, copy, send
 from tests.support.shops import ordered, to_leeds
 
@@ -69,8 +70,31 @@ async def test_the_commands_show_a_backordered_rest_and_what_was_not_printed(sho
     said = await shop.command("shop", "amend", "SHORT", "--line", "SHORT=11")
     assert "to follow: 1 x SHORT" in said.out
     said = await shop.command("shop", "dispatch", "--all")
-    assert "not in the last print run: SHORT." in said.err
+    assert "Not printed, so not dispatched: SHORT." in said.err
+    await shop.command("shop", "dispatch", "--all", "--unprinted")
     assert "SHORT (rest)  held" in (await shop.command("shop", "hold", "SHORT")).out
+
+
+async def test_all_means_every_parcel_that_any_run_has_printed(shop):
+    await shop.add_product("EARLY", Manchester=3, London=2)
+    await shop.add_product("OTHER", London=9)
+    split, single = await send(shop, copy("EARLY", 5)), await send(shop, copy("OTHER", 1))
+    await shop.command("shop", "print", "EARLY", "--warehouse", "London", "-o", "elsewhere")
+    await papers(shop.reach, [single])  # as the console does
+    late = await shop.run("order", to_leeds(OTHER=1))
+    for _ in range(2):
+        await shop.command("shop", "dispatch", "--all")
+        states = [(await shop.reach.task(task.id)).state for task in (split, single, late)]
+        assert states == ["part_shipped", "shipped", "planned"]
+
+
+async def test_an_amendment_takes_a_sku_in_any_case(shop):
+    await shop.add_product("Case-1", London=9)
+    task = await shop.run("order", to_leeds(WOK=1))
+    amended = await shop.act(task, "order.amended", {"lines": to_leeds(wok=2)["lines"]})
+    assert ordered(amended) == {"WOK": 2}
+    await shop.command("shop", "amend", task.id, "--line", "CASE-1=3", "--line", "wok=0")
+    assert ordered(await shop.reach.task(task.id)) == {"Case-1": 3}
 
 
 async def test_a_storefronts_edit_keeps_the_lines_that_a_person_amended(shop):

@@ -17,7 +17,7 @@ from reach_fulfillment.imports.choices import Choices
 from reach_fulfillment.imports.loader import load
 from reach_fulfillment.messages import Leaving
 from reach_fulfillment.orders import Destination, Shipment
-from reach_fulfillment.tools import database, shipping, stock
+from reach_fulfillment.tools import backorders, database, shipping, stock
 
 FILES = {
     "reach.toml": """
@@ -143,6 +143,30 @@ async def test_racing_writes_neither_deadlock_nor_lose_a_unit():
     assert await level() == await level("RUG") == (10, 0)
 
 
+async def on_sale(task):
+    return (await stock.check(["LAMP"], call(task=task))).products["LAMP"].available
+
+
+async def test_a_backorder_keeps_its_units_from_later_orders_only():
+    await backorders.add({"LAMP": 7, "RUG": 99}, ["B"], call("b", "t2"))
+    assert [await on_sale(task) for task in ("t1", "t2")] == [{"A": 10, "B": 10}] * 2
+    assert [await on_sale(task) for task in ("t3", None)] == [{"A": 10, "B": 3}] * 2
+    rivals = (stock.reserve({"B": {"LAMP": 1}}, call(f"r{n}", f"t3{n}")) for n in range(8))
+    won = [each.reservation for each in await asyncio.gather(*rivals) if each.reservation]
+    assert len(won) == 3
+    assert (await stock.reserve({"B": {"LAMP": 1}}, call(won[0], "t3"))).reservation  # a resend
+    assert (await stock.reserve({"B": {"LAMP": 7}}, call(task="t2"))).reservation
+    assert await level(warehouse="B") == (10, 10)
+
+
+async def test_an_amended_order_keeps_its_own_units_from_a_backorder_and_gets_no_more():
+    await stock.reserve({"A": {"RUG": 8}}, call("r", "t2"))
+    await backorders.add({"RUG": 5}, ["A"], call("b", "t1"))
+    assert not (await stock.reserve({"A": {"RUG": 9}}, call(task="t2"), ["r"])).reservation
+    assert (await stock.reserve({"A": {"RUG": 8}}, call(task="t2"), ["r"])).reservation
+    assert await level("RUG") == (10, 8)
+
+
 async def imported(*tables, **choices):
     given = read_shop(InputFile("x.csv", table.encode()) for table in tables)
     async with (await database.pool()).acquire() as connection, connection.transaction():
@@ -188,7 +212,7 @@ async def test_a_storefront_s_exports_neither_free_reserved_stock_nor_bring_back
         "Handle,Title,SKU,Location,On hand\nl,Light,LAMP,A,9\no,Old,OLD,A,1", replace=True
     )
     assert await level() == (9, 8)
-    products = (await stock.check(["LAMP", "OLD"])).products
+    products = (await stock.check(["LAMP", "OLD"], call())).products
     assert [(each.name, each.available) for each in products.values()] == [("Lamp", {"A": 1})]
 
 
@@ -283,13 +307,13 @@ async def test_cores_may_race_to_migrate_and_an_older_one_refuses(stack):
     await asyncio.gather(*(each.close() for each in connections))
     await stack.sql("UPDATE shop.version SET version = version + 1")
     with pytest.raises(ToolError, match="upgrade"):
-        await stock.check(["LAMP"])
+        await stock.check(["LAMP"], call())
 
 
 async def test_a_bad_seed_file_loads_nothing_until_it_is_fixed(stack):
     stack.write({"shop/stock.csv": FILES["shop/stock.csv"] + "\nAtlantis,LAMP,1"})
     with pytest.raises(ToolError, match=r"stock\.csv.*Atlantis"):
-        await stock.check(["LAMP"])
+        await stock.check(["LAMP"], call())
     stack.write(FILES)
     assert await level() == (10, 0)
 

@@ -6,6 +6,7 @@ import httpx2
 import pytest
 
 from reach_coordinator.testing import eventually
+from reach_fulfillment.actions import find_order
 from reach_fulfillment.connections import connect
 from tests.support.mocks.shopify import Shopify
 from tests.support.mocks.smtp import MailServer
@@ -194,3 +195,21 @@ async def test_a_test_order_tells_nobody(shop):
     body = shop.shopify.add_order("#8001", {"KETTLE": 1}, test=True)
     assert await parcels_of(shop, await place(shop, "shopify", shop.shopify.webhook(body)))
     assert (len(shop.shopify.requests), len(shop.mail.mails)) == heard
+
+
+async def test_an_exported_order_ships_only_if_shopify_has_it_as_real_and_not_on_hold(shop):
+    for name in ("#7001", "#7002", "#7003"):
+        shop.shopify.add_order(name, {"WOK": 1}, test=name == "#7002")
+    shop.shopify.on_hold.add("#7003")
+    rows = [f"#700{n},paid,1,WOK,Nora Quill,12 Harrow Row,Leeds,GB" for n in range(1, 5)]
+    headings = "Name,Financial Status,Lineitem quantity,Lineitem sku,Shipping Name,"
+    headings += "Shipping Address1,Shipping City,Shipping Country"
+    await shop.command("submit", "--file", export="\n".join([headings, *rows]))
+    found = [await find_order(shop.reach, f"#700{n}") for n in range(1, 5)]
+    real, *others = [await shop.reach.wait(t.id, timeout=60, settled=True) for t in found]
+
+    assert [task.state for task in (real, *others)] == ["planned", "held", "held", "held"]
+    for task, why in zip(others, ("a test order", "is on hold", "0 orders named"), strict=True):
+        [alert] = await shop.reach.inbox(task_id=task.id)
+        assert why in alert.summary
+    assert (await shop.act(others[1], "order.released")).state == "planned"

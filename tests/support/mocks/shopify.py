@@ -26,7 +26,7 @@ _SERVED = """
 type Query { order(id: ID!): Order, fulfillmentOrder(id: ID!): Part
              orders(first: Int!, query: String): Orders }
 type Orders { nodes: [Order!]! }
-type Order { id: ID!, name: String!, fulfillments: [Fulfillment!]!
+type Order { id: ID!, name: String!, test: Boolean!, fulfillments: [Fulfillment!]!
              fulfillmentOrders(first: Int!): Parts! }
 type Parts { nodes: [Part!]! }
 type Part { id: ID!, status: String!, supportedActions: [Action!]!
@@ -242,6 +242,7 @@ class Shopify(HttpServer):
         return {
             "id": order["admin_graphql_api_id"],
             "name": order["name"],
+            "test": order["test"],
             "fulfillments": [_node(f) for f in self.fulfillments if f["order"] == order["name"]],
             "fulfillmentOrders": lambda _, first, **__: _page(parts, first),
         }

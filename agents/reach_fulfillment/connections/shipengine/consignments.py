@@ -39,7 +39,7 @@ class Consignment:
 
     @classmethod
     async def of(cls, items: Mapping[str, int], destination: Destination) -> Self:
-        products = (await stock.check(list(items))).products
+        products = (await stock.levels(await pool(), list(items))).products
         rows = await (await pool()).fetchval(SQL["warehouses"])
         warehouses = {each.code: each for each in _warehouses.validate_json(rows)}
         if unknown := [sku for sku in items if sku not in products]:

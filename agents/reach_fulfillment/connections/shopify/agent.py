@@ -1,11 +1,10 @@
 """Makes a fulfillment in Shopify for each parcel that leaves."""
 
-import json
 from collections import Counter
 from collections.abc import AsyncIterator
-from typing import Any
 
 from reach_agents import Agent, Context, Event, ToolError
+from reach_fulfillment.connections.shopify.lookups import Node, id_of, order_of, query
 from reach_fulfillment.connections.stores import plain, sale_in, store_mails_customer
 from reach_fulfillment.messages import StockLevels
 from reach_fulfillment.orders import Parcel
@@ -13,41 +12,20 @@ from reach_fulfillment.sales import Sale
 
 agent = Agent("shopify")
 
-Node = dict[str, Any]
-
 
 @agent.on("shipment.awaiting_scan")
 async def report(event: Event, ctx: Context) -> None:
     if not (sale := sale_in("shopify", event, ctx)):
         return
-    parcel, id = Parcel.model_validate(event.data), await _order_id(sale, ctx)
+    parcel, id = Parcel.model_validate(event.data), await id_of(sale, ctx)
     async with ctx.limit("shopify_order", order=id):
-        order = await _order(id, sale, ctx)
+        order = await order_of(id, ctx)
         if _tracked_by(parcel.tracking, order):
             return
         if parcel.replaces and (lost := _tracked_by(parcel.replaces, order)):
             await _retrack(parcel, lost[0], id, ctx)
         else:
             await _fulfil(parcel, sale, order, ctx)
-
-
-async def _order_id(sale: Sale, ctx: Context) -> str:
-    if sale.id:
-        return f"gid://shopify/Order/{sale.id.rpartition('/')[2]}"
-    search = f"name:{json.dumps(sale.number, ensure_ascii=False)}"
-    found = (await _query(ctx, "shopify.orders", search=search))["orders"]["nodes"]
-    # The search also gives names that are only alike.
-    ids: list[str] = [each["id"] for each in found if plain(each["name"]) == plain(sale.number)]
-    if len(ids) != 1:
-        raise _not_found(sale, f"{len(ids)} orders named {sale.number}")
-    return ids[0]
-
-
-async def _order(id: str, sale: Sale, ctx: Context) -> Node:
-    order: Node | None = (await _query(ctx, "shopify.order", id=id))["order"]
-    if not order:
-        raise _not_found(sale, f"no order {id}")
-    return order
 
 
 async def _fulfil(parcel: Parcel, sale: Sale, order: Node, ctx: Context) -> None:
@@ -98,7 +76,7 @@ async def _take(left: Counter[str], part: str, ctx: Context) -> list[Node]:
 async def _lines(part: str, ctx: Context) -> AsyncIterator[Node]:
     page: Node = {"hasNextPage": True, "endCursor": None}
     while page["hasNextPage"]:
-        data = await _query(ctx, "shopify.lines", id=part, after=page["endCursor"])
+        data = await query(ctx, "shopify.lines", id=part, after=page["endCursor"])
         lines = data["fulfillmentOrder"]["lineItems"]
         page = lines["pageInfo"]
         for line in lines["nodes"]:
@@ -124,15 +102,3 @@ def _tracked_by(number: str | None, order: Node) -> list[Node]:
         for each in order["fulfillments"]
         if each["status"] == "SUCCESS" and any(t["number"] == number for t in each["trackingInfo"])
     ]
-
-
-async def _query(ctx: Context, tool: str, **variables: object) -> Any:
-    return (await ctx.call(tool, variables)).data["data"]
-
-
-def _not_found(sale: Sale, what: str) -> ToolError:
-    return ToolError(
-        "not_found",
-        f"cannot send the tracking of order {sale.number}: Shopify shows {what}. Check "
-        "SHOPIFY_URL; an order over 60 days old needs the scope read_all_orders",
-    )

@@ -1,0 +1,2 @@
+CREATE INDEX ON shop.backorders USING gin (items);
+CREATE INDEX ON shop.products (upper(sku));
