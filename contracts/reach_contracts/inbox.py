@@ -53,6 +53,13 @@ CHOICES_BETWEEN_TOOLS: dict[Decision, str] = {
 }
 
 
+def conflict_choices(detail: Data) -> dict[Decision, str]:
+    earlier = detail.get("earlier") or [{}]
+    same_tool = detail.get("difference") or detail.get("tool") == earlier[0].get("tool")
+    choices = CHOICES["conflict"] if same_tool else CHOICES_BETWEEN_TOOLS
+    return {k: v for k, v in choices.items() if k != "replace" or detail.get("can_undo")}
+
+
 class InboxItem(BaseModel):
     id: str
     task_id: str | None

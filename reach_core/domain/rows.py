@@ -8,7 +8,7 @@ it is not loaded, and reading it raises `AttributeError`: see `Change.whole`.
 from __future__ import annotations
 
 from dataclasses import KW_ONLY, dataclass, field
-from datetime import UTC, datetime
+from datetime import datetime
 from decimal import Decimal
 from typing import Any, ClassVar, Final, Literal, NamedTuple
 
@@ -16,9 +16,12 @@ from orjson import Fragment
 
 from reach_contracts.calls import Effect
 from reach_contracts.events import StepRef
-from reach_contracts.inbox import CHOICES, CHOICES_BETWEEN_TOOLS, Decision, ItemKind
-from reach_contracts.payloads import MAX_DEPTH, MAX_RESULT_BYTES, decode, encode, merge
+from reach_contracts.inbox import CHOICES, Decision, ItemKind, conflict_choices
+from reach_contracts.payloads import decode, merge
 from reach_contracts.tasks import PRIORITIES
+from reach_core.domain.pasts import Past
+from reach_core.domain.payers import Payer, id_of_user
+from reach_core.domain.timer_kinds import TimerKind, timer_data
 
 
 class NotLoaded(Exception):
@@ -189,57 +192,6 @@ class TaskRow(ShownTask):
         return {item.call_id.partition("~")[0] for item in self.items if item.call_id}
 
 
-class PastEntry(NamedTuple):
-    seq: int
-    kind: str
-    type: str
-    agent: str
-    cause: int | None
-    at: datetime
-    event_id: str | None
-    data: str | None  # of an outside event or a spawn
-
-    @property
-    def state(self) -> str:
-        """That a move entered."""
-        return self.type.partition(".")[2]
-
-
-class PastChild(NamedTuple):
-    id: str
-    workflow: str
-    key: str | None
-    input: str
-    created_at: datetime
-    final: bool
-    to_be_called_off: bool
-
-
-class Ancestor(NamedTuple):
-    id: str
-    workflow: str
-    state: str
-    final: bool
-    moved_at: datetime | None
-    waits_since: datetime | None  # for its children
-
-
-class Past(NamedTuple):
-    """What a retry goes by."""
-
-    entries: list[PastEntry]
-    children: list[PastChild]
-    ancestors: list[Ancestor]
-
-
-class Payer(NamedTuple):
-    """Whose budgets a call draws on."""
-
-    agent: str
-    task_id: str | None
-    acts_for: str | None
-
-
 class Name(NamedTuple):
     name: str
     space: str
@@ -307,36 +259,6 @@ class Step(Row):
         return call.step == self.seq and call.agent == self.agent
 
 
-TimerKind = Literal[
-    "retry",
-    "timeout",
-    "emit",
-    "early",
-    "trigger",
-    # Due at once: how one task, or a change of config, acts on a task that it has not locked.
-    "child_ended",
-    "delegate_ended",
-    "child_retried",
-    "parent_failed",
-    "respawned",
-    "priority",
-    "polled",
-    "review",
-    "leave_state",
-    "rename_state",
-    "reassign",
-]
-
-
-# These wait out a pause of everything.
-CLOCK_TIMERS: tuple[TimerKind, ...] = ("timeout", "emit", "early", "trigger", "polled")
-NEVER = datetime(9000, 1, 1, tzinfo=UTC)
-
-
-def timer_data(data: dict[str, object]) -> str:
-    return encode(data, "a timer's data", 2 * MAX_RESULT_BYTES, 2 * MAX_DEPTH)
-
-
 @dataclass(slots=True, eq=False)
 class Timer(Row):
     table = "timers"
@@ -367,14 +289,9 @@ class Item(Row):
 
     @property
     def choices(self) -> dict[Decision, str]:
-        if self.kind != "conflict":
-            return CHOICES[self.kind]
-        detail = decode(self.about)["detail"]
-        same_tool = detail.get("difference") or detail.get("tool") == detail.get("earlier", [{}])[
-            0
-        ].get("tool")
-        choices = CHOICES["conflict"] if same_tool else CHOICES_BETWEEN_TOOLS
-        return {k: v for k, v in choices.items() if k != "replace" or detail.get("can_undo")}
+        if self.kind == "conflict":
+            return conflict_choices(decode(self.about)["detail"])
+        return CHOICES[self.kind]
 
     def to_wire(self) -> dict[str, object]:
         return {
@@ -501,11 +418,6 @@ class FinishedCall(_Call):
     key: str | None
     adopted: bool = False
     user_id: str | None = None
-
-
-def id_of_user(acts_for: str | None) -> str | None:
-    """As JSON, which can hold any text."""
-    return acts_for and encode(decode(acts_for)["id"], "the user's id")
 
 
 @dataclass(slots=True, eq=False)

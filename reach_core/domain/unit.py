@@ -7,6 +7,7 @@ from datetime import datetime
 
 from reach_contracts.errors import ReachError
 from reach_core.domain.callers import Caller
+from reach_core.domain.payers import Payer
 from reach_core.domain.rows import (
     AuditEntry,
     Entry,
@@ -14,15 +15,13 @@ from reach_core.domain.rows import (
     Item,
     Name,
     OpenCall,
-    Payer,
     Spending,
     Step,
     TaskRow,
     Timer,
-    TimerKind,
-    timer_data,
 )
 from reach_core.domain.rules import Rules
+from reach_core.domain.timer_kinds import TimerKind, timer_data
 from reach_core.domain.traffic import Traffic
 
 # Returned by a change whose caller is answered by a later one.

@@ -10,10 +10,10 @@ from reach_contracts.errors import ReachError
 from reach_core.db.pool import OUTAGES, Pool
 from reach_core.domain.calls.recovery import resume_when_due
 from reach_core.domain.limits.lanes import limit_of
-from reach_core.domain.rows import CLOCK_TIMERS
 from reach_core.domain.tasks import triggers
 from reach_core.domain.tasks.backlog import Backlog
 from reach_core.domain.tasks.timers import fire_due_timers
+from reach_core.domain.timer_kinds import CLOCK_TIMERS
 from reach_core.store.owed import count_steps
 from reach_core.store.rulebook import RuleBook
 from reach_core.store.writer import Writer

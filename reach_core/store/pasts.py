@@ -1,7 +1,7 @@
 """Loads what only a retry needs to know. A task's relatives are read, and not locked."""
 
 from reach_core.db.pool import Connection
-from reach_core.domain.rows import Ancestor, Past, PastChild, PastEntry
+from reach_core.domain.pasts import Ancestor, Past, PastChild, PastEntry
 from reach_core.domain.unit import Change, Unit
 from reach_runtime.statements import statements_beside
 

@@ -27,9 +27,9 @@ from reach_core.domain.rows import (
     Step,
     TaskRow,
     Timer,
-    TimerKind,
 )
 from reach_core.domain.tasks import crowding
+from reach_core.domain.timer_kinds import TimerKind
 from reach_core.domain.traffic import Standings, standings, traffic_between
 from reach_core.domain.unit import Change, Unit
 from reach_core.store.columns import columns_of

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from reach_core.db.migrate import migrate
 from reach_core.db.pool import INDEX_LOOKUPS, open_pool
-from reach_core.domain.rows import id_of_user
+from reach_core.domain.payers import id_of_user
 from tests.upgrade.snapshots import restore
 
 

@@ -13,8 +13,9 @@ from reach_core.domain import audit
 from reach_core.domain.callers import Caller
 from reach_core.domain.calls import arguments, matches
 from reach_core.domain.items import open_item
+from reach_core.domain.payers import Payer
 from reach_core.domain.permissions import condition_variables
-from reach_core.domain.rows import OpenCall, Payer, Step, TaskRow
+from reach_core.domain.rows import OpenCall, Step, TaskRow
 from reach_core.domain.rules import Rules
 from reach_core.domain.unit import Unit
 

@@ -8,7 +8,8 @@ from reach_core.domain import causes
 from reach_core.domain.calls import gates, inheritance, matches, states
 from reach_core.domain.calls.checks import Checked
 from reach_core.domain.calls.replies import acknowledgement_of, outcome_of
-from reach_core.domain.rows import FinishedCall, OpenCall, id_of_user
+from reach_core.domain.payers import id_of_user
+from reach_core.domain.rows import FinishedCall, OpenCall
 from reach_core.domain.unit import LATER, Unit
 
 

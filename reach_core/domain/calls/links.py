@@ -7,8 +7,9 @@ from reach_contracts.usage import Usage
 from reach_core.domain import causes
 from reach_core.domain.calls import states
 from reach_core.domain.limits import budgets
+from reach_core.domain.payers import Payer
 from reach_core.domain.permissions import condition_variables
-from reach_core.domain.rows import CallRole, FinishedCall, OpenCall, Payer
+from reach_core.domain.rows import CallRole, FinishedCall, OpenCall
 from reach_core.domain.unit import Unit
 
 

@@ -14,8 +14,9 @@ from reach_contracts.config.models import ModelTool
 from reach_contracts.errors import ReachError
 from reach_contracts.payloads import decode
 from reach_contracts.usage import Usage
+from reach_core.domain.payers import Payer
 from reach_core.domain.pseudonyms import pseudonym
-from reach_core.domain.rows import OpenCall, Payer, Spending
+from reach_core.domain.rows import OpenCall, Spending
 from reach_core.domain.rules import Rules
 from reach_core.domain.unit import Unit
 

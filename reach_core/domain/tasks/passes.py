@@ -3,8 +3,9 @@
 from collections import defaultdict
 
 from reach_contracts.payloads import decode
+from reach_core.domain.pasts import PastEntry
 from reach_core.domain.retries import Retries, child_name
-from reach_core.domain.rows import PastEntry, TaskRow
+from reach_core.domain.rows import TaskRow
 from reach_core.domain.rules import Rules
 from reach_core.domain.tasks import history
 

@@ -8,8 +8,9 @@ from reach_contracts.payloads import Data, decode, fingerprint
 from reach_contracts.requests.operating import Retry
 from reach_core.domain import audit
 from reach_core.domain.callers import Caller
+from reach_core.domain.pasts import PastEntry
 from reach_core.domain.retries import Retries, is_detached
-from reach_core.domain.rows import PastEntry, TaskRow
+from reach_core.domain.rows import TaskRow
 from reach_core.domain.rules import Rules
 from reach_core.domain.tasks import early, history, steps, transitions
 from reach_core.domain.tasks.passes import Passes, is_failure

@@ -6,9 +6,10 @@ from operator import attrgetter
 from reach_contracts.payloads import decode, encode
 from reach_contracts.tasks import Wait
 from reach_core.domain.items import close_item, open_item
-from reach_core.domain.rows import AWAITING, NEVER, OpenCall, Step, TaskRow
+from reach_core.domain.rows import AWAITING, OpenCall, Step, TaskRow
 from reach_core.domain.rules import Rules
 from reach_core.domain.tasks.crowding import is_crowded
+from reach_core.domain.timer_kinds import NEVER
 from reach_core.domain.unit import Unit
 
 _BEHIND = ("held", "replacing")  # an earlier call

@@ -8,9 +8,10 @@ from reach_contracts.errors import last_line
 from reach_contracts.payloads import Data, decode
 from reach_core.domain.calls import states
 from reach_core.domain.items import close_item, open_item
-from reach_core.domain.rows import NEVER, Step, TaskRow
+from reach_core.domain.rows import Step, TaskRow
 from reach_core.domain.rules import Rules
 from reach_core.domain.tasks import history, suspects
+from reach_core.domain.timer_kinds import NEVER
 from reach_core.domain.unit import Unit
 
 _MAX_BACKOFF_SECONDS = 300

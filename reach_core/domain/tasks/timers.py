@@ -8,7 +8,7 @@ from reach_contracts.errors import ReachError
 from reach_contracts.payloads import Data, decode
 from reach_contracts.requests.operating import Elapse
 from reach_core.domain.callers import Caller
-from reach_core.domain.rows import AWAITING, CLOCK_TIMERS, TaskRow, Timer, TimerKind
+from reach_core.domain.rows import AWAITING, TaskRow, Timer
 from reach_core.domain.tasks import (
     children,
     delegation,
@@ -21,6 +21,7 @@ from reach_core.domain.tasks import (
     triggers,
 )
 from reach_core.domain.tasks.priority import set_priority
+from reach_core.domain.timer_kinds import CLOCK_TIMERS, TimerKind
 from reach_core.domain.unit import EVENT_ID, Change, Unit
 
 _EFFECTS: dict[TimerKind, Callable[[Unit, TaskRow, Data], None]] = {

@@ -8,9 +8,10 @@ from reach_contracts.payloads import Data
 from reach_contracts.tasks import CANCELLED
 from reach_core.domain.calls import compensation, states
 from reach_core.domain.retries import is_detached
-from reach_core.domain.rows import NEVER, Step, TaskRow
+from reach_core.domain.rows import Step, TaskRow
 from reach_core.domain.rules import Rules
 from reach_core.domain.tasks import early, history, steps
+from reach_core.domain.timer_kinds import NEVER
 from reach_core.domain.unit import Unit
 
 

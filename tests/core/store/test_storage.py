@@ -10,6 +10,7 @@ from reach_contracts.config import Config
 from reach_core.db.migrate import migrate
 from reach_core.db.pool import INDEX_LOOKUPS, open_pool
 from reach_core.domain import rows
+from reach_core.domain.payers import Payer
 from reach_core.domain.rules import Rules
 from reach_core.domain.unit import Change, Unit
 from reach_core.store.columns import columns_of
@@ -25,7 +26,7 @@ EVERYTHING = Change(
     item_id="i",
     whole=True,
     journal=True,
-    payer=rows.Payer("clerk", None, None),
+    payer=Payer("clerk", None, None),
 )
 TYPES = """
 SELECT attname, atttypid::regtype::text FROM pg_attribute

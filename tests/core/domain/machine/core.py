@@ -11,9 +11,10 @@ from reach_bus.topology import Broker
 from reach_contracts.errors import ToolError
 from reach_core.domain.callers import Caller
 from reach_core.domain.calls import recovery, replies
-from reach_core.domain.rows import NEVER, OpenCall, Step, TaskRow, Timer
+from reach_core.domain.rows import OpenCall, Step, TaskRow, Timer
 from reach_core.domain.rules import Rules
 from reach_core.domain.tasks.timers import fire_due_timers
+from reach_core.domain.timer_kinds import NEVER
 from reach_core.domain.unit import Unit
 from reach_core.jobs.runner import Runner
 from reach_core.store.storage import apply
