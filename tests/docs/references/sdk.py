@@ -10,6 +10,9 @@ import reach_agents
 from tests.docs.references.markdown import first_sentence, one_line
 
 WITH_A_SECTION = ("Agent", "Context", "SyncContext", "Client", "Loop")
+# The client's other methods serve the `reach` command and the console, and are only named.
+EVERYDAY = {"__init__", "submit", "publish", "inject", "wait", "task", "tasks", "cancel", "retry"}
+EVERYDAY |= {"prioritize", "watch", "stream", "call", "inbox", "decide", "usage", "forget"}
 
 
 def call(name, function):
@@ -89,8 +92,14 @@ def lines():
             continue
         # Handlers are what most readers write, so their methods are explained in full.
         shorten = one_line if thing is reach_agents.Context else first_sentence
-        yield from (item(used, shorten(about)) for used, about in members(thing).values())
+        found = members(thing)
+        only_named = sorted(found.keys() - EVERYDAY) if thing is reach_agents.Client else []
+        for key, (used, about) in found.items():
+            if key not in only_named:
+                yield item(used, shorten(about))
         yield ""
+        if only_named:
+            yield from (f"It also has {', '.join(f'`{key}`' for key in only_named)}.", "")
 
     yield from ("## Other names", "")
     for name in reach_agents.__all__:
