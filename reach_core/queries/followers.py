@@ -8,7 +8,7 @@ import structlog
 
 from reach_bus.coalescer import Coalescer
 from reach_contracts.errors import Pending
-from reach_contracts.output import ENDED
+from reach_contracts.output import BYTES_AROUND_AN_ITEM, ENDED
 from reach_contracts.payloads import Data
 from reach_contracts.requests.streaming import ReadOutput
 from reach_core.db.pool import OUTAGES, Pool
@@ -60,7 +60,7 @@ class Followers:
         for task_id in tail.lineage:
             for follower in list(self._by_task.get(task_id, ())):
                 if follower.root_id and (item := follower.place.hear(tail)):
-                    follower.room -= len(item["text"]) + len(item["cursor"]) + 200
+                    follower.room -= len(item["text"]) + len(item["cursor"]) + BYTES_AROUND_AN_ITEM
                     self._send(follower, [item], last=follower.room <= 0)
 
     def stored(self, root_ids: list[str]) -> None:

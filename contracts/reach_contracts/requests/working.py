@@ -20,8 +20,8 @@ MAX_EFFECTS = 1000
 
 class Welcome(BaseModel):
     ungranted: list[str]  # patterns that will never be delivered
-    max_block: float = 60  # seconds for which a handler may hold the event loop
-    lease: float = 6  # seconds of silence after which its steps are taken back
+    max_block: float  # seconds for which a handler may hold the event loop
+    lease: float  # seconds of silence after which its steps are taken back
 
 
 class GetEnv(Request[dict[str, str]]):
