@@ -1,4 +1,4 @@
-"""Loads a unit and saves what changed in it, with one statement for each table.
+"""Loads a unit and saves what changed in it.
 
 The lock order is: names, tasks by id, calls without a task by id, their rows, spending,
 then `head`.
@@ -6,15 +6,13 @@ then `head`.
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Sequence
-from functools import cache
 from itertools import accumulate
-from typing import Any, TypeVar, get_args
+from typing import get_args
 
 from reach_core.db.pool import Connection
 from reach_core.db.writes import Write, write_together
 from reach_core.domain import causes
 from reach_core.domain.batch import decide
-from reach_core.domain.limits import budgets
 from reach_core.domain.retries import forerunners_of
 from reach_core.domain.rows import (
     FinishedCall,
@@ -34,6 +32,8 @@ from reach_core.domain.traffic import Standings, standings, traffic_between
 from reach_core.domain.unit import Change, Unit
 from reach_core.store.columns import columns_of
 from reach_core.store.pasts import load_pasts
+from reach_core.store.spending import load_spending
+from reach_core.store.tables import RowT, fetch_rows, records_of, replaced, replacements, upserts
 from reach_core.store.unheard import load_unheard
 from reach_runtime.statements import statements_beside
 
@@ -50,7 +50,6 @@ for _query in ("writes_by_task", "live_writes"):
     )
 _TIMER_KINDS = get_args(TimerKind)
 InFull = dict[str, set[str]]  # for each kind of row, the crowded tasks that need all of them
-RowT = TypeVar("RowT", bound=Row)
 
 
 async def apply(connection: Connection, unit: Unit, changes: list[Change]) -> Unit:
@@ -93,7 +92,7 @@ class Storage:
         await load_pasts(self._connection, self._unit, changes)
         await load_unheard(self._connection, self._unit, changes)
         await self._load_unheard_steps()
-        await self._load_spending(changes)
+        await load_spending(self._connection, self._unit, changes)
 
     async def save(self) -> None:
         unit = self._unit
@@ -101,21 +100,21 @@ class Storage:
         await self._count_occurrences([task for task in tasks if task.uncounted])
         steps = [step for task in tasks for step in task.steps_in_hand]
         timers = [timer for task in tasks for timer in task.timers_in_hand]
-        gone, new = _replaced(Step, self._steps, steps)
+        gone, new = replaced(Step, self._steps, steps)
         unit.agents_to_serve.update(step.agent for step in gone)  # it may have freed a slot
         await write_together(
             self._connection,
-            *_upserts(TaskRow, tasks),
+            *upserts(TaskRow, tasks),
             Write("names", SQL["insert_names"], [unit.new_names]),
-            *_replacements(Step, gone, new),
-            *_replacements(Timer, *_replaced(Timer, self._timers, timers + unit.mail)),
-            *_replacements(OpenCall, *_replaced(OpenCall, self._open_calls, calls)),
-            *_upserts(FinishedCall, unit.finished_calls.values()),
-            *_upserts(Item, unit.items.values()),
-            *_upserts(Spending, unit.spending.values()),
+            *replacements(Step, gone, new),
+            *replacements(Timer, *replaced(Timer, self._timers, timers + unit.mail)),
+            *replacements(OpenCall, *replaced(OpenCall, self._open_calls, calls)),
+            *upserts(FinishedCall, unit.finished_calls.values()),
+            *upserts(Item, unit.items.values()),
+            *upserts(Spending, unit.spending.values()),
         )
-        await self._run("post_to_children", _whole(Timer, unit.mail_to_children))
-        await self._run("lapse_calls", _whole(Step, unit.lapsed))
+        await self._run("post_to_children", records_of(Timer, unit.mail_to_children))
+        await self._run("lapse_calls", records_of(Step, unit.lapsed))
         unit.traffic = traffic_between(self._standings, standings(calls))
         unit.limits_to_serve |= bool(unit.traffic.waiting or unit.throttled or unit.corrections)
 
@@ -258,36 +257,6 @@ class Storage:
             if item.task_id and not item.closed_at:
                 unit.tasks[item.task_id].items.append(item)
 
-    async def _load_spending(self, changes: list[Change]) -> None:
-        unit, config = self._unit, self._unit.rules.config
-        if not config.has_budgets:
-            return
-        payers = {c.payer for c in changes if c.payer}.union(budgets.payers_in_hand(unit))
-        tasks = {unit.tasks.get(payer.task_id or "") for payer in payers}
-        if config.has_task_budgets and (children := [t.id for t in tasks if t and t.parent_id]):
-            for child, id, workflow in await self._connection.fetch(SQL["forebears"], children):
-                unit.tasks[child].forebears += ((id, workflow),)
-        names = {account.name for payer in payers for account in budgets.accounts_of(unit, payer)}
-        rows = await self._fetch(Spending, "lock_spending", sorted(names))
-        unit.spending = {row.account: row for row in rows}
-        await self._sum_families(rows)
-
-    async def _sum_families(self, rows: list[Spending]) -> None:
-        """Under other rules a task may have had no budget, and its family have spent uncounted.
-
-        Its tasks need no locks: under these rules none spends without the account's, and a
-        transaction under older ones can no longer commit.
-        """
-        version = self._unit.rules.version
-        stale = {
-            row.account.removeprefix(budgets.TASK): row
-            for row in rows
-            if row.account.startswith(budgets.TASK) and row.summed_under != version
-        }
-        if stale:
-            for id, tokens, money in await self._connection.fetch(SQL["sum_families"], [*stale]):
-                stale[id].tokens, stale[id].money, stale[id].summed_under = tokens, money, version
-
     async def _count_occurrences(self, tasks: list[TaskRow]) -> None:
         if not (new := [(task.id, kind) for task in tasks for _, kind in task.uncounted]):
             return
@@ -304,64 +273,11 @@ class Storage:
         return [id for id in task_ids if id not in crowded], sorted(crowded)
 
     async def _fetch(self, kind: type[RowT], query: str, *keys: object) -> list[RowT]:
-        if not keys[0]:
-            return []
-        records = await self._connection.fetch(SQL[query], *keys)
-        rows = [kind(*record[:-1], address=record[-1]) for record in records]
-        to_update = columns_of(kind).to_update
-        for row in rows:
-            row.loaded = to_update(row)
-        return rows
+        return await fetch_rows(self._connection, kind, SQL[query], *keys)
 
     async def _run(self, query: str, *arrays: Sequence[object]) -> None:
         if arrays[0]:
             await self._connection.execute(SQL[query], *arrays)
-
-
-def _upserts(kind: type[RowT], rows: Iterable[RowT]) -> list[Write]:
-    new, changed, addresses, to_update = [], [], [], columns_of(kind).to_update
-    for row in rows:
-        if row.loaded is None:
-            new.append(row)
-        elif (values := to_update(row)) != row.loaded:
-            changed.append(values)
-            addresses.append(row.address)
-    # The update goes first: it may free an id.
-    return [_write("update", kind, changed, addresses), _write("insert", kind, _whole(kind, new))]
-
-
-def _replaced(
-    kind: type[RowT], before: list[RowT], after: Iterable[RowT]
-) -> tuple[set[RowT], list[RowT]]:
-    """The rows that go and those that come. One that has changed is in both."""
-    gone, new, to_update = set(before), [], columns_of(kind).to_update
-    for row in after:
-        if row.loaded is not None and to_update(row) == row.loaded:
-            gone.remove(row)
-        else:
-            new.append(row)
-    return gone, new
-
-
-def _replacements(kind: type[RowT], gone: set[RowT], new: list[RowT]) -> list[Write]:
-    """For queue tables: a changed row is deleted and inserted, as PostgreSQL would anyway."""
-    addresses = [row.address for row in gone]
-    return [_write("delete", kind, addresses), _write("insert", kind, _whole(kind, new))]
-
-
-def _write(verb: str, kind: Any, *arrays: Sequence[object]) -> Write:
-    return Write(kind.table, _statement(verb, kind), arrays)
-
-
-@cache
-def _statement(verb: str, kind: Any) -> str:
-    names = columns_of(kind).changeable
-    values = ", ".join(f"u.{name}" for name in names)
-    return SQL[verb].format(table=kind.table, columns=", ".join(names), values=values)
-
-
-def _whole(kind: Any, rows: Iterable[Row]) -> list[object]:
-    return list(map(columns_of(kind).to_insert, rows))
 
 
 def _drop_unloaded(rows: Iterable[Row], *columns: str) -> None:

@@ -1,15 +1,4 @@
--- Loaded rows end with their ctid, which cannot change while we hold the lock, and are written back
--- by it: that join has only one plan, whatever the statistics say.
-
--- name: insert
-INSERT INTO {table} SELECT * FROM unnest($1::{table}[])
-
--- name: update
-UPDATE {table} t SET ({columns}) = ({values}) FROM unnest($1::{table}[]) WITH ORDINALITY u
-WHERE t.ctid = ($2::tid[])[u.ordinality]
-
--- name: delete
-DELETE FROM {table} WHERE ctid = ANY($1::tid[])
+-- Loaded rows end with their ctid: see tables.sql.
 
 -- name: find_names
 SELECT * FROM names WHERE name = ANY($1::text[])
@@ -137,33 +126,6 @@ WHERE ctid = ANY(ARRAY(
 -- name: memos
 SELECT newest.* FROM unnest($1::text[]) wanted,
 LATERAL (SELECT *, ctid FROM calls WHERE memo = wanted ORDER BY fetched_at DESC LIMIT 1) newest
-
--- name: forebears
--- A stand-in may have a parent, but is none of its descendants.
-WITH RECURSIVE line AS (
-    SELECT id AS child, id, workflow, parent_id FROM tasks WHERE id = ANY($1::text[])
-    UNION ALL
-    SELECT child, parent.* FROM line, LATERAL (
-        SELECT id, workflow, parent_id FROM tasks WHERE id = line.parent_id OFFSET 0
-    ) parent
-    WHERE line.workflow <> ''
-)
-SELECT child, id, workflow FROM line WHERE id <> child
-
--- name: sum_families
-WITH RECURSIVE family AS (
-    SELECT id AS root, id, tokens, money FROM tasks WHERE id = ANY($1::text[])
-    UNION ALL
-    SELECT root, child.* FROM family, LATERAL (
-        SELECT id, tokens, money FROM tasks WHERE parent_id = family.id AND workflow <> '' OFFSET 0
-    ) child
-)
-SELECT root, sum(tokens)::bigint, sum(money) FROM family GROUP BY root
-
--- name: lock_spending
-INSERT INTO spending SELECT unnest($1::text[]), now(), 0, NULL, NULL
-ON CONFLICT (account) DO UPDATE SET tokens = spending.tokens
-RETURNING *, ctid
 
 -- name: lapse_calls
 -- After a failed run, reads and failures that no write or answer rests on are made again. A new id

@@ -5,7 +5,7 @@ import re
 from collections import Counter, namedtuple
 
 from reach_core.domain.rows import FinishedCall, Item, OpenCall, Step, TaskRow, Timer
-from reach_core.store import storage
+from reach_core.store import storage, tables
 from reach_core.store.columns import columns_of
 
 KINDS = (TaskRow, Step, Timer, OpenCall, FinishedCall, Item)
@@ -13,7 +13,7 @@ RECORDS = {kind: namedtuple(kind.table, columns_of(kind).names) for kind in KIND
 NAMED = {text: name for name, text in storage.SQL.items()}
 PARAMETER = re.compile(r"\$\d+")
 WRITES = {
-    PARAMETER.sub("$", storage._statement(verb, kind)): (verb, kind)
+    PARAMETER.sub("$", tables._statement(verb, kind)): (verb, kind)
     for verb in ("insert", "update", "delete")
     for kind in KINDS
 }
