@@ -73,7 +73,8 @@ class Toolbox:
             request["tools"] = [
                 {
                     "type": "function",
-                    "function": tool.model_dump(exclude_none=True) | {"name": name},
+                    "function": {k: v for k, v in vars(tool).items() if v is not None}
+                    | {"name": name},
                 }
                 for name, tool in self._tools.items()
             ]

@@ -40,9 +40,10 @@ def _escaped(text: str) -> str:
 
 
 def scrub(text: str) -> str:
-    # Longest first: blanking a secret that is part of another would leave the rest of that one.
-    for spelling in sorted([each for each in list(_spellings) if each in text], key=len)[::-1]:
-        text = text.replace(spelling, "[secret]")
+    if len(text) >= _SHORTEST and (found := [each for each in list(_spellings) if each in text]):
+        # Longest first: blanking a secret that is part of another would leave the rest of that one.
+        for spelling in sorted(found, key=len)[::-1]:
+            text = text.replace(spelling, "[secret]")
     return text
 
 

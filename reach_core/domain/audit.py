@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection
+from functools import lru_cache
 
 from reach_contracts.payloads import decode, encode, fingerprint
 from reach_core.domain.rows import AuditEntry
@@ -11,6 +12,7 @@ from reach_runtime.redaction import scrub
 _SENSITIVE = re.compile(
     r"passw(or)?d|secret|token(?!s)|api[_-]?key|authorization|credential|card[_-]?n|cv[cv]", re.I
 )
+_is_sensitive = lru_cache(1024)(_SENSITIVE.search)
 _MOST_ARGUMENT_CHARACTERS = 4096
 
 
@@ -35,7 +37,7 @@ def redacted(args: str, fields: Collection[str] = ()) -> object:
     def redact(value: object) -> object:
         if isinstance(value, dict):
             return {
-                key: "[redacted]" if key in fields or _SENSITIVE.search(key) else redact(each)
+                key: "[redacted]" if key in fields or _is_sensitive(key) else redact(each)
                 for key, each in value.items()
             }
         if isinstance(value, list):

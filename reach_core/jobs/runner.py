@@ -103,7 +103,8 @@ class Runner:
             return states.hold, ""
         if call.target and call.target != rules.target_of(call.tool):
             return outcomes.retargeted, ""
-        if call.started_at != call.created_at and (denial := checks.revoked(rules, call)):
+        args = decode(call.args)
+        if call.started_at != call.created_at and (denial := checks.revoked(rules, call, args)):
             return partial(outcomes.give_up, failure=denial), ""
         if await self._connectors.warm_up(tool) and time.monotonic() > send_at + tool.timeout / 2:
             return outcomes.requeue, ""  # for a new deadline, since loading has used this one up
@@ -116,7 +117,7 @@ class Runner:
             return partial(outcomes.sit_out, seconds=wait, cause=down), ""
         self._tally.count_wait(call)
         context = self._context(call, tool)
-        invocation = Invocation(call.tool, decode(call.args), context, send_at + tool.timeout)
+        invocation = Invocation(call.tool, args, context, send_at + tool.timeout)
         try:
             with trace_call(call, tool):
                 value = await self._invoke(rules, call, tool, invocation)
@@ -144,7 +145,7 @@ class Runner:
             return partial(states.fail_after_effect, failure=error.failure), "null"
         # Once for a tool, or one loose document would bury the inbox.
         if drift and call.tool not in self._drifted:
-            structlog.get_logger().warning("a result strays from its schema", tool=call.tool)
+            log.warning("a result strays from its schema", tool=call.tool)
             if call.task_id and not call.test:
                 self._drifted.add(call.tool)
                 return partial(succeed_with_drift, result=result, drift=drift), result

@@ -1,5 +1,5 @@
 from collections.abc import Iterator
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Self
 from zoneinfo import ZoneInfo
 
@@ -24,6 +24,7 @@ from reach_contracts.names import EventType, LoginName, ToolName, Word, matches_
 from reach_contracts.payloads import Data, fingerprint
 from reach_contracts.units import PerSecond, Seconds
 
+_no_connection = cache(Connection)
 _POLICY = {
     *ToolPolicy.model_fields,
     "overrides",
@@ -79,7 +80,7 @@ class Config(Section):
         return self.model_dump(mode="json", by_alias=True, exclude_unset=True)
 
     def connection_of(self, tool: HttpTool | McpTool) -> Connection:
-        return self.connections[tool.connection] if tool.connection else Connection()
+        return self.connections[tool.connection] if tool.connection else _no_connection()
 
     def present_name(self, tool: str) -> str:
         """A tool's own name, given that or an alias."""

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from reach_contracts.calls import CALL_OFF, DELEGATE, HOLD_LIMIT, WAIT, WAITING_TOOLS
 from reach_contracts.config import Tool
 from reach_contracts.errors import Failure, ReachError, suggest
-from reach_contracts.payloads import Data, decode, encode, fingerprint
+from reach_contracts.payloads import Data, encode, fingerprint
 from reach_contracts.requests.working import Call
 from reach_contracts.usage import Usage
 from reach_core.domain import audit
@@ -137,12 +137,14 @@ def authorize_wait(rules: Rules, call: Checked) -> None:
             rules.permissions.check_subscribe(agent, event_type)
 
 
-def revoked(rules: Rules, call: OpenCall, task: TaskRow | None = None) -> Failure | None:
+def revoked(
+    rules: Rules, call: OpenCall, args: Data, task: TaskRow | None = None
+) -> Failure | None:
     """For a call that has waited: why its agent may no longer make it, if so."""
     if call.role != "call":
         return None
     name = rules.config.present_name(call.tool)
-    variables = condition_variables(call.agent, decode(call.args), call.acts_for, task)
+    variables = condition_variables(call.agent, args, call.acts_for, task)
     unknown = () if task else ("task",)
     try:
         rules.permissions.check_as_far_as_known(call.agent, name, variables, *unknown)

@@ -122,7 +122,8 @@ def _call(unit: Unit, item: Item, request: Decide, by: str) -> None:
             states.succeed(unit, call, encode(request.answer, "the answer"), "person")
         case "approve" | "retry":
             call.queued_at = None
-            if denial := checks.revoked(unit.rules, call, unit.tasks.get(call.task_id or "")):
+            task = unit.tasks.get(call.task_id or "")
+            if denial := checks.revoked(unit.rules, call, decode(call.args), task):
                 states.fail(unit, call, denial)
             elif item.kind == "undo_failed" and not call.target:
                 gates.let_through(unit, call)  # it may have failed before anyone approved it
