@@ -30,6 +30,7 @@ class Field:
     key: str | None = None  # its place in the answer, if that is an object
     options: dict[str, str] = field(default_factory=dict)  # label: JSON
     columns: list["Field"] = field(default_factory=list)  # of each of its rows
+    fewest: int = 0  # rows
     value: Any = None  # what it starts with
 
     @property
@@ -128,7 +129,12 @@ def property_fields(schema: Data, root: Data | None = None, *, cells: bool = Fal
 def _read(field: Field, form: Mapping[str, str]) -> Any:
     if field.kind == "rows":
         rows = list(_read_rows(field, form))
-        return rows if rows or field.required or field.value else _EMPTY
+        if not (rows or field.required or field.value):
+            return _EMPTY
+        if len(rows) < field.fewest:
+            needed = f"{field.label}: keep at least {field.fewest} row{'s' * (field.fewest > 1)}."
+            raise ReachError("invalid_request", f"{needed} {field.hint}".strip())
+        return rows
     if not (text := form.get(field.name, "").strip()):
         return _EMPTY
     return _READERS[field.kind](text, field.label) if field.kind in _READERS else text
@@ -192,7 +198,7 @@ def _field(
     elif types and types <= {"integer", "number"}:
         made.kind = "number"
     elif types == {"array"} and not cell and (columns := _columns(label, schema, root)):
-        made.kind, made.columns = "rows", columns
+        made.kind, made.columns, made.fewest = "rows", columns, schema.get("minItems", 0)
     else:
         made.hint = f"JSON that fits {as_json(written)}"
     return made

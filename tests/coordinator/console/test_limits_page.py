@@ -7,6 +7,7 @@ import pytest
 from playwright.async_api import expect
 
 from reach_coordinator.testing import Stack, eventually
+from tests.coordinator.console.test_task_pages import PHONE
 from tests.support.operations import reach
 from tests.support.receiver import Receiver
 from tests.support.scripted import http_tool
@@ -96,3 +97,16 @@ async def test_a_limit_that_429s_have_slowed_says_so_and_holds_its_calls(shop, c
     await expect(touchy).to_contain_text("holds back 1 call")
     assert re.search(r"^touchy .* paused for .*, slowed to 70%, holds", await listed(shop), re.M)
     assert len(shop.receiver.seen("/quote")) == 2
+
+
+async def test_every_column_is_in_view_on_a_phone(shop, call, visit):
+    await call("report")
+    page = await visit("/limits", viewport=PHONE)
+    # The widest figures that a busy limit shows.
+    figures = ["12,345", "59.9 min", "123,456", "999 ms", "59.9 min"]
+    fill = """(row, figures) => {
+        [...row.cells].slice(1).forEach((cell, n) => cell.textContent = figures[n]);
+        const box = row.closest(".scroll");
+        return box.scrollWidth - box.clientWidth;
+    }"""
+    assert await page.locator("#limit-ample tbody tr").first.evaluate(fill, figures) == 0
