@@ -166,10 +166,11 @@ async def test_what_comes_with_attached_lines_is_accounted_for(shop, data, quote
     ["", "Hello,\n\nPlease find this week's order attached.\n\nThanks,\nAnn", "订单见附件。"],
 )
 async def test_a_mere_greeting_beside_attached_lines_is_no_question(shop, text):
-    data = mailed(text, sender=f"ann{len(text)}@example.com") | to_leeds(PLATE=1)
+    sender = f"ann{len(text)}@example.com"
+    data = mailed(text, sender=sender) | to_leeds(PLATE=1)
     task = await shop.run("order", data)
     assert ordered(task) == {"PLATE": 1}
-    assert task.data["order"]["destination"]["email"] == "ann@example.com"
+    assert task.data["order"]["destination"]["email"] == sender
 
 
 async def test_a_delivery_note_reaches_the_order(shop):
