@@ -27,7 +27,8 @@ def out_of_place(
 
     Goods that it speaks of must be ordered too, or they may be wanted and not asked for.
     """
-    ordered = {key for item in items for key in item.mention.product.keys}
+    is_told = any(remark.kind in _TOLD for remark in remarks)
+    ordered = {key for item in items if is_told for key in item.mention.product.keys}
     for remark in remarks:
         # Beside a bare list, thanks may be for goods that have come.
         if (

@@ -173,11 +173,10 @@ class Catalog:
     def coded(self, code: str) -> list[Product]:
         return self._by_code.get(code, [])
 
-    def spelled(self, spelling: str) -> list[Name]:
-        return self._by_spelling.get(spelling, [])
-
-    def begins_a_name(self, spelling: str) -> bool:
-        return _begins_one(spelling, self._spellings)
+    def spelled(self, spelling: str) -> list[Name] | None:
+        """None if no name so much as begins this way."""
+        names = self._by_spelling.get(spelling)
+        return names or ([] if _begins_one(spelling, self._spellings) else None)
 
     def begins_a_code(self, code: str) -> bool:
         return _begins_one(code, self._codes)

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
-from typing import NamedTuple
 
 from rapidfuzz.distance import OSA, Indel
 
@@ -42,79 +41,69 @@ class Mention:
 
     @property
     def skus(self) -> list[str]:
+        if len(self.names) == 1:
+            return [self.names[0].product.sku]
         return list(dict.fromkeys(name.product.sku for name in self.names))
 
 
-class _Reading(NamedTuple):
-    """One way to spell the tokens so far, and the evidence that its corrections need."""
-
-    spelled: str
-    slips: int
-    words_needed: int
+# One way to spell the tokens so far, its slips, and how many words they need as evidence.
+_Reading = tuple[str, int, int]
 
 
 def full_mentions(text: str, folded: str, tokens: list[Token], catalog: Catalog) -> list[Mention]:
     """Whole names and SKUs. Where they overlap, the longest wins."""
 
     @cache
-    def respellings(word: str, key: str) -> list[tuple[str, int]]:
-        if catalog.knows(key) or is_grammar(word) or word in STYLES or not word.isalpha():
+    def spellings(word: str, key: str) -> list[tuple[str, int]]:
+        """As written, then each correction. None for what names pass over."""
+        if word in LINKS or not key[0].isalnum():
             return []
+        if catalog.knows(key) or is_grammar(word) or word in STYLES or not word.isalpha():
+            return [(key, 0)]
         found = catalog.respellings(Token(word, key, 0, 0)) if len(word) > 1 else {}
-        return [
+        return [(key, 0)] + [
             (other, min(_words_needed(word, meant), _words_needed(key, other)))
             for other, meant in found.items()
         ]
 
     def named_at(start: int) -> Iterator[Mention]:
-        readings, words = [_Reading("", 0, 0)], 0
-        marks: set[str] = set()
-        for end, token in enumerate(tokens[start : start + LONGEST_NAME], start + 1):
-            if token.word in BARRIERS:
+        readings: list[_Reading] = [("", 0, 0)]
+        words, marks = 0, ""
+        for end in range(start + 1, min(start + LONGEST_NAME, len(tokens)) + 1):
+            word, key, _, _ = tokens[end - 1]
+            if word in BARRIERS:
                 return
-            if token.is_mark or token.word in LINKS:
-                marks |= SEPARATORS & {token.word}
+            if not (options := spellings(word, key)):
+                marks += word if word in SEPARATORS else ""
                 continue
             words += 1
-            options = [(token.key, 0), *respellings(token.word, token.key)]
-            readings = [
-                _Reading(longer, slips + bool(needs), max(needed, needs))
-                for spelled, slips, needed in readings
-                for key, needs in options
-                if catalog.begins_a_name(longer := run_together(spelled, key))
-            ]
+            earlier, readings, found = readings, [], []
+            for spelled, slips, needed in earlier:
+                for key, needs in options:
+                    longer = run_together(spelled, key)
+                    if (whole := catalog.spelled(longer)) is None:
+                        continue
+                    reading = longer, slips + (needs > 0), needs if needs > needed else needed
+                    readings.append(reading)
+                    if whole and reading[2] <= words:
+                        found += [(reading[1], n) for n in whole if all(m in n.text for m in marks)]
             if not readings:
                 return
-            found = [
-                (reading.slips, name)
-                for reading in readings
-                if reading.words_needed <= words
-                for name in catalog.spelled(reading.spelled)
-                if all(mark in name.text for mark in marks)
-            ]
             if found:
-                fewest = min(slips for slips, _ in found)
-                names = [name for slips, name in found if slips == fewest]
-                names = _closest(names, tokens[start:end])
-                # The mark that ends "Ping!" belongs to the name and ends no sentence.
-                owns_mark = any(
-                    mark.word in ".!?" and names[0].text.endswith(mark.word)
-                    for mark in tokens[end : end + 1]
-                )
-                yield Mention(tokens[start : end + owns_mark], names)
+                yield _mention(tokens, start, end, found)
 
     mentions: list[Mention] = []
     reached = settled = 0
-    for start, token in enumerate(tokens):
-        if token.start < settled or token.is_mark or token.word in LINKS:
+    for start, (word, key, at, _) in enumerate(tokens):
+        if at < settled or not spellings(word, key):
             continue
-        here = [*named_at(start), *_coded_at(text, folded, tokens, start, catalog)]
-        end = max((mention.end for mention in here), default=0)
-        # Nothing that starts inside a name can be longer, if that name runs to the line's end.
-        if reached <= token.start and folded.startswith("\n", end):
-            settled = end
-        mentions += here
-        reached = max(reached, end)
+        if here := [*named_at(start), *_coded_at(text, folded, tokens, start, catalog)]:
+            end = max(mention.end for mention in here)
+            # Nothing that starts inside a name can be longer, if that name runs to the line's end.
+            if reached <= at and folded.startswith("\n", end):
+                settled = end
+            mentions += here
+            reached = max(reached, end)
     taken = bytearray(len(text))
     kept = []
     for mention in sorted(mentions, key=lambda mention: mention.start - mention.end):
@@ -122,6 +111,18 @@ def full_mentions(text: str, folded: str, tokens: list[Token], catalog: Catalog)
             taken[mention.start : mention.end] = b"\1" * (mention.end - mention.start)
             kept.append(mention)
     return sorted(kept, key=lambda mention: mention.start)
+
+
+def _mention(tokens: list[Token], start: int, end: int, found: list[tuple[int, Name]]) -> Mention:
+    """Of the names that these tokens spell, those that take the fewest slips."""
+    names = [found[0][1]]
+    if len(found) > 1:
+        fewest = min(slips for slips, _ in found)
+        names = _closest([name for slips, name in found if slips == fewest], tokens[start:end])
+    # The mark that ends "Ping!" belongs to the name and ends no sentence.
+    mark = tokens[end].word if end < len(tokens) else "\n"
+    owns_mark = mark in ".!?" and names[0].text.endswith(mark)
+    return Mention(tokens[start : end + owns_mark], names)
 
 
 def _words_needed(typed: str, meant: str) -> int:

@@ -26,6 +26,7 @@ from .earlier_orders import (
 )
 from .grammar import binds
 from .letters import strike_formalities, strike_headcount, strike_urgency
+from .lists import in_order, plain_lines
 from .mail import Mail, read_mail
 from .mentions import Mention, full_mentions
 from .options import with_options
@@ -87,6 +88,11 @@ def parse_order(
             order.place = _place_of(found)
     order.question = question_for(order.doubts, written, catalog)
     return order
+
+
+def warm_up() -> None:
+    """Load the places and compile the patterns that every order needs."""
+    parse_order("Hello, 2 widgets to Leeds, UK", Catalog([]), now=datetime.now().astimezone())
 
 
 def _may_order(block: str, catalog: Catalog, now: datetime) -> bool:
@@ -212,15 +218,17 @@ def _occasions(page: Page, dates: list[Dated], remarks: list[Remark]) -> list[Da
 
 
 def _read_items(page: Page, named: list[Mention], catalog: Catalog, people: int | None) -> Basket:
-    remainder = page.remainder()
-    named = [mention for mention in named if page.unread[mention.start] == NAMED]
+    plain = plain_lines(page, named, catalog)
+    remainder = page.remainder(line.span for line in plain)
+    listed = {id(line.mention) for line in plain}
+    named = [m for m in named if id(m) not in listed and page.unread[m.start] == NAMED]
     tokens = with_options(
         remainder, catalog.knows, {mention.start: mention.tokens for mention in named}
     )
     symbols = read_symbols(remainder, tokens, with_descriptions(tokens, named, catalog), catalog)
     requests, others = requests_in(symbols)
-    sentences = [merge_restatements(phrases_of(request), catalog) for request in requests]
-    sentences = complete(spread_assortments(sentences, catalog), catalog)
+    read = ((each, merge_restatements(phrases_of(each), catalog)) for each in requests)
+    sentences = complete(spread_assortments(list(in_order(plain, read)), catalog), catalog)
     basket = fill_basket(sentences, page.text, catalog, people)
     basket.unread += others
     return basket

@@ -30,6 +30,7 @@ class Mark(StrEnum):
 STRUCK, NAMED = Mark.STRUCK.value, Mark.GOODS.value
 MARKS = "".join(Mark)
 _DETAIL = re.compile(f"[{MARKS.replace(NAMED, '')}]+")
+_NAME = re.compile(f"{NAMED}+")
 _BREAK = re.compile(r"[,;!?\n()]|\.(?!\w)| - ")
 _REACH = 60
 # Most of a long order is lines like "12 x NAME", in which there is nothing to look for.
@@ -47,10 +48,7 @@ class Page:
 
     def cover(self, spans: Iterable[Span], mark: str = STRUCK) -> None:
         if spans := list(spans):
-            characters = list(self.unread)
-            for start, end in spans:
-                characters[start:end] = mark * (end - start)
-            self.unread = "".join(characters)
+            self.unread = _covered(self.unread, spans, mark)
 
     def cover_names(self, spans: Iterable[Span]) -> None:
         self.cover(spans, NAMED)
@@ -93,8 +91,17 @@ class Page:
             clauses.append((start, end))
         return clauses
 
-    def remainder(self) -> str:
+    def remainder(self, but: Iterable[Span]) -> str:
         """The products and whatever is still unread; each detail is left as one mark."""
-        kept = _DETAIL.sub(lambda found: STRUCK.ljust(len(found[0])), self.unread)
-        pairs = zip(kept, self.folded, strict=True)
-        return "".join(written if mark == NAMED else mark for mark, written in pairs) + "\n"
+        kept = _covered(self.unread, but, " ")
+        kept = _DETAIL.sub(lambda found: STRUCK.ljust(len(found[0])), kept)
+        return _NAME.sub(lambda found: self.folded[found.start() : found.end()], kept) + "\n"
+
+
+def _covered(text: str, spans: Iterable[Span], mark: str) -> str:
+    parts, reached = [], 0
+    for start, end in sorted(spans):
+        if (start := max(start, reached)) < end:
+            parts += text[reached:start], mark * (end - start)
+            reached = end
+    return "".join(parts) + text[reached:]

@@ -62,15 +62,17 @@ def fold(text: str) -> str:
 
 
 def tokenize(folded: str, offset: int = 0) -> list[Token]:
+    # `Token(...)` itself would take a third of the time here.
     return [
-        Token(
-            word := found[0].replace("'", "") or "'",
-            stem(word),
-            offset + found.start(),
-            offset + found.end(),
-        )
+        tuple.__new__(Token, (*_spelt(found[0]), offset + found.start(), offset + found.end()))
         for found in _TOKEN.finditer(folded)
     ]
+
+
+@lru_cache(maxsize=20_000)
+def _spelt(written: str) -> tuple[str, str]:
+    word = written.replace("'", "") or "'"
+    return word, stem(word)
 
 
 @lru_cache(maxsize=20_000)
