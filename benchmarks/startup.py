@@ -1,8 +1,8 @@
 """How long a user waits: for `reach up` on a project that has run before, and in `reach demo`."""
 
 import asyncio
-import json
 import os
+import re
 import sys
 import time
 from datetime import datetime
@@ -35,10 +35,10 @@ async def seconds_to_start(project):
 
 
 async def first_wait(folder):
-    """From the submit of the demo's first order until it has been read."""
-    first = json.loads((await reach(folder, "demo", "--json")).splitlines()[0])
-    received, read, *_ = (datetime.fromisoformat(move["at"]) for move in first["history"])
-    return (read - received).total_seconds()
+    """From the submit of the demo's first order until it has been read, by the demo's own lines."""
+    times = re.findall(r"^(\S+) +demo-01 ", await reach(folder, "demo"), re.M)
+    received, read, *_ = (datetime.fromisoformat(f"2000-01-01T{each}") for each in times)
+    return (read - received).total_seconds() % 86_400
 
 
 async def waits(bench):

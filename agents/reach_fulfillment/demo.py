@@ -41,6 +41,11 @@ def orders() -> list[tuple[str, str]]:
     return [(f"demo-{number:02}", text) for number, text in enumerate(_TEXTS, 1)]
 
 
+async def set_up(reach: Client) -> None:
+    """The first use of the shop makes its tables, and fills them from the sample files."""
+    await reach.call("stock.check", {"skus": []}, agent="fulfillment")
+
+
 async def play_the_world(reach: Client, task: Task) -> None:
     """The warehouse sends each order as soon as it is planned."""
     if task.state == "planned":

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 from i18naddress import load_validation_data  # type: ignore[import-untyped]
 
+from .kept import kept
 from .names import AREAS, spelling
 
 _LANGUAGES = ("cs", "da", "de", "es", "fi", "fr", "it", "ja", "nb", "nl", "pl", "pt", "sv", "tr")
@@ -101,6 +102,7 @@ def _fits(code: str, country: str) -> bool:
 
 
 @cache
+@kept
 def _codes() -> dict[str, str]:
     import pycountry
 

@@ -11,6 +11,7 @@ import ijson  # type: ignore[import-untyped]
 
 from .countries import tidy_postcode
 from .gazetteer import Town
+from .kept import kept
 from .names import spelling
 from .regions import may_have, region_of
 
@@ -77,6 +78,7 @@ def _to_nearest_district(town: Town) -> float:
 
 
 @cache
+@kept
 def _districts(country: str) -> dict[str, District]:
     districts: dict[str, District] = {}
     data = files("countrystatecity_postal_codes") / "data" / "by-country"

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from .countries import countries, post
 from .gazetteer import Town
+from .kept import kept
 from .names import AREAS, spelling
 
 # Their codes are known abroad. Italy's "MI" is read only beside something else Italian.
@@ -96,6 +97,7 @@ def _regions() -> Iterator[tuple[Region, list[str]]]:
 
 
 @cache
+@kept
 def _index() -> dict[str, list[Region]]:
     index = defaultdict(list)
     for region, names in _regions():

@@ -17,6 +17,7 @@ from reach_fulfillment.agents.second_reader import consult
 from reach_fulfillment.agents.twins import twin_of
 from reach_fulfillment.orders import Amendment, Line, Order, Progress
 from reach_fulfillment.parsing import Catalog
+from reach_fulfillment.parsing.orders import warm_up
 from reach_fulfillment.submissions import Submission, parts_of
 from reach_fulfillment.tickets import ticket_of
 from reach_fulfillment.wording import first_fault
@@ -24,6 +25,7 @@ from reach_fulfillment.wording import first_fault
 agent = Agent("parser")
 agent.on("alias.offered")(aliases.keep)
 _catalog = CatalogCache()
+warm_up()  # before the agent says that it is ready, and not in its first order
 
 
 class Entry(Submission):

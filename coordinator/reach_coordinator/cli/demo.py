@@ -35,6 +35,9 @@ class Script(Protocol):
 
     def orders(self) -> list[tuple[str, str]]: ...
 
+    async def set_up(self, reach: Client) -> None:
+        """Load what the orders need."""
+
     async def play_the_world(self, reach: Client, task: Task) -> None:
         """Send what a task at rest waits for from outside."""
 
@@ -68,9 +71,10 @@ def _load_script() -> Script:
 
 
 async def _play(script: Script, as_json: bool) -> None:
-    started = monotonic()
     try:
         async with Client() as reach:
+            await script.set_up(reach)
+            started = monotonic()
             tasks = await _run_orders(reach, script, as_json)
     except asyncio.CancelledError:
         tell("\nStopping and removing what the demo made")

@@ -1,8 +1,10 @@
 """A process that listens on ports, and takes others when something else has got there first."""
 
+import asyncio
 import re
 from collections.abc import Iterable
 from typing import Any, ClassVar
+from urllib.parse import urlsplit
 
 import httpx2
 import psutil
@@ -70,7 +72,19 @@ class Listener(Child):
         return any(self._access.ports[each] in others for each in self.listeners)
 
 
+async def listens(port: int) -> bool:
+    try:
+        _, connection = await asyncio.open_connection(HOST, port)
+    except OSError:
+        return False
+    connection.close()
+    return True
+
+
 async def serves(url: str, timeout: float) -> bool:
+    # Making a client takes CPU time from the very server that is awaited.
+    if not await listens(urlsplit(url).port or 80):
+        return False
     # Plain HTTP, and loading certificates for each try would take longer than the try.
     async with httpx2.AsyncClient(trust_env=False, verify=False, timeout=timeout) as http:
         try:

@@ -1,12 +1,11 @@
 """A project's own RabbitMQ server."""
 
-import asyncio
 import os
 import shutil
 from pathlib import Path
 
 from reach_coordinator.local.access import HOST, USER, VHOST, Access
-from reach_coordinator.local.listeners import Listener, serves
+from reach_coordinator.local.listeners import Listener, listens, serves
 from reach_runtime.state_folder import StateFolder, write_private
 
 # Erlang is started directly, as `rabbitmq-server` would: that script fails in a folder with a
@@ -31,12 +30,7 @@ class PortMapper(Listener):
         await self._spawn([*self._command, str(self._access.ports["epmd"])], {}, self.state.path)
 
     async def _answers(self) -> bool:
-        try:
-            _, connection = await asyncio.open_connection(HOST, self._access.ports["epmd"])
-        except OSError:
-            return False
-        connection.close()
-        return True
+        return await listens(self._access.ports["epmd"])
 
 
 class RabbitMQ(Listener):

@@ -69,7 +69,7 @@ class Supervisor:
     async def follow_ports(self) -> None:
         """If a server has come back on another port, restart whatever knows the old one."""
         moved = self._access.ports != self._followed_ports
-        if moved and all(self._keepers[slot].started for slot in self._server_slots):
+        if moved and self._have_started(self._server_slots):
             self._log.warning("a port was taken; moving to another", ports=self._access.ports)
             try:
                 await self.obey(Order())
@@ -85,23 +85,21 @@ class Supervisor:
             await self._dismiss(slot for slot in self._keepers if slot[0] in kinds)
 
     async def _carry_out(self, order: Order) -> None:
-        # A core would wait for them by itself, but would fill its log with alarms meanwhile.
+        self._core_replicas = order.core_replicas or self._core_replicas
+        await self._match_cores()
         await self._until_started(self._server_slots)
         self._followed_ports = dict(self._access.ports)
-        self._core_replicas = order.core_replicas or self._core_replicas
-        core_slots = (("core", "core", number) for number in range(self._core_replicas))
-        await self._match(
-            "core", {slot: Core(self._state, self._settings()) for slot in core_slots}
-        )
+        await self._match_cores()  # a server may have had to take another port
         async with Client(self._broker_url, patience=START_SECONDS) as reach:
             if order.apply:
                 written = load_config(self._state.project)
+                if _HTTP not in self._keepers:  # the slowest to start, so it does not wait
+                    await self._match_http(reach, written)
                 applied = await reach.apply(written, moves=order.moves, renames=order.renames)
                 for warning in applied.warnings:
                     self._log.warning(warning.removeprefix("warning: "))
             config = await reach.config()
-            url = (await reach.credentials("server", "operator")).url(self._broker_url)
-            await self._match("http", {_HTTP: HttpServer(self._state, config, url, self._access)})
+            await self._match_http(reach, config)
             commands = {name for name, agent in config.agents.items() if agent.command}
             if commands:
                 await self._until_started([_HTTP])
@@ -110,6 +108,17 @@ class Supervisor:
             login = await reach.credentials("local", "operator")
             await self._until_live(reach)
         self._state.publish_addresses(login.url(self._broker_url), self._settings())
+
+    async def _match_cores(self) -> None:
+        def usable(settings: dict[str, str]) -> bool:
+            return self._have_started(self._server_slots) and settings == self._settings()
+
+        slots = (("core", "core", number) for number in range(self._core_replicas))
+        await self._match("core", {s: Core(self._state, self._settings(), usable) for s in slots})
+
+    async def _match_http(self, reach: Client, config: Config) -> None:
+        url = (await reach.credentials("server", "operator")).url(self._broker_url)
+        await self._match("http", {_HTTP: HttpServer(self._state, config, url, self._access)})
 
     async def _wanted_replicas(self, reach: Client, config: Config) -> dict[Slot, Child]:
         replicas: dict[Slot, Child] = {}
@@ -125,8 +134,11 @@ class Supervisor:
         return replicas
 
     async def _until_started(self, slots: Sequence[Slot]) -> None:
-        while not all(self._keepers[slot].started for slot in slots):
+        while not self._have_started(slots):
             await asyncio.sleep(0.02)
+
+    def _have_started(self, slots: Sequence[Slot]) -> bool:
+        return all(slot in self._keepers and self._keepers[slot].started for slot in slots)
 
     async def _match(self, kind: str, wanted: Mapping[Slot, Child]) -> None:
         """Leave alone each process that would be started in the same way again."""

@@ -1,6 +1,9 @@
 """The cores, agents and HTTP server of a stack."""
 
+import asyncio
+import subprocess
 import time
+from collections.abc import Callable
 
 from reach_contracts.config import AgentConfig, Config
 from reach_coordinator.local.access import HOST, Access
@@ -18,13 +21,29 @@ _TRIAL_SECONDS = 1
 
 
 class Core(Child):
-    def __init__(self, state: StateFolder, settings: dict[str, str]) -> None:
+    """It loads while the servers start, and begins when `usable` says that its settings work.
+
+    It would wait for them by itself, but would fill its log with alarms meanwhile.
+    """
+
+    def __init__(
+        self,
+        state: StateFolder,
+        settings: dict[str, str],
+        usable: Callable[[dict[str, str]], bool],
+    ) -> None:
         super().__init__(state, "core")
         self.recipe = self._settings = settings
+        self._usable = usable
 
     async def start(self) -> None:
         env = user_environment(self.state.project) | self._settings
-        await self._spawn(program("reach_core"), env, self.state.project)
+        command = program("reach_core", "--when-stdin-closes")
+        await self._spawn(command, env, self.state.project, stdin=subprocess.PIPE)
+        while not self._usable(self._settings):
+            await asyncio.sleep(0.02)
+        assert self._process and self._process.stdin
+        self._process.stdin.close()
 
 
 class Replica(Child):
