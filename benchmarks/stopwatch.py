@@ -15,6 +15,20 @@ async def seconds_of(work, times=5):
     return taken
 
 
+async def rate_of(work, callers, seconds):
+    """How often a second some callers get it done, each starting again until the time is up."""
+    began, done = time.perf_counter(), 0
+
+    async def caller():
+        nonlocal done
+        while time.perf_counter() - began < seconds:
+            await work()
+            done += 1
+
+    await asyncio.gather(*(caller() for _ in range(callers)))
+    return done / (time.perf_counter() - began)
+
+
 def command(stack, *arguments, lines=None):
     """With `lines`, for a command that never ends: it is stopped once it has printed those."""
 

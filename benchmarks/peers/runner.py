@@ -1,11 +1,30 @@
 """Runs a peer's script on the same services as ours."""
 
 import asyncio
+import contextlib
 import json
 import os
+import signal
 import sys
 
 import asyncpg
+
+from benchmarks.peers.harness import wait_for
+
+
+@contextlib.asynccontextmanager
+async def serving(command, port, **options):
+    """A server, from when it listens on its port. Its workers end with it."""
+    process = await asyncio.create_subprocess_exec(
+        *map(str, command), stdout=asyncio.subprocess.DEVNULL, start_new_session=True, **options
+    )
+    try:
+        await asyncio.to_thread(wait_for, port, 180)
+        yield
+    finally:
+        with contextlib.suppress(ProcessLookupError):
+            os.killpg(process.pid, signal.SIGKILL)
+        await process.wait()
 
 
 async def peer(bench, script, tasks):

@@ -30,6 +30,7 @@ TOOLS = [
     }
     for name in ("note", "find", "refund", "resend", "expedite")
 ]
+TOKENS = ["Looking. ", *(f"word{n} " for n in range(19))]
 RESULT = {
     "ok": True,
     "lines": [{"sku": f"MUG-{n}", "quantity": n, "note": "x" * 60} for n in range(10)],
@@ -56,6 +57,25 @@ def completion(request: bytes) -> dict:
     }
 
 
+async def stream(writer: asyncio.StreamWriter) -> None:
+    """The first token at once, and the others after a pause."""
+
+    def event(delta: dict, finish_reason: str | None = None) -> bytes:
+        choice = {"index": 0, "delta": delta, "finish_reason": finish_reason}
+        head = {"id": "c", "object": "chat.completion.chunk", "created": 0, "model": "scripted"}
+        return b"data: %s\n\n" % json.dumps(head | {"choices": [choice]}).encode()
+
+    first = event({"role": "assistant", "content": TOKENS[0]})
+    rest = b"".join(event({"content": token}) for token in TOKENS[1:])
+    rest += event({}, "stop") + b"data: [DONE]\n\n"
+    writer.write(
+        b"HTTP/1.1 200 OK\r\nContent-Type: text/event-stream\r\n"
+        b"Content-Length: %d\r\n\r\n%s" % (len(first + rest), first)
+    )
+    await asyncio.sleep(0.02)
+    writer.write(rest)
+
+
 async def answer(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
     try:
         while True:
@@ -63,6 +83,9 @@ async def answer(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> 
             request = await reader.readexactly(int(head.split(b"content-length:")[1].split()[0]))
             if (chats := b"/chat/" in head) and MODEL_SECONDS:
                 await asyncio.sleep(MODEL_SECONDS)
+            if b'"stream":true' in request or b'"stream": true' in request:
+                await stream(writer)
+                continue
             body = json.dumps(completion(request) if chats else RESULT).encode()
             writer.write(
                 b"HTTP/1.1 200 OK\r\nContent-Type: application/json\r\n"
