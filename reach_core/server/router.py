@@ -13,7 +13,8 @@ from pydantic import ValidationError
 from reach_bus.server import Frame
 from reach_contracts.errors import Failure, Pending, ReachError, explain, suggest
 from reach_contracts.requests import REQUESTS, Request
-from reach_contracts.status import Identity, token_hash
+from reach_contracts.requests.operating import WhoAmI
+from reach_contracts.status import TOKEN_TRUST_SECONDS, Identity, token_hash
 from reach_core.db.pool import OUTAGES
 from reach_core.domain import audit
 from reach_core.domain.callers import Caller, Reply
@@ -51,8 +52,9 @@ class Router:
         track, username, queue, requests = frame
         try:
             sender = await self._identify(username)
-            if any(token is not None for _, _, token, _ in requests):
-                await self._rules.fresh()  # a revoked token stops at once, on every core
+            if borne := {name for _, name, token, _ in requests if token is not None}:
+                # A revocation waits out one spell of trust, and a server starts its own on WhoAmI.
+                await self._rules.fresh(0 if WhoAmI.__name__ in borne else TOKEN_TRUST_SECONDS)
         except Exception as error:
             for request_id, *_ in requests:
                 self._reply(queue, request_id, self._refusal(error))

@@ -1,5 +1,8 @@
 """The live rules, as each core caches them."""
 
+import math
+import time
+
 from reach_bus.topology import Broker
 from reach_contracts.config import Config
 from reach_core.db.pool import Connection, Pool
@@ -15,10 +18,15 @@ class RuleBook:
         self._broker = broker
         self._config_text = "{}"
         self.current = Rules(0, Config(), {}, broker)
+        self._checked_at = -math.inf
 
-    async def fresh(self) -> Rules:
-        async with self._pool.acquire() as connection:
-            return await self.at_least(await connection.fetchval(SQL["version"]), connection)
+    async def fresh(self, within: float = 0) -> Rules:
+        """With every change that was made more than `within` seconds ago."""
+        if (now := time.monotonic()) - self._checked_at >= within:
+            async with self._pool.acquire() as connection:
+                await self.at_least(await connection.fetchval(SQL["version"]), connection)
+            self._checked_at = now
+        return self.current
 
     async def at_least(self, version: int, connection: Connection) -> Rules:
         if self.current.version < version:

@@ -213,25 +213,25 @@ async def _events(request: _Chat, part: Relayed | CallResult, parts: Parts) -> A
 
     sent = defaultdict[str | int, str](str)  # by field, or by the index of a tool call
     async with aclosing(parts):
-        yield event(_chunk({"role": "assistant", "content": ""}))
+        opening = event(_chunk({"role": "assistant", "content": ""}))  # it goes with what follows
         try:
             while isinstance(part, Relayed):
                 deltas = [each["choices"][0]["delta"] for each in part.events]
                 for delta in deltas:
                     for field, text in _texts(delta).items():
                         sent[field] += text
-                yield b"".join(event(_chunk(delta)) for delta in deltas)
-                part = await anext(parts)
+                yield opening + b"".join(event(_chunk(delta)) for delta in deltas)
+                opening, part = b"", await anext(parts)
             choice = _choice_of(part)
-            yield event(_chunk(_unsent(choice["message"], sent), logprobs=choice.get("logprobs")))
+            rest = _chunk(_unsent(choice["message"], sent), logprobs=choice.get("logprobs"))
         except ReachError as error:
             failure = {"message": error.message, "type": "server_error", "code": error.code}
             yield b"data: %b\n\n" % to_json({"error": failure})
             return
-    yield event(_chunk({}, finish_reason=choice["finish_reason"]))
+    last = [rest, _chunk({}, finish_reason=choice["finish_reason"])]
     if request.stream_options and request.stream_options.include_usage:
-        yield event({"choices": [], "usage": part.data.get("usage")})
-    yield b"data: [DONE]\n\n"
+        last.append({"choices": [], "usage": part.data.get("usage")})
+    yield b"".join([opening, *map(event, last), b"data: [DONE]\n\n"])
 
 
 def _chunk(delta: Data, **more: object) -> Data:

@@ -3,16 +3,15 @@
 from collections.abc import AsyncGenerator
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Annotated
 from urllib.parse import unquote_to_bytes
 
-from fastapi import Depends, Request
+from fastapi import Request
 
 from reach_agents import CallResult, Client, Priority, ReachError
 from reach_contracts.output import Relayed
 from reach_contracts.payloads import Data
 from reach_contracts.tasks import PRIORITIES, User
-from reach_coordinator.api.access import Reach
+from reach_coordinator.api.access import caller_of
 
 PRIORITY_HEADER = "Reach-Priority"
 USER_HEADER = "Reach-User"
@@ -42,7 +41,7 @@ def _user_of(request: Request) -> User | None:
     raise ReachError("invalid_request", f"{USER_HEADER} is one user's id, in percent-encoded UTF-8")
 
 
-async def _as_agent(request: Request, reach: Reach) -> AgentCalls:
+def calls_of(request: Request) -> AgentCalls:
     caller = request.state.identity
     if caller.role != "agent":
         raise ReachError(
@@ -52,8 +51,5 @@ async def _as_agent(request: Request, reach: Reach) -> AgentCalls:
     asked = request.headers.get(PRIORITY_HEADER, "normal").lower()
     for priority in PRIORITIES:
         if priority == asked:
-            return AgentCalls(reach, priority, _user_of(request))
+            return AgentCalls(caller_of(request), priority, _user_of(request))
     raise ReachError("invalid_request", f"{PRIORITY_HEADER} is one of {', '.join(PRIORITIES)}")
-
-
-Calls = Annotated[AgentCalls, Depends(_as_agent)]

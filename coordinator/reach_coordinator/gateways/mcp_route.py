@@ -3,17 +3,21 @@
 import asyncio
 from importlib import import_module
 
-from fastapi import APIRouter, Request, Response
+from fastapi import Request
+from starlette.routing import Route
+from starlette.types import ASGIApp
 
-from reach_coordinator.gateways.callers import Calls
+from reach_coordinator.api.errors import refusal
+from reach_coordinator.gateways.callers import AgentCalls
+from reach_coordinator.gateways.exchange import Exchange
 
-router = APIRouter(include_in_schema=False)
 
-
-@router.api_route("/mcp", methods=["GET", "POST", "DELETE"])
-async def mcp(request: Request, calls: Calls) -> Response:
+async def _answer(request: Request, body: bytes, calls: AgentCalls) -> ASGIApp:
     state = request.app.state
     if not hasattr(state, "mcp_server"):
         state.mcp_server = await asyncio.to_thread(import_module, f"{__package__}.mcp_server")
-    exchange: Response = state.mcp_server.McpExchange(calls)
-    return exchange
+    response: ASGIApp = await state.mcp_server.answer(request, body, calls)
+    return response
+
+
+route = Route("/mcp", Exchange(_answer, refusal), methods=["GET", "POST", "DELETE"])

@@ -1,21 +1,19 @@
 """`/v1`: the core's models behind OpenAI's and Anthropic's APIs."""
 
-import asyncio
-from collections.abc import Callable, Coroutine
 from functools import partial
-from typing import Any
 
-from fastapi import APIRouter, Request, Response
+from fastapi import Request, Response
 from fastapi.responses import JSONResponse, StreamingResponse
-from fastapi.routing import APIRoute
-from starlette.exceptions import HTTPException
+from starlette.routing import Route
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 from reach_agents import ReachError, ToolError
 from reach_agents.adapters.openai_protocol import respond
 from reach_contracts.forwarding import FORWARDED_HEADERS, NO_THREADS
 from reach_coordinator.api.errors import status_of
 from reach_coordinator.api.stream import UNBUFFERED
-from reach_coordinator.gateways.callers import Calls
+from reach_coordinator.gateways.callers import AgentCalls
+from reach_coordinator.gateways.exchange import Exchange
 
 # Where OpenAI has its own word for a refusal, clients look for that word.
 _AS_OPENAI = {
@@ -42,7 +40,6 @@ _PROVIDER_FAULTS = {
 }
 _TYPES = {401: "authentication_error", 403: "permission_error", 429: "rate_limit_error"}
 _ANTHROPIC_TYPES = _TYPES | {404: "not_found_error", 413: "request_too_large", 504: "timeout_error"}
-_CLIENT_LEFT = 499
 
 
 def refusal(request: Request, error: ReachError) -> JSONResponse:
@@ -66,40 +63,19 @@ def refusal(request: Request, error: ReachError) -> JSONResponse:
     return JSONResponse({"error": body}, status, headers)
 
 
-class _RefusingAsAProvider(APIRoute):
-    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
-        handle = super().get_route_handler()
-
-        async def handle_or_refuse(request: Request) -> Response:
-            try:
-                return await handle(request)
-            except ReachError as error:
-                return refusal(request, error)
-            except HTTPException as error:  # from reading the body
-                return refusal(request, ReachError("too_large", error.detail))
-
-        return handle_or_refuse
-
-
-router = APIRouter(route_class=_RefusingAsAProvider, include_in_schema=False)
-
-
-@router.api_route("/v1/{path:path}", methods=["GET", "POST"])
-async def openai_api(path: str, request: Request, calls: Calls) -> Response:
-    key, asked = request.headers.get("Idempotency-Key"), await request.body()
+async def _answer(request: Request, asked: bytes, calls: AgentCalls) -> ASGIApp:
+    key, path = request.headers.get("Idempotency-Key"), request.path_params["path"]
     call, stream = partial(calls, key=key), partial(calls.stream, key=key)
     headers = {name: ",".join(request.headers.getlist(name)) for name in FORWARDED_HEADERS}
-    answering = asyncio.create_task(respond(call, request.method, path, asked, stream, headers))
-    # A client that gives up must give up its place in the limit's line too.
-    leaving = asyncio.ensure_future(request.receive())
-    try:
-        await asyncio.wait([answering, leaving], return_when=asyncio.FIRST_COMPLETED)
-        if not answering.done():
-            return Response(status_code=_CLIENT_LEFT)
-        body, media_type = answering.result()
-        if isinstance(body, bytes):
-            return Response(body, media_type=media_type)
-        return StreamingResponse(body, media_type=media_type, headers=UNBUFFERED)
-    finally:
-        answering.cancel()
-        leaving.cancel()
+    body, media_type = await respond(call, request.method, path, asked, stream, headers)
+    if isinstance(body, bytes):
+        return Response(body, media_type=media_type)
+    return _Stream(body, media_type=media_type, headers=UNBUFFERED)
+
+
+class _Stream(StreamingResponse):
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        await self.stream_response(send)  # the exchange already watches for a client that leaves
+
+
+route = Route("/v1/{path:path}", Exchange(_answer, refusal), methods=["GET", "POST"])

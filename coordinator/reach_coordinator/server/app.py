@@ -41,12 +41,11 @@ def create_app(broker_url: str) -> FastAPI:
     app.add_middleware(Gate)
     for refused in errors.REFUSED:
         app.add_exception_handler(refused, errors.refusal)
+    app.router.routes += [openai_api.route, mcp_route.route]  # first, since they are the busiest
     app.include_router(health.router)
     app.include_router(metrics.router)
     for part in (tasks, stream, output, governance, replicas, installation):
         app.include_router(part.router, prefix="/api", dependencies=[Depends(refuse_unknown)])
     app.include_router(webhook_router)
-    app.include_router(mcp_route.router)
-    app.include_router(openai_api.router)
     app.include_router(console.router)
     return app

@@ -1,5 +1,6 @@
 """The one door to every route: a valid token first, and only then a body of bounded size."""
 
+import asyncio
 import re
 import time
 
@@ -29,7 +30,7 @@ class Gate:
 
     def __init__(self, app: ASGIApp) -> None:
         self._app = app
-        self._trusted: dict[str, tuple[Identity, float]] = {}  # and until when
+        self._trusted: dict[str, tuple[asyncio.Task[Identity], float]] = {}  # and until when
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "lifespan":
@@ -45,13 +46,13 @@ class Gate:
             await self._app(scope, _bounded(request, receive), send)
 
     async def _identify(self, request: Request) -> Identity:
+        """Requests that bring one token at about one time share the core's answer."""
         token, now = access.token_of(request), time.monotonic()
-        if (trusted := self._trusted.get(token)) and now < trusted[1]:
-            return trusted[0]
-        identity = await access.own_client(request).acting_as(token).whoami()
-        self._trusted = {each: kept for each, kept in self._trusted.items() if now < kept[1]}
-        self._trusted[token] = identity, now + TOKEN_TRUST_SECONDS
-        return identity
+        if not ((trusted := self._trusted.get(token)) and now < trusted[1]):
+            asking = asyncio.create_task(access.own_client(request).acting_as(token).whoami())
+            self._trusted = {each: kept for each, kept in self._trusted.items() if now < kept[1]}
+            trusted = self._trusted[token] = asking, now + TOKEN_TRUST_SECONDS
+        return await asyncio.shield(trusted[0])
 
 
 def _turn_away(request: Request, error: ReachError) -> Response:

@@ -20,7 +20,12 @@ def serve(broker_url: str, host: str, port: int) -> None:
     listener = _listen(host, port)
     # No access log: it would cost a line for each request. Streams never end by themselves.
     config = uvicorn.Config(
-        create_app(broker_url), log_config=None, access_log=False, timeout_graceful_shutdown=2
+        create_app(broker_url),
+        log_config=None,
+        access_log=False,
+        timeout_graceful_shutdown=2,
+        # Longer than clients and proxies keep theirs, or a request could meet a closing connection.
+        timeout_keep_alive=120,
     )
     collect_garbage_rarely()
     structlog.get_logger().info("serving", host=host, port=listener.getsockname()[1])

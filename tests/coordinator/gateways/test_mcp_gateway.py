@@ -12,7 +12,7 @@ import pytest
 from mcp.client.streamable_http import streamable_http_client
 
 from reach_contracts.chat import estimate_tokens
-from reach_coordinator.gateways.mcp_server import _listed_name
+from reach_coordinator.gateways.mcp_tools import _listed_name
 
 OWN = ["reach__search", "reach__describe", "reach__result", "reach__call"]
 
@@ -142,6 +142,44 @@ async def test_it_takes_only_an_agents_token(url, tokens):
         for token, status in (("reach_wrong", 401), (tokens["viewer"], 403)):
             headers = {"Authorization": f"Bearer {token}"}
             assert (await http.post(f"{url}/mcp", json=ping, headers=headers)).status_code == status
+
+
+def modern(protocol="2026-07-28", name="orders.list", **meta):
+    meta[mcp.types.PROTOCOL_VERSION_META_KEY] = protocol
+    meta.setdefault(mcp.types.CLIENT_CAPABILITIES_META_KEY, {})
+    headers = {"mcp-protocol-version": protocol, "mcp-method": "tools/call", "mcp-name": name}
+    return headers, {"_meta": meta}
+
+
+@pytest.mark.parametrize(
+    ("headers", "params", "served"),
+    [
+        ({}, {}, True),
+        ({"mcp-protocol-version": "2024-11-05"}, {}, True),
+        ({"mcp-protocol-version": "2025-11-25"}, {"_meta": {"progressToken": 1}}, True),
+        ({}, {"arguments": None}, True),
+        (*modern(), True),
+        (*modern(progressToken=[]), False),
+        (*modern(name="orders.refund"), False),
+        (*modern("2031-01-01"), False),
+        (modern()[0], {}, False),
+        ({"accept": "text/html"}, {}, False),
+        ({}, {"name": 7}, False),
+        ({}, {"arguments": [1]}, False),
+    ],
+)
+async def test_a_call_gets_the_answer_that_the_sdk_would_give(url, tokens, headers, params, served):
+    params = {"name": "orders.list", "arguments": {"count": 1}} | params
+    call = {"jsonrpc": "2.0", "id": "a", "method": "tools/call", "params": params}
+    headers = {"authorization": f"Bearer {tokens['clerk']}"} | headers
+    answers = []
+    async with httpx2.AsyncClient(headers=headers) as http:
+        for more in ({}, {"a field that only the SDK lets by": 1}):
+            answer = await http.post(f"{url}/mcp", json=call | more)
+            timeless = re.sub(r"(_seconds\W+)[\d.]+", r"\g<1>0", answer.text)
+            answers.append((answer.status_code, json.loads(timeless)))
+    assert answers[0] == answers[1]
+    assert ("result" in answers[0][1]) == served
 
 
 def test_the_server_starts_without_loading_either_sdk():

@@ -1,0 +1,57 @@
+"""A gateway's route. It is plain ASGI, since FastAPI's dependencies cost more than the call."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+
+from fastapi import Request, Response
+from starlette.exceptions import HTTPException
+from starlette.types import ASGIApp, Receive, Scope, Send
+
+from reach_agents import ReachError
+from reach_coordinator.gateways.callers import AgentCalls, calls_of
+
+
+@dataclass(frozen=True)
+class Exchange:
+    """A client that leaves stops its answer, and so gives up its place in a limit's line."""
+
+    answer: Callable[[Request, bytes, AgentCalls], Awaitable[ASGIApp]]
+    refusal: Callable[[Request, ReachError], Response]
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        request = Request(scope, receive)
+        try:
+            calls, body = calls_of(request), await _body_of(request)
+        except ReachError as error:
+            await self.refusal(request, error)(scope, receive, send)
+            return
+        unread = [{"type": "http.request", "body": body}]
+
+        async def receive_again() -> dict[str, object]:
+            return unread.pop() if unread else await asyncio.Future()
+
+        async def stop_on_leaving() -> None:
+            await receive()
+            stay.reschedule(0)
+
+        stay, watching = asyncio.timeout(None), asyncio.create_task(stop_on_leaving())
+        try:
+            async with stay:
+                try:
+                    response = await self.answer(request, body, calls)
+                except ReachError as error:
+                    response = self.refusal(request, error)
+                await response(scope, receive_again, send)
+        except TimeoutError:
+            if not stay.expired():
+                raise
+        finally:
+            watching.cancel()
+
+
+async def _body_of(request: Request) -> bytes:
+    try:
+        return await request.body()
+    except HTTPException as error:
+        raise ReachError("too_large", error.detail) from None
