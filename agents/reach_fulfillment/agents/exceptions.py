@@ -57,8 +57,8 @@ async def rescue_order(event: Event[Progress], ctx: Context) -> None:
         ctx.transition("failed", {"reason": str(why), "shipments": []})
         return
     if isinstance(chosen, str):
-        afresh = {"refused_by": [], "planned_cost": None, "backorder": progress.backorder}
-        ctx.transition("parsed", afresh)
+        backorder = progress.backorder
+        ctx.transition("parsed", {"refused_by": [], "planned_cost": None, "backorder": backorder})
     else:
         await _amend(chosen, progress, market, ctx)
 
