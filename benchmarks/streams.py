@@ -18,7 +18,7 @@ from tests.support.model_server import ModelServer
 from tests.support.streams import streams
 
 RATE, SECONDS = 50, 6  # tokens a second in each stream
-LOADS = (25, 50, 100, 150, 200, 250)
+LOADS = (50, 100, 200, 300, 400, 500)
 CARRIED_MS = 50  # a load is carried if 99 tokens in 100 come within this
 CONFIG = """
 [workflows.question]
@@ -27,13 +27,13 @@ states = { asked = ["answered"], answered = [] }
 
 [agents.assistant]
 run = "assistant:agent"
-concurrency = 256
+concurrency = 512
 may_subscribe = ["question.asked"]
 may_enter = ["question.*"]
 may_call = ["model.chat"]
 
 [limits.wide]
-concurrency = 256
+concurrency = 512
 """
 ASSISTANT = """
 from reach_agents import Agent

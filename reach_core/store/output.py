@@ -8,7 +8,7 @@ from itertools import chain
 from pydantic_core import to_json
 
 from reach_bus.coalescer import Coalescer
-from reach_contracts.output import MAX_PROGRESS_BYTES
+from reach_contracts.output import BYTES_AROUND_AN_ITEM, MAX_PROGRESS_BYTES
 from reach_contracts.payloads import decode, encode, fingerprint
 from reach_contracts.requests.streaming import Progress, Report, Show, WholeReply
 from reach_core.db.pool import Connection, Pool
@@ -35,7 +35,7 @@ class OutputStore:
     def add(self, *pieces: Piece) -> asyncio.Future[Receipt]:
         """The receipt is that of the last piece."""
         receipt = asyncio.get_running_loop().create_future()
-        size = sum(len(piece.data) + 200 for piece in pieces)
+        size = sum(len(piece.data) + BYTES_AROUND_AN_ITEM for piece in pieces)
         self._entries.add((list(pieces), receipt), size)
         return receipt
 

@@ -15,7 +15,7 @@ from reach_core.connectors.http.answers import Answer
 # A write sent just as the server closes an idle connection has an unknown outcome. Common servers
 # wait two seconds or more, so we let go first.
 _KEEP_ALIVE = 1.0
-_HEADER_BYTES = 100 << 10
+_HEADER_BYTES, _HEADERS = 64 << 10, 512  # real services pass aiohttp's own 8 kB and 128
 _ERROR_BYTES = 16_384
 _EVENT_OVERHEAD = 16  # times the cap on a body: each token of a stream comes in an envelope
 
@@ -32,6 +32,7 @@ class Session:
             skip_auto_headers=("accept", "accept-encoding", "content-type", "user-agent"),
             max_line_size=_HEADER_BYTES,
             max_field_size=_HEADER_BYTES,
+            max_headers=_HEADERS,
             middlewares=[_only_once],
             trace_configs=[trace],
         )

@@ -8,6 +8,7 @@ from pydantic_core import to_json
 from reach_contracts.errors import ToolError, explain
 from reach_contracts.payloads import Data, fingerprint
 from reach_core.connectors.base import Invocation
+from reach_core.connectors.model.failures import broken
 
 _ID_LENGTH = 9  # Mistral takes no other
 
@@ -106,5 +107,4 @@ def _give_distinct_ids(calls: list[_ToolCall], call: Invocation) -> None:
 
 
 def _unusable(call: Invocation, problem: str) -> ToolError:
-    message = f"{call.name!r} gave an answer that cannot be used: {problem}"
-    return ToolError("bad_response", message, retryable=True, maybe_applied=True)
+    return broken(call.name, f"gave an answer that cannot be used: {problem}")

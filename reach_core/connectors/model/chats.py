@@ -13,7 +13,7 @@ from reach_core.connectors.model.answers import completion_of
 from reach_core.connectors.model.chunks import Chunks, streamed
 from reach_core.connectors.model.client import post
 from reach_core.connectors.model.dialects import chat_body, for_chat_completions
-from reach_core.connectors.model.failures import content_of, malformed_output
+from reach_core.connectors.model.failures import broken, content_of, malformed_output
 from reach_core.connectors.model.responses import (
     CHAT_ONLY,
     as_completion,
@@ -68,8 +68,7 @@ class Chats:
         try:
             content = as_completion(content, tool.model) if by_responses else content
         except _MISSHAPEN as error:
-            message = f"{call.name!r} gave an answer that cannot be used: {error!r}"
-            raise ToolError("bad_response", message, retryable=True, maybe_applied=True) from None
+            raise broken(call.name, f"gave an answer that cannot be used: {error!r}") from None
         return completion_of(call, content)
 
     async def _send_chat(

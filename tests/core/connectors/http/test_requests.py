@@ -1,3 +1,4 @@
+import asyncio
 import re
 
 import pytest
@@ -72,6 +73,40 @@ async def test_a_connection_that_the_server_closed_is_not_written_to(call, serve
     await server.hang_up()
     assert await call(method="POST") == {"ok": True}
     assert len(server.requests) == 2
+
+
+@pytest.mark.parametrize("method", ["PUT", "DELETE", "POST"])
+async def test_a_write_that_gets_no_answer_leaves_once(call, server, method):
+    await call()
+    server.answer = lambda _: None
+    with pytest.raises(ToolError) as lost:
+        await call(method=method)
+    assert lost.value.maybe_applied
+    assert [each.method for each in server.requests] == ["GET", method]
+
+
+async def test_hundreds_of_calls_to_one_server_are_all_in_flight(call, server):
+    everyone = asyncio.Barrier(300)
+
+    async def answer(_):
+        await everyone.wait()
+        return reply({})
+
+    server.answer = answer
+    assert await asyncio.gather(*(call() for _ in range(300))) == [{}] * 300
+
+
+async def test_many_and_long_headers_are_read(call, server):
+    headers = {f"x_{n}": n for n in range(300)} | {"content_security_policy": "a" * 30_000}
+    server.answer = lambda _: reply({}, **headers)
+    assert await call() == {}
+
+
+async def test_an_answer_that_is_not_http_is_reported_without_the_query(call, server):
+    server.answer = lambda _: b"SSH-2.0\r\n\r\n"
+    with pytest.raises(ToolError, match="lost the connection") as garbled:
+        await call({"who": "ann"})
+    assert "ann" not in garbled.value.message
 
 
 async def test_only_other_hosts_go_through_a_proxy(call, server, monkeypatch):
