@@ -77,6 +77,17 @@ async def connect_postgres(
         if "channel_binding=require" in str(dsn):
             error.strerror += ", since channel_binding=require is met by checking the certificate"
         raise
+    except asyncpg.UndefinedObjectError as error:
+        # The server's words depend on its language, but the name stands in them.
+        words = re.findall(r"[\w.-]+", str(error))
+        if not (
+            unknown := [n for n, _ in parse_qsl(urlsplit(arguments["dsn"]).query) if n in words]
+        ):
+            raise
+        raise asyncpg.ClientConfigurationError(
+            f"{unknown[0]!r} in the database URL is neither a connection parameter nor a setting "
+            f"that the server takes ({error}); correct or remove it"
+        ) from None
     return connection
 
 

@@ -77,3 +77,10 @@ def test_what_cannot_be_honoured_is_refused_without_the_password(url, problem):
     with pytest.raises(ValueError, match=problem) as raised:
         connection_arguments(url, session=True)
     assert "hunter2" not in f"{raised.value} {address_of(url)}"
+
+
+@pytest.mark.parametrize("name", ["sslmdoe", "poolSize"])
+async def test_an_unknown_parameter_is_named_with_a_remedy(services, name):
+    with pytest.raises(ValueError, match=f"{name!r}.*correct or remove it") as raised:
+        await connect_postgres(f"{services.database_url}?work_mem=5MB&{name}=hunter2")
+    assert "hunter2" not in str(raised.value)
