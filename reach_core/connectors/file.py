@@ -11,11 +11,12 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import IO
+from typing import IO, NamedTuple
 
 from reach_contracts.config import Config, Tool
 from reach_contracts.config.files import FileTool
 from reach_contracts.errors import ToolError, printable
+from reach_contracts.expressions import paths_in
 from reach_contracts.names import new_id
 from reach_contracts.payloads import Data
 from reach_core.connectors.base import Connector, Invocation
@@ -31,6 +32,13 @@ _CODES = {
 }
 
 
+class _Place(NamedTuple):
+    """Where a path leads, with its links resolved."""
+
+    root: Path
+    within: Path
+
+
 class FileConnector(Connector[FileTool]):
     async def describe(self, config: Config, name: str, tool: FileTool) -> dict[str, Tool]:
         arguments = {"path": {"type": "string", "description": "Relative to the tool's folder"}}
@@ -44,10 +52,9 @@ class FileConnector(Connector[FileTool]):
         return {name: filled_in(tool, declared)}
 
     async def run(self, config: Config, tool: FileTool, call: Invocation) -> object:
-        operate = {"read": _read, "write": _write, "append": _append, "list": _list}[tool.operation]
         path = call.args.get("path", ".")
         try:
-            return {"path": path} | await asyncio.to_thread(operate, tool, call, path)
+            return {"path": path} | await asyncio.to_thread(_run, config, tool, call, path)
         except TimeoutError:
             raise
         except OSError as error:
@@ -58,24 +65,48 @@ class FileConnector(Connector[FileTool]):
             ) from None
 
 
-@contextmanager
-def _located(tool: FileTool, path: str) -> Iterator[tuple[int, str]]:
-    """The open folder that holds `path`, and its name there.
-
-    Links are resolved once. The way down then follows none, so one that is swapped in meanwhile
-    fails instead of leading out.
-    """
+def _run(config: Config, tool: FileTool, call: Invocation, path: str) -> Data:
     if "\0" in path:
         raise ToolError("invalid_arguments", "path: remove the NUL character")
     root = Path(os.path.realpath(tool.root))
     target = Path(os.path.realpath(root / path))
     if not target.is_relative_to(root):
         raise ToolError("denied", f"{path!r} leads out of the tool's folder; give a path within it")
-    *folders, name = target.relative_to(root).parts or ["."]
+    place = _Place(root, target.relative_to(root))
+    if place.within != Path(path) and _is_judged_by_path(config, call.name, tool):
+        raise ToolError(
+            "denied",
+            f"{path!r} is another name for a file, and this tool has conditions on its path; "
+            "give the path from the tool's folder, through no symbolic link",
+        )
+    operate = {"read": _read, "write": _write, "append": _append, "list": _list}[tool.operation]
+    return operate(tool, call, place)
+
+
+def _is_judged_by_path(config: Config, name: str, tool: FileTool) -> bool:
+    """By any agent's grant, since agents share cached results."""
+    name = config.aliases.get(name, name)
+    granted = [when for each in config.agents.values() for when in each.conditions_for(name) or ()]
+    return any(
+        used[:2] in (("args",), ("args", "path"))
+        for condition in (*granted, tool.approval, tool.row_filter, *tool.mask.values())
+        if isinstance(condition, str)
+        for used in paths_in(condition)
+    )
+
+
+@contextmanager
+def _located(tool: FileTool, place: _Place) -> Iterator[tuple[int, str]]:
+    """The open folder that holds the file, and its name there.
+
+    Links are resolved once. The way down then follows none, so one that is swapped in meanwhile
+    fails instead of leading out.
+    """
+    *folders, name = place.within.parts or ["."]
     if tool.changes_files:
-        root.mkdir(parents=True, exist_ok=True)
+        place.root.mkdir(parents=True, exist_ok=True)
     with ExitStack() as opened:
-        opened.callback(os.close, folder := os.open(root, _FOLDER))
+        opened.callback(os.close, folder := os.open(place.root, _FOLDER))
         for step in folders:
             if tool.changes_files:
                 with suppress(FileExistsError):
@@ -125,21 +156,22 @@ def _store(file: IO[bytes], content: bytes) -> None:
     os.fsync(file.fileno())
 
 
-def _read(tool: FileTool, _: Invocation, path: str) -> Data:
-    with _located(tool, path) as (folder, name), _opened(folder, name, "rb") as file:
+def _read(tool: FileTool, call: Invocation, place: _Place) -> Data:
+    with _located(tool, place) as (folder, name), _opened(folder, name, "rb") as file:
         content = file.read(tool.max_bytes + 1)
     _check_size(tool, len(content))
     try:
         text = (b64encode(content) if tool.encoding == "base64" else content).decode("utf-8-sig")
     except UnicodeDecodeError:
+        path = call.args["path"]
         message = f'{path!r} is not UTF-8 text; read it with a tool that has encoding = "base64"'
         raise ToolError("invalid_arguments", message) from None
     return {"content": text, "size": len(content)}
 
 
-def _write(tool: FileTool, call: Invocation, path: str) -> Data:
+def _write(tool: FileTool, call: Invocation, place: _Place) -> Data:
     content, draft = _content(tool, call), f".reach-{new_id()}"
-    with _located(tool, path) as (folder, name):
+    with _located(tool, place) as (folder, name):
         try:
             with _opened(folder, draft, "xb") as file:
                 with suppress(FileNotFoundError):
@@ -155,9 +187,9 @@ def _write(tool: FileTool, call: Invocation, path: str) -> Data:
     return {"size": len(content)}
 
 
-def _append(tool: FileTool, call: Invocation, path: str) -> Data:
+def _append(tool: FileTool, call: Invocation, place: _Place) -> Data:
     content = _content(tool, call)
-    with _located(tool, path) as (folder, name), _opened(folder, name, "ab") as file:
+    with _located(tool, place) as (folder, name), _opened(folder, name, "ab") as file:
         # Appends take turns, so that together they cannot pass the cap.
         fcntl.flock(file, fcntl.LOCK_EX)
         _check_size(tool, size := os.fstat(file.fileno()).st_size + len(content))
@@ -166,9 +198,9 @@ def _append(tool: FileTool, call: Invocation, path: str) -> Data:
     return {"size": size}
 
 
-def _list(tool: FileTool, call: Invocation, path: str) -> Data:
+def _list(tool: FileTool, call: Invocation, place: _Place) -> Data:
     after = call.args.get("after", "")
-    with _located(tool, path) as (folder, name), ExitStack() as opened:
+    with _located(tool, place) as (folder, name), ExitStack() as opened:
         opened.callback(os.close, listed := os.open(name, _FOLDER, dir_fd=folder))
         later = (each for each in opened.enter_context(os.scandir(listed)) if each.name > after)
         first = heapq.nsmallest(tool.max_entries + 1, later, key=lambda each: each.name)

@@ -1,11 +1,12 @@
 """Tools that work on the files under one folder."""
 
+import posixpath
 from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
 from reach_contracts.config.policy import ToolPolicy
-from reach_contracts.payloads import MAX_RESULT_BYTES
+from reach_contracts.payloads import MAX_RESULT_BYTES, Data
 
 
 class FileTool(ToolPolicy):
@@ -19,6 +20,13 @@ class FileTool(ToolPolicy):
     @property
     def changes_files(self) -> bool:
         return self.operation in ("write", "append")
+
+    def settled(self, args: Data) -> Data:
+        """Without `.` and `..`, so that a condition sees where the path leads."""
+        if not isinstance(path := args.get("path"), str):
+            return args
+        slash = "/" if self.operation == "list" and path.endswith("/") else ""
+        return args | {"path": posixpath.normpath(path).removesuffix(slash) + slash}
 
     @model_validator(mode="after")
     def _check_the_effect(self) -> Self:

@@ -91,6 +91,10 @@ class ToolPolicy(Section):
     # Whether a read's result is kept for every rerun, because it is costly and never the same.
     replayed: ClassVar[bool] = False
 
+    def settled(self, args: Data) -> Data:
+        """A call's arguments as its schema, its conditions and the connector are to see them."""
+        return args
+
     def estimate(self, variables: Data) -> Usage:
         """What to reserve for a call, from limits and budgets. `variables` has its `args`."""
         cost = evaluate(self.cost, variables) if isinstance(self.cost, str) else self.cost or 0

@@ -18,6 +18,7 @@ def complete(rules: Rules, now: datetime, name: str, variables: Data) -> Data:
         args = decode(encode(computed, "the default arguments")) | args
     if tool.schema_defaults:
         args = args | {k: v for k, v in tool.schema_defaults.items() if k not in args}
+    args = tool.settled(args)
     if problems := rules.problems(tool.input_schema, args):
         raise ReachError("invalid_arguments", f"bad arguments for {name!r}: {problems}")
     return args

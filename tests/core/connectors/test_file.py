@@ -1,7 +1,14 @@
 import asyncio
 import os
+from datetime import UTC, datetime
+from types import SimpleNamespace
 
 import pytest
+
+from reach_contracts.config import Config
+from reach_contracts.errors import ReachError
+from reach_core.domain.calls import arguments
+from reach_core.domain.rules import Rules
 
 
 @pytest.fixture
@@ -84,3 +91,43 @@ async def test_a_long_listing_says_that_more_remains_and_goes_on(bench, root):
         (["a", "b"], True),
         (["c"], False),
     ]
+
+
+async def read_if(bench, when, path):
+    """Through the stages of a call that concern its path."""
+    agents = {"a": {"may_call": [{"tool": "re*", "when": when}]}}
+    bench.config = Config.model_validate(bench.config.as_written() | {"agents": agents})
+    rules = Rules(1, bench.config, {}, SimpleNamespace(username="core", user_prefix=""))
+    try:
+        args = arguments.complete(rules, datetime.now(UTC), "read", {"args": {"path": path}})
+        rules.permissions.check_call("a", "read", {"args": args})
+        return (await bench.call("read", **args))["content"]
+    except ReachError as error:
+        return error.code
+
+
+@pytest.mark.parametrize("when", ["args.path.startsWith('open/')", "args['path'] != 'shut/a'"])
+async def test_a_condition_judges_the_file_that_is_reached(bench, root, when):
+    for folder in ("open", "shut"):
+        (root / folder).mkdir()
+        (root / folder / "a").write_text(folder)
+    (root / "open/link").symlink_to("../shut")
+    for path in ("open/a", "./open//a", "shut/../open/a"):
+        assert await read_if(bench, when, path) == "open"
+    spellings = ["open/../shut/a", "./shut/a", "shut/a/", "../root/shut/a", str(root / "shut/a")]
+    for path in (*spellings, "open/link/a"):
+        assert await read_if(bench, when, path) == "denied"
+    assert await read_if(bench, "size(args) == 1", "open/link/a") == "denied"
+    assert await read_if(bench, "true", "open/link/a") == "shut"
+
+
+async def test_a_link_does_not_get_round_an_approval(bench, root):
+    (root / "shut").mkdir()
+    (root / "link").symlink_to("shut")
+    asks = "args.path.startsWith('shut')"
+    await bench.declare(
+        list={"kind": "file", "root": "root", "operation": "list", "approval": asks}
+    )
+    assert (await bench.refusal("list", path="link")).code == "denied"
+    assert (await bench.call("list", path="shut/"))["entries"] == []
+    assert len((await bench.call("list"))["entries"]) == 2
