@@ -13,7 +13,7 @@ from reach_contracts.config.providers import PROVIDERS
 from reach_contracts.config.secrets import Secret
 from reach_contracts.config.section import JsonSchema, Section
 from reach_contracts.errors import ToolError, suggest
-from reach_contracts.forwarding import counts_only, refuse_escapes
+from reach_contracts.forwarding import counts_only, is_native, refuse_escapes
 from reach_contracts.payloads import Data
 from reach_contracts.token_counts import TokenCount, reported_tokens
 from reach_contracts.units import Seconds
@@ -29,6 +29,8 @@ USUAL_PATHS = {
     "embeddings": "embeddings",
 }
 _DECIDED_BY_THE_CORE = ("model", "messages", "stream", "n", "max_tokens", "max_completion_tokens")
+# Where the protocols put a prompt. The caller chooses among them, so they are redacted as one.
+_PROMPT = ("messages", "input", "instructions", "system", "prompt", "prediction")
 
 
 class Prices(Section):
@@ -105,6 +107,20 @@ class ModelTool(ToolPolicy):
         """The most tokens that the answer may have."""
         return 0 if wants_embeddings(request) else int(request.get("max_tokens", self.max_tokens))
 
+    def settled(self, args: Data) -> Data:
+        """The schema would only say that a `function` is missing."""
+        tools = args.get("tools")
+        named = [*(tools if isinstance(tools, list) else ()), args.get("tool_choice")]
+        if not is_native(args) and any(
+            isinstance(each, dict) and each.get("type") == "custom" for each in named
+        ):
+            raise ToolError(
+                "invalid_arguments",
+                "a chat completion takes no `custom` tool here: declare it as a function with one "
+                "string parameter, or use /v1/responses with a model that speaks it",
+            )
+        return args
+
     def estimate(self, variables: Data) -> Usage:
         """A request that no reservation could cover is refused here, before it waits."""
         request = variables["args"]
@@ -155,6 +171,11 @@ class ModelTool(ToolPolicy):
     @classmethod
     def _name_a_model(cls, name: str | None) -> str | None:
         return name and model_tool(name)
+
+    @field_validator("redact")
+    @classmethod
+    def _redact_the_whole_prompt(cls, fields: list[str]) -> list[str]:
+        return [*dict.fromkeys([*fields, *_PROMPT])] if set(fields) & set(_PROMPT) else fields
 
     @field_validator("extra_body")
     @classmethod

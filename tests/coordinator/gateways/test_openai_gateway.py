@@ -97,6 +97,8 @@ async def test_embeddings_come_as_floats_or_base64(client, models):
         ({"n": 2}, 400, "only 1 is supported"),
         ({"messages": []}, 400, "messages"),
         ({"web_search_options": {}}, 400, "web_search_options"),
+        ({"tools": [{"type": "custom", "custom": {"name": "sh"}}]}, 400, "use /v1/responses"),
+        ({"tool_choice": {"type": "custom", "custom": {"name": "sh"}}}, 400, "use /v1/responses"),
         ({"messages": [{"role": "user", "content": "x" * (1 << 20)}]}, 413, "arguments"),
         ({"extra_headers": {"Reach-Priority": "urgent"}}, 403, "max_priority"),
         ({"extra_headers": {"Reach-Priority": "soon"}}, 400, "urgent, high"),
