@@ -45,6 +45,7 @@ class SqlConnector(Connector[SqlTool]):
         self._pools: dict[str, Pool] = {}
 
     async def describe(self, config: Config, name: str, tool: SqlTool) -> dict[str, Tool]:
+        _refuse_a_screen_on_free_form(name, tool)
         declared: Data = {"rows": "rows"}
         if tool.statement:
             arguments: Data = {name: {} for name in numbered(tool.statement)[1]}
@@ -53,6 +54,7 @@ class SqlConnector(Connector[SqlTool]):
         return {name: filled_in(tool, declared | {"input_schema": arguments_schema(arguments)})}
 
     async def run(self, config: Config, tool: SqlTool, call: Invocation) -> object:
+        _refuse_a_screen_on_free_form(call.name, tool)  # a stored config must still load
         if tool.statement:
             text, names = numbered(tool.statement)
         else:
@@ -98,6 +100,16 @@ class SqlConnector(Connector[SqlTool]):
             )
             self._pools.setdefault(url, pool)
         return self._pools[url]
+
+
+def _refuse_a_screen_on_free_form(name: str, tool: SqlTool) -> None:
+    if tool.free_form and tool.screened:
+        raise ToolError(
+            "invalid_config",
+            f'reach.toml: tools."{name}": a free-form query can rename or compute its way past '
+            "row_filter and mask; remove them and hide the data from the tool's login with grants, "
+            "views or row-level security, or give a statement in place of free_form",
+        )
 
 
 def _vetted_query(args: Data) -> str:

@@ -2,17 +2,18 @@
 
 import math
 from base64 import b64encode
-from datetime import date, datetime, time, timedelta, tzinfo
+from datetime import date, datetime, time, tzinfo
 from decimal import Decimal
-from typing import Any
+from typing import Annotated, Any
 from uuid import UUID
 
 import asyncpg
 from asyncpg.types import Type
-from pydantic import Base64Bytes, ConfigDict, TypeAdapter, ValidationError
+from pydantic import AfterValidator, Base64Bytes, ConfigDict, TypeAdapter, ValidationError
 from pydantic_core import from_json, to_json, to_jsonable_python
 
 from reach_contracts.errors import ToolError, explain
+from reach_core.connectors.sql_intervals import duration_of, parts_of
 
 _KINDS: dict[str, Any] = {
     "bool": bool,
@@ -23,7 +24,8 @@ _KINDS: dict[str, Any] = {
     "date": date,
     "time timetz": time,
     "timestamp timestamptz": datetime,
-    "interval": timedelta,
+    # Back to text, since in an array the parts would pass for another dimension.
+    "interval": Annotated[Any, AfterValidator(lambda value: duration_of(parts_of(value)))],
     "uuid": UUID,
     "bytea": Base64Bytes,
 }
@@ -45,6 +47,9 @@ async def speak_json(connection: "asyncpg.Connection[asyncpg.Record]") -> None:
             encoder=lambda value, version=version: version + to_json(value),  # type: ignore[misc]
             decoder=lambda data: from_json(data.removeprefix(b"\x01")),
         )
+    await connection.set_type_codec(
+        "interval", schema="pg_catalog", format="tuple", encoder=parts_of, decoder=duration_of
+    )
 
 
 def bound(name: str, value: object, parameter: Type, zone: tzinfo) -> object:

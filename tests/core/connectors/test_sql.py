@@ -6,7 +6,8 @@ from urllib.parse import urlsplit
 import asyncpg
 import pytest
 
-from reach_contracts.errors import ToolError
+from reach_contracts.config import Config
+from reach_contracts.errors import ReachError, ToolError
 from reach_coordinator.testing import eventually
 from reach_core.connectors.sql_text import numbered
 
@@ -74,6 +75,13 @@ async def test_text_stays_text(bench, items):
         ("timestamptz", "2030-01-31T09:00:00", "2030-01-31T09:00:00Z"),
         ("time", "09:30:00", ...),
         ("interval", "P3D", ...),
+        ("interval", "P1Y2M400DT36H5M0.25S", ...),
+        ("interval[]", ["P1M", "-P1MT1S", "P-1M3D", "PT0S", None], ...),
+        ("interval", "P1.5M1W", "P1M22D"),
+        ("interval", 90, "PT1M30S"),
+        ("interval::text", "P1Y1M", "1 year 1 mon"),
+        ("text::interval", "1 mon -2 hours", "P1MT-2H"),
+        ("interval + date '2030-02-01'", "P1M", "2030-03-01T00:00:00"),
         ("text::interval::text", "P1M", "1 mon"),
         ("numeric", 19.99, ...),
         ("numeric", "12345678901234567890.12", ...),
@@ -94,7 +102,11 @@ async def test_json_reaches_typed_parameters_and_comes_back(bench, kind, given, 
     assert result["rows"] == [{"v": given if returned is ... else returned}]
 
 
-@pytest.mark.parametrize(("kind", "bad"), [("date", "soon"), ("int", 2**40), ("text", "a\0")])
+@pytest.mark.parametrize(
+    ("kind", "bad"),
+    [("date", "soon"), ("int", 2**40), ("text", "a\0")]
+    + [("interval", each) for each in ("soon", "P", "P1MT", "P999999999Y", {})],
+)
 async def test_a_value_that_does_not_fit_is_refused(bench, kind, bad):
     await bench.declare(echo=OWNER | {"statement": f"SELECT :v::{kind}"})
     error = await bench.refusal("echo", v=bad)
@@ -189,3 +201,13 @@ async def test_a_password_that_breaks_its_url_is_not_quoted(bench, monkeypatch):
     await bench.declare(add=OWNER | {"statement": ADD})
     message = (await bench.refusal("add", item="mug")).message
     assert "percent-encode" in message and "open" not in message
+
+
+@pytest.mark.parametrize("screen", [{"mask": {"item": "true"}}, {"row_filter": "row.item == 'a'"}])
+async def test_a_screen_that_the_query_could_rename_its_way_past_is_refused(bench, screen):
+    bench.config = Config.model_validate({"tools": {"ask": FREE | screen}})  # as stored earlier
+    error = await bench.refusal("ask", query="SELECT item AS other, 'a' AS item FROM orders")
+    assert error.code == "invalid_config"
+    with pytest.raises(ReachError, match="row-level security"):
+        await bench.declare(ask=FREE | screen)
+    await bench.declare(listed=OWNER | screen | {"statement": "TABLE orders"})
