@@ -9,7 +9,7 @@ from typing import Any
 
 import httpx2
 from mcp import Client, StdioServerParameters
-from mcp.client.stdio import DEFAULT_INHERITED_ENV_VARS
+from mcp.client.stdio import DEFAULT_INHERITED_ENV_VARS, stdio_client
 from mcp.client.streamable_http import streamable_http_client
 
 from reach_contracts.config.http import Connection, HttpTool
@@ -22,6 +22,7 @@ from reach_core.connectors.http.answers import Answer, failure_of
 from reach_core.connectors.http.credentials import Credentials, base_url_of
 from reach_core.connectors.http.drafts import Draft, join_url
 from reach_core.connectors.http.wire import Wire, proxy_for
+from reach_core.connectors.mcp_stderr import logged_stderr
 from reach_runtime.tools import ToolContext
 
 # All callers share one session, so it acts for no user.
@@ -52,7 +53,9 @@ async def connect(tool: McpTool, connection: Connection) -> AsyncIterator[Client
     async with AsyncExitStack() as opened:
         server: Any
         if tool.command:
-            server = _child(tool, tool.command)
+            child = _child(tool, tool.command)
+            stderr = await opened.enter_async_context(logged_stderr(tool.command[0]))
+            server = stdio_client(child, errlog=stderr)
         else:
             opened.push_async_callback((wire := Wire()).close)
             base = base_url_of(connection)

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import psutil
 import pytest
+from structlog.testing import capture_logs
 
 from reach_contracts.errors import ReachError
 from reach_coordinator.testing import eventually
@@ -134,3 +135,15 @@ async def test_a_third_party_server_works_through_the_core_until_it_is_removed(s
     stack.write({"reach.toml": "[agents.clerk]"})
     await stack.apply()
     await eventually(lambda: not core.children())
+
+
+async def test_what_a_server_prints_is_logged_without_its_secrets(bench, monkeypatch, capfd):
+    monkeypatch.setenv("NOTES_KEY", "first-half\nsecond-half")
+    script = 'printf "key %.14s" "$KEY"; sleep 0.1; printf "%s\\nlast words" "${KEY#*sec}"'
+    entry = {"command": ["sh", "-c", f"({script}) >&2"], "env": {"KEY": {"env": "NOTES_KEY"}}}
+    with capture_logs() as logs:
+        with pytest.raises(ReachError, match="core's log"):
+            await bench.declare(notes=NOTES | entry)
+        await eventually(lambda: "last words" in str(logs), within=5)
+    assert [each["line"] for each in logs if "line" in each] == ["key [secret]", "last words"]
+    assert "half" not in capfd.readouterr().err
