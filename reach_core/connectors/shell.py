@@ -17,6 +17,7 @@ from reach_contracts.payloads import Data, decode
 from reach_core.connectors.base import Connector, Invocation
 from reach_core.connectors.children import environment, executable
 from reach_core.connectors.declarations import arguments_schema, filled_in
+from reach_core.connectors.shell_warden import Warden
 from reach_core.connectors.shell_words import command_words, filled
 from reach_runtime.redaction import scrub
 
@@ -55,14 +56,25 @@ class _Run(asyncio.SubprocessProtocol):
 
 
 class ShellConnector(Connector[ShellTool]):
+    def __init__(self) -> None:
+        self._warden = Warden()
+
+    async def tidy(self, config: Config) -> None:
+        self._warden.retire_if_idle()
+
+    async def close(self) -> None:
+        await asyncio.to_thread(self._warden.close)
+
     async def describe(self, config: Config, name: str, tool: ShellTool) -> dict[str, Tool]:
         arguments: Data = {name: {} for name in placeholders(*tool.argv, tool.stdin)}
         return {name: filled_in(tool, {"input_schema": arguments_schema(arguments)})}
 
     async def run(self, config: Config, tool: ShellTool, call: Invocation) -> object:
         stdin = filled(tool.stdin, call.args).encode()
+        self._warden.start()  # first, so that the command is watched as soon as it can be
         process, run = await _start(tool, call)
         try:
+            self._warden.watch(process.get_pid())
             _feed(process, stdin)
             await run.exited.wait()
             left_a_child = _has_members(process.get_pid())
@@ -76,6 +88,7 @@ class ShellConnector(Connector[ShellTool]):
         finally:
             with contextlib.suppress(ProcessLookupError, PermissionError):
                 os.killpg(process.get_pid(), signal.SIGKILL)
+            self._warden.release(process.get_pid())
             _close(process)
         (out, more_out), (err, more_err) = run.output(1), run.output(2)
         is_write = tool.effect == "write"

@@ -1,5 +1,7 @@
 import asyncio
 import contextlib
+import sys
+from pathlib import Path
 
 import psutil
 import pytest
@@ -190,3 +192,37 @@ async def test_commands_run_and_time_out_on_the_cores_own_event_loop(start):
     with pytest.raises(ReachError, match="within 1 s"):
         await stack.reach.call("nap", args | {"seconds": 60}, agent="clerk")
     await eventually(lambda: not psutil.Process(stack.running("core")[0].pid).children(), within=5)
+
+
+CORE = """
+import asyncio, os, sys
+from tests.core.connectors.conftest import Bench
+
+async def main():
+    os.chdir(sys.argv[1])
+    await (bench := Bench()).declare(
+        daemon={"kind": "shell", "argv": ["sh", "-c", "setsid sleep 60 >&- 2>&- & echo $! >kept"]},
+        slow={"kind": "shell", "argv": ["sh", "-c", sys.argv[2]], "stdin": "{line}", "timeout": 60},
+    )
+    await bench.call("daemon")
+    await bench.call("slow", line="go")
+
+asyncio.run(main())
+"""
+
+
+async def test_a_command_ends_with_a_core_that_is_killed(tmp_path):
+    script = "read _; sleep 60 & echo $$ $! > draft; mv draft pids; wait"
+    core = await asyncio.create_subprocess_exec(
+        sys.executable, "-c", CORE, tmp_path, script, cwd=Path(__file__).parents[3]
+    )
+    try:
+        await eventually((tmp_path / "pids").exists, within=30)
+        started = psutil.Process(core.pid).children(recursive=True)
+    finally:
+        core.kill()
+        await core.wait()
+    await eventually(lambda: all(ended(each.pid) for each in started), within=5)
+    daemon = psutil.Process(int((tmp_path / "kept").read_text()))
+    assert not ended(daemon.pid)
+    daemon.kill()
