@@ -11,7 +11,7 @@ import pytest
 
 from reach_agents import ReachError
 from reach_agents.project import load_config
-from reach_coordinator.proposals.files import accept_proposals
+from reach_coordinator.proposals.files import accept_proposals, write_proposals
 from tests.support.loop_project import Helpdesk, answers, calls
 from tests.support.model_server import ModelServer, refuses, says
 
@@ -104,3 +104,18 @@ def test_a_bad_file_changes_nothing(tmp_path, text, cause):
     with pytest.raises(ReachError, match=cause):
         accept_proposals(tmp_path / "p.toml", tmp_path)
     assert (tmp_path / "reach.toml").read_text() == TOOL
+
+
+@pytest.mark.parametrize("routing", ["", "[routing]\ntypical_queries = {}\n"])
+@pytest.mark.parametrize(
+    "odd",
+    ["a.b", 'x" = []\n[agents.added]\n#', "x\\", "x'", "x\n", "x\x1b[0m", "x\x7f", "杯 #", "\x00"],
+)
+def test_a_servers_names_and_a_users_words_stay_text(tmp_path, routing, odd):
+    (tmp_path / "reach.toml").write_text(f'{routing}[tools.s]\nkind = "mcp"\ncommand = ["s"]\n')
+    before = tomllib.loads((tmp_path / "reach.toml").read_text())
+    write_proposals(tmp_path / "p.toml", {f"s.{odd}": [f"find {odd}"]})
+    accept_proposals(tmp_path / "p.toml", tmp_path)
+    queries = {f"s.{odd}": [" ".join(f"find {odd}".split())]}
+    after = tomllib.loads((tmp_path / "reach.toml").read_text())
+    assert after == before | {"routing": {"typical_queries": queries}}
