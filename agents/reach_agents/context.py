@@ -56,6 +56,11 @@ class _BaseContext:
         return self._delivery.attempt
 
     @property
+    def rerun(self) -> bool:
+        """Whether this step may have run before: it failed, died or was parked."""
+        return self._delivery.rerun
+
+    @property
     def outdated(self) -> bool:
         """Whether the task has moved since this event."""
         return self._delivery.entered > self._delivery.step.seq

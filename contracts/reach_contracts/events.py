@@ -63,3 +63,4 @@ class Delivery(BaseModel):
     attempt: int
     started_at: datetime
     crashed: bool = False  # a replica has died, or gone silent, while it held this step
+    rerun: bool = True  # false only if the step has never been handed out before

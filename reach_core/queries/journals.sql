@@ -2,7 +2,7 @@
 -- Its first columns are those of a claim, from which a delivery is made.
 SELECT s.agent, s.status, s.task_id, s.seq, coalesce(s.lease, 0),
        1 + s.failures + s.crashes, coalesce(s.started_at, now()) AS began, s.simulated, t.entered,
-       s.crashes > 0, e.kind, s.type, e.agent, e.at,
+       s.crashes > 0, true, e.kind, s.type, e.agent, e.at,
        coalesce(e.data::text, rewinds_after(e.task_id, e.seq)), e.event_id,
        {task}
 FROM steps s,

@@ -73,9 +73,9 @@ async def _claim(
 
 
 def delivery_of(record: Record) -> object:
-    seq, lease, attempt, started_at, simulated, entered, crashed = record[3:10]
-    kind, type, by, at, data, id = record[10:16]
-    task = ShownTask(*record[16:])
+    seq, lease, attempt, started_at, simulated, entered, crashed, rerun = record[3:11]
+    kind, type, by, at, data, id = record[11:17]
+    task = ShownTask(*record[17:])
     if kind == "move":
         data = rewound(task.changes, data)
         data = None if seq == entered and data == task.changes else merge(task.input, data)
@@ -88,6 +88,7 @@ def delivery_of(record: Record) -> object:
         "attempt": attempt,
         "started_at": started_at,
         "crashed": crashed,
+        "rerun": rerun,
     }
 
 

@@ -60,7 +60,7 @@ WITH picked AS MATERIALIZED (
 )
 SELECT s.agent, s.mailbox, s.task_id, s.seq, s.lease,
        1 + s.failures + s.crashes, s.started_at, s.simulated, t.entered, s.crashes > 0,
-       e.kind, s.type, e.agent, e.at,
+       s.runs > 1, e.kind, s.type, e.agent, e.at,
        coalesce(e.data::text, rewinds_after(e.task_id, e.seq)), e.event_id,
        {task}
 FROM claimed s,

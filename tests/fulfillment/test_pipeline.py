@@ -22,7 +22,7 @@ async def test_an_order_in_words_becomes_rows_of_stock_and_shipments(shop):
     before = await shop.available("MUG-BLUE")
     task = await shop.run("order", {"text": "2 blue mugs to Leeds"})
     assert [move.to for move in task.history] == ["received", "parsed", "planned"]
-    assert len([call for call in task.calls if call.tool != "reach.patched"]) == 6
+    assert len(task.calls) == 6
     assert "is the cheapest plan" in task.data["why"]
     [row] = await shop.sql("SELECT * FROM shop.shipments WHERE task_id = $1", task.id)
     assert (row["service"], row["cost"]) == ("Small parcel", Decimal("3.20"))

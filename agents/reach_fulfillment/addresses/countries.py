@@ -10,7 +10,8 @@ from typing import Any, NamedTuple
 
 from i18naddress import load_validation_data  # type: ignore[import-untyped]
 
-from .kept import kept
+from reach_fulfillment.kept import kept
+
 from .names import AREAS, spelling
 
 _LANGUAGES = ("cs", "da", "de", "es", "fi", "fr", "it", "ja", "nb", "nl", "pl", "pt", "sv", "tr")

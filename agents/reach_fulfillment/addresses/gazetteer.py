@@ -11,9 +11,9 @@ from typing import Any, NamedTuple
 
 import ijson  # type: ignore[import-untyped]
 
+from reach_fulfillment.kept import kept
 from reach_fulfillment.orders import Destination
 
-from .kept import kept
 from .names import AREAS, HAN, spelling
 
 # Only large cities keep their other Latin names (Cologne, Peking): the rest cost memory and

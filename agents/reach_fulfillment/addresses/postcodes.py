@@ -9,9 +9,10 @@ from typing import NamedTuple
 
 import ijson  # type: ignore[import-untyped]
 
+from reach_fulfillment.kept import kept
+
 from .countries import tidy_postcode
 from .gazetteer import Town
-from .kept import kept
 from .names import spelling
 from .regions import may_have, region_of
 

@@ -7,9 +7,10 @@ from functools import cache
 from itertools import zip_longest
 from typing import NamedTuple
 
+from reach_fulfillment.kept import kept
+
 from .countries import countries, post
 from .gazetteer import Town
-from .kept import kept
 from .names import AREAS, spelling
 
 # Their codes are known abroad. Italy's "MI" is read only beside something else Italian.

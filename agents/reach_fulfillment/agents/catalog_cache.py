@@ -45,7 +45,7 @@ class CatalogCache:
 
     def may_be_newer(self, ctx: Context) -> bool:
         """Than the one that an earlier run of this step saw."""
-        return self._loaded_at + _CLOCK_SKEW > ctx.now()
+        return ctx.rerun and self._loaded_at + _CLOCK_SKEW > ctx.now()
 
     async def _refresh(self, ctx: Context) -> None:
         pages = [await _page(ctx, known_version=self._version)]

@@ -1,9 +1,10 @@
 """The days on which a warehouse or a carrier works."""
 
-from dataclasses import dataclass
 from datetime import date, timedelta
 from functools import lru_cache
 from typing import Literal, NamedTuple, get_args
+
+from reach_fulfillment.kept import kept
 
 Weekday = Literal["Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun"]
 WEEK: tuple[Weekday, ...] = get_args(Weekday)
@@ -16,12 +17,11 @@ class Area(NamedTuple):
     region: str | None = None
 
 
-@dataclass(frozen=True)
-class Calendar:
+class Calendar(NamedTuple):
     """Open on `weekdays`, but for the public holidays of each of `areas`."""
 
-    weekdays: list[Weekday]
-    areas: list[Area]
+    weekdays: tuple[Weekday, ...]
+    areas: tuple[Area, ...]
 
     def first_from(self, day: date) -> date:
         while WEEK[day.weekday()] not in self.weekdays or any(
@@ -34,13 +34,27 @@ class Calendar:
 @lru_cache(maxsize=1024)
 def _holidays(area: Area, year: int) -> frozenset[date]:
     """An unknown region has its country's, and an unknown country has none."""
+    given = (area.region or "").strip().upper().removeprefix(f"{area.country}-")
+    if (regions := _regions(area.country)) is None:
+        return frozenset()
+    return _days_off(area.country, regions.get(given) or _USUAL_REGION.get(area.country), year)
+
+
+@lru_cache(maxsize=256)
+@kept
+def _regions(country: str) -> dict[str, str] | None:
+    """The code of each, by its names."""
     from holidays import country_holidays
 
     try:
-        regions = country_holidays(area.country).get_subdivision_aliases()
+        regions = country_holidays(country).get_subdivision_aliases()
     except NotImplementedError:
-        return frozenset()
-    codes = {name.upper(): code for code, names in regions.items() for name in (code, *names)}
-    given = (area.region or "").strip().upper().removeprefix(f"{area.country}-")
-    region = codes.get(given) or _USUAL_REGION.get(area.country)
-    return frozenset(country_holidays(area.country, region, year))
+        return None
+    return {name.upper(): code for code, names in regions.items() for name in (code, *names)}
+
+
+@kept
+def _days_off(country: str, region: str | None, year: int) -> frozenset[date]:
+    from holidays import country_holidays
+
+    return frozenset(country_holidays(country, region, year))

@@ -4,6 +4,7 @@ import math
 from collections.abc import Collection, Iterable
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
+from functools import lru_cache
 from typing import Annotated, Literal
 from zoneinfo import ZoneInfo
 
@@ -70,13 +71,16 @@ def quote(
         local = at.astimezone(warehouse.timezone)
         packed = local.date() + timedelta(days=local.time() >= warehouse.cutoff)
         for rate in rates:
-            collections = [day for day in rate.working_days if day in warehouse.working_days]
-            if collections and _covers(rate, warehouse, destination, distance):
+            if not _covers(rate, warehouse, destination, distance):
+                continue
+            if collections := [day for day in rate.working_days if day in warehouse.working_days]:
                 rests = rate.carrier not in open_on_holidays
                 closed = [here] if rests or warehouse.code not in open_on_holidays else []
                 if rests and not rate.days:
                     closed.append(there)
-                leaves = Calendar(collections, closed).first_from(packed)
+                carrying = Calendar(tuple(rate.working_days), (here, there) if rests else ())
+                collecting = Calendar(tuple(collections), tuple(closed))
+                leaves, arrives = _journey(packed, collecting, carrying, rate.days)
                 offers.append(
                     Offer(
                         warehouse=warehouse.code,
@@ -86,7 +90,7 @@ def quote(
                         per_kg=rate.per_kg,
                         max_kg=rate.max_kg,
                         leaves=leaves,
-                        arrives=_arrival(rate, leaves, [here, there] if rests else []),
+                        arrives=arrives,
                         days=rate.days,
                     )
                 )
@@ -101,12 +105,16 @@ def _covers(rate: Rate, warehouse: Warehouse, destination: Destination, distance
     )
 
 
-def _arrival(rate: Rate, day: date, ends: list[Area]) -> date:
+@lru_cache(maxsize=4096)
+def _journey(
+    packed: date, collecting: Calendar, carrying: Calendar, days: int
+) -> tuple[date, date]:
     """The first half of the way has the origin's holidays, and the rest the destination's."""
-    for step in range(rate.days):
-        areas = ends[:1] if step < rate.days // 2 else ends[1:]
-        day = Calendar(rate.working_days, areas).first_from(day + timedelta(days=1))
-    return day
+    leaves = day = collecting.first_from(packed)
+    for step in range(days):
+        areas = carrying.areas[:1] if step < days // 2 else carrying.areas[1:]
+        day = Calendar(carrying.weekdays, areas).first_from(day + timedelta(days=1))
+    return leaves, day
 
 
 def _distance_km(start: Warehouse, end: Destination) -> float:

@@ -16,8 +16,10 @@ FROM (
     ) AS available
     FROM shop.products
     WHERE sku = ANY (ARRAY(
-        SELECT unnest(ARRAY[sku, substitute])
-        FROM unnest($1::text[]) AS asked JOIN shop.products ON upper(sku) = upper(asked COLLATE "C")
+        -- OFFSET keeps it a look-up for each. As a join, it would read the whole catalog.
+        SELECT unnest(ARRAY[sku, substitute]) FROM unnest($1::text[]) AS asked, LATERAL (
+            SELECT * FROM shop.products WHERE upper(sku) = upper(asked COLLATE "C") OFFSET 0
+        ) AS found
     ))
 ) AS product
 

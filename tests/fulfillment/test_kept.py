@@ -1,6 +1,6 @@
 import pytest
 
-from reach_fulfillment.addresses import kept as cache
+from reach_fulfillment import kept as cache
 
 
 @pytest.fixture
@@ -26,14 +26,14 @@ def test_each_table_is_made_once(table, made):
 
 def test_a_damaged_file_is_replaced(table, tmp_path):
     table("GB")
-    [file] = (tmp_path / "agent-reach/places").iterdir()
+    [file] = (tmp_path / "agent-reach/tables").iterdir()
     file.write_bytes(file.read_bytes()[:-3])
     assert [table("GB"), table("GB")] == [{"GB": 2}, {"GB": 2}]
 
 
 def test_other_code_or_data_makes_its_own(table, monkeypatch):
     table("GB")
-    monkeypatch.setattr(cache, "_origin", lambda: b"a later release")
+    monkeypatch.setattr(cache, "_origin", lambda _: b"a later release")
     assert table("GB") == {"GB": 2}
 
 
