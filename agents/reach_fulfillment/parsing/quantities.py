@@ -146,7 +146,7 @@ def _per_pack(unit: str, keys: set[str], mention: Mention) -> float:
         # In "2kg beans 1kg", two weights are one too many to be sure of.
         return (
             scale / sizes[0]
-            if len(sizes) == 1 and mention.partial and not mention.keys & {*measures}
+            if len(sizes) == 1 and sizes[0] and mention.partial and not mention.keys & {*measures}
             else 0
         )
     written = {word.key for word in mention.product.words}

@@ -192,3 +192,10 @@ def test_a_question_about_packs_gives_their_size(parse):
     assert (
         parse("24 napkins", GOODS).question == 'How many packs of 12 do you mean by "24 napkins"?'
     )
+
+
+@pytest.mark.parametrize(
+    ("name", "text"), [("Cereal bar 0g", "2 kg of cereal bars"), ("Tonic 0ml", "2 litres of tonic")]
+)
+def test_a_measure_of_nought_gives_no_quantity(parse, name, text):
+    assert reasons(parse(text, Catalog([Product("A", name)]))) == {"unclear_quantity"}
