@@ -16,7 +16,7 @@ STREET = (
 )
 _STREET_WORDS = frozenset(STREET.split("|"))
 HAN_STREET = re.compile(r"[东南西北中]?(?:路|街|大道|大街|大厦|省)")
-_BRITISH_POSTCODE = re.compile(r"\b[A-Z]{1,2}\d[A-Z\d]? ?\d[A-Z]{2}\b", re.IGNORECASE)
+BRITISH_POSTCODE = r"\b[a-z]{1,2}\d[a-z\d]? ?\d[a-z]{2}\b"
 
 
 def find_place(text: str) -> Town | None:
@@ -32,7 +32,7 @@ def find_place(text: str) -> Town | None:
     states = {known.us_states[name] for name in areas if name in known.us_states}
     states |= set(re.findall(r"(?<=[a-z,] )[A-Z]{2}\b", text)) & set(known.us_states.values())
     countries = {known.countries[name] for name in areas if name in known.countries}
-    if _BRITISH_POSTCODE.search(text):
+    if re.search(BRITISH_POSTCODE, text, re.IGNORECASE):
         countries.add("GB")
 
     def fits(town: Town) -> bool:

@@ -12,7 +12,7 @@ from reach_fulfillment.addresses.places import (
 
 from .lexicon import ATTRIBUTES, is_grammar
 from .numerals import SMALL_NUMBERS
-from .page import MARKS, NAMED
+from .page import DETAILS, MARKS, NAMED
 from .postal import Cued
 from .remarks import EVERYDAY, WORDS
 from .tokens import HAN
@@ -40,7 +40,7 @@ _MEANT = re.compile(
     r"([a-z]{4,15}(?: [a-z]{4,15})??)(?=[.!]|$)",
     re.M,
 )
-_STATE = re.compile(rf"(?<=[a-z,] )[a-z]{{2}}(?= *(?:[,.;!{MARKS.replace(NAMED, '')}]|$))", re.M)
+_STATE = re.compile(rf"(?<=[a-z,] )[a-z]{{2}}(?= *(?:[,.;!{DETAILS}]|$))", re.M)
 
 
 def second_towns(text: str, unread: str, cued: list[Cued]) -> list[Cued]:

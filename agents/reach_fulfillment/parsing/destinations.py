@@ -21,7 +21,7 @@ from .bare_towns import (
 from .chinese_addresses import chinese_addresses
 from .deadlines import CORRECTION
 from .lexicon import ATTRIBUTES, is_grammar
-from .page import MARKS, NAMED, Mark, Page, Span
+from .page import DETAILS, NAMED, Mark, Page, Span
 from .postal import HOUSE, POSTCODE, Cued, address_end, has_street, parts_from
 from .remarks import ORDER_WORDS, WORDS
 from .results import Doubt
@@ -86,7 +86,7 @@ _IN_AN_OPTION = re.compile(rf"in (?:[sml]|{'|'.join(ATTRIBUTES)})(?:[,.\n]| and 
 _NEAR = frozenset({"in ", "at "})
 _NEGATED = re.compile(r"(?:\bnot|n't (?:send|ship)(?: it| them)?|instead of|不要|不是|别|不) ?$")
 _PART_START = re.compile(
-    rf"(?:^|[,.;:!?({MARKS.replace(NAMED, '')}]| - |\b(?:ship|deliver|send) )[ \t]*(?=[a-z\d])",
+    rf"(?:^|[,.;:!?({DETAILS}]| - |\b(?:ship|deliver|send) )[ \t]*(?=[a-z\d])",
     re.M,
 )
 _ANCHOR = re.compile(rf"{HOUSE}|{POSTCODE.pattern}|\b[a-z]{{2}} \d{{5}}\b")

@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterator
 from string import ascii_lowercase
 
+from reach_fulfillment.addresses.places import BRITISH_POSTCODE
+
 from .counts import read_count
 from .numerals import SMALL_NUMBERS
 from .page import NAMED, Mark, Page, Span
@@ -101,7 +103,7 @@ _PRICE = re.compile(
 _TAX_NUMBER = r"\bvat(?: reg\w*)?(?: no| number)?[ .:]{1,3}(?:[a-z]{2} ?)?\d[\d ]{7,12}\d"
 _REGISTERED_OFFICE = re.compile(
     rf"(?:^|(?<=[.|] ))reg(?:istered|d\.?) (?:office|address):? [^\n.{NAMED}]{{5,100}}?"
-    r"\b[a-z]{1,2}\d[a-z\d]? ?\d[a-z]{2}\b",
+    + BRITISH_POSTCODE,
     re.M,
 )
 _CONTACT = re.compile("|".join([_LINK, _TAX_NUMBER, _LABELLED_PHONE, _PHONE]))

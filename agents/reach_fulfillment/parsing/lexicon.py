@@ -4,6 +4,7 @@ import re
 import tomllib
 from collections.abc import Mapping, Sequence
 from enum import StrEnum, auto
+from functools import cache
 from importlib.resources import files
 from typing import Any
 
@@ -45,6 +46,7 @@ class Role(StrEnum):
     VAGUE = auto()
 
 
+@cache
 def load(name: str) -> dict[str, Any]:
     return tomllib.loads((files(__package__) / name).read_text(encoding="utf-8"))
 
@@ -82,22 +84,10 @@ ROLES = {
 # Names match with or without these.
 LINKS = frozenset({"of", "the", "的"})
 ARTICLES = frozenset({"a", "an", "another"})
-_VERBS = frozenset(
-    [
-        "send",
-        "ship",
-        "deliver",
-        "dispatch",
-        "need",
-        "want",
-        "order",
-        "get",
-        "give",
-        "buy",
-        "take",
-        "like",
-    ]
-)
+_VERBS = {
+    "send", "ship", "deliver", "dispatch", "need", "want", "order", "get", "give", "buy", "take",
+    "like",
+}  # fmt: skip
 _ENTRIES = ROLES.keys() | UNITS | PACKS | MEASURES | STYLES
 _BEGINNINGS = {entry[:length] for entry in _ENTRIES for length in range(1, len(entry) + 1)}
 

@@ -123,14 +123,15 @@ def _read_with_subject(mail: Mail, catalog: Catalog, now: datetime) -> ParsedOrd
     order = _read(mail.body, catalog, now)
     if not mail.subject:
         return order
+    joined = f"{unprefixed(mail.subject)}\n{mail.body}"
     if (
         not order.lines
         and not mail.is_reply
         and all(d.reason in {"not_an_order", "unread"} for d in order.doubts)
     ):
-        return _read(f"{unprefixed(mail.subject)}\n{mail.body}", catalog, now)
+        return _read(joined, catalog, now)
     if adds_to(mail.subject, mail.body, catalog):
-        whole = _read(f"{unprefixed(mail.subject)}\n{mail.body}", catalog, now)
+        whole = _read(joined, catalog, now)
         if whole.lines == order.lines and whole.doubts == order.doubts:
             return whole  # it gave the place or the date
         order.doubts.append(Doubt(text=mail.subject[:LONGEST_QUOTE], reason="unread"))
@@ -236,11 +237,12 @@ def _read_items(page: Page, named: list[Mention], catalog: Catalog, people: int 
 
 def _is_about_an_order(order: ParsedOrder, mail: Mail, catalog: Catalog) -> bool:
     has_dishes = any(catalog.makes_to_order(catalog.products[line.sku]) for line in order.lines)
-    if titles_a_revision(fold(mail.subject), fold(mail.body)) or (
-        not has_dishes and replaces_something_else(fold(mail.body))
+    body = fold(mail.body)
+    if titles_a_revision(fold(mail.subject), body) or (
+        not has_dishes and replaces_something_else(body)
     ):
         return True
-    if mail.is_reply and opens_with_an_addition(fold(mail.body)):
+    if mail.is_reply and opens_with_an_addition(body):
         return True
     unplaced = [d for d in order.doubts if d.reason in {"unread", "not_an_order", "unclear_change"}]
     said = (

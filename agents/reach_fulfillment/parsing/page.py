@@ -29,7 +29,8 @@ class Mark(StrEnum):
 
 STRUCK, NAMED = Mark.STRUCK.value, Mark.GOODS.value
 MARKS = "".join(Mark)
-_DETAIL = re.compile(f"[{MARKS.replace(NAMED, '')}]+")
+DETAILS = MARKS.replace(NAMED, "")
+_DETAIL = re.compile(f"[{DETAILS}]+")
 _NAME = re.compile(f"{NAMED}+")
 _BREAK = re.compile(r"[,;!?\n()]|\.(?!\w)| - ")
 _REACH = 60

@@ -48,10 +48,6 @@ class Phrase:
         return self.words + tokens_of([each for each in (self.counted, self.pack) if each])
 
     @property
-    def is_numbered(self) -> bool:
-        return self.count is not None and not self.count.article
-
-    @property
     def only_describes(self) -> bool:
         return all(symbol.style for symbol in self.before)
 

@@ -4,7 +4,13 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from reach_fulfillment.addresses.places import STREET, find_place, is_place_name, is_town_and_state
+from reach_fulfillment.addresses.places import (
+    BRITISH_POSTCODE,
+    STREET,
+    find_place,
+    is_place_name,
+    is_town_and_state,
+)
 from reach_fulfillment.addresses.regions import regions_named
 
 from .lexicon import is_grammar
@@ -19,14 +25,14 @@ HOUSE = (
 _ADDRESS_PART = re.compile(
     rf"{HOUSE}|\w \b(?:{STREET})$|\d(?:st|nd|rd|th) floor"
     r"|\b(?:flat|apt|apartment|unit|suite|ste|floor|room|building|dock|box)\b.{0,3}\d"
-    r"|\b[a-z]{1,2}\d[a-z\d]? ?\d[a-z]{2}\b|(?:^|[a-z] )\d{5,6}(?:-\d{4})?$"
+    rf"|{BRITISH_POSTCODE}|(?:^|[a-z] )\d{{5,6}}(?:-\d{{4}})?$"
     r"|\b[a-z]\d[a-z] ?\d[a-z]\d$|^\d{1,4} (?:promenade|broadway|esplanade)$"
 )
 _PART = re.compile(
     r"[ \t]{0,9}((?:\b(?:st|mrs?|ms|dr|apt|ave|rd|no|[a-z])\.(?= \w)|(?<=attn):|\.(?=,)"
     rf"|[^\n,;:!?(){MARKS}.]){{1,80}})"
 )
-POSTCODE = re.compile(r"\b(?:[a-z]{1,2}\d[a-z\d]? ?\d[a-z]{2}|[a-z]\d[a-z] ?\d[a-z]\d)\b")
+POSTCODE = re.compile(rf"{BRITISH_POSTCODE}|\b[a-z]\d[a-z] ?\d[a-z]\d\b")
 _GAP = re.compile(r" ?(?:,\n?|\n)")
 # Above a street, "Hartley & Moss" is a firm, though both are towns.
 _FIRM = re.compile(

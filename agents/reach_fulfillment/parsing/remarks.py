@@ -9,7 +9,7 @@ from typing import NamedTuple
 from .catalog import Catalog
 from .lexicon import STYLES, expand, is_grammar, load
 from .numerals import SMALL_NUMBERS
-from .page import Mark, Page, Span
+from .page import MARKS, Mark, Page, Span
 from .statements import is_a_heading, is_a_note, is_a_wish, is_background, is_reason
 from .tokens import HAN, stem
 
@@ -34,7 +34,7 @@ _CLAUSE_START = re.compile(
 )
 _DELIVERY = re.compile(f"{Mark.PLACE}+|{Mark.DUE}+")
 _WORD = re.compile(
-    rf"([{''.join(Mark)}])\1*|\"[^\"\n]{{1,200}}\"|\d+(?:[.,]\d+)*(?:st|nd|rd|th|s)?|[{HAN}]"
+    rf"([{MARKS}])\1*|\"[^\"\n]{{1,200}}\"|\d+(?:[.,]\d+)*(?:st|nd|rd|th|s)?|[{HAN}]"
     rf"|[^\W\d_{HAN}](?:'?[a-z])*"
 )
 _SUBJECT = re.compile(

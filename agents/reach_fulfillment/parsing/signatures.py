@@ -3,12 +3,12 @@
 import re
 from collections.abc import Iterator
 
-from reach_fulfillment.addresses.places import find_place, is_large_city
+from reach_fulfillment.addresses.places import BRITISH_POSTCODE, find_place, is_large_city
 
 from .grammar import binds, is_a_time, is_a_verb
 from .lexicon import ATTRIBUTES, ROLES, Role, is_grammar
 from .numerals import SMALL_NUMBERS
-from .page import MARKS, NAMED, Page, Span
+from .page import DETAILS, NAMED, Page, Span
 from .postal import has_street
 from .remarks import ORDER_WORDS, WORDS
 from .tokens import HAN, fold
@@ -42,7 +42,7 @@ _VALEDICTION = re.compile(r"(?<=\n\n)[a-z']+(?: [a-z']+){0,3}(?: 20\d\d)?,(?= *\
 _GOODS_OR_COUNT = re.compile(rf"{NAMED}|\b(?:\d{{1,3}}|{'|'.join(SMALL_NUMBERS)}) (?=[a-z\d])")
 _TITLES = WORDS["people"] | WORDS["premises"] | WORDS["bodies"]
 _JOINERS = WORDS["joiners"]
-_POSTAL = re.compile(r"\b[a-z]{1,2}\d[a-z\d]? ?\d[a-z]{2}\b|\b[a-z]{2},? \d{5}\b")
+_POSTAL = re.compile(BRITISH_POSTCODE + r"|\b[a-z]{2},? \d{5}\b")
 SURNAMES = (
     "王李张刘陈杨黄赵吴周徐孙马朱胡郭何林高罗郑梁谢宋唐许韩冯邓曹彭曾肖田董潘袁蔡蒋余于杜叶程魏"
     "苏吕丁任卢姚沈钟姜崔谭陆范汪廖石金韦贾夏方邹熊白孟秦邱侯江尹薛闫雷龙史陶贺毛郝顾龚邵万钱戴严莫孔"
@@ -56,9 +56,7 @@ _HAN_SIGNATURE = re.compile(
 def strike_signature(page: Page) -> list[Span]:
     """Strike the names, titles and addresses under a sign-off, and say where they were."""
     first_goods = begun.start() if (begun := _GOODS_OR_COUNT.search(page.unread)) else 0
-    found = [
-        *_SIGN_OFF.finditer(page.unread, first_goods),
-    ]
+    found = list(_SIGN_OFF.finditer(page.unread, first_goods))
     found += [
         each
         for each in _DASHED_NAME.finditer(page.folded)
@@ -115,7 +113,7 @@ def _is_signed(page: Page, start: int, end: int, *, number: int) -> bool:
     """Whether a line is only names in capitals, a street address and ways to get in touch."""
     line = page.unread[start:end]
     if re.search(f"[{HAN}]", line):
-        parts = re.findall(rf"[^\s,|{MARKS.replace(NAMED, '')}]+", line)
+        parts = re.findall(rf"[^\s,|{DETAILS}]+", line)
         return all(_HAN_SIGNATURE.fullmatch(part) for part in parts)
     words = [
         (m[0], page.text[start + m.start()].isupper()) for m in re.finditer(r"[a-z][a-z'\d]*", line)
