@@ -64,6 +64,7 @@ class Rules:
         self.workflow = lru_cache(10_000)(self._workflow)
         self.target_of = lru_cache(10_000)(config.target_of)
         self.view_of = lru_cache(10_000)(self._view_of)
+        self.redacted_as_fallback = lru_cache(10_000)(self._redacted_as_fallback)
         self.subscribers = lru_cache(10_000)(self._subscribers)
         self._prefix = broker.user_prefix
         self._schemas: dict[tuple[int, bool], Schema] = {}
@@ -112,6 +113,13 @@ class Rules:
     def _view_of(self, name: str) -> dict[str, object]:
         tool = self.tool(name)
         return tool.view.model_dump(exclude_defaults=True) if tool else {}
+
+    def _redacted_as_fallback(self, name: str) -> list[str]:
+        """It gets the arguments of the tools that it stands in for, so it hides theirs too."""
+        names = [self.config.aliases.get(name, name)]
+        for each in names:
+            names += [n for n, t in self.tools.items() if t.fallback == each and n not in names]
+        return [field for each in names if (tool := self.tool(each)) for field in tool.redact]
 
     def _subscribers(self, event_type: str) -> list[str]:
         return [

@@ -137,6 +137,9 @@ def waste(unit: Unit, call: OpenCall, spent: Usage) -> None:
 
 def record_outcome(unit: Unit, call: OpenCall, outcome: str, source: str | None = None) -> None:
     tool = unit.rules.tool(call.tool)
+    hidden = tool.redact if tool else []
+    if call.role == "fallback":
+        hidden = unit.rules.redacted_as_fallback(call.tool)
     audit.record(
         unit,
         call.agent,
@@ -145,7 +148,7 @@ def record_outcome(unit: Unit, call: OpenCall, outcome: str, source: str | None 
         outcome,
         call.task_id,
         call=call.id,
-        args=audit.redacted(call.args, tool.redact if tool else ()),
+        args=audit.redacted(call.args, hidden),
         user=call.acts_for and decode(call.acts_for)["id"],
         source=source,
         tries=call.tries,
