@@ -4,9 +4,10 @@ import re
 import tomllib
 import unicodedata
 from importlib.resources import files
+from typing import Any
 
 HAN = re.compile(r"[\u3400-\u9fff]+")
-AREAS: dict[str, dict[str, str]] = tomllib.loads(
+AREAS: dict[str, dict[str, Any]] = tomllib.loads(
     (files(__package__) / "areas.toml").read_text(encoding="utf-8")
 )
 _MARK = re.compile(r"[\u0300-\u036f'’]")

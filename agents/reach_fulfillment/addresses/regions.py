@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from reach_fulfillment.kept import kept
 
+from .counties import may_lie_in
 from .countries import countries, post
 from .gazetteer import Town
 from .names import AREAS, spelling
@@ -27,7 +28,11 @@ class Region(NamedTuple):
     country: str
     code: str  # for a British county, its nation's
     postcodes: str = ""  # a pattern for how they start
-    is_county: bool = False
+    units: tuple[str, ...] = ()  # the ISO 3166-2 codes of a British county
+
+    @property
+    def is_county(self) -> bool:
+        return bool(self.units)
 
     def holds(self, town: Town) -> bool | None:
         """None where the gazetteer cannot tell."""
@@ -35,7 +40,9 @@ class Region(NamedTuple):
             return False
         if not (code := region_of(town)):
             return None
-        return code == self.code and (None if self.is_county else True)
+        if self.is_county:
+            return None if code == self.code and may_lie_in(town, self.units) else False
+        return code == self.code
 
     def has(self, postcode: str) -> bool:
         return bool(re.match(self.postcodes, postcode.upper()))
@@ -90,11 +97,12 @@ def _regions() -> Iterator[tuple[Region, list[str]]]:
             name = re.split(r" \[|, ", unit.name)[0]
             nation = unit.parent_code[3:] if country == "GB" and unit.parent_code else None
             yield (
-                Region(country, nation or code, "", bool(nation)),
+                Region(country, nation or code, "", (code,) if nation else ()),
                 [name, *[code] * code.isalpha()],
             )
     for nation, counties in AREAS["counties"].items():
-        yield Region("GB", nation, is_county=True), counties.split("|")
+        for names, units in counties.items():
+            yield Region("GB", nation, units=tuple(units.split())), names.split("|")
 
 
 @cache

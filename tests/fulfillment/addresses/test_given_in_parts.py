@@ -75,7 +75,8 @@ def test_a_sloppy_but_deliverable_address_needs_no_question(given, country):
         (parts("Portland", "TN", "37148", "US"), 37),
         (parts("Hoboken", None, "31542", "US"), 31),
         (parts("Newport", "Shropshire", "TF10 7AA", "GB"), 53),
-        (parts("Newport", "Shropshire", None, "GB"), None),
+        (parts("Newport", "Shropshire", None, "GB"), 53),
+        (parts("Newport", "England", None, "GB"), None),
         (parts("Paris", "ON", "N3L 1A1", "CA"), 43),
     ],
 )

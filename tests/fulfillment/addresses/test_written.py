@@ -137,3 +137,28 @@ def test_any_jumble_of_address_words_gives_a_destination_or_a_question():
         if isinstance(found, Destination):
             assert found.town and found.address and "\0" not in found.address, (text, answer)
             assert "not" not in found.address.split(), (text, answer)
+
+
+@pytest.mark.parametrize(
+    ("text", "position"),
+    [
+        ("Gillingham, Dorset", (51.0, -2.3)),
+        ("3 Elm Rd, Gillingham, Kent", (51.4, 0.5)),
+        ("Richmond, North Yorkshire", (54.4, -1.7)),
+        ("Newport, Isle of Wight", (50.7, -1.3)),
+        ("St Ives, Cambs", (52.3, -0.1)),
+        ("Truro, Cornwall", (50.3, -5.1)),
+        # As the post had them before the borders moved.
+        ("Bromley, Kent", (51.4, 0.0)),
+        ("Liverpool, Lancashire", (53.4, -3.0)),
+        ("Birmingham, Warwickshire", (52.5, -1.9)),
+    ],
+)
+def test_a_british_county_says_which_town_is_meant(text, position):
+    found = locate(text, {"GB"})
+    assert (found.latitude, found.longitude) == pytest.approx(position, abs=0.1)
+
+
+@pytest.mark.parametrize("text", ["3 Elm Rd, Sheffield, Devon", "Bath, Norfolk", "York, Sussex"])
+def test_a_town_that_is_far_from_its_county_is_asked_about(text):
+    assert isinstance(locate(text, {"GB"}), Unclear)
