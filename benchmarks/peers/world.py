@@ -30,6 +30,7 @@ TOOLS = [
     }
     for name in ("note", "find", "refund", "resend", "expedite")
 ]
+USAGE = {"prompt_tokens": 900, "completion_tokens": 20, "total_tokens": 920}
 TOKENS = ["Looking. ", *(f"word{n} " for n in range(19))]
 RESULT = {
     "ok": True,
@@ -53,21 +54,21 @@ def completion(request: bytes) -> dict:
         "created": 0,
         "model": "scripted",
         "choices": [{**choice, "finish_reason": "tool_calls" if done < 3 else "stop"}],
-        "usage": {"prompt_tokens": 900, "completion_tokens": 20, "total_tokens": 920},
+        "usage": USAGE,
     }
 
 
 async def stream(writer: asyncio.StreamWriter) -> None:
     """The first token at once, and the others after a pause."""
 
-    def event(delta: dict, finish_reason: str | None = None) -> bytes:
+    def event(delta: dict, finish_reason: str | None = None, **more: object) -> bytes:
         choice = {"index": 0, "delta": delta, "finish_reason": finish_reason}
         head = {"id": "c", "object": "chat.completion.chunk", "created": 0, "model": "scripted"}
-        return b"data: %s\n\n" % json.dumps(head | {"choices": [choice]}).encode()
+        return b"data: %s\n\n" % json.dumps(head | {"choices": [choice], **more}).encode()
 
     first = event({"role": "assistant", "content": TOKENS[0]})
     rest = b"".join(event({"content": token}) for token in TOKENS[1:])
-    rest += event({}, "stop") + b"data: [DONE]\n\n"
+    rest += event({}, "stop", usage=USAGE) + b"data: [DONE]\n\n"
     writer.write(
         b"HTTP/1.1 200 OK\r\nContent-Type: text/event-stream\r\n"
         b"Content-Length: %d\r\n\r\n%s" % (len(first + rest), first)
@@ -80,6 +81,9 @@ async def answer(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> 
     try:
         while True:
             head = (await reader.readuntil(b"\r\n\r\n")).lower()
+            if head.startswith(b"get "):  # LiteLLM asks about the model
+                writer.write(b"HTTP/1.1 404 Not Found\r\nContent-Length: 0\r\n\r\n")
+                continue
             request = await reader.readexactly(int(head.split(b"content-length:")[1].split()[0]))
             if (chats := b"/chat/" in head) and MODEL_SECONDS:
                 await asyncio.sleep(MODEL_SECONDS)
