@@ -1,4 +1,4 @@
-"""The same work through the HTTP API and the MCP server, with their usual Python clients."""
+"""The same work through the HTTP API, with its usual Python client."""
 
 from benchmarks import calls, relay
 from benchmarks.figures import Figure
@@ -11,7 +11,7 @@ async def over_http(bench):
     files |= echoing | {"reach.toml": files["reach.toml"] + echoing["reach.toml"]}
     async with (
         Stack(bench.services, bench.folder, files) as stack,
-        visitors(stack, "caller", calls.CALLERS) as (operator, agent, session),
+        visitors(stack, "caller", calls.CALLERS) as (operator, agent, _),
     ):
 
         async def submit():
@@ -21,10 +21,7 @@ async def over_http(bench):
             asked = {"tool": "echo", "args": calls.ARGUMENTS}
             assert (await agent.post("/api/tools/call", json=asked)).json()["data"]
 
-        async def call_over_mcp():
-            assert not (await session.call_tool("echo", calls.ARGUMENTS)).is_error
-
-        works = {"HTTP submit": submit, "HTTP call": call, "MCP call": call_over_mcp}
+        works = {"HTTP submit": submit, "HTTP call": call}
         for name, work in works.items():
             idle, rate = await calls.time_calls(work, 3000)
             yield Figure(f"{name}, 50 callers", [rate], "a second")
