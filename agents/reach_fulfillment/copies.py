@@ -10,9 +10,9 @@ from typing import Any
 from pydantic import BaseModel
 
 from reach_fulfillment.known_places import Place, completed, is_thinner, plain, written
-from reach_fulfillment.orders import count
+from reach_fulfillment.orders import CONTACT, count
 from reach_fulfillment.sales import Hold, Sale, Standing
-from reach_fulfillment.submissions import CONTACT, Submission, parts_of
+from reach_fulfillment.submissions import Submission, parts_of
 from reach_fulfillment.wording import listed, units_listed
 
 Facts = dict[str, str]  # a digest of each thing that a copy states; "" if it states "none"
@@ -154,8 +154,7 @@ class Copies(BaseModel):
         if name == "place":
             return f'the address "{written(place)}" in place of "{written(self.place)}"'
         if name == "goods":
-            theirs = units_listed(count(copy.lines)) if copy.lines else (copy.text or "")[:300]
-            return f"{theirs} in place of {units_listed(self.units) or 'other goods'}"
+            return f"{copy.goods} in place of {units_listed(self.units) or 'other goods'}"
         if name in _LIFTED_IN_TIME:
             return f"no hold for its {name.removeprefix('hold:')}"
         return f'the {name} "{(dict(copy) | parts_of(copy.destination))[name]}"'

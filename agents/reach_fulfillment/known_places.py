@@ -4,11 +4,11 @@ import re
 import unicodedata
 from typing import Any
 
-from reach_fulfillment.submissions import CONTACT, Details, Submission, parts_of
+from reach_fulfillment.orders import CONTACT, PLACE
+from reach_fulfillment.submissions import Details, Submission, parts_of
 
 Place = dict[str, Any]
 
-_PARTS = ("street", "town", "region", "postcode", "country")
 _SPELT_MANY_WAYS = ("region", "country")
 
 
@@ -42,7 +42,7 @@ def is_thinner(place: Place, known: Place, *, dated: bool) -> bool:
 
 
 def written(place: Place) -> str:
-    parts = [place.get(part) for part in _PARTS] if "town" in place else [place.get("address")]
+    parts = [place.get(part) for part in PLACE] if "town" in place else [place.get("address")]
     return ", ".join(filter(None, parts)).replace("\n", ", ")
 
 
@@ -55,7 +55,7 @@ def _stated(place: Place) -> Place:
         return {"address": place["address"]}
     # A table with only a country is given that country's largest city.
     guessed = "latitude" in place and not place.keys() & {"street", "postcode"}
-    return {part: place[part] for part in (["country"] if guessed else _PARTS) if part in place}
+    return {part: place[part] for part in (["country"] if guessed else PLACE) if part in place}
 
 
 def _agrees(stated: Place, known: Place, one_line: bool) -> bool:

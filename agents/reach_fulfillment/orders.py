@@ -1,7 +1,7 @@
 """An order, and what its task's data holds on the way."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from datetime import date
 from decimal import Decimal
 from itertools import takewhile
@@ -12,6 +12,9 @@ from pydantic import BaseModel, Field, SerializerFunctionWrapHandler, model_seri
 from reach_fulfillment.sales import Sale
 
 MAX_LINES = 2_000
+# The parts of an address.
+CONTACT = ("name", "company", "phone", "email")
+PLACE = ("street", "town", "region", "postcode", "country")
 
 Code = Annotated[str, Field(min_length=1, max_length=200, pattern=r"^[^\x00-\x1f]*$")]
 Quantity = Annotated[int, Field(ge=1, le=1_000_000_000)]
@@ -183,12 +186,24 @@ class Progress(BaseModel):
         return [parcel for parcel in self.shipments if not parcel.dispatched]
 
     @property
+    def all_lines(self) -> list[Line]:
+        """With those that are to follow."""
+        return self.order.lines + self.later
+
+    @property
+    def packed(self) -> Iterator[tuple[Booked, list[Line]]]:
+        """Each parcel, with the lines that go in it, notes and all."""
+        lines = self.order.lines
+        for parcel in self.shipments:
+            inside, lines = take(lines, parcel.items)
+            yield parcel, inside
+
+    @property
     def parted(self) -> tuple[list[Line], list[Line]]:
         """The lines that have left, and all that are still to come."""
-        contents = zip(self.shipments, packed(self.order.lines, self.shipments), strict=True)
         sent: list[Line] = []
         rest: list[Line] = []
-        for parcel, lines in contents:
+        for parcel, lines in self.packed:
             (sent if parcel.dispatched else rest).extend(lines)
         return sent, rest + self.later
 
@@ -223,12 +238,3 @@ def take(lines: list[Line], units: Mapping[str, int]) -> tuple[list[Line], list[
             if quantity:
                 part.append(line.model_copy(update={"quantity": quantity}))
     return taken, rest
-
-
-def packed(lines: list[Line], parcels: Sequence[Shipment]) -> list[list[Line]]:
-    """The lines, notes and all, that go in each parcel."""
-    contents = []
-    for parcel in parcels:
-        inside, lines = take(lines, parcel.items)
-        contents.append(inside)
-    return contents

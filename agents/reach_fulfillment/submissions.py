@@ -5,10 +5,9 @@ from typing import Any
 
 from pydantic import AwareDatetime, BaseModel, Field
 
-from reach_fulfillment.orders import Address, Destination, Lines
+from reach_fulfillment.orders import Address, Destination, Lines, count
 from reach_fulfillment.sales import Sale
-
-CONTACT = ("name", "company", "phone", "email")
+from reach_fulfillment.wording import units_listed
 
 
 class Details(BaseModel):
@@ -20,6 +19,11 @@ class Details(BaseModel):
     deadline: date | None = None
     service: str | None = None
     note: str | None = None
+
+    @property
+    def goods(self) -> str:
+        """In short, for a person."""
+        return units_listed(count(self.lines)) if self.lines else (self.text or "")[:300]
 
 
 class Mail(BaseModel):

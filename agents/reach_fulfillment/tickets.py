@@ -8,9 +8,9 @@ from pydantic import BaseModel, ValidationError
 from reach_agents import Task
 from reach_fulfillment.addresses.readings import recipient_in
 from reach_fulfillment.copies import Copies
-from reach_fulfillment.orders import Booked, Line, Progress
+from reach_fulfillment.orders import CONTACT, Booked, Line, Progress
 from reach_fulfillment.sales import Hold, Sale
-from reach_fulfillment.submissions import CONTACT, Details, parts_of
+from reach_fulfillment.submissions import Details, parts_of
 
 _DERIVED = {"address", "latitude", "longitude"}
 
@@ -66,8 +66,7 @@ def progress_of(task: Task) -> Progress | None:
 def asked_of(task: Task) -> Details:
     """The order as it stands, with any lines that are to follow, whether or not it is read."""
     if progress := progress_of(task):
-        lines = progress.order.lines + progress.later
-        return Details().model_copy(update=dict(progress.order) | {"lines": lines})
+        return Details().model_copy(update=dict(progress.order) | {"lines": progress.all_lines})
     with contextlib.suppress(ValidationError):
         ticket = ticket_of(task)
         asked = Details.model_validate(task.data | ticket.amended | ticket.kept)

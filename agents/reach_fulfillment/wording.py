@@ -1,5 +1,7 @@
 """Phrases that several messages share."""
 
+import re
+import unicodedata
 from collections.abc import Mapping
 
 from pydantic import ValidationError
@@ -18,3 +20,8 @@ def listed(names: list[str], most: int = 5) -> str:
 
 def units_listed(units: Mapping[str, int]) -> str:
     return listed([f"{quantity} x {sku}" for sku, quantity in units.items()], 20)
+
+
+def bare_words(text: str) -> str:
+    """As a status or a name is compared: without case or punctuation."""
+    return " ".join(re.findall(r"[^\W_]+", unicodedata.normalize("NFKC", text).casefold()))

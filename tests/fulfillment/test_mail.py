@@ -6,7 +6,7 @@ import pytest
 import trustme
 
 from reach_agents import ToolError
-from reach_fulfillment.connections.email import smtp
+from reach_fulfillment.connections.email import servers, smtp
 from tests.support.mocks.smtp import MailServer
 
 
@@ -71,7 +71,7 @@ async def test_an_unconfirmed_mail_may_have_gone(server, send):
 
 
 async def test_a_distant_server_must_offer_tls_unless_the_url_says_not(server, send, monkeypatch):
-    monkeypatch.setattr(smtp, "_LOOPBACK", ())
+    monkeypatch.setattr(servers, "_LOOPBACK", ())
     with pytest.raises(ToolError, match="STARTTLS"):
         await send(server)
     await send(server, SMTP_URL=server.env["SMTP_URL"] + "?tls=off")
@@ -80,7 +80,7 @@ async def test_a_distant_server_must_offer_tls_unless_the_url_says_not(server, s
 
 @pytest.mark.parametrize("kind", ["tls", "starttls"])
 async def test_a_certificate_must_be_trusted(send, monkeypatch, kind):
-    monkeypatch.setattr(smtp, "_LOOPBACK", ())
+    monkeypatch.setattr(servers, "_LOOPBACK", ())
     authority, context = trustme.CA(), ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     authority.issue_cert("127.0.0.1").configure_cert(context)
     async with MailServer(**{kind: context}) as server:

@@ -3,14 +3,13 @@
 import re
 from collections.abc import Collection
 
-from reach_fulfillment.orders import Address, Destination
+from reach_fulfillment.orders import CONTACT, PLACE, Address, Destination
 
-from .destinations import PLACE, Unclear, judge, locate, offer, one_line
+from .destinations import Unclear, judge, locate, offer, one_line
 from .evidence import weigh
 from .gazetteer import towns_named, villages_named
 from .names import HAN, spelling
 from .readings import Reading, merit, readings
-from .recipients import RECIPIENT
 from .words import ends_as_street, is_prose, is_street
 
 # What stands round a place in a reply, and adds nothing to it.
@@ -104,7 +103,7 @@ def _to_confirm(result: Destination | Unclear, old: Address) -> Unclear:
 
 
 def _anew(answer: str, new: Address, old: Address, home: Collection[str]) -> Destination | Unclear:
-    recipient = {part: getattr(new, part) or getattr(old, part) for part in RECIPIENT}
+    recipient = {part: getattr(new, part) or getattr(old, part) for part in CONTACT}
     return locate(Address(address=answer, **recipient), home)
 
 

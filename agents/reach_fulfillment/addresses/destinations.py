@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
 
-from reach_fulfillment.orders import Address, Destination
+from reach_fulfillment.orders import CONTACT, PLACE, Address, Destination
 
 from .countries import country_code, country_name, post, tidy_postcode
 from .evidence import Evidence, weigh
@@ -12,11 +12,9 @@ from .names import spelling
 from .namesakes import best_known, obvious, with_villages
 from .postcodes import district_of, is_zip_of
 from .readings import Reading, lines_of, merit, readings
-from .recipients import RECIPIENT
 from .regions import region_of
 from .words import STREET_WORDS, is_name, is_street
 
-PLACE = ("street", "town", "region", "postcode", "country")
 MOST_CANDIDATES = 6
 
 
@@ -158,7 +156,7 @@ def _written(text: str, given: Address, home: Collection[str]) -> Destination | 
 
 def _beside(reading: Reading, given: Address) -> Reading:
     """The reading, with what was given in fields of its own."""
-    kept = {part: value for part, value in given if value and part in RECIPIENT}
+    kept = {part: value for part, value in given if value and part in CONTACT}
     if any(getattr(reading.address, part) not in (None, value) for part, value in kept.items()):
         # Someone else is named in the street lines, so they stay there.
         others = [reading.address.name, reading.address.company]

@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
-from reach_fulfillment.orders import Address
+from reach_fulfillment.orders import CONTACT, Address
 
 from .chinese import chinese_parts
 from .countries import countries_with, country_code
@@ -13,7 +13,7 @@ from .evidence import weigh
 from .gazetteer import LARGE_CITY, towns_named
 from .names import HAN, spelling
 from .places import LONGEST_ADDRESS, LONGEST_NAME
-from .recipients import RECIPIENT, take_leading, take_marked
+from .recipients import take_leading, take_marked
 from .regions import regions_named
 from .words import LEADING_WORDS, ROAD, STREET_WORDS, is_name, is_prose, is_street
 
@@ -60,7 +60,7 @@ def merit(reading: Reading, home: Collection[str] = ()) -> tuple[bool, float]:
 def recipient_in(text: str) -> set[str]:
     """Which parts of a recipient a written address gives."""
     best = max(readings(text), key=merit, default=Reading(Address()))
-    return {part for part in RECIPIENT if getattr(best.address, part)}
+    return {part for part in CONTACT if getattr(best.address, part)}
 
 
 def lines_of(text: str) -> list[str]:

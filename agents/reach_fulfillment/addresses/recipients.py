@@ -5,8 +5,6 @@ import re
 from .gazetteer import towns_named
 from .words import is_name, is_street
 
-RECIPIENT = ("name", "company", "phone", "email")
-
 _MARKED = {
     "email": r"(?:\be-?mail\W{0,3})?(?<![\w.+-])([\w.+-]+@[\w-]+(?:\.[\w-]+)+)",
     "phone": r"(?:\b(?:tel|telephone|phone|ph|mobile|mob|cell)\b"

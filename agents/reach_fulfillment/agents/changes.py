@@ -9,12 +9,11 @@ from pydantic import BaseModel, ValidationError
 
 from reach_agents import Context, Event, ToolError
 from reach_fulfillment.agents import bookings, rests
-from reach_fulfillment.agents.survey import policy_of
+from reach_fulfillment.agents.survey import policy_of, stock_of
 from reach_fulfillment.copies import Change
-from reach_fulfillment.messages import StockLevels
-from reach_fulfillment.orders import Amendment, Progress
+from reach_fulfillment.orders import CONTACT, Amendment, Progress
 from reach_fulfillment.sales import Standing
-from reach_fulfillment.submissions import CONTACT, Details, parts_of
+from reach_fulfillment.submissions import Details, parts_of
 from reach_fulfillment.tickets import Ticket, progress_of, ticket_of
 from reach_fulfillment.wording import first_fault
 
@@ -48,8 +47,7 @@ async def amend(event: Event, ctx: Context) -> None:
     if details.get("text"):
         details.setdefault("lines", None)
     if lines := details.get("lines"):
-        found = await ctx.call("stock.check", {"skus": [line["sku"] for line in lines]})
-        stock = StockLevels.model_validate(found.data)
+        stock = await stock_of((line["sku"] for line in lines), ctx)
         details["lines"] = [line | {"sku": stock.spelling_of(line["sku"])} for line in lines]
     await _for_a_person(event, Change(details), ctx)
 
@@ -60,13 +58,17 @@ async def refuse(event: Event[Any], reason: str, ctx: Context) -> None:
     await ctx.alert(f"Order {ctx.task.key or ctx.task.id}: {reason}", {event.type: event.data})
 
 
+async def alert_of_hold(reason: str, ctx: Context) -> None:
+    await ctx.alert(f"Order {ctx.task.key or ctx.task.id} is held: {reason}")
+
+
 async def hold_unapproved(
     error: ToolError, ticket: Ticket, data: dict[str, Any], ctx: Context
 ) -> None:
     """As a person's hold, which no amendment or news from the storefront clears."""
     ticket.holds["person"] = error.message
     if error.code == "expired":
-        await ctx.alert(f"Order {ctx.task.key or ctx.task.id} is held: {error.message}")
+        await alert_of_hold(error.message, ctx)
     await move("held", data | {"ticket": ticket, "holds": {"person": error.message}}, ctx)
 
 
@@ -163,5 +165,5 @@ async def move(state: str, data: dict[str, Any], ctx: Context) -> None:
         await ctx.call("backorders.remove", {"backorder": ctx.task.data["backorder"]})
     for kind, reason in data.get("holds", {}).items():
         if kind in _FOR_A_PERSON or reason == _FULFILLED:
-            await ctx.alert(f"Order {ctx.task.key or ctx.task.id} is held: {reason}")
+            await alert_of_hold(reason, ctx)
     ctx.transition(state, data | {"backorder": None})

@@ -9,7 +9,7 @@ from reach_fulfillment.agents.bookings import NOT_APPROVED, reservation_of
 from reach_fulfillment.agents.changes import hold_unapproved, refuse
 from reach_fulfillment.agents.rests import follow_with, inherited
 from reach_fulfillment.messages import Leaving
-from reach_fulfillment.orders import Booked, Parcel, Progress, packed
+from reach_fulfillment.orders import Booked, Parcel, Progress
 from reach_fulfillment.tickets import progress_of, ticket_of
 
 
@@ -39,8 +39,7 @@ async def hand_over(
 ) -> None:
     taken = [Leaving(**dict(p) | {"reservation": reservation_of(p, ctx)}) for p in leaving]
     await ctx.call("stock.dispatch", {"parcels": taken})
-    contents = packed(progress.order.lines, progress.shipments)
-    for parcel, lines in zip(progress.shipments, contents, strict=True):
+    for parcel, lines in progress.packed:
         if parcel in leaving:
             parcel.dispatched = True
             sent = Parcel(**dict(parcel), **inherited(progress, ctx), lines=lines)

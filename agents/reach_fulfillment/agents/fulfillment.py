@@ -68,7 +68,7 @@ async def _fulfil(progress: Progress, ticket: Ticket, ctx: Context) -> None:
         data["ticket"], ticket.looked_up = ticket, True
         if reason := await objection_to(sale, ctx):
             holds["person"] = ticket.holds["person"] = reason
-            await ctx.alert(f"Order {ctx.task.key or ctx.task.id} is held: {reason}")
+            await changes.alert_of_hold(reason, ctx)
     if holds:
         if units_in(ticket.outdated) != progress.outstanding:
             await _release_outdated(ticket, ctx)

@@ -8,10 +8,9 @@ from typing import TypeVar
 
 from reach_agents import Context
 from reach_fulfillment.addresses import Unclear, locate, with_answer
-from reach_fulfillment.addresses.recipients import RECIPIENT
 from reach_fulfillment.agents.drafts import ABOUT_ONE_LINE, Draft
 from reach_fulfillment.agents.questions import ask, spelled_out
-from reach_fulfillment.orders import Address, Amendment, Destination, Line, Order
+from reach_fulfillment.orders import CONTACT, Address, Amendment, Destination, Line, Order
 from reach_fulfillment.parsing import Catalog, Doubt, ParsedOrder, parse_order
 from reach_fulfillment.parsing.answers import (
     choice_in,
@@ -22,7 +21,7 @@ from reach_fulfillment.parsing.answers import (
     settling,
 )
 from reach_fulfillment.parsing.questions import MOST_ASKED, question_for
-from reach_fulfillment.submissions import CONTACT, parts_of
+from reach_fulfillment.submissions import parts_of
 
 AnswerT = TypeVar("AnswerT")
 
@@ -66,7 +65,7 @@ class Interview:
         if not given or (doubts and not isinstance(found, Unclear)):
             # Only the recipient is sure, so the answer must be the whole place.
             known = found.address if isinstance(found, Unclear) else found
-            asked = Unclear("", Address(**known.model_dump(include=set(RECIPIENT))))
+            asked = Unclear("", Address(**known.model_dump(include=set(CONTACT))))
             question = "Where should it go? Answer with a town or address."
             if doubts:
                 question = f"{self._wording(doubts)} Answer with the address."

@@ -10,9 +10,9 @@ from reach_fulfillment.agents.changes import CHANGEABLE, apply, refuse
 from reach_fulfillment.copies import Change, Copies
 from reach_fulfillment.known_places import has_street, place_of, written
 from reach_fulfillment.line_edits import merged
-from reach_fulfillment.orders import Line, Progress, count
+from reach_fulfillment.orders import CONTACT, Line, Progress, count
 from reach_fulfillment.sales import is_another_order
-from reach_fulfillment.submissions import CONTACT, Details, Submission
+from reach_fulfillment.submissions import Details, Submission
 from reach_fulfillment.tickets import Ticket, asked_of, progress_of, sale_of, ticket_of
 from reach_fulfillment.wording import first_fault, units_listed
 
@@ -89,8 +89,7 @@ def _spare_our_edits(
         details["lines"] = [line.model_dump() for line in lines]
         return
     del details["lines"], details["text"]
-    goods = units_listed(count(copy.lines)) if copy.lines else (copy.text or "")[:300]
-    change.holds["edits"] = _clash(units_listed(count(ours)), goods)
+    change.holds["edits"] = _clash(units_listed(count(ours)), copy.goods)
 
 
 def _clash(ours: str, theirs: str) -> str:
@@ -161,5 +160,5 @@ def _has_other_goods(change: Change, copy: Submission, progress: Progress) -> bo
     if not (copy.sale and copy.sale.reduced):
         return True
     left: list[Line] = copy.lines or []
-    whole = count(progress.order.lines + progress.later)
+    whole = count(progress.all_lines)
     return bool(left) and not count(progress.parted[1]) <= count(left) <= whole

@@ -1,7 +1,7 @@
 """A model reads what the rules leave over.
 
 The text is a stranger's, so the model has no tools, and cannot touch what the rules have read. What
-it findings goes through only if it checks out and the policy allows it. The rest is a proposal.
+it finds goes through only if it checks out and the policy allows it. The rest is a proposal.
 """
 
 import json
@@ -11,8 +11,7 @@ from reach_agents import Context, ToolError
 from reach_fulfillment.agents.drafts import Draft
 from reach_fulfillment.agents.interview import Interview
 from reach_fulfillment.agents.quotes import READABLE, Finding, Reading, check
-from reach_fulfillment.agents.survey import policy_of
-from reach_fulfillment.messages import StockLevels
+from reach_fulfillment.agents.survey import policy_of, stock_of
 from reach_fulfillment.orders import Line, count
 from reach_fulfillment.planning.policy import ModelRule
 
@@ -87,8 +86,7 @@ async def _is_small(lines: list[Line], rule: ModelRule, ctx: Context) -> bool:
     units = count(lines)
     if units.total() > rule.max_units:
         return False
-    stock = await ctx.call("stock.check", {"skus": list(units)})
-    products = StockLevels.model_validate(stock.data).products
+    products = (await stock_of(units, ctx)).products
     if units.keys() - products.keys():
         return False
     return sum(products[sku].price * n for sku, n in units.items()) <= rule.max_value

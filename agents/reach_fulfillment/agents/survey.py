@@ -1,4 +1,5 @@
 import asyncio
+from collections.abc import Iterable
 
 from reach_agents import Context
 from reach_fulfillment.messages import Quotes, StockLevels
@@ -9,12 +10,15 @@ from reach_fulfillment.planning import Market, Policy
 async def survey(progress: Progress, ctx: Context) -> tuple[Market, Policy]:
     """The stock of what is still to ship, the carriers' offers, and the shop's rules."""
     stock, quotes, policy = await asyncio.gather(
-        ctx.call("stock.check", {"skus": list(progress.outstanding)}),
+        stock_of(progress.outstanding, ctx),
         ctx.call("rates.quote", {"destination": progress.order.destination, "at": ctx.now()}),
         policy_of(ctx),
     )
-    products = StockLevels.model_validate(stock.data).products
-    return Market(products, Quotes.model_validate(quotes.data).offers), policy
+    return Market(stock.products, Quotes.model_validate(quotes.data).offers), policy
+
+
+async def stock_of(skus: Iterable[str], ctx: Context) -> StockLevels:
+    return StockLevels.model_validate((await ctx.call("stock.check", {"skus": list(skus)})).data)
 
 
 async def policy_of(ctx: Context) -> Policy:

@@ -16,7 +16,7 @@ import typer
 from reach_agents import Client, Task, statements_beside
 from reach_fulfillment.imports.numbers import order_numbers
 from reach_fulfillment.known_places import place_of, written
-from reach_fulfillment.orders import Booked, Progress, count, packed
+from reach_fulfillment.orders import Booked, Progress, count
 from reach_fulfillment.tickets import asked_of, progress_of
 
 from .database import shop_connection
@@ -152,8 +152,7 @@ def _parcels(task: Task, number: str, states: Mapping[object, str]) -> Iterator[
         return
     order, standing = progress.order, _standing(task, progress)
     recipient = {part: getattr(order.destination, part) for part in _RECIPIENT.split()}
-    contents = packed(order.lines, progress.shipments)
-    for parcel, lines in zip(progress.shipments, contents, strict=True):
+    for parcel, lines in progress.packed:
         if parcel in standing:
             left = parcel.dispatched or task.state == "shipped"
             waiting = "planned" if task.state == "part_shipped" else task.state

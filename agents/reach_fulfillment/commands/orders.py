@@ -170,7 +170,7 @@ async def _with_lines(
 ) -> list[Line]:
     """`units` are those still to leave. Of an order not yet understood, they become all lines."""
     sent: list[Line] = []
-    present = progress.order.lines + progress.later if progress else []
+    present = progress.all_lines if progress else []
     if progress and progress.unsent != progress.shipments:
         sent, present = progress.parted
     answer = await reach.call("stock.check", {"skus": list(units)}, agent="fulfillment")

@@ -2,12 +2,14 @@
 
 from collections.abc import Collection, Iterator
 from dataclasses import replace
+from functools import partial
 from typing import Literal, NamedTuple
 
 from reach_agents.formats import InputFile
 
 from .headings import find_columns
-from .sheets import Sheet, read_sheets, refusal
+from .sheet_choice import lacks, usable_sheets
+from .sheets import Sheet, refusal
 from .tables import Table
 
 Kind = Literal["products", "stock", "warehouses", "rates", "orders"]
@@ -58,26 +60,20 @@ def read_tables(
     """Each sheet that is of `kind`, or of any. One that is not is noted; if none is, refused."""
     kinds = [kind] if kind else list(LAYOUTS)
     fields = dict.fromkeys(name for each in kinds for name in LAYOUTS[each].fields.split())
-    if unknown := [name for name in file.columns if name not in fields]:
-        raise refusal(f"--map: no field {unknown[0]!r}; the fields are {', '.join(fields)}")
-    sheets = read_sheets(file, lambda cells: known_headings(cells, file, kinds))
-    if not any(sheet.rows for sheet in sheets):
-        raise refusal(f"{file.name} is empty")
-    problems = []
-    for sheet in sheets:
+
+    def read(sheet: Sheet) -> tuple[Kind, Table] | str:
         tables = {each: _table(sheet, each, file) for each in kinds}
         fitting = [each for each in kinds if not LAYOUTS[each].missing(tables[each])]
         if not fitting:
-            problems.append(_what_is_missing(tables))
-            continue
+            return _what_is_missing(tables)
         found = "stock" if _is_stock_with_names(fitting, tables) else fitting[0]
         for field, heading in file.columns.items():
             if heading and field in LAYOUTS[found].fields.split() and not tables[found].has(field):
                 raise refusal(f"--map {field}: {sheet.name} has no column {heading!r}")
-        yield found, tables[found]
-    if len(problems) == len(sheets):
-        raise refusal("\n".join(problems))
-    notes += [f"Left out: {problem}." for problem in problems]
+        return found, tables[found]
+
+    score = partial(known_headings, file=file, kinds=kinds)
+    return usable_sheets(file, fields, score, read, notes)
 
 
 def _table(sheet: Sheet, kind: Kind, file: InputFile) -> Table:
@@ -107,7 +103,4 @@ def _what_is_missing(tables: dict[Kind, Table]) -> str:
     kind = min(tables, key=lambda k: (len(LAYOUTS[k].missing(tables[k])), -len(tables[k].columns)))
     table = tables[kind]
     missing = [need.split("|")[0] for need in LAYOUTS[kind].missing(table)]
-    return (
-        f"{table.name} has no column for {' or '.join(missing)}, which {kind} need; its headings "
-        f"are {', '.join(table.headings)[:300]}; rename one, or add --map {missing[0]}=HEADING"
-    )
+    return lacks(table.name, table.headings, missing, kind)

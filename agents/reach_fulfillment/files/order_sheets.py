@@ -10,7 +10,8 @@ from reach_fulfillment.wording import listed
 from .headings import squeeze
 from .mail_marks import is_mail
 from .order_headings import PLACE, may_matter, order_columns, order_fields
-from .sheets import TOP_ROWS, best_separator, is_workbook, read_sheets, refusal
+from .sheet_choice import lacks, usable_sheets
+from .sheets import TOP_ROWS, Sheet, best_separator, is_workbook, refusal
 from .tables import Row, Table
 from .values import is_no
 
@@ -33,27 +34,17 @@ def is_table(file: InputFile) -> bool:
 
 def order_tables(file: InputFile, notes: list[str], *, numbered: bool = True) -> Iterator[Table]:
     """A sheet of something else is noted. If every sheet is, the file is refused."""
-    if unknown := [name for name in file.columns if name not in order_fields()]:
-        raise refusal(f"--map: no field {unknown[0]!r}; the fields are {', '.join(order_fields())}")
+    needs = _NEEDS if numbered else _NEEDS[1:]
     ignored = set(map(squeeze, file.ignored))
 
     def columns_in(cells: list[str]) -> dict[str, int]:
         return order_columns(["" if squeeze(c) in ignored else c for c in cells], file.columns)
 
-    sheets = read_sheets(file, lambda cells: len(columns_in(cells)))
-    if not any(sheet.rows for sheet in sheets):
-        raise refusal(f"{file.name} is empty")
-    problems, needs = [], _NEEDS if numbered else _NEEDS[1:]
-    for sheet in sheets:
+    def read(sheet: Sheet) -> Table | str:
         headings = max((row for _, row in sheet.rows[:TOP_ROWS]), key=lambda r: len(columns_in(r)))
         columns = columns_in(headings)
         if missing := [need[0] for need in needs if not columns.keys() & need]:
-            problems.append(
-                f"{sheet.name} has no column for {' or '.join(missing)}, which orders need; its "
-                f"headings are {', '.join(headings)[:300]}; rename one, or add "
-                f"--map {missing[0]}=HEADING"
-            )
-            continue
+            return lacks(sheet.name, headings, missing, "orders")
         for field, heading in file.columns.items():
             if heading and field not in columns:
                 raise refusal(f"--map {field}: {sheet.name} has no column {heading!r}")
@@ -63,10 +54,9 @@ def order_tables(file: InputFile, notes: list[str], *, numbered: bool = True) ->
         judged = {n for field, n in order_columns(headings, {}).items() if field in file.columns}
         judged |= {n for n, heading in enumerate(headings) if squeeze(heading) in ignored}
         _check_unused(table, judged, notes)
-        yield table
-    if len(problems) == len(sheets):
-        raise refusal("\n".join(problems))
-    notes += [f"Left out: {problem}." for problem in problems]
+        return table
+
+    return usable_sheets(file, order_fields(), lambda cells: len(columns_in(cells)), read, notes)
 
 
 def _check_unused(table: Table, judged: set[int], notes: list[str]) -> None:

@@ -235,7 +235,7 @@ def _address(row: Row, party: str) -> Address:
         return row[party + field]
 
     street = [cell("address"), cell("address2"), cell("address3")]
-    if street[0] and "1&2" in row.table.headings[row.table.columns[f"{party}address"]]:
+    if street[0] and "1&2" in row.table.heading(f"{party}address"):
         street = street[0].rsplit(", ", 1)
     country = cell("country")
     is_code = re.fullmatch("[A-Z]{2}", country) and country != "UK"
@@ -257,7 +257,7 @@ def _address(row: Row, party: str) -> Address:
 def _has_one_street_line(table: Table) -> bool:
     if not table.has("address"):
         return table.has("billing_address") and not table.has("billing_address2")
-    return not table.has("address2") and "1&2" not in table.headings[table.columns["address"]]
+    return not table.has("address2") and "1&2" not in table.heading("address")
 
 
 def _is_yes(cell: str) -> bool:

@@ -19,7 +19,7 @@ def units_in_each(row: Row, field: str) -> int:
     size = row.count("pack_size")
     if size is not None and size < 1:
         raise row.fault("a pack holds at least one unit", "pack_size")
-    heading = row.table.headings[row.table.columns[field]]
+    heading = row.table.heading(field)
     unit = row.text("unit") or ("" if field == "qty_owed" else bracketed(heading))
     unit = "case" if field == "packs" else unicodedata.normalize("NFKC", unit).lower().strip(" .")
     if field != "packs" and (packs := row.count("packs")):

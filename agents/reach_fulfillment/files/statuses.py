@@ -1,11 +1,11 @@
 """What a status means for shipping. One that is not known here holds its order."""
 
 import re
-import unicodedata
 from functools import lru_cache
 from typing import Literal, NamedTuple
 
 from reach_fulfillment.sales import Hold
+from reach_fulfillment.wording import bare_words
 
 Subject = Literal["order", "payment", "fulfillment", "risk"]
 Effect = Literal["ship", "cancelled", "fulfilled", "part_refunded", "part_sent"]
@@ -88,4 +88,4 @@ def is_pick_up(service: str) -> bool:
 
 
 def _words(text: str) -> str:
-    return " ".join(re.findall(r"[^\W_]+", unicodedata.normalize("NFKC", text[:200]).casefold()))
+    return bare_words(text[:200])

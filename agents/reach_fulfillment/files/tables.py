@@ -48,6 +48,9 @@ class Table:
         """Whether there is a column for any of these."""
         return any(field in self.columns for field in fields)
 
+    def heading(self, field: str) -> str:
+        return self.headings[self.columns[field]]
+
     @property
     def unused(self) -> list[str]:
         return [h for n, h in enumerate(self.headings) if h and n not in self.columns.values()]
@@ -133,7 +136,7 @@ class Row:
     def fault(self, problem: str, field: str | None = None) -> ReachError:
         if field not in self.table.columns:
             return refusal(f"{self.where}: {problem}")
-        heading = self.table.headings[self.table.columns[field]]
+        heading = self.table.heading(field)
         return refusal(f"{self.where}: {heading} is {self[field][:60]!r}: {problem}")
 
     def require(self, *fields: str) -> None:

@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from reach_fulfillment.orders import Booked, Destination, Line, Progress, packed
+from reach_fulfillment.orders import Booked, Destination, Line, Progress
 
 
 @dataclass(frozen=True)
@@ -23,13 +23,10 @@ class Slip:
 
 def slips_of(progress: Progress, task_id: str, key: str | None) -> list[Slip]:
     """One for each parcel that has not left."""
-    contents = zip(
-        progress.shipments, packed(progress.order.lines, progress.shipments), strict=True
-    )
     number = progress.number or key or task_id
     return [
         Slip(number, parcel.slip or task_id, position, parcel, lines, progress)
-        for position, (parcel, lines) in enumerate(contents, start=1)
+        for position, (parcel, lines) in enumerate(progress.packed, start=1)
         if not parcel.dispatched
     ]
 

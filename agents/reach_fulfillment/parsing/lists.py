@@ -19,11 +19,11 @@ _PLAIN_LINE = re.compile(rf"^(?:- )?([1-9][0-9]{{0,3}})(?: ?x)? +({NAMED}+) *\n"
 
 class PlainLine(NamedTuple):
     span: Span
-    count: Token
+    quantity: Token
     mention: Mention
 
     def phrase(self) -> Phrase:
-        counted = Symbol(Role.COUNT, [self.count], Count(int(self.count.word)), style=True)
+        counted = Symbol(Role.COUNT, [self.quantity], Count(int(self.quantity.word)), style=True)
         return Phrase(counted=counted, mention=self.mention)
 
 

@@ -100,7 +100,8 @@ class Page:
 
 
 def _covered(text: str, spans: Iterable[Span], mark: str) -> str:
-    parts, reached = [], 0
+    parts: list[str] = []
+    reached = 0
     for start, end in sorted(spans):
         if (start := max(start, reached)) < end:
             parts += text[reached:start], mark * (end - start)

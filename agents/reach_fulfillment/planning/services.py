@@ -2,11 +2,12 @@
 
 import math
 import re
-import unicodedata
 from collections.abc import Callable
 from dataclasses import replace
 from datetime import date
 from functools import lru_cache, partial
+
+from reach_fulfillment.wording import bare_words
 
 from .market import Market, Offer
 from .policy import Policy, ServiceRule
@@ -132,5 +133,4 @@ def _gist(name: str) -> str:
 
 @lru_cache(maxsize=1024)
 def _words(name: str) -> str:
-    plain = unicodedata.normalize("NFKC", name.replace("™", "")).casefold()
-    return " ".join(re.findall(r"[^\W_]+", plain))
+    return bare_words(name.replace("™", ""))

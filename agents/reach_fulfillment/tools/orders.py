@@ -127,7 +127,7 @@ async def repeat(order: Number, ctx: ToolContext) -> Placed:
     if not (progress := progress_of(old)):
         raise ToolError("not_ready", "the shop has yet to confirm what is in that order")
     # What was split off to follow after a restock is still part of what the customer ordered.
-    whole = progress.order.model_copy(update={"lines": progress.order.lines + progress.later})
+    whole = progress.order.model_copy(update={"lines": progress.all_lines})
     data = whole.model_dump(mode="json", exclude={"deadline", "note"}, exclude_none=True)
     key = f"{old.key or old.id}-{ctx.idempotency_key[:6]}"
     await ctx.tasks.submit("order", data, key=key, user=old.user)

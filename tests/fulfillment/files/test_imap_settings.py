@@ -1,7 +1,7 @@
 import pytest
 
 from reach_agents import ToolError
-from reach_fulfillment.connections.email import folders, imap
+from reach_fulfillment.connections.email import folders, imap, servers
 from tests.support.mocks.imap import ImapServer
 from tests.support.mocks.letters import letter
 
@@ -32,7 +32,7 @@ async def test_with_no_url_there_is_never_new_mail(monkeypatch):
 
 @pytest.mark.parametrize("scheme", ["imap", "imaps"])
 def test_a_distant_servers_certificate_is_verified(server, open_folder, monkeypatch, scheme):
-    monkeypatch.setattr(folders, "_LOOPBACK", ())
+    monkeypatch.setattr(servers, "_LOOPBACK", ())
     url = f"{scheme}://127.0.0.1:{server.tls_port if scheme == 'imaps' else server.port}/Orders"
     with pytest.raises(ToolError, match="CERTIFICATE_VERIFY_FAILED"):
         open_folder(IMAP_URL=url)

@@ -1,8 +1,8 @@
 """Collects orders from the mail folder, and mails the customer when their order ships."""
 
 from reach_agents import Agent, Context, Event, ToolError
+from reach_fulfillment.agents.survey import stock_of
 from reach_fulfillment.files.mime import KEY_PREFIX, key_of
-from reach_fulfillment.messages import StockLevels
 from reach_fulfillment.orders import Progress, count
 
 agent = Agent("email")
@@ -27,8 +27,7 @@ async def tell(event: Event, ctx: Context) -> None:
     progress = Progress.model_validate(event.data)
     if to := progress.order.destination.email:
         subject = f"{_what(progress)} is on its way"
-        skus = sorted(count(progress.order.lines + progress.later))
-        stock = StockLevels.model_validate((await ctx.call("stock.check", {"skus": skus})).data)
+        stock = await stock_of(sorted(count(progress.all_lines)), ctx)
         names = {sku: product.name for sku, product in stock.products.items()}
         letter = {"to": to, "subject": subject, "text": _letter(progress, names)}
         try:

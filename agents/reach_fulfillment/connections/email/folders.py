@@ -5,7 +5,6 @@ import ssl
 from contextlib import suppress
 from datetime import datetime
 from typing import Any, NamedTuple
-from urllib.parse import SplitResult, unquote, urlsplit
 
 from imapclient import IMAPClient  # type: ignore[import-untyped]
 from imapclient.exceptions import IMAPClientError, LoginError  # type: ignore[import-untyped]
@@ -13,9 +12,9 @@ from imapclient.exceptions import IMAPClientError, LoginError  # type: ignore[im
 from reach_agents import ToolError
 from reach_fulfillment.files.mime import MAX_MAIL_BYTES
 
-_LOOPBACK = ("localhost", "127.0.0.1", "::1")
+from .servers import SILENCE_SECONDS, server_in, unset
+
 _PORTS = {"imap": 143, "imaps": 993}
-_SILENCE_SECONDS = 30
 _MOST_AT_ONCE = 200
 _UIDS_SEARCHED = 20_000  # the answer is one line, and imaplib refuses a very long one
 _TROUBLE = (OSError, IMAPClientError)
@@ -35,12 +34,13 @@ class Folder:
     """Its methods block."""
 
     def __init__(self) -> None:
-        self._url = _url()
+        example = "imaps://mail.example.com/INBOX, with the login in IMAP_USERNAME"
+        self._server = server_in("IMAP_URL", _PORTS, example)
         self._username = os.environ.get("IMAP_USERNAME", "")
-        self._path = unquote(self._url.path.strip("/")) or "INBOX"
+        self._path = self._server.path or "INBOX"
         if not self._username:
-            raise _unset("IMAP_USERNAME", "orders@example.com, and IMAP_PASSWORD")
-        self.name = f"{self._username}@{self._url.hostname}/{self._path}"
+            raise unset("IMAP_USERNAME", "orders@example.com, and IMAP_PASSWORD")
+        self.name = f"{self._username}@{self._server.host}/{self._path}"
         self.validity, self.next_uid, self.newest = self._open()
 
     def close(self) -> None:
@@ -89,18 +89,17 @@ class Folder:
         raise Unfetchable(problem)
 
     def _open(self) -> tuple[int, int | None, int]:
-        url = self._url
-        host, port = url.hostname, url.port or _PORTS[url.scheme]
+        host, port, _, tls, starttls = self._server
         context = ssl.create_default_context()
         try:
             self._client = client = IMAPClient(
-                host, port, ssl=url.scheme == "imaps", ssl_context=context, timeout=_SILENCE_SECONDS
+                host, port, ssl=tls, ssl_context=context, timeout=SILENCE_SECONDS
             )
         except (*_TROUBLE, UnicodeError) as error:
             raise _failure(error) from None
         try:
             client.normalise_times = False
-            if url.scheme == "imap" and not url.query and host not in _LOOPBACK:
+            if starttls:
                 client.starttls(context)
             client.login(self._username, os.environ.get("IMAP_PASSWORD", ""))
             facts = client.select_folder(self._path, readonly=True)
@@ -111,31 +110,13 @@ class Folder:
         return facts[b"UIDVALIDITY"], facts.get(b"UIDNEXT"), newest
 
 
-def _url() -> SplitResult:
-    with suppress(ValueError):
-        url = urlsplit(os.environ.get("IMAP_URL", "").strip())
-        is_sound = url.port != 0 and url.query in ("", "tls=off")
-        if (
-            url.hostname
-            and url.scheme in _PORTS
-            and is_sound
-            and not (url.username or url.fragment)
-        ):
-            return url
-    raise _unset("IMAP_URL", "imaps://mail.example.com/INBOX, with the login in IMAP_USERNAME")
-
-
-def _unset(name: str, example: str) -> ToolError:
-    return ToolError("missing_setting", f"give the core {name}, like {example}")
-
-
 def _body(items: dict[bytes, Any]) -> bytes:
     return next((value for name, value in items.items() if name.startswith(b"BODY[")), None) or b""
 
 
 def _failure(error: Exception) -> ToolError:
     if isinstance(error, UnicodeError):
-        return _unset("IMAP_URL, IMAP_USERNAME and IMAP_PASSWORD", "imaps://HOST, all in ASCII")
+        return unset("IMAP_URL, IMAP_USERNAME and IMAP_PASSWORD", "imaps://HOST, all in ASCII")
     if isinstance(error, LoginError):
         return ToolError("refused", f"check IMAP_USERNAME and IMAP_PASSWORD: {error}")
     lasting = isinstance(error, ssl.SSLCertVerificationError)

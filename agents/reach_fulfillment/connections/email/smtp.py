@@ -10,16 +10,15 @@ from email.errors import MessageError
 from email.headerregistry import Address
 from email.message import EmailMessage
 from email.utils import formatdate
-from urllib.parse import urlsplit
 
 from pydantic import BaseModel
 
 from reach_agents import ToolContext, ToolError, tool
 from reach_fulfillment.files.mail_kinds import OWN_ID_PREFIX
 
-_LOOPBACK = ("localhost", "127.0.0.1", "::1")
+from .servers import SILENCE_SECONDS, server_in, unset
+
 _PORTS = {"smtp": 587, "smtps": 465}
-_SILENCE_SECONDS = 30
 
 
 class Sent(BaseModel):
@@ -61,7 +60,7 @@ def _sender() -> Address:
         [sender] = policy.SMTP.header_factory("From", os.environ.get("MAIL_FROM", "")).addresses
         if sender.domain:
             return Address(sender.display_name, sender.username, sender.domain)
-    raise _unset("MAIL_FROM", "Your Shop <orders@example.com>")
+    raise unset("MAIL_FROM", "Your Shop <orders@example.com>")
 
 
 def _recipient(to: str) -> Address:
@@ -72,22 +71,17 @@ def _recipient(to: str) -> Address:
 
 
 def _connect() -> smtplib.SMTP:
-    try:
-        url = urlsplit(os.environ.get("SMTP_URL", "").strip())
-        host, port = url.hostname, url.port or _PORTS[url.scheme]
-    except (ValueError, KeyError):
-        host = None
-    if not host or url.scheme not in _PORTS or url.username or url.query not in ("", "tls=off"):
-        raise _unset("SMTP_URL", "smtp://mail.example.com:587, with the login in SMTP_USERNAME")
-    tls = ssl.create_default_context()
+    example = "smtp://mail.example.com:587, with the login in SMTP_USERNAME"
+    host, port, _, tls, starttls = server_in("SMTP_URL", _PORTS, example)
+    context = ssl.create_default_context()
     server: smtplib.SMTP | None = None
     try:
-        if url.scheme == "smtps":
-            server = smtplib.SMTP_SSL(host, port, timeout=_SILENCE_SECONDS, context=tls)
+        if tls:
+            server = smtplib.SMTP_SSL(host, port, timeout=SILENCE_SECONDS, context=context)
         else:
-            server = smtplib.SMTP(host, port, timeout=_SILENCE_SECONDS)
-            if not url.query and host not in _LOOPBACK:
-                server.starttls(context=tls)
+            server = smtplib.SMTP(host, port, timeout=SILENCE_SECONDS)
+            if starttls:
+                server.starttls(context=context)
         server.ehlo_or_helo_if_needed()
         if username := os.environ.get("SMTP_USERNAME"):
             server.login(username, os.environ.get("SMTP_PASSWORD", ""))
@@ -106,11 +100,7 @@ def _before_data(error: Exception) -> ToolError:
         said = f"the mail server answered {error.smtp_code}: {os.fsdecode(error.smtp_error)}"
         return ToolError("refused", said, retryable=error.smtp_code < 500)
     if isinstance(error, UnicodeError):
-        return _unset("SMTP_URL, SMTP_USERNAME and SMTP_PASSWORD", "smtp://HOST, all in ASCII")
+        return unset("SMTP_URL, SMTP_USERNAME and SMTP_PASSWORD", "smtp://HOST, all in ASCII")
     lasting = isinstance(error, smtplib.SMTPNotSupportedError | ssl.SSLCertVerificationError)
     problem = f"cannot use the mail server in SMTP_URL: {error}"
     return ToolError("unavailable", problem, retryable=not lasting)
-
-
-def _unset(name: str, example: str) -> ToolError:
-    return ToolError("missing_setting", f"give the core {name}, like {example}")

@@ -1,13 +1,11 @@
 """What a carrier needs to know that the shop's tables do not hold."""
 
-import tomllib
 from decimal import Decimal
 
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import BaseModel, Field
 
-from reach_agents import ToolError
 from reach_fulfillment.tools.database import SHOP_FOLDER
-from reach_fulfillment.wording import first_fault
+from reach_fulfillment.tools.shop_files import read_file
 
 FILE = SHOP_FOLDER / "shipengine.toml"
 
@@ -25,14 +23,4 @@ class Settings(BaseModel, extra="forbid"):
 
 
 def read_settings() -> Settings:
-    try:
-        return Settings.model_validate(tomllib.loads(FILE.read_text(encoding="utf-8-sig")))
-    except FileNotFoundError:
-        return Settings()
-    except ValidationError as error:
-        problem = first_fault(error)
-    except (OSError, ValueError) as error:
-        problem = str(error)
-    raise ToolError(
-        "invalid_shop", f"{FILE.absolute()}: {problem}; fix it, then `reach shop release`"
-    )
+    return read_file(FILE, Settings, "fix it, then `reach shop release`")

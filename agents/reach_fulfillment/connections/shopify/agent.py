@@ -4,9 +4,9 @@ from collections import Counter
 from collections.abc import AsyncIterator
 
 from reach_agents import Agent, Context, Event, ToolError
+from reach_fulfillment.agents.survey import stock_of
 from reach_fulfillment.connections.shopify.lookups import Node, id_of, order_of, query
 from reach_fulfillment.connections.stores import plain, sale_in, store_mails_customer
-from reach_fulfillment.messages import StockLevels
 from reach_fulfillment.orders import Parcel
 from reach_fulfillment.sales import Sale
 
@@ -60,8 +60,7 @@ async def _take(left: Counter[str], part: str, ctx: Context) -> list[Node]:
     lines = [line async for line in _lines(part, ctx)]
     names = {plain(sku): sku for sku in left}
     if not all(line["sku"] for line in lines):
-        stocked = (await ctx.call("stock.check", {"skus": sorted(left)})).data
-        products = StockLevels.model_validate(stocked).products
+        products = (await stock_of(sorted(left), ctx)).products
         names = {plain(products[sku].name): sku for sku in left if sku in products} | names
     taken = []
     for line in lines:
