@@ -18,6 +18,9 @@ class Stance:
     unsure: bool = False
 
 
+NEUTRAL = Stance()
+
+
 def follow(stance: Stance, phrase: Phrase) -> Stance:
     """The stance once this phrase's cues have been read."""
     negated_here = False

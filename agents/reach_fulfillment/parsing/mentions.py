@@ -66,6 +66,8 @@ def full_mentions(text: str, folded: str, tokens: list[Token], catalog: Catalog)
             for other, meant in found.items()
         ]
 
+    named, begins_a_code = cache(catalog.spelled), cache(catalog.begins_a_code)
+
     def named_at(start: int) -> Iterator[Mention]:
         readings: list[_Reading] = [("", 0, 0)]
         words, marks = 0, ""
@@ -81,7 +83,7 @@ def full_mentions(text: str, folded: str, tokens: list[Token], catalog: Catalog)
             for spelled, slips, needed in earlier:
                 for key, needs in options:
                     longer = run_together(spelled, key)
-                    if (whole := catalog.spelled(longer)) is None:
+                    if (whole := named(longer)) is None:
                         continue
                     reading = longer, slips + (needs > 0), needs if needs > needed else needed
                     readings.append(reading)
@@ -94,11 +96,14 @@ def full_mentions(text: str, folded: str, tokens: list[Token], catalog: Catalog)
 
     mentions: list[Mention] = []
     reached = settled = 0
-    for start, (word, key, at, _) in enumerate(tokens):
+    for start, (word, key, at, after) in enumerate(tokens):
         if at < settled or not spellings(word, key):
             continue
-        if here := [*named_at(start), *_coded_at(text, folded, tokens, start, catalog)]:
-            end = max(mention.end for mention in here)
+        here = list(named_at(start))
+        if begins_a_code(folded[at:after]):
+            here += _coded_at(text, folded, tokens, start, catalog)
+        if here:
+            end = max([mention.end for mention in here])
             # Nothing that starts inside a name can be longer, if that name runs to the line's end.
             if reached <= at and folded.startswith("\n", end):
                 settled = end
@@ -107,8 +112,9 @@ def full_mentions(text: str, folded: str, tokens: list[Token], catalog: Catalog)
     taken = bytearray(len(text))
     kept = []
     for mention in sorted(mentions, key=lambda mention: mention.start - mention.end):
-        if not any(taken[mention.start : mention.end]):
-            taken[mention.start : mention.end] = b"\1" * (mention.end - mention.start)
+        start, end = mention.start, mention.end
+        if taken.find(1, start, end) < 0:
+            taken[start:end] = b"\1" * (end - start)
             kept.append(mention)
     return sorted(kept, key=lambda mention: mention.start)
 

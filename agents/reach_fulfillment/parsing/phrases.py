@@ -32,7 +32,7 @@ class Phrase:
 
     @property
     def roles(self) -> set[Role]:
-        return {cue.role for cue in self.cues}
+        return {cue.role for cue in self.cues} if self.cues else set()
 
     @property
     def words(self) -> list[Token]:
@@ -53,11 +53,12 @@ class Phrase:
 
 
 def extent(tokens: list[Token]) -> tuple[int, int]:
-    return min(token.start for token in tokens), max(token.end for token in tokens)
+    _, _, starts, ends = zip(*tokens, strict=True)
+    return min(starts), max(ends)
 
 
 def tokens_of(symbols: list[Symbol]) -> list[Token]:
-    return [token for symbol in symbols for token in symbol.tokens]
+    return [token for symbol in symbols for token in symbol.tokens] if symbols else []
 
 
 def plain_words(symbols: list[Symbol]) -> list[Token]:

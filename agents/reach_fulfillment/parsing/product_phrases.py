@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from .basket import Item
 from .catalog import Catalog
-from .cues import Stance, clause_cues
+from .cues import NEUTRAL, Stance, clause_cues
 from .items import is_certain
 from .lexicon import EXTRAS, INGREDIENTS, PORTIONS, Role
 from .mentions import Mention
@@ -86,7 +86,7 @@ def order(progress: Progress, phrase: Phrase, mention: Mention, following: Phras
             basket.remove(replaced)
         basket.add(line := Item(mention, quantity, extent(phrase.tokens)))
     progress.qualify(line, phrase)
-    progress.stance = Stance(noting=bool(phrase.after))
+    progress.stance = Stance(noting=True) if phrase.after else NEUTRAL
 
 
 def _runs_into(

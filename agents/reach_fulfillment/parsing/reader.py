@@ -6,7 +6,7 @@ from itertools import zip_longest
 
 from .basket import Basket
 from .catalog import Catalog
-from .cues import Stance, clause_cues, follow
+from .cues import NEUTRAL, Stance, clause_cues, follow
 from .lexicon import Role
 from .mentions import Mention
 from .phrases import Phrase, tokens_of
@@ -31,7 +31,8 @@ def fill_basket(
 
 
 def _read_sentence(progress: Progress, sentence: list[Phrase]) -> None:
-    progress.stance = Stance(edit=progress.stance.edit)
+    if progress.stance is not NEUTRAL:
+        progress.stance = Stance(edit=progress.stance.edit)
     progress.sentence_roles = {role for phrase in sentence for role in phrase.roles}
     progress.note_is_open = False
     # In "2 aprons and a cap each", the "each" may or may not reach the aprons.
@@ -40,7 +41,9 @@ def _read_sentence(progress: Progress, sentence: list[Phrase]) -> None:
             if phrase.mention and not phrase.each:
                 progress.doubt(phrase, "unclear_quantity")
     # Bare words that lead up to "on it" qualify a line: "I'd like olives and basil on that".
-    garnished = max((at for at, p in enumerate(sentence) if Role.ONTO in p.roles), default=0)
+    garnished = 0
+    if Role.ONTO in progress.sentence_roles:
+        garnished = max(at for at, phrase in enumerate(sentence) if Role.ONTO in phrase.roles)
     for position, (phrase, following) in enumerate(zip_longest(sentence, sentence[1:])):
         progress.stance = follow(progress.stance, phrase)
         if (
@@ -53,7 +56,7 @@ def _read_sentence(progress: Progress, sentence: list[Phrase]) -> None:
 
 
 def _read_phrase(progress: Progress, phrase: Phrase, following: Phrase | None) -> None:
-    if phrase.roles & {Role.SAME, Role.EVERY}:
+    if phrase.cues and phrase.roles & {Role.SAME, Role.EVERY}:
         progress.doubt(Phrase(phrase.cues), "unread")
     if phrase.mention:
         read_product(progress, phrase, phrase.mention, following)
@@ -88,12 +91,11 @@ def _dangles(progress: Progress, phrase: Phrase) -> bool:
 
 def _resolved(progress: Progress, phrase: Phrase, following: Phrase | None) -> Phrase:
     """Give "the mugs" its product, if only one that is already ordered fits."""
+    if phrase.mention and len(phrase.mention.skus) == 1:
+        return phrase
     edited = progress.stance.negation is Role.REMOVE or clause_cues(following) & _EDITS
-    is_clear = phrase.mention and len(phrase.mention.skus) == 1
-    if (
-        is_clear
-        or (phrase.counted and not progress.stance.edit)
-        or not (edited or progress.stance.edit or Role.THE in phrase.roles)
+    if (phrase.counted and not progress.stance.edit) or not (
+        edited or progress.stance.edit or Role.THE in phrase.roles
     ):
         return phrase
     names = progress.ordered_names(phrase)

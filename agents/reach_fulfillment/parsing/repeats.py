@@ -15,6 +15,8 @@ _ADDS = re.compile(r"\b(?:another|more|plus|add|additional|further)\b|[再另加
 _PART_OF = re.compile(
     r"\b(?:includ(?:ing|es)|of (?:them|which))\b|\bof th[eo]se\b(?! \x01)|其中|包括"
 )
+_IN_A_PART = ("includ", "of ", "其中", "包括")  # far quicker to look for
+_LEAD_IN = re.compile(r"\b(?!sku|item|code|qty)[^\W\d]{2}")
 _CLAUSE_END = re.compile(r"[,.;!?\n]")
 
 
@@ -24,12 +26,13 @@ def doubt_repeats(basket: Basket, page: Page, catalog: Catalog) -> None:
     first_of_list = {id(item): item for item in items[:1]}
     earlier = {item.sku: item for item in items[:1]}
     repeated: dict[str, str] = {}
+    has_parts = any(word in page.unread for word in _IN_A_PART)
     for before, item in pairwise(items):
         gap = page.unread[before.end : item.start]
         is_dish = catalog.makes_to_order(item.mention.product)
         is_listed = _LIST_GAP.fullmatch(gap) and not ("\n" in gap and _ends_prose(page, before))
         first_of_list[id(item)] = first_of_list[id(before)] if is_listed else item
-        if not is_dish and (gap.strip() == "(" or _is_a_part(page, before, item)):
+        if not is_dish and (gap.strip() == "(" or (has_parts and _is_a_part(page, before, item))):
             basket.doubt(page.quote(before.start, item.end), "unclear_change")
         twin, earlier[item.sku] = earlier.get(item.sku), item
         if not twin or first_of_list[id(twin)] is first_of_list[id(item)]:
@@ -46,7 +49,7 @@ def doubt_repeats(basket: Basket, page: Page, catalog: Catalog) -> None:
 def _ends_prose(page: Page, item: Item) -> bool:
     """A list under "Please send 2 kettles" may only spell that out."""
     line = page.unread[page.unread.rfind("\n", 0, item.start) + 1 : item.start]
-    return bool(re.search(r"\b(?!sku|item|code|qty)[^\W\d]{2}", line.rpartition(":")[2]))
+    return bool(_LEAD_IN.search(line.rpartition(":")[2]))
 
 
 def _is_a_part(page: Page, before: Item, item: Item) -> bool:

@@ -64,6 +64,8 @@ def complete(sentences: list[list[Phrase]], catalog: Catalog) -> list[list[Phras
 
 def _correct_options(sentence: list[Phrase], catalog: Catalog) -> None:
     """ "2 red hats, no wait, black", where these phrases have nothing else to change."""
+    if len(sentence) < 2:
+        return
     filled = [phrase for phrase in sentence if not phrase.is_empty]
     if len(filled) != 2 or not (mention := filled[0].mention):
         return
@@ -85,8 +87,7 @@ def _with_their_lists(sentences: list[list[Phrase]]) -> list[list[Phrase]]:
     joined: list[list[Phrase]] = []
     is_open = False
     for sentence in sentences:
-        is_listed = any(p.mention for p in sentence) and not any(p.counted for p in sentence)
-        if is_open and is_listed:
+        if is_open and any(p.mention for p in sentence) and not any(p.counted for p in sentence):
             joined[-1] += sentence
         else:
             joined.append(list(sentence))

@@ -80,15 +80,12 @@ class Market:
 
     def plus(self, parcels: Iterable[Shipment]) -> "Market":
         """With these parcels' units back in their warehouses."""
-        shelves = {sku: dict(product.available) for sku, product in self.products.items()}
+        products = dict(self.products)
         for parcel in parcels:
-            for sku in parcel.items.keys() & shelves.keys():
-                on_sale = shelves[sku].get(parcel.warehouse, 0)
-                shelves[sku][parcel.warehouse] = on_sale + parcel.items[sku]
-        products = {
-            sku: product.model_copy(update={"available": shelves[sku]})
-            for sku, product in self.products.items()
-        }
+            for sku in parcel.items.keys() & products.keys():
+                shelves = dict(products[sku].available)
+                shelves[parcel.warehouse] = shelves.get(parcel.warehouse, 0) + parcel.items[sku]
+                products[sku] = products[sku].model_copy(update={"available": shelves})
         return replace(self, products=products)
 
     def restocked(self, wanted: Mapping[str, int], delay: timedelta) -> "Market":
@@ -116,8 +113,8 @@ class Market:
 
     def supply(self) -> dict[str, int]:
         """The units of each product in the warehouses that have an offer."""
-        warehouses = self.warehouses
-        return {
-            sku: sum(product.available.get(warehouse, 0) for warehouse in warehouses)
-            for sku, product in self.products.items()
-        }
+        units = dict.fromkeys(self.products, 0)
+        for warehouse in self.warehouses:
+            for sku, product in self.products.items():
+                units[sku] += product.available.get(warehouse, 0)
+        return units

@@ -43,8 +43,12 @@ def fewest_parcels(choices: Sequence[ChoiceT]) -> ChoiceT | None:
 
 def price(box: Box, offers: list[Offer]) -> Priced | None:
     """By the cheapest offer that takes it, and of equal ones the sooner."""
-    usable = (Priced(box, o, o.cost(box.weight)) for o in offers if o.takes(box.weight))
-    return min(usable, key=lambda each: (each.cost, each.offer.arrives), default=None)
+    weight = box.weight
+    usable = [(o.cost(weight), o.arrives, at) for at, o in enumerate(offers) if o.takes(weight)]
+    if not usable:
+        return None
+    cost, _, at = min(usable)
+    return Priced(box, offers[at], cost)
 
 
 def divisions(
