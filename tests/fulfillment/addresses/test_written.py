@@ -148,6 +148,7 @@ def test_any_jumble_of_address_words_gives_a_destination_or_a_question():
         ("Newport, Isle of Wight", (50.7, -1.3)),
         ("St Ives, Cambs", (52.3, -0.1)),
         ("Truro, Cornwall", (50.3, -5.1)),
+        ("Barrow-in-Furness, Cumbria", (54.1, -3.2)),
         # As the post had them before the borders moved.
         ("Bromley, Kent", (51.4, 0.0)),
         ("Liverpool, Lancashire", (53.4, -3.0)),
