@@ -13,14 +13,18 @@ class Claim(BaseModel):
 
 
 def set_aside(claim: Claim, shelves: Mapping[str, dict[str, int]]) -> bool:
-    """Take what there is for it out of `shelves`, by SKU and warehouse. True if that is all."""
-    filled = True
+    """Take it out of `shelves`, by SKU and warehouse, if all of it is there.
+
+    Otherwise it keeps nothing, or one order that can never be filled would stop all the rest.
+    """
+    places = {sku: shelves.get(sku, {}).keys() & claim.warehouses for sku in claim.items}
+    if any(sum(shelves[sku][at] for at in places[sku]) < n for sku, n in claim.items.items()):
+        return False
     for sku, wanted in claim.items.items():
-        shelf = shelves.get(sku, {})
+        shelf = shelves[sku]
         # The fullest first, since the order will be sent in few parcels.
-        for place in sorted(shelf.keys() & claim.warehouses, key=lambda at: (-shelf[at], at)):
+        for place in sorted(places[sku], key=lambda at: (-shelf[at], at)):
             taken = min(wanted, shelf[place])
             shelf[place] -= taken
             wanted -= taken
-        filled &= not wanted
-    return filled
+    return True

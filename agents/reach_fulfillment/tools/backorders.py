@@ -23,7 +23,7 @@ _MOST_READY = 1000
 async def add(items: Items, warehouses: list[Code], ctx: ToolContext) -> Backorder:
     """Note that this task waits until `warehouses` hold `items` between them.
 
-    No later order can take those units.
+    Once they are all in, no later order can take them.
     """
     await (await pool()).execute(
         SQL["add_backorder"], ctx.idempotency_key, ctx.task_id, json.dumps(items), warehouses

@@ -32,8 +32,11 @@ class _Claimed(Exception):
 class _Levels(StockLevels):
     claims: list[Claim]
 
-    def less_claims(self) -> StockLevels:
-        shelves = {sku: product.available for sku, product in self.products.items()}
+    async def less_claims(self, database: Database) -> StockLevels:
+        products = self.products
+        if others := {sku for claim in self.claims for sku in claim.items} - products.keys():
+            products = (await levels(database, list(others))).products | products
+        shelves = {sku: product.available for sku, product in products.items()}
         for claim in self.claims:
             set_aside(claim, shelves)
         return StockLevels(products=self.products)
@@ -43,9 +46,10 @@ class _Levels(StockLevels):
 async def check(skus: list[Code], ctx: ToolContext) -> StockLevels:
     """Look up products and their substitutes: price, weight and units in each warehouse.
 
-    A SKU may be in any case. Units that an older backorder waits for are left out.
+    A SKU may be in any case. Units that fill an older backorder are left out.
     """
-    return (await levels(await pool(), skus, ctx.task_id)).less_claims()
+    database = await pool()
+    return await (await levels(database, skus, ctx.task_id)).less_claims(database)
 
 
 async def levels(database: Database, skus: Sequence[str], task_id: str | None = None) -> _Levels:
@@ -98,7 +102,7 @@ async def _make_room(
     """An order may take what older backorders leave, and whatever it gives back itself."""
     skus = [sku for _, sku, _ in rows]
     found = await levels(connection, skus, ctx.task_id)
-    kept = _units(found) - _units(found.less_claims())
+    kept = _units(found) - _units(await found.less_claims(connection))
     if replaces:
         await connection.execute(SQL["release"], ctx.idempotency_key, replaces, None)
     if kept:

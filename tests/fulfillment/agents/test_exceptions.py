@@ -71,19 +71,16 @@ async def test_the_rest_of_a_partial_shipment_follows_a_restock(shop):
     assert (await shop.labelled("PART"), await shop.available("PART")) == (10, 5)
 
 
-async def test_a_restock_serves_the_oldest_order_first_however_it_trickles_in(shop):
+async def test_a_restock_serves_the_oldest_backorders_that_it_can_fill(shop):
     await shop.add_product("QUEUE")
     async with shop.changed({"restock = false": "restock = true"}, "shop/policy.toml"):
-        big, small = [await shop.run("order", to_leeds(QUEUE=n)) for n in (9, 2)]
-        await shop.restock("QUEUE", London=3)
-        new = await shop.run("order", to_leeds(QUEUE=2))
-    assert (new.state, await shop.available("QUEUE")) == ("backordered", 3)
-    await shop.restock("QUEUE", London=12)
-    for task in (big, small):
-        await shop.reaches(task, "planned")
-    assert (await shop.reach.task(new.id)).state == "backordered"
-    await shop.reach.cancel(new.id)
-    await shop.reach.wait(new.id, timeout=60, settled=True)
+        big, first, second = [await shop.run("order", to_leeds(QUEUE=n)) for n in (9, 2, 2)]
+    await shop.restock("QUEUE", London=3)
+    await shop.reaches(first, "planned")
+    for task in (big, second):
+        assert (await shop.reach.task(task.id)).state == "backordered"
+        await shop.reach.cancel(task.id)
+        await shop.reach.wait(task.id, timeout=60, settled=True)
     assert not await shop.sql("SELECT FROM shop.backorders WHERE items ? 'QUEUE'")
 
 

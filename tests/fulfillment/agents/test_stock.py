@@ -147,8 +147,16 @@ async def on_sale(task):
     return (await stock.check(["LAMP"], call(task=task))).products["LAMP"].available
 
 
+async def test_a_backorder_that_cannot_be_filled_keeps_nothing():
+    await backorders.add({"LAMP": 7, "RUG": 99}, ["A", "B"], call("a", "t1"))
+    await backorders.add({"LAMP": 99}, ["A", "B"], call("b", "t2"))
+    assert await on_sale("t3") == {"A": 10, "B": 10}
+    await backorders.add({"LAMP": 7, "RUG": 1}, ["A"], call("c", "t2"))
+    assert await on_sale("t3") == {"A": 3, "B": 10}
+
+
 async def test_a_backorder_keeps_its_units_from_later_orders_only():
-    await backorders.add({"LAMP": 7, "RUG": 99}, ["B"], call("b", "t2"))
+    await backorders.add({"LAMP": 7}, ["B"], call("b", "t2"))
     assert [await on_sale(task) for task in ("t1", "t2")] == [{"A": 10, "B": 10}] * 2
     assert [await on_sale(task) for task in ("t3", None)] == [{"A": 10, "B": 3}] * 2
     rivals = (stock.reserve({"B": {"LAMP": 1}}, call(f"r{n}", f"t3{n}")) for n in range(8))
@@ -161,7 +169,7 @@ async def test_a_backorder_keeps_its_units_from_later_orders_only():
 
 async def test_an_amended_order_keeps_its_own_units_from_a_backorder_and_gets_no_more():
     await stock.reserve({"A": {"RUG": 8}}, call("r", "t2"))
-    await backorders.add({"RUG": 5}, ["A"], call("b", "t1"))
+    await backorders.add({"RUG": 2}, ["A"], call("b", "t1"))
     assert not (await stock.reserve({"A": {"RUG": 9}}, call(task="t2"), ["r"])).reservation
     assert (await stock.reserve({"A": {"RUG": 8}}, call(task="t2"), ["r"])).reservation
     assert await level("RUG") == (10, 8)
