@@ -35,11 +35,7 @@ def read_stock(table: Table, notes: list[str]) -> list[Count | Movement]:
         return entry
 
     entries = table.read(read)
-    if columns.unavailable:
-        notes.append(
-            f"{table.name} marks {columns.unavailable:,} units as unavailable. They count as on "
-            "hand, and so can be sold; take any that are damaged off with a row such as -1."
-        )
+    notes += columns.notes()
     return entries
 
 
@@ -78,7 +74,7 @@ def read_products(
         )
 
     products = table.read(read)
-    notes += listings.notes()
+    notes += listings.notes() + columns.notes()
     notes += [
         f"Left out {len(names):,} products that {reason}: {listed(names)}."
         for reason, names in left_out.items()

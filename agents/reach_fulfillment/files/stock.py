@@ -21,7 +21,7 @@ class Entry:
 
 @dataclass(slots=True)
 class Count(Entry):
-    """Units on the shelf."""
+    """Units on the shelf, less those that may not be sold."""
 
     incidental: bool = False  # it came with a list of products
     net: bool = False  # a storefront has taken its open orders off it
@@ -56,7 +56,7 @@ class StockColumns:
         self._unclear = self._signs == {"-"} and any(
             cell and not _sign(cell) for cell in table.cells(*self._levels)
         )
-        self.unavailable = 0
+        self._unavailable = 0
 
     def read(self, row: Row, sku: str) -> Count | Movement | None:
         """None if the row gives no figure."""
@@ -88,10 +88,18 @@ class StockColumns:
         if field == "available":
             units += self._aside(row, "committed")
         else:
-            self.unavailable += self._aside(row, "unavailable")
+            unsellable = max(min(self._aside(row, "unavailable"), units), 0)
+            self._unavailable += unsellable
+            units -= unsellable
         optional = self._table.has("handle")
         warehouse = row.code("warehouse")
         return Count(row.where, sku, warehouse, max(units, 0), self._incidental, net, optional)
+
+    def notes(self) -> list[str]:
+        left_out = (
+            f"Left out {self._unavailable:,} units that {self._table.name} marks unavailable."
+        )
+        return [left_out] if self._unavailable else []
 
     def _movement(self, row: Row, sku: str, units: int) -> Movement:
         known = self._table.columns.values()
