@@ -7,9 +7,14 @@ from pydantic import BaseModel
 from rapidfuzz import fuzz, process
 
 from reach_contracts.config import Config, Tool
-from reach_contracts.config.scopes import unknown_names, uses_in_tool, with_overrides
+from reach_contracts.config.scopes import (
+    shared_secrets,
+    unknown_names,
+    uses_in_tool,
+    with_overrides,
+)
 from reach_contracts.errors import ReachError, ToolError, suggest
-from reach_contracts.expressions import paths_in, variables_in
+from reach_contracts.expressions import paths_in
 from reach_contracts.names import matches_tool
 from reach_core.connectors import Connectors
 from reach_core.connectors.sql_text import numbered, why_not_a_read
@@ -50,6 +55,8 @@ def findings(config: Config) -> Iterator[Finding]:
             yield Finding(where=where, code=code, message=message)
     for where, message in unknown_names(config):
         yield Finding(where=where.removeprefix("tools."), code="unknown_variable", message=message)
+    for where, message in shared_secrets(config):
+        yield Finding(where=where, code="shared_secret", message=message)
 
 
 def _subjects(config: Config) -> Iterator[tuple[str, Problems]]:
@@ -64,8 +71,6 @@ def _subjects(config: Config) -> Iterator[tuple[str, Problems]]:
         yield name, _arguments(tool)
     for name in config.agents:
         yield f"agents.{name}", _grants(name, config)
-    for name in config.webhooks:
-        yield f"webhooks.{name}", _shared_secret(name, config)
 
 
 def _wording(name: str, tool: Tool, earlier: dict[str, str]) -> Problems:
@@ -137,17 +142,6 @@ def _unknown_arguments(key: str, expression: str, tool: Tool | None) -> Problems
         for name in sorted(used - declared.keys()):
             hint = suggest(name, declared)
             yield "unknown_argument", f"{key} uses args.{name}, which input_schema lacks; {hint}"
-
-
-def _shared_secret(name: str, config: Config) -> Problems:
-    hook = config.webhooks[name]
-    others = [n for n, each in config.webhooks.items() if n != name and each.secret == hook.secret]
-    read = hook.format == "cloudevents" or (
-        hook.workflow and config.workflows[hook.workflow].reader
-    )
-    if hook.secret and others and not read and "body" not in variables_in(hook.when or "true"):
-        remedy = "say in `when` what its own bodies hold, or give it its own secret"
-        yield "shared_secret", f"it would take a body that was signed for {others[0]!r}; {remedy}"
 
 
 def _grants(agent: str, config: Config) -> Problems:

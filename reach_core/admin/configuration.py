@@ -7,7 +7,7 @@ from datetime import UTC, datetime, timedelta
 from pydantic import ValidationError
 
 from reach_contracts.config import Config
-from reach_contracts.config.scopes import unknown_names
+from reach_contracts.config.scopes import shared_secrets, unknown_names
 from reach_contracts.errors import ReachError, explain
 from reach_contracts.payloads import Data
 from reach_contracts.requests.operating import Apply, GetConfig, Pause
@@ -108,8 +108,9 @@ class Configuration:
             config = Config.model_validate(config.model_copy(update={"tools": tools}).as_written())
         except ValidationError as error:
             raise ReachError("invalid_config", f"reach.toml: {explain(error)}") from None
-        if unknown := [f"reach.toml: {where}: {what}" for where, what in unknown_names(config)]:
-            raise ReachError("invalid_config", "\n".join(unknown[:20]))
+        if faults := [*unknown_names(config), *shared_secrets(config)]:
+            lines = (f"reach.toml: {where}: {what}" for where, what in faults[:20])
+            raise ReachError("invalid_config", "\n".join(lines))
         return config
 
 

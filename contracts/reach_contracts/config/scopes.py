@@ -130,3 +130,24 @@ def _unsigned_keys(hook: Webhook, config: Config) -> Iterator[str]:
             read = {path[:2] for path in paths_in(expression) if path[0] == "headers"}
             if key.startswith(telling) and read - signed:
                 yield key
+
+
+def shared_secrets(config: Config) -> Iterator[tuple[str, str]]:
+    """No sender signs the address, so only the body can show which webhook it was meant for."""
+    for name, hook in config.webhooks.items():
+        others = [n for n, other in config.webhooks.items() if _passes_for(other, hook)]
+        is_read = hook.format == "cloudevents" or (
+            hook.workflow and config.workflows[hook.workflow].reader
+        )
+        if others and not is_read and "body" not in variables_in(hook.when or "true"):
+            problem = f"it would take a body that was signed for {others[0]!r}"
+            remedy = "say in `when` what its own bodies hold, or give it its own secret"
+            yield f"webhooks.{name}", f"{problem}; {remedy}"
+
+
+def _passes_for(other: Webhook, hook: Webhook) -> bool:
+    """Whether a delivery to `other` has a signature that would do something else at `hook`."""
+    theirs, ours = other.scheme, hook.scheme
+    if not (theirs and ours) or other.secret != hook.secret or other.purpose == hook.purpose:
+        return False
+    return (theirs.signs, theirs.algorithm) == (ours.signs, ours.algorithm)

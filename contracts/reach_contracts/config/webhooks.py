@@ -39,6 +39,11 @@ class Webhook(Section):
             return self.signature
         return Signature.model_validate(SENDERS[self.signature]) if self.secret else None
 
+    @property
+    def purpose(self) -> object:
+        """Equal for webhooks that do the same with a body that one secret has signed."""
+        return self.secret, self.workflow, self.event, self.key, self.scope
+
     def expressions(self) -> Iterator[tuple[str, str]]:
         """Each with the key that holds it."""
         yield from (("key", each) for each in _FIELD.findall(self.key or ""))

@@ -54,7 +54,7 @@ FILES = {
         secret = { env = "SHOPIFY_SECRET" }
         workflow = "order"
         key = "shop-{body.id}"
-        when = "headers['x-shopify-topic'] == 'orders/create'"
+        when = "headers['x-shopify-topic'] == 'orders/create' && !('risk' in body)"
 
         [webhooks.slack]
         signature = "slack"
@@ -80,6 +80,7 @@ FILES = {
         scope = "eu"
 
         [webhooks.paid]
+        when = "size(body) > 0"
         signature = "standard"
         secret = { env = "STANDARD_SECRET" }
         event = "payment.received"
@@ -98,21 +99,25 @@ FILES = {
         workflow = "order"
 
         [webhooks.topics]
+        when = "size(body) > 0"
         signature = "shopify"
         secret = { env = "SHOPIFY_SECRET" }
         workflow = "order"
 
         [webhooks.twin]
+        when = "size(body) > 0"
         signature = "shopify"
         secret = { env = "SHOPIFY_SECRET" }
         workflow = "order"
 
         [webhooks.other-store]
+        when = "size(body) > 0"
         signature = "woocommerce"
         secret = { env = "WOOCOMMERCE_SECRET" }
         workflow = "order"
 
         [webhooks.shop-paid]
+        when = "size(body) > 0"
         signature = "shopify"
         secret = { env = "SHOPIFY_SECRET" }
         event = "payment.received"

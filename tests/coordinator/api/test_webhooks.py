@@ -16,6 +16,7 @@ from cloudevents.core.v1.event import CloudEvent
 from pydantic import ValidationError
 from standardwebhooks import Webhook
 
+from reach_agents import ReachError
 from reach_contracts.config import Config
 from tests.coordinator.api.project import SECRETS
 
@@ -309,3 +310,10 @@ async def test_with_no_core_to_store_it_a_delivery_is_not_accepted(stack, http):
 def test_a_wrong_table_is_explained(table, problem):
     with pytest.raises(ValidationError, match=problem):
         Config.model_validate({"webhooks": {"hook": table}})
+
+
+async def test_a_webhook_that_would_take_anothers_body_is_refused(stack):
+    written = (await stack.reach.config()).as_written()
+    del written["webhooks"]["shop-paid"]["when"]
+    with pytest.raises(ReachError, match=r"webhooks\.shop-paid: it would take a body"):
+        await stack.reach.apply(Config.model_validate(written))

@@ -33,12 +33,8 @@ class LiveHook(NamedTuple):
 
 def live_hook(name: str, config: Config) -> LiveHook:
     """Webhooks that do the same for one secret count together: each would take the other's copy."""
-
-    def purpose(hook: Webhook) -> object:
-        return hook.secret, hook.workflow, hook.event, hook.key, hook.scope
-
     hook = config.webhooks[name]
-    alike = (each for each, other in config.webhooks.items() if purpose(other) == purpose(hook))
+    alike = (each for each, other in config.webhooks.items() if other.purpose == hook.purpose)
     revises = bool(hook.workflow and config.workflows[hook.workflow].revised)
     return LiveHook(hook, min(alike) if hook.secret else name, revises)
 
