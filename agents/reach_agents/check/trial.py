@@ -155,9 +155,15 @@ class Trial:
                 )
                 self._note("unchecked", summary)
         else:
-            for write in (call for call in left if call.weight == "write"):
-                summary = f"its call to {write.tool} stands, and will hold up any new write"
-                self._note("dropped", summary, stored=_shown(write.tool, write.args))
+            for call in left:
+                if call.status in ("approval", "question"):
+                    fate = f"is gone, but its {call.status} is open until you reject it"
+                elif call.weight == "write":
+                    fate = "stands, and will hold up any new write"
+                else:
+                    continue
+                summary = f"its call to {call.tool} {fate}"
+                self._note("dropped", summary, stored=_shown(call.tool, call.args))
 
     def _compared(
         self, kind: DivergenceKind, summary: str, asked: Asked, compared: Comparison

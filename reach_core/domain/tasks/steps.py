@@ -8,13 +8,14 @@ from reach_contracts.errors import last_line
 from reach_contracts.payloads import Data, decode
 from reach_core.domain.calls import states
 from reach_core.domain.items import close_item, open_item
-from reach_core.domain.rows import Step, TaskRow
+from reach_core.domain.rows import AWAITING, CallStatus, Step, TaskRow
 from reach_core.domain.rules import Rules
 from reach_core.domain.tasks import history, suspects
 from reach_core.domain.timer_kinds import NEVER
 from reach_core.domain.unit import Unit
 
 _MAX_BACKOFF_SECONDS = 300
+_ASKING: tuple[CallStatus, ...] = ("approval", "question")
 
 
 def finish(unit: Unit, task: TaskRow, step: Step, *, abandoned: bool = False) -> None:
@@ -100,8 +101,23 @@ def park(unit: Unit, task: TaskRow, step: Step, call_ids: list[str]) -> None:
     _end_run(unit, task, step)
     if {call.id for call in task.calls}.issuperset(call_ids):
         step.status, step.parked_on = "parked", call_ids
+        _withdraw_left_out(unit, task, step, call_ids)
     else:
         step.status = "ready"
+
+
+def _withdraw_left_out(unit: Unit, task: TaskRow, step: Step, call_ids: list[str]) -> None:
+    """Nobody is left to approve or answer what only an earlier run asked for."""
+    calls = [call for call in task.calls if step.made(call) and call.role == "call"]
+    # Behind a limit or an outage, this run may not have got as far as the earlier one.
+    if all(call.status in _ASKING + AWAITING for call in calls if call.id in call_ids):
+        for call in calls:
+            if (
+                call.status in _ASKING
+                and not call.announce
+                and call.lease not in (None, step.lease)
+            ):
+                states.withdraw(unit, call)
 
 
 def wake_askers(task: TaskRow) -> None:

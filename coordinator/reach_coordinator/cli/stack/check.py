@@ -20,7 +20,7 @@ _GROUPS_SHOWN = 20
 _HEADINGS: dict[DivergenceKind, str] = {
     "conflict": "would conflict",
     "asked_again": "would be asked again",
-    "dropped": "would not ask for a stored write",
+    "dropped": "would not ask for a stored call",
     "raises": "would fail",
     "unhandled": "would be dropped",
     "hangs": "did not end",

@@ -41,6 +41,7 @@ EDITS = {
     "write added after": ([A, OVER], [A, SILENCE, OVER], None),
     "write repeated": ([A, OVER], [A, A, OVER], None),
     "write removed": ([A, SILENCE, OVER], [A, OVER], "dropped"),
+    "open question removed": ([A, OVER], [A], "dropped"),
     "swapped": ([A, SILENCE, OVER], [SILENCE, A, OVER], None),
     "named": (['await post("a", name="n")', OVER], ['await post("b", name="n")', OVER], None),
     "given a name": ([A, SILENCE, OVER], ['await post("a", name="n")', SILENCE, OVER], None),

@@ -207,3 +207,18 @@ async def test_keeping_a_call_in_place_of_an_added_one_does_not_send_it_again(st
     await decide(stack, task, "conflict", "resolve")
     [again] = await stack.items(task)
     assert (again.kind, world(receiver, task)) == ("conflict", ["post v1"])
+
+
+@pytest.mark.parametrize("deleted", ['ctx.call("failover", ref)', 'ctx.ask("Still?")'])
+async def test_a_rerun_withdraws_the_approval_or_question_that_it_leaves_out(
+    stack, receiver, deleted
+):
+    both = f'await asyncio.gather(ctx.ask("First?"), *([] if new else [{deleted}]))'
+    task = await stack.begin(handler(both))
+    [first] = [item for item in await stack.items(task, 2) if item.summary == "First?"]
+    await stack.result(task)
+    (stack.folder / task.id).touch()
+    await stack.reach.decide(first.id, "resolve", "yes")
+    await stack.result(task)
+    assert [item.summary for item in await stack.reach.inbox(task_id=task.id)] == ["Over?"]
+    assert tools_used(receiver, task) == []
