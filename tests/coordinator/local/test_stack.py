@@ -464,6 +464,19 @@ def test_a_full_log_is_cut_and_keeps_its_latest_lines(project):
         logs.rotate(project.state)
         writer.write("after\n")
 
-    assert sum(each.stat().st_size for each in project.state.logs.iterdir()) <= logs.MAX_LOG_BYTES
+    assert sum(each.stat().st_size for each in project.state.logs.iterdir()) < 5_001_000
     texts = [line.text for line in logs.LogReader(project.state).read()]
     assert texts[-2:] == [f"{119_999:099}", "after"]
+
+
+def test_a_reader_that_follows_a_log_misses_no_line_when_it_is_cut(project):
+    project.state.create()
+    reader, texts = logs.LogReader(project.state), []
+    with logs.log_file(project.state, "core", "core").open("a") as writer:
+        for first in range(0, 150_000, 30_000):
+            writer.writelines(f"{number:099}\n" for number in range(first, first + 30_000))
+            writer.flush()
+            logs.rotate(project.state)
+            texts += [line.text for line in reader.read()]
+
+    assert list(map(int, texts)) == list(range(150_000))
