@@ -24,6 +24,7 @@ class CatalogPage(BaseModel):
     products: list[Listing] = []
     next: str | None = None
     home: list[str] = []  # the countries of the warehouses, which decide a bare town name
+    currency: str = ""
 
 
 class Alias(BaseModel):

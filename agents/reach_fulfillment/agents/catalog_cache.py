@@ -24,6 +24,7 @@ class CatalogCache:
         self._learned_at: list[datetime] = []
         self._catalogs: dict[int, Catalog] = {}  # by the number of learned aliases in them
         self.home: list[str] = []
+        self._currency = ""
         self._version: str | None = None
         self._loaded_at = datetime.now(UTC)
         self._checked_at = float("-inf")
@@ -39,7 +40,7 @@ class CatalogCache:
             known = bisect_right(self._learned_at, ctx.now())
             if known not in self._catalogs:
                 newest = {n: c for n, c in self._catalogs.items() if n == len(self._learned_at)}
-                built = await asyncio.to_thread(_as_of, self._listings, ctx.now())
+                built = await asyncio.to_thread(_as_of, self._listings, self._currency, ctx.now())
                 self._catalogs = newest | {known: built}
             return self._catalogs[known]
 
@@ -50,6 +51,8 @@ class CatalogCache:
     async def _refresh(self, ctx: Context) -> None:
         pages = [await _page(ctx, known_version=self._version)]
         self.home = pages[0].home
+        if pages[0].currency != self._currency:
+            self._catalogs, self._currency = {}, pages[0].currency
         if pages[0].version == self._version:
             return
         while after := pages[-1].next:
@@ -62,8 +65,8 @@ class CatalogCache:
         self._loaded_at = datetime.now(UTC)
 
 
-def _as_of(listings: list[Listing], moment: datetime) -> Catalog:
-    return Catalog(
+def _as_of(listings: list[Listing], currency: str, moment: datetime) -> Catalog:
+    products = (
         Product(
             p.sku,
             p.name,
@@ -72,6 +75,7 @@ def _as_of(listings: list[Listing], moment: datetime) -> Catalog:
         )
         for p in listings
     )
+    return Catalog(products, currency)
 
 
 async def _page(ctx: Context, **args: str | None) -> CatalogPage:

@@ -12,6 +12,7 @@ from reach_agents.formats import InputFile
 from reach_fulfillment.files.catalog import read_catalog, read_home
 from reach_fulfillment.files.sheets import refusal
 from reach_fulfillment.parsing import Catalog, ParsedOrder, parse_order
+from reach_fulfillment.tools.policy import read_policy
 
 from .output import AsJson, show
 
@@ -38,7 +39,7 @@ def parse(
         raise refusal("give one order as TEXT, or many with --file")
     texts = _texts(InputFile(file.name, file.read())) if file else [text or ""]
     moment, home = _local_time(now), read_home(warehouses) if warehouses else []
-    catalog = Catalog(read_catalog(products))
+    catalog = Catalog(read_catalog(products), read_policy().currency)
     for each in texts:
         order = parse_order(each, catalog, now=moment, home=home)
         show(order.model_dump_json() if as_json else _summary(order))

@@ -117,9 +117,13 @@ def _begins_one(beginning: str, ordered: list[str]) -> bool:
 
 
 class Catalog:
-    """Build it once and share it: it is never changed afterwards."""
+    """Build it once and share it: it is never changed afterwards.
 
-    def __init__(self, products: Iterable[Product]) -> None:
+    `currency` is that of the prices, such as GBP.
+    """
+
+    def __init__(self, products: Iterable[Product], currency: str = "") -> None:
+        self.currency = currency
         self.products = {product.sku: product for product in products}
         self._by_code: dict[str, list[Product]] = defaultdict(list)
         self._by_spelling: dict[str, list[Name]] = defaultdict(list)

@@ -93,7 +93,7 @@ _REFERENCE = re.compile(
 )
 _PRICE = re.compile(
     r"(?:合计|总计):? ?\d{2,7}$|(?:(?:@|\bat|\bfor|单价|=) ?)?"
-    r"(?:[£$€¥] ?\d{1,7}(?:,\d{3})?(?:\.\d\d?)?"
+    r"(?:[£$€¥¤] ?\d{1,7}(?:,\d{3})?(?:\.\d\d?)?"
     r"|(?<![\d.])\d{1,7}(?:\.\d\d?)? ?(?:元|块钱|dollars|euros?|gbp|usd))"
     r"(?: each| ea\b| apiece| per (?:unit|item))?"
     r"|[@=] ?\d{1,7}\.\d\d(?: each| ea\b)?|@ ?\d{1,7}|(?<=[ \t])(?<!by )(?<!on )\d{1,6}\.\d\d"

@@ -3,6 +3,7 @@
 import re
 from typing import NamedTuple
 
+from .grammar import binds
 from .mail_html import text_of
 from .tokens import clean
 
@@ -46,6 +47,19 @@ _HISTORY = re.compile(
     rf"|{_SENDER}.*\n\n?{_FIELD})",
     re.I | re.M,
 )
+# A header that holds only names, addresses or a date, and the parts of it that say nothing.
+_ENVELOPE = re.compile(rf"^(?={_FIELD})(?![ \t*]*(?:subject|主题|主旨)).*?[:：](.*)", re.I | re.M)
+_MAILBOX = re.compile(r"(?:^|(?<=[;,]))[^<>\[;,]{0,80}[<\[]\S+@[^\s>\]]+[>\]]|\S+@\S+")
+_BETWEEN_HEADERS = re.compile(rf"^{_FIELD}.*\n(?!{_FIELD})(.+)(?=\n{_FIELD})", re.I | re.M)
+# With no ">" to mark a quoted mail, an answer typed into it looks like a part of it.
+_COUNTERMAND = re.compile(
+    r"(?:^|(?<=[.?!] ))(?:(?:no|yes|actually|but|please)[, ]{1,2}){0,3}"
+    r"(?:hold (?:off|fire|on|until|till|it|this|that|the order)|wait (?:until|till|for m[ey])"
+    r"|not (?:yet|until|till|before)|only (?:if|after|once|when) (?:i|we)"
+    r"|(?:do not|don'?t) (?:send|ship|dispatch)|cancel (?:it|this|that|the|my|our))\b.*"
+    r"|(?:先别|先不要?|暂不|不要)[发寄].*",
+    re.I | re.M,
+)
 _REPLY = re.compile(r"\s*(?:re|回复|答复) ?[:：]", re.I)
 _FORWARD = re.compile(r"\s*(?:fwd?|转发) ?[:：]", re.I)
 
@@ -64,7 +78,7 @@ class Mail(NamedTuple):
 
 
 def read_mail(message: str) -> Mail:
-    subject, body = _opened(clean(message))
+    subject, body, remarks = _opened(clean(message))
     hidden: list[str] = []
     if _HTML.search(body):
         body, hidden = text_of(body)
@@ -73,14 +87,16 @@ def read_mail(message: str) -> Mail:
     marker = _FORWARDED.search(body) or (_FORWARD.match(subject) and _HISTORY.search(body))
     if marker:
         rest = re.sub(r"^> ?", "", body[marker.start() :], flags=re.M)
-        inner, rest = _opened(re.sub(rf"\A(?!{_SENDER}).*\n", "", rest, flags=re.I))
+        inner, rest, more = _opened(re.sub(rf"\A(?!{_SENDER}).*\n", "", rest, flags=re.I))
+        remarks += more
         subject, body = f"{subject} {inner}".strip(), f"{body[: marker.start()]}\n{rest}"
     fresh, quoted, unattributed = _split(body)
+    remarks += _INSERTED.findall(quoted) or _unmarked_remarks(quoted)
     return Mail(
         subject,
         _CROSSED.sub("", fresh),
         bool(quoted or _REPLY.match(subject)),
-        _plain([*hidden, *_CROSSED.findall(fresh), *_INSERTED.findall(quoted)]),
+        _plain([*hidden, *_CROSSED.findall(fresh), *remarks]),
         _plain(unattributed),
     )
 
@@ -101,17 +117,33 @@ def _split(body: str) -> tuple[str, str, list[str]]:
     return fresh[:cut], "".join([*quoted, fresh[cut:]]), unattributed
 
 
+def _unmarked_remarks(quoted: str) -> list[str]:
+    unmarked = re.sub(r"^[ \t]*>.*", "", quoted, flags=re.M)
+    return list(dict.fromkeys(_remarks_in_headers(unmarked) + _COUNTERMAND.findall(unmarked)))
+
+
+def _remarks_in_headers(text: str) -> list[str]:
+    """Names and dates have capitals, so it is the other words that may set a condition."""
+    return [
+        value
+        for value in _ENVELOPE.findall(text) + _BETWEEN_HEADERS.findall(text)
+        if _COUNTERMAND.search(rest := _MAILBOX.sub("", value).strip(" *(-"))
+        or (len(words := re.findall(r"\b[a-z]+\b", rest)) > 1 and binds(words))
+    ]
+
+
 def _plain(parts: list[str]) -> list[str]:
     lines = (re.sub(r"^[ \t>]+", "", clean(part), flags=re.M) for part in parts)
     return [" ".join(each.split()) for each in lines if re.search(r"[^\W_]", each)]
 
 
-def _opened(text: str) -> tuple[str, str]:
-    """The subject, and what follows the headers."""
+def _opened(text: str) -> tuple[str, str, list[str]]:
+    """The subject, what follows the headers, and any remark that was typed into them."""
     text = text.lstrip("\n")
     headers = _HEADERS.match(text) or _SUBJECT.match(text)
     if not headers:
-        return "", text
+        return "", text, []
     subject = _SUBJECT.search(headers[0])
     rest = "".join(_ADDRESSED.findall(headers[0])) + text[headers.end() :]
-    return subject[1].strip() if subject else "", rest
+    remarks = _remarks_in_headers(_ADDRESSED.sub("", headers[0]))
+    return subject[1].strip() if subject else "", rest, remarks

@@ -177,7 +177,7 @@ def _read_once(text: str, catalog: Catalog, now: datetime, *, by_grammar: bool) 
     lines, items = basket.order_lines(page.text), basket.items
     basket.unread += out_of_place(page, remarks, items, catalog)
     basket.unread += [(d.start, d.end) for d in dates if d.waits and page.stands(d.start)]
-    basket.unread += disputed_prices(page, items)
+    basket.unread += disputed_prices(page, items, catalog.currency)
     for span in page.whole_clauses(basket.unread, [item.mention.start for item in items]):
         basket.doubt(page.quote(*span), "unread")
     if not lines and all(doubt.reason == "unread" for doubt in basket.doubts):

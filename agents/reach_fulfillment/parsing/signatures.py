@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from reach_fulfillment.addresses.places import BRITISH_POSTCODE, find_place, is_large_city
 
 from .grammar import binds, is_a_time, is_a_verb
-from .lexicon import ATTRIBUTES, ROLES, Role, is_grammar
+from .lexicon import ATTRIBUTES, ROLES, STYLES, Role, is_grammar
 from .numerals import SMALL_NUMBERS
 from .page import DETAILS, NAMED, Page, Span
 from .postal import has_street
@@ -132,6 +132,8 @@ def _is_signed(page: Page, start: int, end: int, *, number: int) -> bool:
         return False
     if not is_postal and ((plain - _TITLES) & ORDER_WORDS or (words and is_a_verb(words[0][0]))):
         return False
+    if not (is_postal or "of" in plain) and _describes_goods([word for word, _ in words], number):
+        return False
     if not number and len(words) <= 2 and is_a_name(line) and not line.rstrip().endswith("s"):
         return True
     # The signer and the firm may be any nouns. A later line must show what it is.
@@ -150,6 +152,15 @@ def _is_signed(page: Page, start: int, end: int, *, number: int) -> bool:
         or (capital and (word in {"will", "may"} or not _is_an_instruction(word)))
         for word, capital in words
     )
+
+
+def _describes_goods(words: list[str], number: int) -> bool:
+    """As "Matte Finish" and "Extra Large" do. Jo Black, and a lone Black, may be who signs."""
+    if not words or (len(words) == 1 and not number):
+        return bool(words) and words[0] in WORDS["features"]
+    qualities = [word in STYLES or word in WORDS["makes"] for word in words]
+    is_a_person = not number and all(len(word) < 2 or word in ATTRIBUTES for word in words)
+    return words[-1] in WORDS["features"] or (all(qualities) and not is_a_person)
 
 
 def _is_a_proper_name(line: str, words: set[str]) -> bool:

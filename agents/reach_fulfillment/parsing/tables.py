@@ -95,7 +95,8 @@ def _row(cells: list[str], kinds: list[str]) -> str | None:
     size = f"size {row['size']}" if row["size"] else ""
     code = f"({row['code']})" if row["code"] and row["name"] else row["code"]
     stated = re.findall(r"\d+\.\d\d|(?<=[£$€¥])\d+", " ".join(figures).replace(",", ""))
-    price = f"= ${stated[0]}" if stated else ""
+    sign = re.search("[£$€¥]", " ".join(figures))
+    price = f"= {sign[0] if sign else '¤'}{stated[0]}" if stated else ""
     parts = (row["count"], unit, "x", row["name"], row["option"], size, code, price)
     return " ".join(filter(None, parts)) + (f", {row['note']}" if row["note"] else "")
 

@@ -6,6 +6,7 @@ from reach_agents import statements_beside, tool
 from reach_fulfillment.messages import Alias, CatalogPage, Listing
 from reach_fulfillment.orders import Code
 from reach_fulfillment.tools.database import pool
+from reach_fulfillment.tools.policy import read_policy
 
 SQL = statements_beside(__file__)
 
@@ -23,7 +24,8 @@ async def list_products(known_version: str | None = None, after: str = "") -> Ca
     version, page, home = row
     products = _listings.validate_json(page)
     last = products[-1].sku if len(products) == PAGE_SIZE else None
-    return CatalogPage(version=version, products=products, next=last, home=home)
+    currency = read_policy().currency
+    return CatalogPage(version=version, products=products, next=last, home=home, currency=currency)
 
 
 @tool(idempotent=True, retries=5, simulate={"word": "simulated", "sku": "simulated"})

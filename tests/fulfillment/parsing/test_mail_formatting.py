@@ -24,6 +24,11 @@ def test_an_indent_is_no_quotation(ordered):
         f"{WROTE}\n> 2 blue mugs?\n\n1 kettle to Leeds\n\n> Or 3 teapots?",
         OUTLOOK + "[EXTERNAL] 2 blue mugs\n[cid:image001.png]\nPS: hello\nTel: 0113 496 0000",
         "[x] 1 kettle\nShip to Leeds",
+        OUTLOOK + "Thanks for your order. Do not reply to this mail. Cancel at any time.",
+        "From: order desk <o@example.com> on behalf of Will May\nSent: Monday, 2 March 2026 at "
+        "10:14 am\nTo: sales@example.com; shipping team <t@example.com>\n\n1 kettle to Leeds",
+        "1 kettle to Leeds\n\nThanks,\nJo Black\nSheffield Steel",
+        "1 kettle to Leeds\n\nThanks,\nOlive Green\nHead of Style",
     ],
 )
 def test_what_is_plainly_struck_out_or_quoted_is_not_ordered(ordered, text):
@@ -48,6 +53,16 @@ def test_what_is_plainly_struck_out_or_quoted_is_not_ordered(ordered, text):
         ("1 kettle to Leeds\n\nThanks,\nJo\n> 2 blue mugs", "2 blue mugs"),
         (OUTLOOK + "Shall we send it now?\n[Jo] Hold until I pay", "Hold until I pay"),
         (OUTLOOK + "Anything else? [JB: 2 blue mugs]", "2 blue mugs"),
+        (OUTLOOK + "Shall we send it now?\nHold until I pay", "Hold until I pay"),
+        (OUTLOOK + "Shall we send it now? No, not before Monday", "not before Monday"),
+        (OUTLOOK.replace("2026", "2026 only if it is cordless"), "only if it is cordless"),
+        (OUTLOOK.replace("Subject", "It must be cordless\nSubject"), "must be cordless"),
+        ("From: Jo <j@example.com> (hold until I pay)\n\n1 kettle to Leeds", "hold until I pay"),
+        ("From: Jo\nSent: only after I pay\n\n1 kettle to Leeds", "only after I pay"),
+        ("1 kettle to Leeds\n\nThanks,\nMatte Finish", "Matte Finish"),
+        ("1 kettle to Leeds\n\nThanks,\nJo\nStainless Steel", "Stainless Steel"),
+        ("1 kettle to Leeds\n\nRegards\nJo Smith\nExtra Large", "Extra Large"),
+        ("1 kettle to Leeds - Cordless Version", "Cordless Version"),
         (OUTLOOK + "Anything else?\nJB: 2 blue mugs", "2 blue mugs"),
         (f"1 kettle to Leeds\n\n{WROTE}\n> Now? [Jo] Hold until I pay", "Hold until I pay"),
     ],

@@ -56,6 +56,29 @@ def test_a_stated_price_must_be_the_catalogs(parse):
     assert "£19 each" in doubt.text
 
 
+@pytest.mark.parametrize("price", [Decimal(24), None])
+@pytest.mark.parametrize(
+    ("text", "currency"),
+    [
+        ("2 scarves at £24 each", "GBP"),
+        ("2 scarves for 48 euros", "EUR"),
+        ("2 scarves at $24 each", "CAD"),
+        ("2 scarves at 24 usd each", "USD"),
+        ("2 scarves 48元", "CNY"),
+        ("Item | Qty | Price\nScarf | 2 | €24.00", "EUR"),
+    ],
+)
+def test_a_stated_price_must_be_in_the_shops_currency(parse, text, currency, price):
+    products = [Product("SCF", "Scarf", price=price)]
+    assert not parse(text, Catalog(products, currency)).question
+    assert parse(text, Catalog(products, "CHF")).question
+
+
+@pytest.mark.parametrize("text", ["2 scarves @ 24.00", "Item | Qty | Price\nScarf | 2 | 24.00"])
+def test_a_bare_amount_is_in_the_shops_currency(parse, text):
+    assert not parse(text, Catalog([Product("SCF", "Scarf", price=Decimal(24))], "CHF")).question
+
+
 def test_a_waist_and_leg_must_be_sold_together(parse):
     catalog = Catalog([Product("A", "Jeans - W30 L32"), Product("B", "Jeans - W36 L34")])
     assert parse("1 jeans W30 L34", catalog).question
