@@ -6,7 +6,8 @@ import sys
 
 
 def import_quickly() -> None:
-    gc.set_threshold(100_000)  # imports make many objects and almost no garbage
+    """The caller sets its own threshold for the collector once it has imported the rest."""
+    gc.set_threshold(500_000)  # imports make many objects and almost no garbage
     if "rich" in sys.modules:
         return
     # structlog would load rich and pygments, for tracebacks of a kind that we never print.

@@ -10,7 +10,6 @@ from itertools import islice
 from asyncpg import Record
 
 from reach_contracts.requests.operating import GetTask
-from reach_core.connectors.model.readings import message_in
 from reach_core.db.pool import Connection
 from reach_core.domain.rewinds import rewound
 from reach_core.domain.rows import TaskRow
@@ -52,7 +51,11 @@ async def page(connection: Connection, task: TaskRow, request: GetTask) -> dict[
 
 def _with_reply(call: Record) -> dict[str, object]:
     """Picked out here, since PostgreSQL cannot look into JSON that holds a NUL."""
-    message = message_in(json.loads(call["reply"] or "null"))
+    if not call["reply"]:
+        return dict(call) | {"reply": None}
+    from reach_core.connectors.model.readings import message_in  # the whole connector
+
+    message = message_in(json.loads(call["reply"]))
     return dict(call) | {"reply": None if message is None else json.dumps(message)}
 
 

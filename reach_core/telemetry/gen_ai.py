@@ -6,7 +6,6 @@ from reach_contracts.chat import wants_embeddings
 from reach_contracts.config.models import ModelTool
 from reach_contracts.config.policy import ToolPolicy
 from reach_contracts.token_counts import reported_tokens
-from reach_core.connectors.model.readings import finish_reasons_in
 from reach_core.domain.rows import OpenCall
 from reach_runtime.spans import Attributes
 
@@ -32,6 +31,8 @@ def of_call(call: OpenCall, tool: ToolPolicy) -> Attributes:
 def of_result(tool: ToolPolicy, result: object) -> Attributes:
     if not isinstance(tool, ModelTool) or not isinstance(result, dict):
         return {}
+    from reach_core.connectors.model.readings import finish_reasons_in  # the whole connector
+
     attributes: Attributes = {
         "gen_ai.response.id": _text(result, "id"),
         "gen_ai.response.model": _text(result, "model"),

@@ -14,8 +14,10 @@ def main(project: Path, core_replicas: int, order: str) -> None:
     from reach_contracts.errors import ReachError
     from reach_coordinator.local import orders
     from reach_coordinator.local.running import supervise
+    from reach_runtime.process import collect_garbage_rarely
     from reach_runtime.state_folder import StateFolder
 
+    collect_garbage_rarely()
     first = orders.Order.model_validate_json(order)
     try:
         uvloop.run(supervise(project, core_replicas, asyncio.Event().wait, first))

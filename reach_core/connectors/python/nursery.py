@@ -21,10 +21,12 @@ def main() -> None:
     core = socket.socket(fileno=int(sys.argv[1]))
     os.set_inheritable(core.fileno(), False)
     sys.path += [each for each in sys.argv[2:] if each not in sys.path]
+    usual = gc.get_threshold()
     import_quickly()
     from reach_core.connectors.python import host
 
     gc.freeze()  # or a collection in a child would copy every page
+    gc.set_threshold(*usual)  # a tool's garbage counts towards its `max_memory_mb`
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: None)  # a core that is told to stop still needs its tools
     if born := _Nursery(core).serve():
