@@ -15,7 +15,7 @@ from reach_core.domain.callers import Caller
 from reach_core.domain.calls import matches
 from reach_core.domain.calls.replies import PRUNED
 from reach_core.domain.permissions import condition_variables
-from reach_core.domain.rows import ShownTask, TaskRow
+from reach_core.domain.rows import ShownTask
 from reach_core.domain.rules import Rules
 from reach_core.store.columns import columns_of
 from reach_core.store.dispatch import delivery_of
@@ -24,7 +24,7 @@ from reach_runtime.statements import statements_beside
 
 SQL = statements_beside(__file__)
 SQL["steps"] = SQL["steps"].format(task=columns_of(ShownTask).listed("t."))
-_TASK_COLUMNS = slice(15, None)
+_TASK_COLUMNS = slice(-len(columns_of(ShownTask).names), None)
 
 
 async def journals(pool: Pool, rulebook: RuleBook, request: ListJournals, _: Caller) -> object:
@@ -114,7 +114,7 @@ def _weight(rules: Rules, call: Record, wrote: bool) -> str | None:
 def _may_share(rules: Rules, agent: str, step: Record, call: Record) -> bool:
     if not (call["args"] and rules.tool(call["tool"])):
         return False
-    task = TaskRow(*step[_TASK_COLUMNS])
+    task = ShownTask(*step[_TASK_COLUMNS])
     variables = condition_variables(agent, decode(call["args"]), task.acts_for, task)
     try:
         rules.permissions.check_sharing(
