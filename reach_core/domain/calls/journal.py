@@ -1,5 +1,6 @@
 """A call that was asked before gets what is stored; a new one is stored before it is sent."""
 
+from reach_contracts.config.models import ModelTool
 from reach_contracts.errors import ReachError
 from reach_contracts.names import new_id
 from reach_contracts.payloads import Data, decode, encode, fingerprint
@@ -108,6 +109,8 @@ def _match(unit: Unit, call: Checked, earlier: OpenCall | FinishedCall) -> None:
     request, _, agent, name, _ = call.asked
     if not (call.step and call.task):
         stored: Data = decode(earlier.args)
+        if isinstance(call.tool, ModelTool):  # a chat is the same whether or not it says so
+            stored.setdefault("protocol", "chat")
         if stored | request.args != stored:
             raise ReachError("conflict", f"key {request.key!r} was used with other arguments")
         if earlier.user_id and earlier.user_id != id_of_user(call.user):

@@ -187,3 +187,11 @@ async def test_one_idempotency_key_is_one_approval_and_one_call(client, models, 
     await stack.reach.decide(item.id, "approve")
     answers = [(await ask(keyed, "vetted")).choices[0].message.content for _ in range(2)]
     assert answers == ["Yes", "Yes"]
+
+
+async def test_a_key_finds_a_chat_that_was_stored_with_no_protocol(client, models, stack):
+    models.script("chat", says("First"), says("Second"))
+    await stack.reach.call("model.chat", {"messages": HELLO}, agent="clerk", key="earlier")
+    keyed = client.with_options(default_headers={"Idempotency-Key": "earlier"})
+    assert (await ask(keyed)).choices[0].message.content == "First"
+    assert (await refusal_of(ask(keyed, seed=1))).code == "conflict"
