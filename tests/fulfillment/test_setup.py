@@ -80,7 +80,9 @@ def covers(upgraded, template):
     if isinstance(template, dict):
         return all(key in upgraded and covers(upgraded[key], template[key]) for key in template)
     if isinstance(template, list):
-        return all(each in upgraded for each in template)
+        return all(
+            each in upgraded or f"{each}".split(".")[0] + ".*" in upgraded for each in template
+        )
     return upgraded == template
 
 
@@ -96,6 +98,15 @@ def test_a_released_project_gains_all_of_the_template_once(file, after_sales):
     assert covers(tomllib.loads(text := file.read_text()), tomllib.loads(TEMPLATE + fragment))
     assert upgrade(file.parent).changes == []
     assert file.read_text() == text
+
+
+def test_an_upgrade_gives_back_no_grant_that_the_owner_narrowed(file):
+    narrow = '"orders.get", { tool = "orders.repeat", when = "user.admin" }'
+    file.write_text(RELEASED + AFTER_SALES.replace('"orders.*"', narrow))
+    upgrade(file.parent)
+    grants = load_config(file.parent).agents["after-sales"].may_call
+    about_orders = [(each.tool, bool(each.when)) for each in grants if "orders" in each.tool]
+    assert about_orders == [("orders.get", False), ("orders.repeat", True)]
 
 
 def test_an_upgrade_leaves_what_the_owner_changed_or_removed(file):

@@ -3,6 +3,7 @@
 import re
 import tomllib
 from collections.abc import Iterator
+from fnmatch import fnmatchcase
 from typing import Any, NamedTuple
 
 import tomlkit
@@ -58,10 +59,17 @@ def _edits(at: Keys, ours: Table, theirs: Table, base: Table | None) -> Iterator
         elif isinstance(own, dict) and isinstance(new, dict):
             yield from _edits(keys, own, new, None if base is None else old or {})
         elif isinstance(own, list) or isinstance(new, list) or at[-1:] == ("waits",):
-            if more := [each for each in _listed(new) if each not in _listed(own) + _listed(old)]:
+            lacking = [each for each in _listed(new) if each not in _listed(own)]
+            if more := [each for each in lacking if not _is_covered(each, _listed(old))]:
                 yield keys, _listed(own) + more
         elif own != new and (base is None or own == old):
             yield keys, new
+
+
+def _is_covered(entry: Any, entries: list[Any]) -> bool:
+    """A grant that a pattern already gave is not new, and its owner may have taken it back."""
+    patterns = [each for each in entries if isinstance(each, str) and each.endswith(".*")]
+    return entry in entries or any(fnmatchcase(str(entry), each) for each in patterns)
 
 
 def _with(text: str, keys: Keys, value: Any) -> str:
