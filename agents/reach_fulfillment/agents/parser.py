@@ -85,7 +85,7 @@ async def _read(given: Entry, ctx: Context) -> None:
     order = await interview.complete(draft)
     # `patched` is false if the step has a stored answer that this run has not asked for.
     if order and not whole and _catalog.may_be_newer(ctx) and not await ctx.patched("answers"):
-        draft.remarks.append("The catalog changed during a question, whose answer was not used.")
+        draft.remarks.append("The catalog or parser has changed, so an answer was not used.")
         order = await interview.complete(draft)
 
     data = _read_as(order, draft, given, ctx) if order else {"order": None, "shipments": []}

@@ -168,7 +168,7 @@ async def test_an_order_does_not_ship_past_an_answer_whose_question_an_import_to
     await shop.command("shop", "import", new="sku,name,price,weight_kg\nSAMOVAR,Samovar,9,1")
     await shop.restock("SAMOVAR", London=5)
     assert (await shop.answer(task, "cancel")).state == "received"
-    assert "catalog changed" in (await shop.question(task)).summary
+    assert "answer was not used" in (await shop.question(task)).summary
     assert (await shop.answer(task, "cancel")).state == "failed"
 
 
