@@ -6,37 +6,19 @@ import subprocess
 import sys
 import time
 
-import httpx2
 import uvloop
 from dbos import DBOS
-from openai import AsyncOpenAI
 
-from benchmarks.peers import world
+from benchmarks.peers import turn, world
 from benchmarks.peers.harness import PG, PROBES, TASKS, report, wait_for, workers
 
 DBOS(config={"name": "turn", "system_database_url": PG, "log_level": "ERROR"})
-model = AsyncOpenAI(base_url=f"{world.URL}/v1", api_key="none")
-http = httpx2.AsyncClient()
-
-
-@DBOS.step()
-async def ask(messages: list[dict]) -> dict:
-    reply = await model.chat.completions.create(model="m", messages=messages, tools=world.TOOLS)
-    return reply.choices[0].message.to_dict()
-
-
-@DBOS.step()
-async def act(arguments: dict) -> dict:
-    return (await http.post(f"{world.URL}/note", json=arguments)).json()
+ask, act = DBOS.step()(turn.ask), DBOS.step()(turn.act)
 
 
 @DBOS.workflow()
-async def turn(messages: list[dict]) -> str:
-    while calls := (message := await ask(messages)).get("tool_calls"):
-        result = await act(json.loads(calls[0]["function"]["arguments"]))
-        answer = {"role": "tool", "tool_call_id": calls[0]["id"], "content": json.dumps(result)}
-        messages = [*messages, message, answer]
-    return message["content"]
+async def converse(messages: list[dict]) -> str:
+    return await turn.converse(messages, ask, act)
 
 
 async def work() -> None:
@@ -47,7 +29,7 @@ async def work() -> None:
     async def one() -> float:
         async with room:
             start = time.perf_counter()
-            assert await turn(world.opening()) == "Sent again."
+            assert await converse(world.opening()) == "Sent again."
             return time.perf_counter() - start
 
     print(json.dumps([await one() for _ in range(PROBES)]), flush=True)

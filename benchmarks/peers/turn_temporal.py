@@ -2,7 +2,6 @@
 
 import asyncio
 import contextlib
-import json
 import subprocess
 import sys
 import tempfile
@@ -10,18 +9,16 @@ import time
 import uuid
 from collections.abc import Iterator
 from datetime import timedelta
+from functools import partial
 
-import httpx2
-from openai import AsyncOpenAI
 from temporalio import activity, workflow
 from temporalio.client import Client
 from temporalio.worker import UnsandboxedWorkflowRunner, Worker
 
-from benchmarks.peers import world
+from benchmarks.peers import turn, world
 from benchmarks.peers.harness import PROBES, TASKS, port_of, report, wait_for, workers
 
-model = AsyncOpenAI(base_url=f"{world.URL}/v1", api_key="none")
-http = httpx2.AsyncClient()
+ACTIVITIES = [activity.defn(turn.ask), activity.defn(turn.act)]
 MINUTE = {"start_to_close_timeout": timedelta(minutes=1)}
 PORT = port_of("TEMPORAL")
 TEMPORAL = f"127.0.0.1:{PORT}"
@@ -43,29 +40,12 @@ def temporal_server() -> Iterator[None]:
             server.wait()
 
 
-@activity.defn
-async def ask(messages: list[dict]) -> dict:
-    reply = await model.chat.completions.create(model="m", messages=messages, tools=world.TOOLS)
-    return reply.choices[0].message.to_dict()
-
-
-@activity.defn
-async def act(arguments: dict) -> dict:
-    return (await http.post(f"{world.URL}/note", json=arguments)).json()
-
-
 @workflow.defn
 class Turn:
     @workflow.run
     async def run(self, messages: list[dict]) -> str:
-        while calls := (said := await workflow.execute_activity(ask, messages, **MINUTE)).get(
-            "tool_calls"
-        ):
-            arguments = json.loads(calls[0]["function"]["arguments"])
-            result = await workflow.execute_activity(act, arguments, **MINUTE)
-            answer = {"role": "tool", "tool_call_id": calls[0]["id"], "content": json.dumps(result)}
-            messages = [*messages, said, answer]
-        return said["content"]
+        steps = (partial(workflow.execute_activity, each, **MINUTE) for each in ACTIVITIES)
+        return await turn.converse(messages, *steps)
 
 
 async def work() -> None:
@@ -73,7 +53,7 @@ async def work() -> None:
         await Client.connect(TEMPORAL),
         task_queue="turn",
         workflows=[Turn],
-        activities=[ask, act],
+        activities=ACTIVITIES,
         workflow_runner=UnsandboxedWorkflowRunner(),
     ).run()
 
