@@ -8,12 +8,12 @@ import json
 import re
 
 from tests.support.http_server import HttpServer, reply
-from tests.support.streams import calling, chunk, framed
+from tests.support.model_server import USAGE
+from tests.support.streams import HEAD, calling, chunk, framed
 
 KEY = "sk-the-providers-own"
 ARGUMENTS = ('{"colour"', ': "red"}')
 SEAL = "c2VhbGVk"  # on reasoning, which has to come back with it
-_HEAD = b"HTTP/1.1 200 OK\r\ncontent-type: text/event-stream\r\ntransfer-encoding: chunked\r\n\r\n"
 _SHARED = "model stream tools tool_choice temperature top_p metadata service_tier "
 _FIELDS = {
     "completions": _SHARED + "messages max_completion_tokens stream_options parallel_tool_calls "
@@ -79,7 +79,7 @@ class Provider(HttpServer):
         return self._stream(self.edit(events)) if body.get("stream") else reply(whole)
 
     async def _stream(self, events):
-        yield _HEAD
+        yield HEAD
         for event in events:
             yield _named(event) if isinstance(event, dict) else event
             if re.search("I got |colour", str(event)):
@@ -109,7 +109,6 @@ def _read_chat(body, headers):
 
 
 def _write_chat(body, tool, words):
-    usage = {"prompt_tokens": 20, "completion_tokens": 10, "total_tokens": 30}
     message, finish = {"role": "assistant", "content": "".join(words)}, "stop"
     deltas = [{"content": each} for each in words]
     if tool:
@@ -117,8 +116,8 @@ def _write_chat(body, tool, words):
         deltas, finish = [calling(ARGUMENTS[0], tool), calling(ARGUMENTS[1])], "tool_calls"
     events = [chunk({"role": "assistant"}), *map(chunk, deltas), chunk({}, finish)]
     if body.get("stream_options", {}).get("include_usage"):
-        events.append(framed({"choices": [], "usage": usage}))
-    whole = {"choices": [{"index": 0, "message": message, "finish_reason": finish}], "usage": usage}
+        events.append(framed({"choices": [], "usage": USAGE}))
+    whole = {"choices": [{"index": 0, "message": message, "finish_reason": finish}], "usage": USAGE}
     return whole, [*events, framed("[DONE]")]
 
 

@@ -1,16 +1,13 @@
 """The fulfillment template as a running shop, and short ways to deal with it."""
 
-import asyncio
 import contextlib
-import os
 import shutil
 import sys
 from importlib.resources import files
-from subprocess import PIPE
-from types import SimpleNamespace
 
 from reach_coordinator.testing import Stack, eventually
 from reach_fulfillment import actions
+from tests.support.operations import run
 
 
 def copy_template(folder):
@@ -89,21 +86,12 @@ class Shop(Stack):
     async def command(self, *args, status=0, **tables):
         """Run `reach`. Each keyword is a CSV file, written and added to the arguments."""
         self.write({f"{name}.csv": text for name, text in tables.items()})
-        process = await asyncio.create_subprocess_exec(
-            sys.executable,
-            "-P",
-            "-m",
-            "reach_coordinator.cli",
-            *args,
-            *(f"{name}.csv" for name in tables),
-            cwd=self.folder,
-            env=os.environ | self.env,
-            stdout=PIPE,
-            stderr=PIPE,
+        command = (sys.executable, "-P", "-m", "reach_coordinator.cli", *args)
+        ran = await run(
+            *command, *(f"{name}.csv" for name in tables), env=self.env, cwd=self.folder
         )
-        out, err = (text.decode() for text in await process.communicate())
-        assert (process.returncode, "Traceback" in err) == (status, False), err
-        return SimpleNamespace(out=out, err=err)
+        assert (ran.code, "Traceback" in ran.err) == (status, False), ran.err
+        return ran
 
     async def act(self, task, event, data=None):
         return await actions.act(self.reach, task, event, data or {})

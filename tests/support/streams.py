@@ -5,7 +5,7 @@ import json
 
 from tests.support.model_server import USAGE, refuses
 
-_HEAD = b"HTTP/1.1 200 OK\r\ncontent-type: text/event-stream\r\ntransfer-encoding: chunked\r\n\r\n"
+HEAD = b"HTTP/1.1 200 OK\r\ncontent-type: text/event-stream\r\ntransfer-encoding: chunked\r\n\r\n"
 BREAK = object()  # the server hangs up here
 
 
@@ -30,7 +30,7 @@ def streams(*parts):
     """Each part is text, a delta, `BREAK`, an event to wait for, or an async iterable of text."""
 
     async def written(body):
-        yield _HEAD + chunk({"role": "assistant", "content": ""})
+        yield HEAD + chunk({"role": "assistant", "content": ""})
         for part in parts:
             if part is BREAK:
                 yield None
