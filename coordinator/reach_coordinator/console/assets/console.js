@@ -4,6 +4,12 @@ const REFRESH_MS = 1500;
 const FIELDS = "input, textarea, select";
 const byId = (id) => document.getElementById(id);
 
+const element = (tag, properties, ...children) => {
+  const made = Object.assign(document.createElement(tag), properties);
+  made.append(...children);
+  return made;
+};
+
 // Half of the login. Unlike the other half, a cookie, it is hidden from the host's other ports.
 const LOGIN = "Reach-Login";
 const login = () => localStorage.getItem(LOGIN) ?? "";
@@ -147,10 +153,10 @@ function showOutput(section, item) {
   if (item.kind === "restart") for (const line of same()) line.remove();
   let line = item.kind === "text" && same().find(({ dataset }) => dataset.kind === "text");
   if (!line) {
-    line = section.appendChild(Object.assign(document.createElement("p"), { className: "text" }));
+    line = section.appendChild(element("p", { className: "text" }));
     Object.assign(line.dataset, { step, call: item.call, kind: item.kind });
     const by = item.task_id === section.dataset.task ? item.agent : `${item.agent}, in a child`;
-    line.append(Object.assign(document.createElement("span"), { className: "soft", textContent: `${by}: ` }));
+    line.append(element("span", { className: "soft" }, `${by}: `));
     if (section.childElementCount > MOST_OUTPUT + 1) section.querySelector("p").remove();
   }
   const notes = { restart: "(started again)", truncated: "(the rest is dropped: it is too much)" };
@@ -319,8 +325,7 @@ function enter() {
     document.title = page.title;
     document.body.replaceChildren(...page.body.childNodes);
   } else {
-    const text = Object.assign(document.createElement("pre"), { textContent: request.responseText });
-    document.body.replaceChildren(text);
+    document.body.replaceChildren(element("pre", {}, request.responseText));
   }
 }
 

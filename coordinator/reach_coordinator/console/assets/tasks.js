@@ -1,10 +1,3 @@
-
-const element = (tag, properties, ...children) => {
-  const made = Object.assign(document.createElement(tag), properties);
-  made.append(...children);
-  return made;
-};
-
 // Each page is in a frame of its own, where no script runs.
 function offerToPrint(pages) {
   const close = element("button", { className: "end", onclick: () => dialog.close() }, "Close");
