@@ -19,6 +19,15 @@ COUNTING_PATHS = {"messages": "count_tokens", "responses": "input_tokens"}
 COUNT_ONLY = "count_only"
 # At this code, Anthropic's tool runner goes on with the whole conversation in each request.
 NO_THREADS = "thread_unsupported_request"
+# They concern OpenAI's own storage, caching and billing, and many other servers refuse them.
+_OPENAIS_OWN = {
+    "metadata",
+    "prompt_cache_key",
+    "prompt_cache_retention",
+    "safety_identifier",
+    "service_tier",
+    "store",
+}
 
 _LONGER = "could make the answer longer than the tokens reserved for it"
 _DEARER = "is charged for beyond the model's prices"
@@ -69,6 +78,10 @@ def fields_of(request: Data) -> Data:
     """Those that belong in the body."""
     ours = ("protocol", "headers", COUNT_ONLY)
     return {name: value for name, value in request.items() if name not in ours}
+
+
+def without_openais_own(request: Data, allowed: Collection[str] = ()) -> Data:
+    return {k: value for k, value in request.items() if k not in _OPENAIS_OWN or k in allowed}
 
 
 def refuse_escapes(request: Data, allowed: Collection[str]) -> None:

@@ -6,6 +6,7 @@ from reach_agents.adapters.openai_protocol import respond
 from reach_agents.context import Context
 from reach_contracts.calls import CallResult
 from reach_contracts.chat import CHAT_FIELDS
+from reach_contracts.forwarding import without_openais_own
 from reach_contracts.payloads import Data
 
 if TYPE_CHECKING:
@@ -18,9 +19,12 @@ def openai_client(ctx: Context) -> "AsyncOpenAI":
     from openai import AsyncOpenAI
 
     async def call(tool: str, args: Data) -> CallResult:
-        # A chat that `ctx.chat` could have made goes the same way, in the model's own protocol.
-        if args.get("protocol") == "chat" and args.keys() - CHAT_FIELDS == {"protocol"}:
-            del args["protocol"]
+        if args.get("protocol") == "chat":
+            # Frameworks put fresh ids in these, so a rerun would not find its stored answer.
+            args = without_openais_own(args)
+            # A chat that `ctx.chat` could have made goes the same way, in the model's own protocol.
+            if args.keys() - CHAT_FIELDS == {"protocol"}:
+                del args["protocol"]
         return await ctx.call(tool, args)
 
     class ThroughTheCore(httpx2.AsyncBaseTransport):

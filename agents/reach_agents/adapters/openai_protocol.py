@@ -17,22 +17,17 @@ from reach_agents.adapters.event_streams import Parts, event_stream
 from reach_contracts.calls import LIST_TOOLS, CallResult
 from reach_contracts.chat import MODEL_PREFIX, model_tool
 from reach_contracts.errors import ReachError, ToolError, explain
-from reach_contracts.forwarding import COUNT_ONLY, COUNTING_PATHS, FORWARDED_HEADERS
+from reach_contracts.forwarding import (
+    COUNT_ONLY,
+    COUNTING_PATHS,
+    FORWARDED_HEADERS,
+    without_openais_own,
+)
 from reach_contracts.output import Relayed, broke_off
 from reach_contracts.payloads import Data
 
 Call = Callable[[str, Data], Awaitable[CallResult]]
 Stream = Callable[[str, Data], Parts]
-
-# They concern OpenAI's own storage, caching and billing, and other servers refuse them.
-_DROPPED = {
-    "metadata",
-    "prompt_cache_key",
-    "prompt_cache_retention",
-    "safety_identifier",
-    "service_tier",
-    "store",
-}
 
 
 class Answer(NamedTuple):
@@ -48,10 +43,6 @@ class _Request(BaseModel, extra="allow"):
     @property
     def others(self) -> Data:
         return {name: each for name, each in (self.model_extra or {}).items() if each is not None}
-
-    @property
-    def passed_on(self) -> Data:
-        return {name: value for name, value in self.others.items() if name not in _DROPPED}
 
 
 class _Native(_Request):
@@ -175,7 +166,7 @@ async def _forward(
 
 async def _complete(call: Call, stream: Stream, request: _Chat) -> Answer:
     tool = _tool_of(request.model)
-    args = request.passed_on | {"messages": request.messages, "protocol": "chat"}
+    args = request.others | {"messages": request.messages, "protocol": "chat"}
     if request.max_completion_tokens is not None:
         args["max_tokens"] = request.max_completion_tokens
     if not request.stream:
@@ -272,7 +263,8 @@ def _rest(whole: str, sent: str) -> str:
 
 
 async def _embed(call: Call, request: _Embeddings) -> Answer:
-    result = await call(_tool_of(request.model), request.passed_on | {"input": request.input})
+    args = without_openais_own(request.others) | {"input": request.input}
+    result = await call(_tool_of(request.model), args)
     written = _as_base64 if request.encoding_format == "base64" else list
     vectors = [
         {"object": "embedding", "index": index, "embedding": written(each["embedding"])}

@@ -5,6 +5,7 @@ from pydantic_core import to_json
 from reach_contracts.chat import Message
 from reach_contracts.config.models import ModelTool
 from reach_contracts.errors import ToolError, suggest
+from reach_contracts.forwarding import without_openais_own
 from reach_contracts.payloads import Data
 from reach_contracts.tool_schemas import plain_object
 
@@ -16,6 +17,8 @@ def embeddings_body(tool: ModelTool, request: Data) -> Data:
 
 
 def chat_body(tool: ModelTool, request: Data) -> Data:
+    if tool.provider != "openai":
+        request = without_openais_own(request, tool.allow)
     body: Data = tool.extra_body | request | {"model": tool.model}
     body.pop("max_tokens", None)
     body[tool.max_tokens_field] = tool.allowance(request)

@@ -30,6 +30,7 @@ MODELS = {
     "retried": ALL + "retries = 1",
     "lenient": ALL + 'allow = ["service_tier"]',
     "backed": ALL + 'retries = 0\nfallback = "plain"',
+    "openai": 'provider = "openai"',
     "plain": "",
 }
 

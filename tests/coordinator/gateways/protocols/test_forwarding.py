@@ -103,6 +103,7 @@ async def test_unknown_fields_and_anthropics_headers_are_passed_on(gpt, claude, 
     ("protocol", "fields", "words"),
     [
         ("chat", {"n_predict": 9000}, "'n_predict' could make the answer longer"),
+        ("chat", {"service_tier": "priority"}, 'add "service_tier" to the model'),
         ("chat", {"models": ["dear"]}, "another model"),
         ("chat", {"headers": {"authorization": "x"}}, "headers"),
         ("responses", {"background": True}, "'background'"),
@@ -121,6 +122,21 @@ async def test_what_cannot_be_forwarded_is_refused_unsent(
     answer = await http.request(**asking(protocol, **fields))
     assert (answer.status_code, provider.requests) == (400, [])
     assert words in answer.json()["error"]["message"]
+
+
+@pytest.mark.parametrize(
+    ("model", "kept"),
+    [
+        ("openai", {"store", "metadata", "service_tier"}),
+        ("lenient", {"service_tier"}),
+        ("all", set()),
+    ],
+)
+async def test_openais_own_fields_reach_a_server_that_takes_them(gpt, provider, model, kept):
+    fields = {"store": True, "metadata": {"team": "sales"}, "service_tier": "flex"}
+    await gpt.chat.completions.create(model=model, messages=HELLO, **fields)
+    [sent] = provider.requests
+    assert {name for name, value in fields.items() if sent.json.get(name) == value} == kept
 
 
 async def test_a_model_may_allow_a_field(gpt, provider):
