@@ -4,6 +4,8 @@ import re
 import unicodedata
 from typing import Any
 
+from reach_fulfillment.addresses.countries import country_code
+from reach_fulfillment.addresses.regions import regions_named
 from reach_fulfillment.orders import CONTACT, PLACE
 from reach_fulfillment.submissions import Details, Submission, parts_of
 
@@ -25,6 +27,8 @@ def completed(copy: Submission, present: Place, past: list[Place]) -> Place:
     stated = _stated(place)
     if _agrees(stated, present, one_line):
         return present if "address" in stated else stated | present
+    if "town" in place and "town" not in present and _is_respelt(written(present), place):
+        return present
     firm = {k: v for k, v in stated.items() if k not in _SPELT_MANY_WAYS}
     if firm and not _agrees(firm, present, one_line):
         place = next((each for each in reversed(past) if _agrees(firm, each, one_line)), place)
@@ -65,6 +69,22 @@ def _agrees(stated: Place, known: Place, one_line: bool) -> bool:
     given, whole = (set(map(plain, written(each).split(","))) for each in (stated, known))
     drops_a_number = has_street(stated) and re.search(r"\d", "".join(whole - given))
     return given <= whole and (one_line or not drops_a_number)
+
+
+def _is_respelt(line: str, place: Place) -> bool:
+    """Whether the line is this place, with another name for its region or its country."""
+    country = country_code(place.get("country"))
+    if not country or plain(line) == plain(written(place)):
+        return False
+
+    def meanings(piece: str) -> set[object]:
+        named = regions_named(piece, frozenset([country]))
+        return {plain(piece), country_code(piece), *named} - {None}
+
+    given, known = ([each.strip() for each in text.split(",")] for text in (written(place), line))
+    return len(given) == len(known) and all(
+        meanings(one) & meanings(other) for one, other in zip(given, known, strict=True)
+    )
 
 
 def _same(part: str, place: Place, known: Place, one_line: bool) -> bool:

@@ -71,6 +71,24 @@ def test_an_old_export_is_known_however_it_was_saved(old):
     assert last_of(hook(9), hook(10, to=AWAY), old) is None
 
 
+@pytest.mark.parametrize(
+    ("line", "is_same"),
+    [
+        ("1 Elm St, Portland, Oregon, 97201, United States", True),
+        ("1 Elm St, Portland, OR, 97201, USA", True),
+        ("1 Elm St, Portland, Maine, 97201, United States", False),
+        ("1 Elm St, Portland, Oregon, 97201, Canada", False),
+        ("2 Elm St, Portland, Oregon, 97201, United States", False),
+        ("1 Elm St, Apt 2, Portland, Oregon, 97201, United States", False),
+    ],
+)
+def test_an_address_on_one_line_is_known_in_parts_with_codes(line, is_same):
+    parts = {"street": "1 Elm St", "town": "Portland", "region": "OR", "postcode": "97201"}
+    copy = Submission(destination=parts | {"country": "US"})
+    change = last_of(Submission(destination=line), copy)
+    assert (not change.details and not held(change)) == is_same
+
+
 def test_an_export_that_is_part_old_and_part_new_holds_the_order():
     change = last_of(hook(9), hook(10, to=AWAY), export(3))
     assert "destination" not in change.details
