@@ -86,7 +86,7 @@ class Caller:
         return (first - began) * 1000
 
     async def first_token(self):
-        """Each probe comes after a pause, so ours has to ask the core about its token again."""
+        """Each probe comes after a pause, so that the core has to look at its tokens again."""
         delays = []
         for _ in range(PROBES):
             await asyncio.sleep(TOKEN_TRUST_SECONDS)

@@ -1,7 +1,7 @@
 """The agent behind a request to a gateway."""
 
-from collections.abc import AsyncGenerator
-from contextlib import suppress
+from collections.abc import AsyncGenerator, Iterator
+from contextlib import aclosing, contextmanager, suppress
 from dataclasses import dataclass
 from urllib.parse import unquote_to_bytes
 
@@ -17,19 +17,39 @@ PRIORITY_HEADER = "Reach-Priority"
 USER_HEADER = "Reach-User"
 
 
-@dataclass(frozen=True)
+@dataclass
 class AgentCalls:
     reach: Client
     priority: Priority
     user: User | None
+    # Until a core takes the token for a call, or proves to be out of reach.
+    token_in_doubt: bool = True
 
     async def __call__(self, tool: str, args: Data, /, *, key: str | None = None) -> CallResult:
-        return await self.reach.call(tool, args, key=key, priority=self.priority, user=self.user)
+        with self._asking():
+            return await self.reach.call(
+                tool, args, key=key, priority=self.priority, user=self.user
+            )
 
-    def stream(
+    async def stream(
         self, tool: str, args: Data, /, *, key: str | None = None
     ) -> AsyncGenerator[Relayed | CallResult, None]:
-        return self.reach.stream_call(tool, args, key=key, priority=self.priority, user=self.user)
+        parts = self.reach.stream_call(tool, args, key=key, priority=self.priority, user=self.user)
+        async with aclosing(parts):
+            with self._asking():
+                first = await anext(parts)
+            yield first
+            async for part in parts:
+                yield part
+
+    @contextmanager
+    def _asking(self) -> Iterator[None]:
+        try:
+            yield
+        except ReachError as error:
+            self.token_in_doubt &= error.code != "unavailable"
+            raise
+        self.token_in_doubt = False
 
 
 def _user_of(request: Request) -> User | None:
