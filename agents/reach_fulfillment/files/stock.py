@@ -44,11 +44,11 @@ class StockColumns:
         self._storefront = storefront or table.has("new_on_hand", "committed")
         # WooCommerce's "In stock?" is a yes or a no.
         levels = [
-            field for field in _LEVELS if table.has(field) and "?" not in self._heading(field)
+            field for field in _LEVELS if table.has(field) and "?" not in self._table.heading(field)
         ]
         self._levels = levels[:-1] if levels[1:] and levels[-1] == "available" else levels
         self._net = self._levels == ["available"] and (
-            storefront or "not editable" in self._heading("available").lower()
+            storefront or "not editable" in self._table.heading("available").lower()
         )
         marks = {_sign(cell) for cell in table.cells(*self._levels)}
         self._signs = set() if self._storefront or self._net else marks - {""}
@@ -63,15 +63,15 @@ class StockColumns:
         field = next((field for field in self._levels if row[field]), None)
         if row["change"] and field:
             raise row.fault(
-                f"it has both a level, {self._heading(field)}, and a change, "
-                f"{self._heading('change')}; name the one to use, as --map on_hand=HEADING "
+                f"it has both a level, {self._table.heading(field)}, and a change, "
+                f"{self._table.heading('change')}; name the one to use, as --map on_hand=HEADING "
                 "or --map change=HEADING"
             )
         if self._table.has("change") and not field:
             return self._movement(row, sku, row.count("change") or 0)
         if not field or (self._storefront and row[field] == "parent"):
             return None
-        units = 0 if _NONE.fullmatch(row[field]) else row.count(field) or 0
+        units = _units(row, field)
         if self._signs and _sign(row[field]):
             if self._unclear:
                 raise row.fault(
@@ -86,9 +86,9 @@ class StockColumns:
             )
         net = self._net and not self._table.has("committed")
         if field == "available":
-            units += self._aside(row, "committed")
+            units += _units(row, "committed")
         else:
-            unsellable = max(min(self._aside(row, "unavailable"), units), 0)
+            unsellable = max(min(_units(row, "unavailable"), units), 0)
             self._unavailable += unsellable
             units -= unsellable
         optional = self._table.has("handle")
@@ -107,11 +107,9 @@ class StockColumns:
         kind: Literal["goods_in", "adjustment"] = "goods_in" if units > 0 else "adjustment"
         return Movement(row.where, sku, row.code("warehouse"), units, kind, details)
 
-    def _aside(self, row: Row, field: str) -> int:
-        return 0 if _NONE.fullmatch(row[field]) else row.count(field) or 0
 
-    def _heading(self, field: str) -> str:
-        return self._table.headings[self._table.columns[field]]
+def _units(row: Row, field: str) -> int:
+    return 0 if _NONE.fullmatch(row[field]) else row.count(field) or 0
 
 
 def _sign(cell: str) -> str:
