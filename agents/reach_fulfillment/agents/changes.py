@@ -9,10 +9,11 @@ from pydantic import BaseModel, ValidationError
 
 from reach_agents import Context, Event, ToolError
 from reach_fulfillment.agents import bookings, rests
-from reach_fulfillment.agents.survey import policy_of, stock_of
+from reach_fulfillment.agents.survey import policy_of
 from reach_fulfillment.copies import Change
 from reach_fulfillment.orders import CONTACT, Amendment, Progress
 from reach_fulfillment.sales import Standing
+from reach_fulfillment.stock_checks import stock_of
 from reach_fulfillment.submissions import Details, parts_of
 from reach_fulfillment.tickets import Ticket, progress_of, ticket_of
 from reach_fulfillment.wording import first_fault

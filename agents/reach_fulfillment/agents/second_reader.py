@@ -11,9 +11,10 @@ from reach_agents import Context, ToolError
 from reach_fulfillment.agents.drafts import Draft
 from reach_fulfillment.agents.interview import Interview
 from reach_fulfillment.agents.quotes import READABLE, Finding, Reading, check
-from reach_fulfillment.agents.survey import policy_of, stock_of
+from reach_fulfillment.agents.survey import policy_of
 from reach_fulfillment.orders import Line, count
 from reach_fulfillment.planning.policy import ModelRule
+from reach_fulfillment.stock_checks import stock_of
 
 # A catalog this small is shown whole, so that "a cuppa boiler" can still find the kettle.
 SMALL_CATALOG = 200

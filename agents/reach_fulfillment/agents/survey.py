@@ -1,10 +1,10 @@
 import asyncio
-from collections.abc import Iterable
 
 from reach_agents import Context
-from reach_fulfillment.messages import Quotes, StockLevels
+from reach_fulfillment.messages import Quotes
 from reach_fulfillment.orders import Progress
 from reach_fulfillment.planning import Market, Policy
+from reach_fulfillment.stock_checks import stock_of
 
 
 async def survey(progress: Progress, ctx: Context) -> tuple[Market, Policy]:
@@ -15,10 +15,6 @@ async def survey(progress: Progress, ctx: Context) -> tuple[Market, Policy]:
         policy_of(ctx),
     )
     return Market(stock.products, Quotes.model_validate(quotes.data).offers), policy
-
-
-async def stock_of(skus: Iterable[str], ctx: Context) -> StockLevels:
-    return StockLevels.model_validate((await ctx.call("stock.check", {"skus": list(skus)})).data)
 
 
 async def policy_of(ctx: Context) -> Policy:

@@ -1,9 +1,9 @@
 """Collects orders from the mail folder, and mails the customer when their order ships."""
 
 from reach_agents import Agent, Context, Event, ToolError
-from reach_fulfillment.agents.survey import stock_of
 from reach_fulfillment.files.mime import KEY_PREFIX, key_of
 from reach_fulfillment.orders import Progress, count
+from reach_fulfillment.stock_checks import stock_of
 
 agent = Agent("email")
 

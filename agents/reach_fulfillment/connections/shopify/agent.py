@@ -4,11 +4,11 @@ from collections import Counter
 from collections.abc import AsyncIterator
 
 from reach_agents import Agent, Context, Event, ToolError
-from reach_fulfillment.agents.survey import stock_of
 from reach_fulfillment.connections.shopify.lookups import Node, id_of, order_of, query
 from reach_fulfillment.connections.stores import plain, sale_in, store_mails_customer
 from reach_fulfillment.orders import Parcel
 from reach_fulfillment.sales import Sale
+from reach_fulfillment.stock_checks import stock_of
 
 agent = Agent("shopify")
 
