@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from fastapi import Request, Response
 from starlette.exceptions import HTTPException
-from starlette.types import ASGIApp, Receive, Scope, Send
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from reach_agents import ReachError
 from reach_coordinator.gateways.callers import AgentCalls, calls_of
@@ -26,9 +26,9 @@ class Exchange:
         except ReachError as error:
             await self.refusal(request, error)(scope, receive, send)
             return
-        unread = [{"type": "http.request", "body": body}]
+        unread: list[Message] = [{"type": "http.request", "body": body}]
 
-        async def receive_again() -> dict[str, object]:
+        async def receive_again() -> Message:
             return unread.pop() if unread else await asyncio.Future()
 
         async def stop_on_leaving() -> None:
