@@ -5,7 +5,7 @@ import unicodedata
 from typing import Any
 
 from reach_fulfillment.addresses.countries import country_code
-from reach_fulfillment.addresses.regions import regions_named
+from reach_fulfillment.addresses.regions import Region, regions_named
 from reach_fulfillment.orders import CONTACT, PLACE
 from reach_fulfillment.submissions import Details, Submission, parts_of
 
@@ -77,7 +77,7 @@ def _is_respelt(line: str, place: Place) -> bool:
     if not country or plain(line) == plain(written(place)):
         return False
 
-    def meanings(piece: str) -> set[object]:
+    def meanings(piece: str) -> set[Region | str | None]:
         named = regions_named(piece, frozenset([country]))
         return {plain(piece), country_code(piece), *named} - {None}
 
