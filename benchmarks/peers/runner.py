@@ -4,10 +4,10 @@ import asyncio
 import contextlib
 import json
 import os
-import signal
 import sys
 
 import asyncpg
+import psutil
 
 from benchmarks.peers.harness import wait_for
 
@@ -16,14 +16,18 @@ from benchmarks.peers.harness import wait_for
 async def serving(command, port, **options):
     """A server, from when it listens on its port. Its workers end with it."""
     process = await asyncio.create_subprocess_exec(
-        *map(str, command), stdout=asyncio.subprocess.DEVNULL, start_new_session=True, **options
+        *map(str, command), stdout=asyncio.subprocess.DEVNULL, **options
     )
     try:
         await asyncio.to_thread(wait_for, port, 180)
         yield
     finally:
-        with contextlib.suppress(ProcessLookupError):
-            os.killpg(process.pid, signal.SIGKILL)
+        # Not by a session of its own, to which Linux would give its own share of the CPUs.
+        with contextlib.suppress(psutil.NoSuchProcess):
+            server = psutil.Process(process.pid)
+            for each in [server, *server.children(recursive=True)]:
+                with contextlib.suppress(psutil.NoSuchProcess):
+                    each.kill()
         await process.wait()
 
 
