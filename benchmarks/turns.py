@@ -82,7 +82,7 @@ async def one_turn(reach):
     return time.perf_counter() - began
 
 
-async def throughput(reach, turns, in_flight=200):
+async def throughput(reach, turns, in_flight):
     remaining = iter(range(turns))
 
     async def caller():
@@ -94,10 +94,11 @@ async def throughput(reach, turns, in_flight=200):
     return turns / (time.perf_counter() - began)
 
 
-async def measure(bench):
-    async with outside_world(), Stack(bench.services, bench.folder, PROJECT) as stack:
+async def measure(bench, *, cores, in_flight):
+    stack = Stack(bench.services, bench.folder, PROJECT, cores=cores)
+    async with outside_world(), stack:
         latencies = [await one_turn(stack.reach) for _ in range(PROBES)]
-        rate = await throughput(stack.reach, TURNS)
+        rate = await throughput(stack.reach, TURNS, in_flight)
         [(calls,)] = await stack.sql("SELECT count(*) FROM calls WHERE source = 'live'")
         assert calls == CALLS_IN_A_TURN * (TURNS + PROBES)
         verification = await stack.reach.verify_audit()
@@ -109,7 +110,7 @@ async def on_a_slow_model(bench):
     """How many times the model's own seconds a crowd of turns takes, all told."""
     async with (
         outside_world(SLOW_MODEL_SECONDS),
-        Stack(bench.services, bench.folder, PROJECT) as stack,
+        Stack(bench.services, bench.folder, PROJECT, cores=2) as stack,
     ):
         rate = await throughput(stack.reach, AT_ONCE, AT_ONCE)
     return AT_ONCE / rate / (4 * SLOW_MODEL_SECONDS)
@@ -117,17 +118,22 @@ async def on_a_slow_model(bench):
 
 async def against_peers(bench):
     """Each round runs DBOS and then ours, and a ratio is taken within its round."""
-    theirs, ours = [], []
+    theirs, ours, alone = [], [], []
     for _ in range(bench.rounds):
         [line] = await peer(bench, "turn_dbos", 500)
         theirs.append((line["tasks_per_s"], line["idle_p50_ms"]))
-        ours.append(await measure(bench))
-    rates, idles = ([a[n] / b[n] for a, b in zip(ours, theirs, strict=True)] for n in (0, 1))
-    yield Figure("Turns", rates, "x DBOS", 4, 6)
-    yield Figure("One idle turn", idles, "x DBOS", 1.5, 1, ceiling=True)
+        ours.append(await measure(bench, cores=2, in_flight=AT_ONCE))
+        alone.append(await measure(bench, cores=1, in_flight=200))
+    for name, rounds in (
+        ("two core processes, as DBOS has two", ours),
+        ("one core process", alone),
+    ):
+        rates, idles = ([a[n] / b[n] for a, b in zip(rounds, theirs, strict=True)] for n in (0, 1))
+        yield Figure(f"Turns, {name}", rates, "x DBOS", 4, 6)
+        yield Figure(f"One idle turn, {name}", idles, "x DBOS", 1.5, 1, ceiling=True)
     crowds = [await on_a_slow_model(bench) for _ in range(min(bench.rounds, 3))]
     yield Figure("1,000 turns at once", crowds, "x the model's time", 1.25, 1.1, ceiling=True)
-    systems = {"governed and audited": ours, "DBOS, ungoverned": theirs}
+    systems = {"two core processes": ours, "one core process": alone, "DBOS, ungoverned": theirs}
     if shutil.which("temporal"):
         [line] = await peer(bench, "turn_temporal", 300)
         systems["Temporal's dev server"] = [(line["tasks_per_s"], line["idle_p50_ms"])]
