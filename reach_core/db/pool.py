@@ -68,7 +68,7 @@ async def open_pool(url: str, size: int, planner: dict[str, str]) -> Pool:
         max_size=size,
         timeout=5,
         command_timeout=35,
-        statement_cache_size=500,  # each mix of `write_together` is a statement
+        statement_cache_size=500,  # each mix of `together` is a statement
         reset=_keep_session,
         init=partial(_configure, _SESSION | planner),
     )

@@ -10,7 +10,7 @@ import orjson
 
 from reach_contracts.config import Config, LimitConfig
 from reach_core.db.pool import Connection
-from reach_core.db.writes import Write, write_together
+from reach_core.db.together import Write, write_together
 from reach_core.domain.limits.buckets import Bucket, State
 from reach_core.domain.limits.lanes import limit_name, limit_of, read_lane, trunk_of
 from reach_core.domain.limits.lines import Line, Waiter

@@ -10,7 +10,7 @@ from itertools import accumulate
 from typing import get_args
 
 from reach_core.db.pool import Connection
-from reach_core.db.writes import Write, write_together
+from reach_core.db.together import Statement, Write, read_together, write_together
 from reach_core.domain import causes
 from reach_core.domain.batch import decide
 from reach_core.domain.retries import forerunners_of
@@ -30,10 +30,19 @@ from reach_core.domain.tasks import crowding
 from reach_core.domain.timer_kinds import TimerKind
 from reach_core.domain.traffic import Standings, standings, traffic_between
 from reach_core.domain.unit import Change, Unit
+from reach_core.store import log
 from reach_core.store.columns import columns_of
 from reach_core.store.pasts import load_pasts
 from reach_core.store.spending import load_spending
-from reach_core.store.tables import RowT, fetch_rows, records_of, replaced, replacements, upserts
+from reach_core.store.tables import (
+    RowT,
+    fetch_rows,
+    records_of,
+    replaced,
+    replacements,
+    rows_of,
+    upserts,
+)
 from reach_core.store.unheard import load_unheard
 from reach_runtime.statements import statements_beside
 
@@ -52,8 +61,8 @@ _TIMER_KINDS = get_args(TimerKind)
 InFull = dict[str, set[str]]  # for each kind of row, the crowded tasks that need all of them
 
 
-async def apply(connection: Connection, unit: Unit, changes: list[Change]) -> Unit:
-    """Load, decide and save. Returns the unit that was saved, which may be a fresh one."""
+async def apply(connection: Connection, unit: Unit, changes: list[Change]) -> tuple[Unit, int]:
+    """Load, decide and save. Returns the unit, which may be a fresh one, and `save`'s value."""
     in_full: InFull = {}
     while True:
         storage = Storage(connection, unit, in_full)
@@ -66,8 +75,7 @@ async def apply(connection: Connection, unit: Unit, changes: list[Change]) -> Un
                 in_full[rows] = set(unit.tasks) if rows in in_full else {wanted.task_id}
             unit = Unit(unit.now, unit.rules, unit.core)
         else:
-            await storage.save()
-            return unit
+            return unit, await storage.save()
 
 
 class Storage:
@@ -80,10 +88,15 @@ class Storage:
         self._timers: list[Timer] = []
         self._open_calls: list[OpenCall] = []
         self._standings: Standings = {}
+        self._sought: set[str] = set()  # the ids of calls
+        self._named: list[FinishedCall] = []
 
     async def load(self, changes: list[Change]) -> None:
         await self._load_tasks(changes)
-        await self._load_steps()
+        # Under every id, or a call could move from open to finished unseen, while we wait for it.
+        lone = [_lineage(id)[0] for c in changes if not c.task_id for id in c.call_ids]
+        await self._run("lock_keys", lone)
+        await self._load_steps_and_named_calls(changes)
         for change in changes:
             if change.prepare:
                 change.prepare(self._unit, change)
@@ -94,7 +107,8 @@ class Storage:
         await self._load_unheard_steps()
         await load_spending(self._connection, self._unit, changes)
 
-    async def save(self) -> None:
+    async def save(self) -> int:
+        """Holds `head` from here on. Returns the version of the rules that are live under it."""
         unit = self._unit
         tasks, calls = unit.tasks.values(), unit.open_calls.values()
         await self._count_occurrences([task for task in tasks if task.uncounted])
@@ -102,8 +116,7 @@ class Storage:
         timers = [timer for task in tasks for timer in task.timers_in_hand]
         gone, new = replaced(Step, self._steps, steps)
         unit.agents_to_serve.update(step.agent for step in gone)  # it may have freed a slot
-        await write_together(
-            self._connection,
+        writes = [
             *upserts(TaskRow, tasks),
             Write("names", SQL["insert_names"], [unit.new_names]),
             *replacements(Step, gone, new),
@@ -112,11 +125,15 @@ class Storage:
             *upserts(FinishedCall, unit.finished_calls.values()),
             *upserts(Item, unit.items.values()),
             *upserts(Spending, unit.spending.values()),
-        )
-        await self._run("post_to_children", records_of(Timer, unit.mail_to_children))
-        await self._run("lapse_calls", records_of(Step, unit.lapsed))
+        ]
+        if unit.mail_to_children or unit.lapsed:  # both have to see those writes
+            await write_together(self._connection, *writes)
+            await self._run("post_to_children", records_of(Timer, unit.mail_to_children))
+            await self._run("lapse_calls", records_of(Step, unit.lapsed))
+            writes.clear()
         unit.traffic = traffic_between(self._standings, standings(calls))
         unit.limits_to_serve |= bool(unit.traffic.waiting or unit.throttled or unit.corrections)
+        return int(await write_together(self._connection, *writes, then=log.append(unit)))
 
     async def _load_tasks(self, changes: list[Change]) -> None:
         unit = self._unit
@@ -133,14 +150,29 @@ class Storage:
         _drop_unloaded(unit.tasks.values(), "input")
         self._crowded = {id for id, task in unit.tasks.items() if task.crowded}
 
-    async def _load_steps(self) -> None:
-        """Apart from the tasks: the statement that waited for their locks sees older steps."""
+    async def _load_steps_and_named_calls(self, changes: list[Change]) -> None:
+        """Apart from the tasks: the statement that waited for their locks sees older rows."""
         unit, (plain, crowded) = self._unit, self._split(self._unit.tasks, "steps")
         ahead = await self._fetch(Step, "lock_next_steps", crowded, crowding.STEPS_AHEAD)
         for (task_id, _), count in Counter((step.task_id, step.agent) for step in ahead).items():
             if count == crowding.STEPS_AHEAD:
                 unit.tasks[task_id].partial |= {"steps"}
-        self._take_steps(await self._fetch(Step, "lock_steps", plain) + ahead)
+        steps = await self._seek_calls(changes, Statement(SQL["lock_steps"], [plain]))
+        self._take_steps(rows_of(Step, steps) + ahead)
+
+    async def _seek_calls(self, changes: list[Change], first: Statement) -> Sequence[object]:
+        """Loads the calls that the changes have named since last time. Returns `first`'s rows."""
+        named = {each for c in changes for call_id in c.call_ids for each in _lineage(call_id)}
+        ids, self._sought = list(named - self._sought), named | self._sought
+        records, still_open, finished = await read_together(
+            self._connection,
+            first,
+            Statement(SQL["lock_calls_by_id"], [ids]),
+            Statement(SQL["finished_calls_by_id"], [ids]),
+        )
+        self._open_calls += rows_of(OpenCall, still_open)
+        self._named += rows_of(FinishedCall, finished)
+        return records
 
     async def _load_unheard_steps(self) -> None:
         """A wait may end the step of the event that it takes. As many more then become next."""
@@ -162,26 +194,21 @@ class Storage:
 
     async def _load_calls(self, changes: list[Change]) -> None:
         unit = self._unit
-        lone = [_lineage(c.call_ids[0])[0] for c in changes if c.call_ids and not c.task_id]
-        await self._run("lock_keys", lone)
-        ids = [each for c in changes for call_id in c.call_ids for each in _lineage(call_id)]
         wanted = {change.task_id for change in changes if change.journal}
         for task in unit.tasks.values():
             task.journal = task.background or task.id in wanted or not task.has_calls
         journals = [task.id for task in unit.tasks.values() if task.journal and task.has_calls]
 
-        found = await self._fetch(OpenCall, "lock_calls_by_id", ids)
-        found += await self._fetch(OpenCall, "lock_calls_by_task", journals)
-        unit.open_calls = {call.id: call for call in found}
+        others = await self._seek_calls(changes, Statement(SQL["lock_calls_by_task"], [journals]))
+        unit.open_calls = {call.id: call for call in self._open_calls + rows_of(OpenCall, others)}
         self._open_calls = list(unit.open_calls.values())
         self._standings = standings(self._open_calls)
         for call in self._open_calls:
             if call.task_id:
                 unit.tasks[call.task_id].calls_in_hand.append(call)
 
-        ids = [call_id for call_id in ids if call_id not in unit.open_calls]
         writes = await self._fetch_writes(journals, changes)
-        named = await self._fetch(FinishedCall, "finished_calls_by_id", ids)
+        named = [call for call in self._named if call.id not in unit.open_calls]
         unit.finished_calls = {call.id: call for call in writes + named}
         for write in writes:
             task, wrote = unit.tasks[write.task_id or ""], write.effect == "write" and write.source

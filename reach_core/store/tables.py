@@ -5,7 +5,7 @@ from functools import cache
 from typing import Any, TypeVar
 
 from reach_core.db.pool import Connection
-from reach_core.db.writes import Write
+from reach_core.db.together import Write
 from reach_core.domain.rows import Row
 from reach_core.store.columns import columns_of
 from reach_runtime.statements import statements_beside
@@ -17,9 +17,10 @@ RowT = TypeVar("RowT", bound=Row)
 async def fetch_rows(
     connection: Connection, kind: type[RowT], query: str, *keys: object
 ) -> list[RowT]:
-    if not keys[0]:
-        return []
-    records = await connection.fetch(query, *keys)
+    return rows_of(kind, await connection.fetch(query, *keys)) if keys[0] else []
+
+
+def rows_of(kind: type[RowT], records: Iterable[Any]) -> list[RowT]:
     rows = [kind(*record[:-1], address=record[-1]) for record in records]
     to_update = columns_of(kind).to_update
     for row in rows:

@@ -34,7 +34,6 @@ ItemT = TypeVar("ItemT")
 _RANKS: dict[Track, int] = {"urgent": 0, "control": 0, "work": 1, "bulk": 2}
 # Bounds a transaction to a few tens of milliseconds, which is what urgent work waits for one.
 _SHARES = (256, 512, 512)
-_IDS_IN_A_NOTICE = 200  # a NOTIFY holds under 8,000 bytes
 
 
 class _RulesChanged(Exception):
@@ -131,8 +130,9 @@ class Writer:
             began = time.monotonic()  # no later than `now`, so a send deadline is never overrun
             [(now, rules_version)] = await connection.fetch(SQL["begin"])
             unit = Unit(now, await self._rules.at_least(rules_version, connection), self._core)
-            unit = await apply(connection, unit, changes)
-            await _append(connection, unit)
+            unit, rules_version = await apply(connection, unit, changes)
+            if rules_version != unit.rules.version:
+                raise _RulesChanged
             deliveries = await claim_steps(connection, unit)
             if unit.limits_to_serve:
                 self._serve_limits_in(await admit_calls(connection, unit, admitting=self.admitting))
@@ -176,15 +176,3 @@ async def _report_waits(connection: Connection, unit: Unit) -> None:
     calls = replies.still_open(unit)
     waiting = {call.agent for call in calls if call.step and call.status != "running"}
     replies.report_waits(unit, calls, await with_ready_steps(connection, waiting))
-
-
-async def _append(connection: Connection, unit: Unit) -> None:
-    """Take the `head` lock, write the log, and tell all cores what there is to see."""
-    rested = unit.came_to_rest
-    notices = [
-        " ".join(rested[start : start + _IDS_IN_A_NOTICE])
-        for start in range(0, len(rested) or min(len(unit.entries), 1), _IDS_IN_A_NOTICE)
-    ]
-    version = await connection.fetchval(SQL["append"], unit.entries, unit.audit, notices)
-    if version != unit.rules.version:
-        raise _RulesChanged

@@ -51,7 +51,7 @@ class Core:
     async def transact(self, most=None):
         changes, self.changes = self.changes[:most], self.changes[most or len(self.changes) :]
         self.now += timedelta(milliseconds=1)
-        unit = await apply(self.tables, Unit(self.now, self.current, "core"), changes)
+        unit, _ = await apply(self.tables, Unit(self.now, self.current, "core"), changes)
         replies.report_waits(unit, replies.still_open(unit), ())
         return unit
 

@@ -83,6 +83,9 @@ class Tables:
         return changed
 
     async def fetch(self, query, keys, *more):
+        if reads := re.findall(r"SELECT read FROM \((.*?\n)\) read", query, re.S):
+            alone = [PARAMETER.sub("$1", read) for read in reads]
+            return [[await self.fetch(*each) for each in zip(alone, (keys, *more), strict=True)]]
         if (name := NAMED[query]) == "find_names":
             return [each for each in self.names if each.name in keys]
         if name == "count_occurrences":
@@ -113,15 +116,17 @@ class Tables:
             ]
         return [(*row, at) for at, row in found]
 
+    async def fetchval(self, query, *args):
+        for part in re.findall(r"write_\d+ AS \((.*?\n) RETURNING 1\)", query, re.S):
+            own = [args[int(each[1:]) - 1] for each in PARAMETER.findall(part)]
+            if "INTO names" in part:
+                self.names += own[0]
+            else:
+                self._write(*WRITES[PARAMETER.sub("$", part)], *own)
+        return 1  # the version of the rules
+
     async def execute(self, query, *args):
-        if query.startswith("WITH write_0"):
-            for part in re.findall(r"write_\d+ AS \((.*?\n)\)(?=, write_| SELECT$)", query, re.S):
-                own = [args[int(each[1:]) - 1] for each in PARAMETER.findall(part)]
-                if "INTO names" in part:
-                    self.names += own[0]
-                else:
-                    self._write(*WRITES[PARAMETER.sub("$", part)], *own)
-        elif NAMED[query] == "lapse_calls":
+        if NAMED[query] == "lapse_calls":
             for step in args[0]:
                 self._lapse(RECORDS[Step](*step))
         else:
