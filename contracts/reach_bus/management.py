@@ -12,6 +12,8 @@ from reach_contracts.errors import ReachError
 
 # A node that is switched off refuses nothing, so a connect must give up soon.
 _CONNECT_SECONDS = 2
+# RabbitMQ closes an idle connection after five, and a request sent just then would fail.
+_KEEP_ALIVE_SECONDS = 2
 _TRUSTS_NOBODY = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
 
 
@@ -39,6 +41,7 @@ class Management:
         self._http = httpx2.AsyncClient(
             auth=(nodes[0].username or broker.username, nodes[0].password or broker.password),
             timeout=httpx2.Timeout(patience, connect=_CONNECT_SECONDS),
+            limits=httpx2.Limits(keepalive_expiry=_KEEP_ALIVE_SECONDS),
             trust_env=False,
             # Loading the system's authorities takes 25 ms, and plain HTTP has no use for them.
             verify=broker.trust() if nodes[0].scheme == "https" else _TRUSTS_NOBODY,

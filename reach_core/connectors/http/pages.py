@@ -76,6 +76,10 @@ class _Walk:
     def take(self, page: Page, link: str | None) -> Data | None:
         """The call's result, or None if there is a next page to ask for."""
         items = page.items(found_before=bool(self.items))
+        if page.complains and not items:
+            # Some services answer so past the end, but only a count can go there uninvited.
+            invited = self.promised or (self._pages and not self._counted)
+            return self.ended(more=True if invited else None) | {"next": self.resume}
         self.promised = page.goes_on
         # Two pages of plain values may be equal by chance, so only records show a new round.
         wrapped = items == self._first and all(isinstance(each, dict) for each in items)
@@ -133,8 +137,12 @@ class _Walk:
 
     def _remains_with_no_way_on(self, page: Page, items: list[Any]) -> bool | None:
         """Many services end a list by leaving `next` out, which is also how a wrong path looks."""
-        if self.promised or page.says_none_follows:
-            return bool(self.promised)
+        if self.promised:
+            return True
+        if page.says_none_follows:
+            # Until the path has led somewhere, it may be that of some other empty field.
+            doubted = self._pages == 1 and (page.points_on or self._is_short_of(page.total))
+            return None if doubted else False
         if self._is_short_of(page.total):
             return True
         if self._pages > 1:  # the way on was found before, so its absence is the service's word

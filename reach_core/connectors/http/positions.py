@@ -18,6 +18,8 @@ _BACKWARDS = re.compile(r"prev|before|sync|delta")
 _POINTING_HEADER = re.compile(r"next-?(page|token|link|range)|cursor|continuation")
 _TOTAL = re.compile(r"(x|xwp|odata)?(count|total(count|size|items|results|entries|elements)?)")
 _SIZE = re.compile(r"limit|first|top|take|size|x?perpage|page(size|len|limit)|max[a-z]*")
+_ERROR = re.compile(r"err(or)?s?|error(code|message|msg|description)|err(code|msg)|fault|exception")
+_SUCCESS = re.compile(r"ok|success(ful)?")
 _USUAL_SIZES = {10, 20, 25, 30, 50, 100, 200, 250, 500, 1000}
 _USUAL_LINKS = ("next", "links.next", "paging.next", "_links.next.href", "@odata.nextLink")
 _ABSENT = object()
@@ -60,6 +62,16 @@ class Page:
     @property
     def says_none_follows(self) -> bool:
         return self._next is not _ABSENT and self.position is None
+
+    @property
+    def complains(self) -> bool:
+        """Whether it looks like an error, whatever its status was."""
+        return any(
+            (value and _ERROR.fullmatch(name))
+            or (value is False and _SUCCESS.fullmatch(name))
+            or (name == "status" and str(value).lower() in ("error", "fail", "failed", "failure"))
+            for name, value in self._envelope
+        )
 
     @property
     def total(self) -> int | None:
@@ -138,7 +150,7 @@ def _holds_a_list(value: Any) -> bool:
 
 def _at(value: Any, path: str) -> Any:
     """A key may have dots in it, and `-1` is a list's last item."""
-    if not path or value is None:
+    if not path:
         return value
     if isinstance(value, list):
         step, _, rest = path.partition(".")

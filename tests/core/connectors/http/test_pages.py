@@ -82,6 +82,8 @@ UNRESOLVED = {
     "only a way back": ({"prev_cursor": "x", "nextSyncToken": "y"}, {}, {}, None),
     "a full page that says so": ({"data": ROUND, "has_more": False}, {}, {}, False),
     "a null where it was sought": ({"data": ROUND, "nxet": None}, {}, {}, False),
+    "a null beside a cursor": ({"nxet": None, "meta": {"next": "x"}}, {}, {}, None),
+    "a null beside a larger total": ({"nxet": None, "total": 2}, {}, {}, None),
 }
 
 
@@ -105,6 +107,7 @@ async def test_a_next_that_finds_nothing_is_not_taken_for_the_end(call, server, 
         ({"by": "link", "next": "nxet"}, {"data": [A]}, None),
         ({"next": "data.-1.di"}, {"data": [A]}, None),
         ({}, {"data": [A], "kind": "list"}, None),
+        ({"next": "meta.next"}, {"data": [A], "meta": None, "pg": "x"}, None),
     ],
 )
 async def test_one_short_page_gives_its_items_and_claims_no_more_than_it_knows(
@@ -125,6 +128,23 @@ async def test_a_cursor_that_was_found_before_ends_the_list_by_its_absence(call,
     server.answer = lambda r: reply(last if r.query else {"data": [A], "token": "x"})
     result = await listing(call, next="token")
     assert (result["items"], result["more"]) == ([A, *last.get("data", [])], False)
+
+
+@pytest.mark.parametrize(
+    "error",
+    [
+        {"ok": False},
+        {"data": [], "error": "cursor expired"},
+        {"errors": [{"code": 88}], "token": None},
+        {"status": "ERROR", "has_more": False},
+    ],
+)
+@pytest.mark.parametrize(("by", "more", "place"), [("cursor", True, "x"), ("page", None, 2)])
+async def test_an_error_inside_a_200_does_not_end_a_list(call, server, error, by, more, place):
+    first = {"data": [A], "token": "x"}
+    server.answer = lambda r: reply(error if r.query.get(by) == str(place) else first)
+    result = await listing(call, by=by, next="token")
+    assert result == {"items": [A], "more": more, "next": {by: place}}
 
 
 @pytest.mark.parametrize("by", ["page", "offset", "cursor"])
