@@ -138,7 +138,7 @@ async def orders(bench, days=6):
         await run_all(stack, SAMPLE_ORDERS)
         tasks, seconds = await run_all(stack, SAMPLE_ORDERS * 600)
     assert {task.state for task in tasks} == {"planned"}
-    yield Figure("Whole orders: short texts", [len(tasks) / seconds], "orders/s", aim=200)
+    yield Figure("Whole orders: short texts", [len(tasks) / seconds], "orders/s")
     if not bench.invoices:
         print(f"Skipping the real invoices: they need `make bench DATA=folder`, with {FILE}.")
         return
@@ -146,4 +146,4 @@ async def orders(bench, days=6):
     await measure(services, folder / "short", day, products, short=True)
     for name, words in (("structured", False), ("as free text", True)):
         rate = await measure(services, folder / name, day, products, days=days, words=words)
-        yield Figure(f"Whole orders: real invoices, {name}", [rate], "orders/s", aim=200)
+        yield Figure(f"Whole orders: real invoices, {name}", [rate], "orders/s", 300, 500)

@@ -86,9 +86,9 @@ async def against_peers(bench):
     def ratios(ours, column):
         return [mine[column] / peers[column] for mine, peers in zip(ours, theirs, strict=True)]
 
-    yield Figure("Relay, concurrency 256, two cores", ratios(tuned, 0), "x FastStream", 5, 8)
-    yield Figure("Relay, default settings", ratios(default, 0), "x FastStream", 3, 5)
-    yield Figure("Relay, idle latency", ratios(default, 1), "x FastStream", 3, 2, ceiling=True)
+    yield Figure("Relay, concurrency 256, two cores", ratios(tuned, 0), "x FastStream", 6, 10)
+    yield Figure("Relay, default settings", ratios(default, 0), "x FastStream", 5, 10)
+    yield Figure("Relay, idle latency", ratios(default, 1), "x FastStream", 1.5, 1, ceiling=True)
     systems = {"concurrency 256, two cores": tuned, "default settings": default}
     systems["FastStream + asyncpg"] = theirs
     for name in ("celery", "dbos", "langgraph"):

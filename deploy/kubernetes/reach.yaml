@@ -23,7 +23,7 @@ items:
           containers:
             - <<: &container
                 name: reach
-                image: agent-reach:0.1.0
+                image: agent-reach:0.2.0
                 resources: { requests: { cpu: 250m, memory: 256Mi }, limits: { memory: 2Gi } }
                 securityContext:
                   allowPrivilegeEscalation: false

@@ -5,6 +5,8 @@ import pytest
 from reach_coordinator.local.environment import program
 from reach_coordinator.testing import Stack
 
+pytestmark = pytest.mark.slow
+
 CONFIG = """
 [workflows.job]
 start = "new"

@@ -28,6 +28,8 @@ from reach_coordinator.testing import Stack, eventually
 from tests.core.jobs.test_faults import FILES
 from tests.support.silent_wire import Wire
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 async def stack(services, tmp_path_factory):

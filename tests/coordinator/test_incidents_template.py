@@ -2,7 +2,11 @@
 
 from pathlib import Path
 
+import pytest
+
 from reach_coordinator.cli.scaffold import copy_template
+
+pytestmark = pytest.mark.slow
 
 
 async def test_its_scenarios_pass_and_an_incident_streams_its_diagnosis(start, tmp_path):

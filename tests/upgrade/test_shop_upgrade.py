@@ -18,6 +18,8 @@ from reach_coordinator.testing import Stack
 from reach_fulfillment.actions import find_order
 from tests.support.shops import Shop
 
+pytestmark = pytest.mark.slow
+
 RELEASE = "76a6268"
 HERE = Path(__file__).parent
 

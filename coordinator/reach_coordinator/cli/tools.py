@@ -80,7 +80,8 @@ async def show_tool(name: ToolName, as_json: AsJson = False) -> None:
 async def call(
     name: ToolName,
     agent: Annotated[
-        str | None, typer.Option("--as", metavar="AGENT", help="Call with this agent's grants.")
+        str | None,
+        typer.Option("--as", metavar="AGENT", help="Whose grants apply. Operators must say."),
     ] = None,
     args: Annotated[str | None, typer.Option(metavar="JSON", help="The arguments.")] = None,
     key: Annotated[

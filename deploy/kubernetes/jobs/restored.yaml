@@ -13,7 +13,7 @@ spec:
       volumes: [{ name: ca, configMap: { name: reach-ca, optional: true } }]
       containers:
         - name: reach
-          image: agent-reach:0.1.0
+          image: agent-reach:0.2.0
           command: [reach, migrate, --pause]
           envFrom: [secretRef: { name: reach-core }]
           securityContext:

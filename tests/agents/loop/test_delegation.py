@@ -4,6 +4,8 @@ import pytest
 
 from tests.support.loop_project import answers, calls, offered, results
 
+pytestmark = pytest.mark.slow
+
 CONFIG = """
 [workflows.audit]
 description = "Have an order audited"

@@ -7,6 +7,8 @@ from reach_coordinator.local.checker import check_steps
 from tests.support.loop_project import AGENT, answers, calls
 from tests.support.model_server import says
 
+pytestmark = pytest.mark.slow
+
 # As the code was when it named no round.
 UNNAMED = """
 from reach_agents.loop import actor, answer_form, definition

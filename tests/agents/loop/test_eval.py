@@ -15,6 +15,8 @@ from reach_coordinator.testing import Scenario
 from tests.support.loop_project import answers, calls, offered, results
 from tests.support.model_server import refuses
 
+pytestmark = pytest.mark.slow
+
 CASES = """
 loop = "helper:loop"
 agent = "helper"

@@ -2,9 +2,13 @@
 
 import json
 
+import pytest
+
 from reach_agents.loop.prompt import NEWEST
 from reach_contracts.chat import estimate_prompt
 from tests.support.loop_project import answers, calls, offered
+
+pytestmark = pytest.mark.slow
 
 
 async def test_older_turns_become_lines_and_the_newest_request_is_verbatim(desk):

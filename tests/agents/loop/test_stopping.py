@@ -9,6 +9,8 @@ from reach_coordinator.testing import eventually
 from tests.support.loop_project import answers, calls, results
 from tests.support.model_server import refuses
 
+pytestmark = pytest.mark.slow
+
 
 def look(order, **options):
     return calls(("orders.get", {"order": order}), **options)

@@ -13,6 +13,8 @@ import pytest
 
 from reach_coordinator.testing import Stack, eventually
 
+pytestmark = pytest.mark.slow
+
 CONFIG = """
 [workflows.job]
 default = true

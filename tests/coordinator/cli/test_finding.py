@@ -1,7 +1,11 @@
 """Finding, answering and retrying from the command line."""
 
+import pytest
+
 from reach_coordinator.testing import eventually
 from tests.coordinator.cli.test_commands import reach
+
+pytestmark = pytest.mark.slow
 
 CONFIG = """
 [workflows.claim]

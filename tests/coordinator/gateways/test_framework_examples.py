@@ -10,6 +10,8 @@ from reach_coordinator.testing import eventually
 from tests.support.http_server import HttpServer
 from tests.support.model_server import ModelServer, says, tool_call
 
+pytestmark = pytest.mark.slow
+
 EXAMPLES = Path(__file__).parents[3] / "examples" / "frameworks"
 
 

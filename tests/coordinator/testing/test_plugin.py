@@ -9,6 +9,8 @@ from reach_bus.topology import Broker
 from reach_coordinator.testing import Stack
 from reach_coordinator.testing.plugin import SERVER_SETTINGS
 
+pytestmark = pytest.mark.slow
+
 PROJECT = {
     "reach.toml": """
 [workflows.job]

@@ -11,6 +11,8 @@ from structlog.testing import capture_logs
 from reach_contracts.errors import ReachError
 from reach_coordinator.testing import eventually
 
+pytestmark = pytest.mark.slow
+
 COMMAND = [sys.executable, str(Path(__file__).parents[2] / "support/notes_server.py")]
 NOTES = {"kind": "mcp", "command": COMMAND, "timeout": 30}
 

@@ -10,6 +10,8 @@ from pydantic import ValidationError
 from reach_contracts.errors import ReachError
 from reach_coordinator.testing import eventually
 
+pytestmark = pytest.mark.slow
+
 
 def shell(*argv, **keys):
     return {"kind": "shell", "argv": argv, **keys}

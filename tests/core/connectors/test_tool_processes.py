@@ -10,6 +10,8 @@ from reach_agents import ToolError
 from reach_coordinator.testing import Stack, eventually
 from tests.support.operations import reach
 
+pytestmark = pytest.mark.slow
+
 TOOLS = """
 import asyncio, ctypes, itertools, logging, os, re, sys, time
 from pathlib import Path

@@ -6,6 +6,8 @@ import pytest
 
 from tests.chaos.proxy import Proxy
 
+pytestmark = pytest.mark.slow
+
 FILES = {"reach.toml": '[workflows.job]\nstart = "done"\nstates = { done = [] }'}
 
 

@@ -11,6 +11,8 @@ from reach_fulfillment.tools import database as shop
 from tests.core.jobs.test_faults import FILES, Workload
 from tests.support.silent_wire import Wire
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.parametrize(("default", "ours"), [("off", "on"), ("remote_apply", "remote_apply")])
 async def test_the_core_and_the_shop_commit_to_disk_and_read_what_is_committed(

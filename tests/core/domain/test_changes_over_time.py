@@ -2,8 +2,12 @@
 
 from collections import Counter
 
+import pytest
+
 from tests.core.domain.machine.run import Run
 from tests.seeds import first_seed
+
+pytestmark = pytest.mark.slow
 
 SEEDS = 150
 # Each comes in so many seeds that no run of them lacks it.

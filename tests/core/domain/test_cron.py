@@ -9,6 +9,8 @@ import pytest
 
 from reach_contracts.config.triggers import Trigger
 
+pytestmark = pytest.mark.slow
+
 MINUTE, HOUR, DAY = timedelta(minutes=1), timedelta(hours=1), timedelta(days=1)
 # Among them are changes at midnight, of half an hour, of two hours, and at a quarter to.
 ZONES = """

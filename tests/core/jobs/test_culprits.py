@@ -10,6 +10,8 @@ import pytest
 from reach_coordinator.testing import eventually
 from tests.support.operations import reach
 
+pytestmark = pytest.mark.slow
+
 CONFIG = """
 core.lease = "3s"
 
@@ -138,7 +140,6 @@ async def check_blame(stack, culprits):
         assert f"task {task_id} kills its process" in summary
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(
     ("ways", "replicas"), [(["exit"], 1), (["segfault", "exit", "be killed once answered"], 2)]
 )
@@ -165,7 +166,6 @@ async def test_culprits_are_named_and_all_other_work_finishes(start, ways, repli
     assert meanwhile > len(newcomers) / 2
 
 
-@pytest.mark.slow
 async def test_a_culprit_is_found_in_a_replica_over_http(start):
     stack = await start(project(), agents=False)
     env = {
@@ -182,7 +182,6 @@ async def test_a_culprit_is_found_in_a_replica_over_http(start):
         await finish(stack, healthy)
 
 
-@pytest.mark.slow
 async def test_after_plain_crashes_hundreds_of_long_steps_run_side_by_side_again(start):
     stack = await start(project("concurrency = 300"))
     tasks = await submit(stack, 300, "wait")
@@ -205,7 +204,6 @@ async def test_a_handler_that_blocks_the_loop_for_good_fails_alone(start, does):
     assert len(stack.lines("runs")) == 21
 
 
-@pytest.mark.slow
 async def test_a_replica_that_no_signal_can_free_exits(start):
     stack = await start(project("max_block = 1"))
     await submit(stack, does="hold the GIL")
@@ -213,7 +211,6 @@ async def test_a_replica_that_no_signal_can_free_exits(start):
     assert 'worker.py", line' in stack.log("worker")
 
 
-@pytest.mark.slow
 async def test_a_step_that_freezes_a_second_replica_does_not_get_max_block_again(start):
     stack = await start(project('max_block = "1h"'))
     await submit(stack, does="hold the GIL")
@@ -224,7 +221,6 @@ async def test_a_step_that_freezes_a_second_replica_does_not_get_max_block_again
     assert len(stack.lines("runs")) == 2 and 'worker.py", line' in stack.log("worker")
 
 
-@pytest.mark.slow
 async def test_handlers_that_hang_in_every_slot_time_out(start):
     stack = await start(project("concurrency = 40\ntimeout = 3"))
     culprits = await submit(stack, 40, "hang a thread")

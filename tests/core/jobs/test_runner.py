@@ -8,6 +8,8 @@ import pytest
 from reach_agents import ToolError
 from reach_coordinator.testing import Stack, eventually
 
+pytestmark = pytest.mark.slow
+
 CONFIG = """
 core.lease = "3s"
 

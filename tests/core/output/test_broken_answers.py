@@ -11,6 +11,8 @@ from reach_coordinator.testing import Stack
 from tests.support.model_server import refuses, says
 from tests.support.streams import BREAK, streams
 
+pytestmark = pytest.mark.slow
+
 CONFIG = """
 [workflows.roomy]
 start = "new"

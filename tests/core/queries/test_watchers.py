@@ -11,6 +11,8 @@ from benchmarks import relay
 from reach_agents import ReachError
 from reach_coordinator.testing import Stack, eventually
 
+pytestmark = pytest.mark.slow
+
 NOTIFIER = """
 from reach_agents import Agent
 

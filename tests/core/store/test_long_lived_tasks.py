@@ -17,6 +17,8 @@ from reach_core.domain.unit import Change, Unit
 from reach_core.store.storage import Storage, apply
 from tests.support.conversations import project, say, stored_bytes, talk, text_of
 
+pytestmark = pytest.mark.slow
+
 MORE = """
 [core]
 max_events = 30

@@ -3,11 +3,14 @@ import re
 import signal
 
 import httpx2
+import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 from reach_coordinator.disk_report import report
 from reach_coordinator.testing import eventually
 from tests.support.operations import files, reach
+
+pytestmark = pytest.mark.slow
 
 DONE = "reach_transitions_total new done job"
 COUNTED = {

@@ -13,6 +13,8 @@ from reach_coordinator.cli.timeline import timeline
 from reach_coordinator.local.environment import agent_environment
 from tests.support.operations import files
 
+pytestmark = pytest.mark.slow
+
 SECRET = "for-no-collector"
 
 
@@ -157,4 +159,4 @@ def test_agents_get_the_collectors_address_but_not_its_secrets():
     harmless = ["OTEL_EXPORTER_OTLP_ENDPOINT", "OTEL_EXPORTER_OTLP_TRACES_PROTOCOL"]
     secret = ["OTEL_EXPORTER_OTLP_HEADERS", "OTEL_EXPORTER_OTLP_TRACES_CLIENT_KEY"]
     passed = agent_environment(dict.fromkeys(harmless + secret, "x"), AgentConfig(), "url")
-    assert list(passed) == [*harmless, "REACH_AMQP_URL"]
+    assert list(passed) == [*harmless, "REACH_AMQP_URL", "REACH_HAS_ENV"]

@@ -10,6 +10,8 @@ from reach_fulfillment.paperwork.printing import papers
 from tests.fulfillment.agents.test_order_life import ANN, MOVED, alerts, copy, send
 from tests.support.shops import ordered, to_leeds
 
+pytestmark = pytest.mark.slow
+
 
 async def part_shipped(shop, sku):
     """Two units have left London, and three wait in Manchester."""

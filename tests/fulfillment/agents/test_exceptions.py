@@ -7,6 +7,8 @@ from reach_coordinator.testing import eventually
 from tests.support.http_server import HttpServer, reply
 from tests.support.shops import ordered, to_leeds
 
+pytestmark = pytest.mark.slow
+
 BUILT_IN_CARRIER = 'kind = "python"\nrun = "reach_fulfillment.tools.shipping:create_shipment"'
 IMPATIENT = {'# awaiting_scan = { after = "4d"': 'awaiting_scan = { after = "0.3s"'}
 

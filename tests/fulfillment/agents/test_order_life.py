@@ -10,6 +10,8 @@ from reach_agents import ReachError
 from reach_fulfillment import actions
 from tests.support.shops import to_leeds
 
+pytestmark = pytest.mark.slow
+
 ANN = {"name": "Ann Lee", "street": "18 Albert Road\nFlat 4", "town": "Leeds", "country": "GB"}
 MOVED = {"street": "9 Quay St", "town": "Bristol", "postcode": "BS1 2JL", "country": "GB"}
 UNPAID = {"awaiting_payment": "its payment is pending"}

@@ -7,6 +7,8 @@ import pytest
 from tests.support.model_server import ModelServer, refuses, says
 from tests.support.shops import Shop, ordered
 
+pytestmark = pytest.mark.slow
+
 BOILERS = "a wok and 2 water boilers to Leeds"
 TRUSTING = {'"address", "deadline"]': '"address", "deadline", "harmless"]'}
 

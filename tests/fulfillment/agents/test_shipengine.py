@@ -13,6 +13,8 @@ from tests.support.mocks import shipengine
 from tests.support.mocks.shipengine import HANG_UP, KEY, LOSE_ANSWER, Refusal, ShipEngine
 from tests.support.shops import Shop
 
+pytestmark = pytest.mark.slow
+
 FILES = {
     "shop/warehouses.csv": """\
         code,country,latitude,longitude,timezone,cutoff,street,town,region,postcode,phone

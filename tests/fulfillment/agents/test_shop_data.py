@@ -4,7 +4,11 @@ import csv
 import io
 import json
 
+import pytest
+
 from tests.support.shops import Shop, to_leeds
+
+pytestmark = pytest.mark.slow
 
 
 async def test_a_second_import_updates_only_what_it_gives_and_says_so(shop):

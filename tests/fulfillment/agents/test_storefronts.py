@@ -13,6 +13,8 @@ from tests.support.mocks.smtp import MailServer
 from tests.support.mocks.woocommerce import WooCommerce
 from tests.support.shops import Shop, edit, to_leeds
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 async def shop(services, tmp_path_factory):

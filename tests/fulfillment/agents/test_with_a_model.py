@@ -15,6 +15,8 @@ from tests.support.loop_project import answers, calls, offered, results
 from tests.support.model_server import ModelServer, refuses
 from tests.support.shops import Shop, edit, to_leeds
 
+pytestmark = pytest.mark.slow
+
 STAFF = {"id": "staff", "admin": True}
 
 

@@ -11,6 +11,8 @@ import pytest
 from reach_coordinator.local.checker import check_steps
 from tests.support.scripted import http_tool
 
+pytestmark = pytest.mark.slow
+
 HANDLER = """
 import asyncio, os, time
 from reach_agents import Agent, Client

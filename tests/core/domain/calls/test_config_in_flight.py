@@ -5,6 +5,8 @@ import pytest
 from reach_coordinator.testing import eventually
 from tests.support.scripted import CONFIG, Scripted, http_tool
 
+pytestmark = pytest.mark.slow
+
 PAY = 'return await outcome(ctx.call("pay", ref))'
 SHOP = """
 may_call = ["*"]

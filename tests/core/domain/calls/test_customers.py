@@ -8,6 +8,8 @@ from reach_contracts.errors import ToolError
 from reach_coordinator.testing import eventually
 from tests.support.scripted import http_tool
 
+pytestmark = pytest.mark.slow
+
 SPLITS = {"per": 'per = "args.shop"', "fair": 'fair_by = "args.shop"'}
 KINDS = [f"{trouble}_{split}" for trouble in ("sick", "throttled", "down") for split in SPLITS]
 MORE = """

@@ -9,6 +9,8 @@ from reach_agents import ToolError
 from reach_coordinator.testing import eventually
 from tests.support.scripted import Scripted, http_tool, script
 
+pytestmark = pytest.mark.slow
+
 READ = 'effect = "read"\nbackoff = "10ms"\n'
 VERIFY = 'timeout = "0.5s"\nverify = { tool = "find", args = { ref = "args.ref" }, after = "0.1s" }'
 

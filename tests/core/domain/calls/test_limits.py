@@ -15,6 +15,8 @@ from reach_contracts.errors import ReachError
 from reach_coordinator.testing import eventually
 from tests.support.scripted import Scripted, http_tool
 
+pytestmark = pytest.mark.slow
+
 ONE_AT_A_TIME = "concurrency = 1"
 # A tool and a limit of the same name.
 LIMITS = {

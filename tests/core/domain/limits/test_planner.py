@@ -13,6 +13,8 @@ from reach_core.domain.limits.buckets import Bucket, State
 from reach_core.domain.limits.lines import Line, Waiter
 from reach_core.domain.limits.planner import LOOKAHEAD_SECONDS, plan
 
+pytestmark = pytest.mark.slow
+
 URGENT, HIGH, NORMAL, LOW = range(4)
 seeded = pytest.mark.parametrize("seed", range(25))
 

@@ -12,6 +12,8 @@ from reach_agents import ReachError
 from reach_coordinator.testing import eventually
 from tests.core.domain.tasks.project import DONE, events, go, ledger
 
+pytestmark = pytest.mark.slow
+
 SPARE = """
 [workflows.spare]
 start = "old"

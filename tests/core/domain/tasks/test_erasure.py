@@ -10,6 +10,8 @@ from tests.core.domain.tasks.project import go
 from tests.core.domain.tasks.test_retention import none_left, tables_holding
 from tests.support.operations import reach
 
+pytestmark = pytest.mark.slow
+
 MORE = """
 [agents.teller]
 may_call = ["buy"]

@@ -12,6 +12,8 @@ from reach_coordinator.testing import eventually
 from tests.core.domain.tasks.project import DONE, events, go, ledger
 from tests.support.receiver import Hit
 
+pytestmark = pytest.mark.slow
+
 
 def trigger(name, *lines):
     return "\n".join(
