@@ -4,6 +4,8 @@ import os
 import subprocess
 import sys
 
+import pytest
+
 from reach_bus.management import Management
 from reach_bus.topology import Broker
 from reach_coordinator.testing import Stack
