@@ -51,6 +51,10 @@ async def under_strain(bench):
             "Memory of an agent, after all that", peak["parse"], "MB", 100, 60, ceiling=True
         )
         yield Figure("Memory of a core, after all that", peak["core"], "MB", 250, 150, ceiling=True)
+        # The core is not at rest until its search index has caught up.
+        behind = "SELECT FROM head h, index_cursor c WHERE c.position < h.position"
+        while await stack.sql(behind):
+            await asyncio.sleep(1)
         await asyncio.sleep(3)
         for process in ours.values():
             process.cpu_percent()
