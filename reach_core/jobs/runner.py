@@ -106,9 +106,12 @@ class Runner:
         args = decode(call.args)
         if call.started_at != call.created_at and (denial := checks.revoked(rules, call, args)):
             return partial(outcomes.give_up, failure=denial), ""
-        if await self._connectors.warm_up(tool) and time.monotonic() > send_at + tool.timeout / 2:
+        loaded = await self._connectors.warm_up(tool)
+        if loaded and time.monotonic() > send_at + tool.timeout / 2:
             return outcomes.requeue, ""  # for a new deadline, since loading has used this one up
-        if call.lane and self._punctuality.missed(
+        # All that waited for a load are late together, which must not pass for the usual.
+        punctuality = Punctuality() if loaded else self._punctuality
+        if call.lane and punctuality.missed(
             limits_of(rules, call.lane).values(), call.tokens, send_at, time.monotonic()
         ):
             return outcomes.requeue, ""

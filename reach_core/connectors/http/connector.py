@@ -22,8 +22,8 @@ class HttpConnector(Connector[HttpTool]):
         await self._wire.prepare()
         return {name: tool}
 
-    async def warm_up(self, tool: HttpTool) -> None:
-        await self._wire.prepare()
+    async def warm_up(self, tool: HttpTool) -> bool:
+        return await self._wire.warm_up()
 
     async def run(self, config: Config, tool: HttpTool, call: Invocation) -> object:
         connection = config.connection_of(tool)

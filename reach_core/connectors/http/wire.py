@@ -29,6 +29,12 @@ class Wire:
         self._tls = self._tls or asyncio.create_task(asyncio.to_thread(_load))
         return self._tls.result() if self._tls.done() else await asyncio.shield(self._tls)
 
+    async def warm_up(self) -> bool:
+        """Whether it had to wait."""
+        was_ready = self._tls and self._tls.done()
+        await self.prepare()
+        return not was_ready
+
     async def exchange(
         self,
         request: httpx2.Request,

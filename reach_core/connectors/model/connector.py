@@ -31,8 +31,8 @@ class ModelConnector(Connector[ModelTool]):
     async def describe(self, config: Config, name: str, tool: ModelTool) -> dict[str, Tool]:
         return {name: tool}
 
-    async def warm_up(self, tool: ModelTool) -> None:
-        await self._wire.prepare()
+    async def warm_up(self, tool: ModelTool) -> bool:
+        return await self._wire.warm_up()
 
     async def run(self, config: Config, tool: ModelTool, call: Invocation) -> object:
         written: list[str] = []
