@@ -126,7 +126,7 @@ _BULLET = re.compile(r"^[ \t]*[-*+]", re.M)
 
 
 def strike_formalities(page: Page) -> None:
-    greetings = [m for m in _GREETING.finditer(page.unread) if is_a_name(m["name"] or "")]
+    greetings = [m for m in _GREETING.finditer(page.unread) if is_a_name(page, *m.span("name"))]
     page.cover((greeting.span() for greeting in greetings), " ")
     if (opening := _SALUTATION.match(page.unread)) and is_a_formula(opening[0]):
         page.cover([opening.span()], " ")

@@ -21,6 +21,7 @@ WORDS = {name: frozenset(words.split()) for name, words in _SOURCE["words"].item
 _NOUNS = WORDS["people"] | WORDS["premises"] | WORDS["occasions"]
 EVERYDAY = _NOUNS | WORDS["qualities"] | WORDS["everyday"]
 ORDER_WORDS = WORDS["trade"]
+DESCRIBING = STYLES | WORDS["makes"]
 _TALK = EVERYDAY | {"NAME", "NOUN", "NEARBY", "DATE", "WEEK"}
 _PRAISE = (_TALK | WORDS["praise"] | WORDS["bygones"] | {"GOODS"}) - {"a", "an", "for"}
 _CLERICAL = WORDS["papers"] | WORDS["clerical"] | {"REF"}
@@ -184,7 +185,7 @@ def _read(page: Page, span: Span, catalog: Catalog) -> _Clause:
             and word not in SMALL_NUMBERS
         ):
             word = "NOUN"
-        elif page.text[found.start()].isupper() and word not in STYLES:
+        elif page.text[found.start()].isupper() and word not in DESCRIBING:
             word = "NAME"
         if word != "STRUCK":
             words.append(word)

@@ -6,11 +6,11 @@ from collections.abc import Iterator
 from reach_fulfillment.addresses.places import BRITISH_POSTCODE, find_place, is_large_city
 
 from .grammar import binds, is_a_time, is_a_verb
-from .lexicon import ATTRIBUTES, ROLES, STYLES, Role, is_grammar
+from .lexicon import ATTRIBUTES, ROLES, Role, is_grammar
 from .numerals import SMALL_NUMBERS
 from .page import DETAILS, NAMED, Page, Span
 from .postal import has_street
-from .remarks import ORDER_WORDS, WORDS
+from .remarks import DESCRIBING, ORDER_WORDS, WORDS
 from .tokens import HAN, fold
 
 MOST_SIGNATURE_LINES = 12
@@ -42,6 +42,8 @@ _VALEDICTION = re.compile(r"(?<=\n\n)[a-z']+(?: [a-z']+){0,3}(?: 20\d\d)?,(?= *\
 _GOODS_OR_COUNT = re.compile(rf"{NAMED}|\b(?:\d{{1,3}}|{'|'.join(SMALL_NUMBERS)}) (?=[a-z\d])")
 _TITLES = WORDS["people"] | WORDS["premises"] | WORDS["bodies"]
 _JOINERS = WORDS["joiners"]
+_WORD = re.compile(r"[a-z][a-z'\d]*")
+_CHOOSING = frozenset({"please", "pls", "plz", "only", "ones"})
 _POSTAL = re.compile(BRITISH_POSTCODE + r"|\b[a-z]{2},? \d{5}\b")
 SURNAMES = (
     "王李张刘陈杨黄赵吴周徐孙马朱胡郭何林高罗郑梁谢宋唐许韩冯邓曹彭曾肖田董潘袁蔡蒋余于杜叶程魏"
@@ -115,9 +117,7 @@ def _is_signed(page: Page, start: int, end: int, *, number: int) -> bool:
     if re.search(f"[{HAN}]", line):
         parts = re.findall(rf"[^\s,|{DETAILS}]+", line)
         return all(_HAN_SIGNATURE.fullmatch(part) for part in parts)
-    words = [
-        (m[0], page.text[start + m.start()].isupper()) for m in re.finditer(r"[a-z][a-z'\d]*", line)
-    ]
+    words = _words(page, start, end)
     plain = {word for word, _ in words}
     if re.match(r"\W*p\.? ?s\b", page.folded[start:end]):
         return False
@@ -132,9 +132,10 @@ def _is_signed(page: Page, start: int, end: int, *, number: int) -> bool:
         return False
     if not is_postal and ((plain - _TITLES) & ORDER_WORDS or (words and is_a_verb(words[0][0]))):
         return False
-    if not (is_postal or "of" in plain) and _describes_goods([word for word, _ in words], number):
+    if not (is_postal or "of" in plain) and _describes_goods(words, may_be_a_person=not number):
         return False
-    if not number and len(words) <= 2 and is_a_name(line) and not line.rstrip().endswith("s"):
+    is_short = not number and len(words) <= 2 and not line.rstrip().endswith("s")
+    if is_short and is_a_name(page, start, end):
         return True
     # The signer and the firm may be any nouns. A later line must show what it is.
     are_nouns = not any(is_a_verb(word) or word.endswith("ed") or is_a_time(word) for word in plain)
@@ -154,13 +155,25 @@ def _is_signed(page: Page, start: int, end: int, *, number: int) -> bool:
     )
 
 
-def _describes_goods(words: list[str], number: int) -> bool:
-    """As "Matte Finish" and "Extra Large" do. Jo Black, and a lone Black, may be who signs."""
-    if not words or (len(words) == 1 and not number):
-        return bool(words) and words[0] in WORDS["features"]
-    qualities = [word in STYLES or word in WORDS["makes"] for word in words]
-    is_a_person = not number and all(len(word) < 2 or word in ATTRIBUTES for word in words)
-    return words[-1] in WORDS["features"] or (all(qualities) and not is_a_person)
+def _words(page: Page, start: int, end: int) -> list[tuple[str, bool]]:
+    """Each unread word, and whether it was written with a capital."""
+    found = _WORD.finditer(page.unread, start, end)
+    return [(word[0], page.text[word.start()].isupper()) for word in found]
+
+
+def _describes_goods(words: list[tuple[str, bool]], *, may_be_a_person: bool) -> bool:
+    """As "Matte Finish", "in red" and "oak please" do. Jo Black, or a lone Black, may sign."""
+    told = [word for word, _ in words if not is_grammar(word) and word not in {"in", "one"}]
+    if not told:
+        return False
+    if told[-1] in WORDS["features"] or words[-1][0] in _CHOOSING:
+        return True
+    if may_be_a_person and all(
+        capital and (len(word) < 2 or ATTRIBUTES.get(word) == "colour") for word, capital in words
+    ):
+        return False
+    is_a_pet_name = may_be_a_person and len(words) == 1 and told[0] in WORDS["praise"]
+    return DESCRIBING.issuperset(told) and not is_a_pet_name
 
 
 def _is_a_proper_name(line: str, words: set[str]) -> bool:
@@ -192,8 +205,10 @@ def _is_an_instruction(word: str) -> bool:
     return is_grammar(word) and (len(word) > 2 or word in {"no", "if", "do", "to"})
 
 
-def is_a_name(words: str) -> bool:
-    return all(map(_may_be_a_name, re.findall("[a-z]+", words)))
+def is_a_name(page: Page, start: int, end: int) -> bool:
+    if _describes_goods(_words(page, start, end), may_be_a_person=True):
+        return False
+    return all(map(_may_be_a_name, re.findall("[a-z]+", page.unread[start:end])))
 
 
 def _may_be_a_name(word: str) -> bool:

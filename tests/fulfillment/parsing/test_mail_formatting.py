@@ -74,6 +74,29 @@ def test_what_may_or_may_not_be_meant_is_asked_about(parse, text, words):
     assert words in (parsed.question or "")
 
 
+NAME_PLACES = [
+    "1 kettle to Leeds\nThanks,\n{}",
+    "1 kettle to Leeds\nThanks,\n{}\nJo",
+    "1 kettle to Leeds. Cheers {}.",
+    "Hi {},\n1 kettle to Leeds",
+]
+
+
+@pytest.mark.parametrize("letter", NAME_PLACES)
+@pytest.mark.parametrize(
+    "choice",
+    ["Green please", "oak please", "Cordless", "large", "in black", "pale blue", "EU plug"],
+)
+def test_a_choice_written_where_a_name_belongs_is_asked_about(parse, letter, choice):
+    assert parse(letter.format(choice)).question
+
+
+@pytest.mark.parametrize("letter", NAME_PLACES)
+@pytest.mark.parametrize("name", ["Black", "Mr Green", "sam brown", "Rose White", "lovely"])
+def test_a_name_may_have_a_colour_in_it(parse, letter, name):
+    assert not parse(letter.format(name)).question
+
+
 @pytest.mark.parametrize(
     "quoted", ["How many kettles would you like, and where to?", "Good to hear from you."]
 )
