@@ -1,14 +1,22 @@
 """How the core starts another program."""
 
 import os
+import re
 import shutil
 from pathlib import Path
+from urllib.parse import unquote
 
 from reach_contracts.config.programs import Program
 from reach_contracts.errors import ToolError
+from reach_runtime.redaction import guard
 from reach_runtime.secrets import reveal
 
 _BASICS = {"PATH": "/usr/local/bin:/usr/bin:/bin", "LANG": "C.UTF-8"}
+# Narrow, because a guarded value is blanked in every result: SORT_KEY and TOKEN_URL hold none.
+_NAMES_A_SECRET = re.compile(
+    r"(passw(or)?d|secret|token|(api|access|private|secret)_?key)$", re.IGNORECASE
+)
+_URL_PASSWORD = re.compile(r"[\w+.-]+://[^/:]*:([^/]+)@")
 
 
 def environment(program: Program) -> dict[str, str]:
@@ -17,7 +25,17 @@ def environment(program: Program) -> dict[str, str]:
         name: value if isinstance(value, str) else reveal(value)
         for name, value in program.env.items()
     }
+    for name, value in (passed | declared).items():
+        _guard_if_secret(name, value)
     return _BASICS | passed | declared
+
+
+def _guard_if_secret(name: str, value: str) -> None:
+    if _NAMES_A_SECRET.search(name):
+        guard(value.strip())
+    elif login := _URL_PASSWORD.match(value):
+        guard(login[1])
+        guard(unquote(login[1]))
 
 
 def executable(program: Program, name: str) -> str:

@@ -94,6 +94,24 @@ async def test_a_child_gets_only_the_declared_environment(bench, monkeypatch):
     assert seen["TOKEN"] == "value-of-SOURCE"
 
 
+@pytest.mark.parametrize(
+    ("name", "value", "shown"),
+    [
+        ("GITHUB_TOKEN", "ghp_passed_on", "[secret]"),
+        ("AWS_SECRET_ACCESS_KEY", "wJalr/passed+on", "[secret]"),
+        ("HTTPS_PROXY", "http://jo:tr0ub%40dor@proxy:3128", "http://jo:[secret]@proxy:3128"),
+        ("SORT_KEY", "created_at", "created_at"),
+        ("TOKEN_URL", "https://login.test:8443/a@b.test", "https://login.test:8443/a@b.test"),
+    ],
+)
+async def test_a_secret_that_is_passed_on_is_kept_out_of_errors(
+    bench, monkeypatch, name, value, shown
+):
+    monkeypatch.setenv(name, value)
+    await bench.declare(leak=shell("sh", "-c", f'echo "${name}" >&2; exit 1', pass_env=[name]))
+    assert (await bench.refusal("leak")).message.endswith(f": {shown}")
+
+
 async def test_output_is_bounded(bench):
     await bench.declare(count=shell("seq", "300000", max_bytes=4))
     assert await bench.call("count") == {
