@@ -98,7 +98,9 @@ def failure_of(who: str, answer: Answer, *, keyed: bool = False) -> ToolError:
     throttled = (status == 403 and (spent is not None or _THROTTLED.search(answer.text))) or (
         status == 400 and _THROTTLED_BY_CODE.search(answer.text)
     )
-    if status == 429 or throttled or (status in (403, 503) and wait is not None):
+    # A gateway's error body may name a delay though the server behind it had begun the work.
+    turned_away = status == 403 or (status == 503 and "retry-after" in answer.head.headers)
+    if status == 429 or throttled or (turned_away and wait is not None):
         wait = (spent or _wait_in_words(answer)) if wait is None else wait
         return ToolError("rate_limited", message, retryable=True, retry_after=wait)
     if status >= 500:

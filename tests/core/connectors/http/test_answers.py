@@ -19,6 +19,7 @@ FAILURES = {
     "502": (reply({}, 502), "unavailable", True, True),
     "503": (reply({}, 503), "unavailable", True, True),
     "503 with a wait": (reply({}, 503, retry_after=1), "rate_limited", True, False),
+    "503 with a wait in its body": (reply({"retry_after": 1}, 503), "unavailable", True, True),
     "504": (reply({}, 504), "unavailable", True, True),
     "redirect": (reply({}, 307, location="/b"), "redirected", False, True),
     "hang-up": (None, "unavailable", True, True),
