@@ -159,7 +159,7 @@ class Pagination(Section):
     items: str = ""  # the dotted path to a page's list
     argument: str | None = None  # takes the page number or cursor; by default named like `by`
     next: str | None = None  # the dotted path to the next cursor or URL
-    more: str | None = None  # the dotted path to a flag that is true until the last page
+    more: str | None = None  # the dotted path to a flag that says whether the list goes on
     first: int | None = None  # by default page 1, or offset 0
     max_pages: int = Field(default=10, ge=1, le=10_000)
 

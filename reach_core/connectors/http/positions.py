@@ -13,6 +13,13 @@ _ENDS = re.compile(r"islast(page)?|endofstream")
 # These may be about something else, so they can keep a list open but never end it.
 _MAY_GO_ON = re.compile(r"more|next(page)?|(is)?truncated")
 _MAY_END = re.compile(r"done|last")
+# What a flag that the user has named stands for. The first that fits decides.
+_NAMED_FLAGS = (
+    (re.compile(r"nomore|nonext"), False),
+    (re.compile(r"more|next|truncated|continu|partial|incomplete|remain|pending"), True),
+    (re.compile(r"last|done|end|eof|final|finish|complete|exhausted"), False),
+)
+_PAGE_COUNT = re.compile(r"(x|xwp)?(totalpages?|pagecount|(num|nb|numberof)pages)")
 _POINTER = re.compile(r"next|cursor|token|marker|continu|after|offset|scroll|bookmark|evaluated")
 _BACKWARDS = re.compile(r"prev|before|sync|delta")
 _POINTING_HEADER = re.compile(r"next-?(page|token|link|range)|cursor|continuation")
@@ -20,6 +27,7 @@ _TOTAL = re.compile(r"(x|xwp|odata)?(count|total(count|size|items|results|entrie
 _SIZE = re.compile(r"limit|first|top|take|size|x?perpage|page(size|len|limit)|max[a-z]*")
 _ERROR = re.compile(r"err(or)?s?|error(code|message|msg|description)|err(code|msg)|fault|exception")
 _SUCCESS = re.compile(r"ok|success(ful)?")
+_NO_ERROR = {"0", "ok", "success", "none", "false"}
 _USUAL_SIZES = {10, 20, 25, 30, 50, 100, 200, 250, 500, 1000}
 _USUAL_LINKS = ("next", "links.next", "paging.next", "_links.next.href", "@odata.nextLink")
 _ABSENT = object()
@@ -29,28 +37,35 @@ class Page:
     def __init__(self, result: Any, headers: Mapping[str, str], paging: Pagination) -> None:
         self._result, self._headers, self._paging = result, headers, paging
         beside, _, key = paging.items.rpartition(".")
-        self._envelope = list(_envelope(result, key, _at(result, paging.items)))
+        self._items = _at(result, paging.items)
+        self.has_its_list = isinstance(self._items, list)
+        self._envelope = list(_envelope(result, key, self._items))
+        self._fields = [*self._envelope, *headers.items()]
         usual: tuple[str, ...] = ("next_cursor", f"{beside}.pageInfo.endCursor".lstrip("."))
-        usual = _USUAL_LINKS if paging.by == "link" else usual
+        usual = usual if paging.by == "cursor" else _USUAL_LINKS
         found = (_at(result, path) for path in ([paging.next] if paging.next else usual))
         self._next = next((each for each in found if each is not _ABSENT), _ABSENT)
 
     def items(self, *, found_before: bool) -> list[Any]:
-        path, result = self._paging.items, self._result
-        if isinstance(items := _at(result, path), list):
+        path, result, items = self._paging.items, self._result, self._items
+        if isinstance(items, list):
             return items
         # An empty page may leave its list out. If it holds another list, the path may be wrong.
         omitted = items is _ABSENT and isinstance(result, dict)
         if items is None or (omitted and (found_before or not _holds_a_list(result))):
             return []
         where = f"at {path!r}" if path else "as its whole body"
-        raise ToolError("bad_response", f"the answer has no list {where}; correct paginate.items")
+        remedy = ", unlike the page before" if found_before else "; correct paginate.items"
+        raise ToolError("bad_response", f"the answer has no list {where}{remedy}")
 
     @property
     def goes_on(self) -> bool | None:
         """What the service says in so many words, if it does."""
         if self._paging.more and isinstance(flag := _at(self._result, self._paging.more), bool):
-            return flag
+            name = _letters(self._paging.more.rpartition(".")[2])
+            means_more = next((means for names, means in _NAMED_FLAGS if names.search(name)), None)
+            # By a name that tells nothing, `false` may as well mean "not finished".
+            return (flag or None) if means_more is None else flag == means_more
         said = self._flags(_GOES_ON, _ENDS)
         return any(said) if said else None
 
@@ -67,7 +82,7 @@ class Page:
     def complains(self) -> bool:
         """Whether it looks like an error, whatever its status was."""
         return any(
-            (value and _ERROR.fullmatch(name))
+            (value and _ERROR.fullmatch(name) and str(value).lower() not in _NO_ERROR)
             or (value is False and _SUCCESS.fullmatch(name))
             or (name == "status" and str(value).lower() in ("error", "fail", "failed", "failure"))
             for name, value in self._envelope
@@ -75,22 +90,29 @@ class Page:
 
     @property
     def total(self) -> int | None:
-        fields = [*self._envelope, *self._headers.items()]
-        return max(_numbers(fields, _TOTAL), default=None)
+        return max(_numbers(self._fields, _TOTAL), default=None)
+
+    @property
+    def page_count(self) -> int | None:
+        return max(_numbers(self._fields, _PAGE_COUNT), default=None)
 
     @property
     def stated_total(self) -> int | None:
         """A `count` or a `size` may be this page's own, so it can never end a list."""
-        fields = [*self._envelope, *self._headers.items()]
-        named = (each for each in fields if "total" in each[0].lower())
+        named = (each for each in self._fields if "total" in each[0].lower())
         return max(_numbers(named, _TOTAL), default=None)
+
+    @property
+    def holds_items(self) -> bool:
+        """Anywhere, so also in a list that `items` does not lead to."""
+        return _holds_a_list(self._result)
 
     @property
     def is_bare(self) -> bool:
         """Whether its body holds nothing but the list."""
-        items = _at(self._result, self._paging.items)
         return all(
-            value is items or not value or isinstance(value, dict) for _, value in self._envelope
+            value is self._items or not value or isinstance(value, dict)
+            for _, value in self._envelope
         )
 
     @property

@@ -107,6 +107,8 @@ async def test_a_next_that_finds_nothing_is_not_taken_for_the_end(call, server, 
         ({"by": "link", "next": "nxet"}, {"data": [A]}, None),
         ({"next": "data.-1.di"}, {"data": [A]}, None),
         ({}, {"data": [A], "kind": "list"}, None),
+        ({"next": "nextPageToken"}, {"data": [A], "kind": "list"}, False),
+        ({"next": "nextPageToken"}, {"data": [A], "next_page_token": "x"}, True),
         ({"next": "meta.next"}, {"data": [A], "meta": None, "pg": "x"}, None),
     ],
 )
@@ -141,7 +143,7 @@ async def test_a_cursor_that_was_found_before_ends_the_list_by_its_absence(call,
 )
 @pytest.mark.parametrize(("by", "more", "place"), [("cursor", True, "x"), ("page", None, 2)])
 async def test_an_error_inside_a_200_does_not_end_a_list(call, server, error, by, more, place):
-    first = {"data": [A], "token": "x"}
+    first = {"data": [A]} | ({"token": "x"} if by == "cursor" else {})
     server.answer = lambda r: reply(error if r.query.get(by) == str(place) else first)
     result = await listing(call, by=by, next="token")
     assert result == {"items": [A], "more": more, "next": {by: place}}
@@ -204,3 +206,129 @@ async def test_a_list_that_starts_again_past_its_end_has_no_item_twice(call, ser
     server.answer = lambda r: reply([B] if r.query["page"] == "2" else [A])
     result = await call(effect="read", paginate={"by": "page"})
     assert result == {"items": [A, B], "more": False, "next": None}
+
+
+@pytest.mark.parametrize(
+    ("flag", "on_the_last"),
+    [
+        ("isLast", True),
+        ("done", True),
+        ("end_of_stream", True),
+        ("no_more", True),
+        ("IsTruncated", False),
+        ("incomplete", False),
+        ("weiter", False),
+    ],
+)
+async def test_a_named_flag_is_read_the_way_that_its_name_says(call, server, flag, on_the_last):
+    first = {"data": [A], "next_cursor": "x", flag: not on_the_last}
+    server.answer = lambda r: reply({"data": [B], flag: on_the_last} if r.query else first)
+    assert await listing(call, more=flag) == {"items": [A, B], "more": False, "next": None}
+
+
+async def test_a_flag_whose_name_tells_nothing_cannot_end_a_list_beside_a_cursor(call, server):
+    first = {"data": [A], "next_cursor": "x", "fertig": False}
+    server.answer = lambda r: reply({"data": [B], "fertig": True} if r.query else first)
+    assert (await listing(call, more="fertig"))["items"] == [A, B]
+
+
+SIGNS_OF_MORE = {
+    "a flag": ({"has_more": True}, {}),
+    "a total": ({"count": 2}, {}),
+    "a total in a header": ({}, {"x_total": 2}),
+    "a link": ({}, {"link": '</?page=2>; rel="next"'}),
+    "a link in the body": ({"next": "/?page=2"}, {}),
+}
+
+
+@pytest.mark.parametrize("sign", SIGNS_OF_MORE)
+@pytest.mark.parametrize("second", [reply({}, 404), reply(b""), reply({}, 202)])
+async def test_a_page_that_was_announced_and_did_not_come_is_not_the_end(
+    call, server, sign, second
+):
+    fields, headers = SIGNS_OF_MORE[sign]
+    first = reply({"data": [A]} | fields, **headers)
+    server.answer = lambda r: first if r.query["page"] == "1" else second
+    assert await listing(call, by="page") == {"items": [A], "more": True, "next": {"page": 2}}
+
+
+@pytest.mark.parametrize("sign", [{"has_more": True}, {"total": 2}])
+@pytest.mark.parametrize("by", ["page", "offset", "cursor"])
+async def test_an_empty_object_does_not_take_back_a_flag_or_a_total(call, server, sign, by):
+    pages = iter([{"data": [A], "next_cursor": "x"} | sign, {}])
+    server.answer = lambda _: reply(next(pages))
+    result = await listing(call, by=by)
+    assert (result["items"], result["more"]) == ([A], True)
+
+
+async def test_an_empty_page_with_a_link_is_passed(call, server):
+    link = '</?page=9>; rel="next"'
+    pages = iter([reply([A], link=link), reply([], link=link), reply([B]), reply([])])
+    server.answer = lambda _: next(pages)
+    result = await listing(call, by="page", items="")
+    assert result == {"items": [A, B], "more": False, "next": None}
+
+
+@pytest.mark.parametrize(
+    ("fields", "headers"),
+    [({"count": 2}, {}), ({"next": None}, {}), ({}, {"x_wp_totalpages": 2})],
+)
+async def test_no_page_is_asked_for_past_a_stated_end(call, server, fields, headers):
+    pages = {"1": reply({"data": [A]}), "2": reply({"data": [B]} | fields, **headers)}
+    server.answer = lambda r: pages.get(r.query["page"]) or reply({}, 400)
+    assert await listing(call, by="page") == {"items": [A, B], "more": False, "next": None}
+
+
+async def test_a_total_that_counts_only_its_page_ends_no_numbered_list(call, server):
+    pages = iter([{"data": [A], "total": 1}, {"data": [B], "total": 1}, {"data": [], "total": 0}])
+    server.answer = lambda _: reply(next(pages))
+    assert await listing(call, by="page") == {"items": [A, B], "more": False, "next": None}
+
+
+async def test_an_empty_list_beside_a_full_one_is_not_called_complete(call, server):
+    server.answer = lambda _: reply({"data": [], "result": [A]})
+    assert await listing(call, by="page") == {"items": [], "more": None, "next": None}
+
+
+@pytest.mark.parametrize(
+    ("pages", "items"),
+    [([ROUND[:3], ROUND[1:5]], ROUND[:5]), ([[1, 2], [2, 3]], [1, 2, 2, 3])],
+)
+async def test_records_that_two_pages_share_come_once(call, server, pages, items):
+    pages = iter([*pages, []])
+    server.answer = lambda _: reply({"data": next(pages)})
+    assert await listing(call, by="offset") == {"items": items, "more": False, "next": None}
+
+
+async def test_an_error_in_place_of_the_first_page_is_told(call, server):
+    server.answer = lambda _: reply({"ok": False, "error": "invalid_auth"})
+    with pytest.raises(ToolError, match="invalid_auth"):
+        await listing(call)
+
+
+async def test_an_error_field_that_says_ok_is_no_error(call, server):
+    server.answer = lambda _: reply({"errcode": "0", "errmsg": "ok", "has_more": False})
+    assert await listing(call) == {"items": [], "more": False, "next": None}
+
+
+async def test_a_list_is_not_ended_by_an_empty_object_where_it_was_to_go_on(call, server):
+    server.answer = lambda _: reply({})
+    assert (await listing(call, {"cursor": "x"}))["more"] is None
+
+
+FIRST = reply({"data": [A], "next_cursor": "x"})
+
+
+async def test_a_list_goes_on_from_the_page_that_was_told_to_wait(call, server):
+    pages = iter([FIRST, reply({}, 429, retry_after=0.01), reply({"data": [B]})])
+    server.answer = lambda _: next(pages)
+    assert await listing(call) == {"items": [A, B], "more": False, "next": None}
+
+
+@pytest.mark.parametrize("wait", [0.01, 3600])
+async def test_a_list_that_cannot_wait_says_where_to_go_on(call, server, wait):
+    server.answer = lambda r: reply({}, 429, retry_after=wait) if r.query else FIRST
+    assert await listing(call) == {"items": [A], "more": True, "next": {"cursor": "x"}}
+    with pytest.raises(ToolError) as refusal:
+        await listing(call, {"cursor": "x"})
+    assert (refusal.value.code, refusal.value.retry_after) == ("rate_limited", wait)
