@@ -88,6 +88,7 @@ class Unit:
     # Buckets, the pause, and when the call was sent.
     throttled: list[tuple[list[str], float, float]] = field(default_factory=list)
     corrections: list[tuple[str, int]] = field(default_factory=list)  # lane, tokens over estimate
+    unused_grants: list[tuple[str, int, float]] = field(default_factory=list)  # lane, tokens, when
 
     # Acted on once the transaction has committed.
     replies: list[tuple[str, int, object]] = field(default_factory=list)

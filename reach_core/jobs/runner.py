@@ -11,7 +11,7 @@ import structlog
 from reach_contracts.calls import HOLD_LIMIT
 from reach_contracts.config import Tool
 from reach_contracts.errors import ReachError, ToolError
-from reach_contracts.payloads import decode
+from reach_contracts.payloads import Data, decode
 from reach_contracts.requests import Track
 from reach_contracts.tasks import User
 from reach_core.connectors import Connectors
@@ -89,35 +89,40 @@ class Runner:
         change = Change(decide, sent.task_id, call_ids=[sent.id], memo=sent.memo, then=release)
         self._store(change, "urgent" if sent.priority == 0 else "work", len(result))
 
+    async def _obstacle(
+        self, rules: Rules, call: OpenCall, tool: Tool, args: Data, send_at: float
+    ) -> Conclusion | None:
+        """What becomes of a call that may not be sent after all."""
+        if call.target and call.target != rules.target_of(call.tool):
+            return outcomes.retargeted
+        if call.started_at != call.created_at and (denial := checks.revoked(rules, call, args)):
+            return partial(outcomes.give_up, failure=denial)
+        loaded = await self._connectors.warm_up(tool)
+        if loaded and time.monotonic() > send_at + tool.timeout / 2:
+            return outcomes.requeue  # for a new deadline, since loading has used this one up
+        # All that waited for a load are late together, which must not pass for the usual.
+        punctuality = Punctuality() if loaded else self._punctuality
+        if call.lane and punctuality.missed(
+            limits_of(rules, call.lane).values(), call.tokens, send_at, time.monotonic()
+        ):
+            return outcomes.requeue
+        if wait := self._breakers[call.tool].wait(customer_of(call), time.monotonic()):
+            down = ToolError("circuit_open", f"{call.tool!r} is down; try later", retryable=True)
+            return partial(outcomes.sit_out, seconds=wait, cause=down)
+        return None
+
     async def _attempt(self, call: OpenCall, send_at: float) -> tuple[Conclusion, str]:
-        rules, breakers, customer = (
-            self._rules.current,
-            self._breakers[call.tool],
-            customer_of(call),
-        )
+        rules = self._rules.current
         if not (tool := rules.tool(call.tool)):
             gone = ToolError("unknown_tool", f"tool {call.tool!r} is no longer in reach.toml")
             return partial(outcomes.went_wrong, error=gone), ""
         if call.tool == HOLD_LIMIT:
             self._tally.count_wait(call)
             return states.hold, ""
-        if call.target and call.target != rules.target_of(call.tool):
-            return outcomes.retargeted, ""
         args = decode(call.args)
-        if call.started_at != call.created_at and (denial := checks.revoked(rules, call, args)):
-            return partial(outcomes.give_up, failure=denial), ""
-        loaded = await self._connectors.warm_up(tool)
-        if loaded and time.monotonic() > send_at + tool.timeout / 2:
-            return outcomes.requeue, ""  # for a new deadline, since loading has used this one up
-        # All that waited for a load are late together, which must not pass for the usual.
-        punctuality = Punctuality() if loaded else self._punctuality
-        if call.lane and punctuality.missed(
-            limits_of(rules, call.lane).values(), call.tokens, send_at, time.monotonic()
-        ):
-            return outcomes.requeue, ""
-        if wait := breakers.wait(customer, time.monotonic()):
-            down = ToolError("circuit_open", f"{call.tool!r} is down; try later", retryable=True)
-            return partial(outcomes.sit_out, seconds=wait, cause=down), ""
+        if obstacle := await self._obstacle(rules, call, tool, args, send_at):
+            return partial(outcomes.turned_back, go_on=obstacle), ""
+        breakers, customer = self._breakers[call.tool], customer_of(call)
         self._tally.count_wait(call)
         context = self._context(call, tool)
         invocation = Invocation(call.tool, args, context, send_at + tool.timeout)

@@ -71,6 +71,8 @@ class _Round:
         self._traffic, unit.traffic = unit.traffic, Traffic()
         self._throttled, unit.throttled = unit.throttled, []
         self._corrections, unit.corrections = unit.corrections, []
+        self._unused, unit.unused_grants = unit.unused_grants, []
+        self._corrected = [each[0] for each in (*self._corrections, *self._unused)]
         self._rows: dict[str, _BucketRow] = {}
         self._buckets: dict[str, Bucket] = {}
         self._changed: set[str] = set()
@@ -78,10 +80,10 @@ class _Round:
 
     async def run(self) -> float | None:
         fronts, touched = self._fronts, self._traffic.waiting
-        await fronts.find(touched, (lane for lane, _ in self._corrections))
+        await fronts.find(touched, self._corrected)
         keys = fronts.plain | {key for key in touched if touched[key] > 0}
         keys |= {key for key, place in fronts.places.items() if place.waiting + touched[key]}
-        if not (keys or touched or self._throttled or self._corrections):
+        if not (keys or touched or self._throttled or self._corrected):
             return self._seconds_until([])
         in_flight = await self._load_buckets(keys)
         lines = {key: self._line(key, key[0] in in_flight) for key in keys}
@@ -106,7 +108,7 @@ class _Round:
     async def _load_buckets(self, keys: set[LineKey]) -> set[str]:
         """As this transaction leaves them. Returns the lanes that have calls in flight."""
         now, traffic, lanes = self._fronts.now, self._traffic, {lane for lane, _ in keys}
-        concerned = {*lanes, *(each[0] for each in (*traffic.waiting, *self._corrections))}
+        concerned = {*lanes, *self._corrected, *(lane for lane, _ in traffic.waiting)}
         self._changed = {name for names, _, _ in self._throttled for name in names}
         names = self._changed | {name for lane in concerned for name in read_lane(lane).names}
         [(found, busy)] = await self._connection.fetch(SQL["buckets"], list(names), list(lanes))
@@ -123,6 +125,10 @@ class _Round:
         for lane, extra_tokens in self._corrections:
             for name in read_lane(lane).buckets:
                 self._buckets[name].correct(extra_tokens, now)
+                self._changed.add(name)
+        for lane, tokens, granted_at in self._unused:
+            for name in read_lane(lane).buckets:
+                self._buckets[name].give_back(tokens, granted_at, now)
                 self._changed.add(name)
         return set(busy)
 

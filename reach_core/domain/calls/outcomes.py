@@ -95,6 +95,13 @@ def sit_out(unit: Unit, call: OpenCall, seconds: float, cause: ToolError) -> Non
         unit.throttled.append((gate, seconds, -math.inf))
 
 
+def turned_back(unit: Unit, call: OpenCall, go_on: Callable[[Unit, OpenCall], None]) -> None:
+    """It was granted and not sent. At a limit of two a day, the grant is too dear to lose."""
+    if call.lane and call.started_at:
+        unit.unused_grants.append((call.lane, call.tokens, call.started_at.timestamp()))
+    go_on(unit, call)
+
+
 def requeue(unit: Unit, call: OpenCall) -> None:
     """It missed its moment, and was not sent."""
     call.tries -= 1

@@ -117,6 +117,12 @@ class Bucket:
         if meter := self.tokens:
             meter.free_at = max(meter.free_at, now) + extra_tokens * meter.interval
 
+    def give_back(self, cost: int, granted_at: float, now: float) -> None:
+        """Undo `take`. Once a grant's gap has passed, a second use of it would break the rate."""
+        for meter, amount in self.draws(cost):
+            if now - granted_at < amount * meter.interval:
+                meter.free_at -= amount * meter.interval
+
     def rests_at(self, now: float) -> float:
         """When it is free of debts and pauses."""
         return max(now, self.state.paused_until, *(meter.free_at for meter, _ in self.draws(1)))

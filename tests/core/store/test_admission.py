@@ -14,7 +14,7 @@ from reach_bus.topology import Broker
 from reach_contracts.config import Config
 from reach_core.db.migrate import migrate
 from reach_core.db.pool import INDEX_LOOKUPS, open_pool
-from reach_core.domain.calls import states
+from reach_core.domain.calls import outcomes, states
 from reach_core.domain.limits.lanes import limit_of, read_lane
 from reach_core.domain.rows import OpenCall
 from reach_core.domain.rules import Rules
@@ -57,17 +57,20 @@ class Limiter:
         facts = (id, None, agent, None, None, tool, "read", False, "", now, json.dumps(args), None)
         return OpenCall(*facts, cost, Decimal(0), id, None, priority, queued_at=now)
 
-    async def transact(self, asked=(), ended=(), raised=()):
+    async def transact(self, asked=(), ended=(), raised=(), unsent=()):
         async with self.pool.acquire() as connection, connection.transaction():
             before = await connection.fetchval(ROWS_READ)
             unit = Unit(datetime.now(UTC), self.rules, "core")
             storage = Storage(connection, unit)
-            await storage.load([Change(None, call_ids=[id]) for id in (*ended, *raised)])
+            await storage.load([Change(None, call_ids=[id]) for id in (*ended, *raised, *unsent)])
             for id in raised:
                 unit.open_calls[id].priority = URGENT
             for id in ended:
                 states.succeed(unit, unit.open_calls[id], "null", "cache")
                 assert self.running.pop(id, None) or self.waiting.pop(id)
+            for id in unsent:
+                outcomes.turned_back(unit, unit.open_calls[id], outcomes.requeue)
+                self.waiting[id] = self.running.pop(id)
             for call in asked:
                 states.register(unit, call)
                 states.enqueue(unit, call)
@@ -245,3 +248,16 @@ async def test_every_call_goes_with_no_prompting_and_the_counts_stay_true(limite
             wait = await limiter.transact(ended=ended)
     await limiter.check_counts()
     assert not await limiter.pool.fetch("SELECT FROM lines")
+
+
+@pytest.mark.parametrize(
+    "scarce", [{"rate": "2/d"}, {"rate": "2/d", "per": "args.shop"}, {"tokens": "100/d"}]
+)
+async def test_a_call_that_missed_its_moment_keeps_its_turn_at_a_slow_limit(limiter, scarce):
+    limiter.configure(x=scarce, y={"concurrency": 9})
+    first, second = (limiter.call("xy", cost=50, shop="north") for _ in range(2))
+    await limiter.transact([first, second])
+    await limiter.transact(unsent=[first.id])
+    await limiter.transact(ended=[first.id])
+    assert [call.id for call in limiter.granted] == [first.id, first.id]
+    await limiter.check_counts()

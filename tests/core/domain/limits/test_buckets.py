@@ -69,3 +69,12 @@ def test_a_core_on_an_overloaded_host_still_sends_most_of_its_calls():
     rng, punctuality = random.Random(1), Punctuality()
     missed = [punctuality.missed(FAST, 0, tick, tick + rng.uniform(0, 0.4)) for tick in range(500)]
     assert sum(missed) < 250
+
+
+@pytest.mark.parametrize(("now", "given_back"), [(1009, True), (1011, False)])
+def test_an_unused_grant_comes_back_only_until_the_next_could_have_gone(now, given_back):
+    bucket = Bucket("x", LimitConfig(rate=0.1), State(), 0, 1000)
+    bucket.take(0, 1000)
+    opened_at = bucket.ready_at(0)
+    bucket.give_back(0, 1000, now)
+    assert bucket.ready_at(0) == pytest.approx(1000 if given_back else opened_at, abs=0.1)
