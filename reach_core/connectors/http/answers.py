@@ -38,6 +38,8 @@ _STILL_RUNNING = re.compile(
     r"in.?(progress|flight)|outstanding|processing|being processed|still running|concurrent", re.I
 )
 _IN_USE = re.compile(r"in.use", re.IGNORECASE)
+_UNICODE_ESCAPE = re.compile(r"\\\\|\\ud[89ab]..\\ud[c-f]..|(\\ud[89a-f]..)", re.IGNORECASE)
+_WINDOWS_NAME = re.compile(r"windows-(?:(874)|31j)", re.IGNORECASE)  # which Python lacks
 _EPOCH = 1e9  # a larger reset is a time, not a number of seconds
 
 
@@ -52,7 +54,7 @@ class Answer:
 
     @property
     def text(self) -> str:
-        encoding = _encoding_of(self.head.headers.get("content-type", ""))
+        encoding = encoding_of(self.head.headers.get("content-type", ""))
         return self.body.removeprefix(codecs.BOM_UTF8).decode(encoding, "replace")
 
     @property
@@ -62,16 +64,25 @@ class Answer:
 
 
 @lru_cache(maxsize=64)  # reading it takes longer than decoding a usual answer
-def _encoding_of(content_type: str) -> str:
+def encoding_of(content_type: str) -> str:
+    content_type = _WINDOWS_NAME.sub(lambda name: "cp874" if name[1] else "cp932", content_type)
     return (
         httpx2.Response(200, headers=[(b"content-type", content_type.encode())]).encoding or "utf-8"
     )
 
 
+def read_json(text: str) -> Any:
+    """Services cut texts in the middle of an emoji. Such a half becomes U+FFFD."""
+    try:
+        return decode(text)
+    except ValueError:
+        return decode(_UNICODE_ESCAPE.sub(lambda found: "\ufffd" if found[1] else found[0], text))
+
+
 def result_of(tool: HttpTool, name: str, answer: Answer) -> Any:
     if not answer.head.is_success:
         raise failure_of(repr(name), answer, keyed=tool.idempotent)
-    result = _content(name, answer)
+    result = _content(name, answer, is_a_receipt=tool.effect == "write" and not tool.error_when)
     if not tool.error_when:
         return result
     facts = {"result": result, "status": answer.status, "headers": dict(answer.head.headers)}
@@ -116,22 +127,28 @@ def failure_of(who: str, answer: Answer, *, keyed: bool = False) -> ToolError:
         )
     if status < 400:
         target = answer.head.headers.get("location", "").partition("?")[0]
-        message = f"{who} answered {status}, a redirect to {target!r}; give the tool its final URL"
+        advice = (
+            "a write is usually done by then" if status == 303 else "give the tool its final URL"
+        )
+        message = f"{who} answered {status}, a redirect to {target!r}; {advice}"
         return ToolError("redirected", message, maybe_applied=True)
     codes = {401: "unauthorized", 403: "unauthorized", 404: "not_found", 410: "not_found"}
     return ToolError(codes.get(status, "bad_request"), message)
 
 
-def _content(name: str, answer: Answer) -> Any:
+def _content(name: str, answer: Answer, *, is_a_receipt: bool) -> Any:
+    """A receipt's status says all that matters, so it may be a bare `OK` under any type."""
     if not answer.body:
         return None
     media_type = answer.head.headers.get("content-type", "").partition(";")[0].strip().lower()
     if media_type.endswith(("/json", "+json")) or not media_type:
         try:
-            return decode(answer.text)
+            return read_json(answer.text)
         except ValueError as error:
+            if media_type and is_a_receipt and not answer.text.lstrip().startswith(("{", "[")):
+                return answer.text.strip() or None
             if media_type:
-                message = f"{name!r} answered with broken JSON: {error}"
+                message = f"{name!r} answered {answer.status}, but with broken JSON: {error}"
                 raise ToolError("bad_response", message, maybe_applied=True) from None
     elif not (media_type.startswith("text/") or media_type.endswith(("xml", "yaml", "ndjson"))):
         return {"content_type": media_type, "base64": b64encode(answer.body).decode()}

@@ -5,6 +5,7 @@ import re
 from base64 import b64decode
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import partial
 from secrets import token_hex
 from typing import Any
 from urllib.parse import parse_qsl, quote_plus, unquote
@@ -16,6 +17,7 @@ from reach_contracts.config.http import PLACEHOLDER, HttpTool, Parameter
 from reach_contracts.errors import ToolError
 from reach_contracts.payloads import Data
 from reach_contracts.sizes import as_text
+from reach_core.connectors.http.answers import encoding_of
 from reach_core.connectors.http.styles import (
     escaped,
     in_path,
@@ -90,10 +92,14 @@ def draft_request(tool: HttpTool, base_url: str, args: Data) -> Draft:
     draft.query = _beside_the_url(draft.url, draft.query)
     if whole and fields:
         raise _refusal(f"this tool takes no argument {next(iter(fields))!r}")
-    if whole:
-        draft.headers["content-type"], draft.body = _whole_body(tool.content_type, whole[0])
-    elif fields or _expects_fields(tool):
-        draft.headers["content-type"], draft.body = _body_of_fields(tool.content_type, fields)
+    try:
+        if whole:
+            draft.headers["content-type"], draft.body = _whole_body(tool.content_type, whole[0])
+        elif fields or _expects_fields(tool):
+            draft.headers["content-type"], draft.body = _body_of_fields(tool.content_type, fields)
+    except UnicodeEncodeError as error:
+        sign = error.object[error.start]
+        raise _refusal(f"{sign!r} cannot be sent as {tool.content_type}; leave it out") from None
     return draft
 
 
@@ -142,6 +148,8 @@ def _whole_body(content_type: str, value: Any) -> tuple[str, bytes]:
         return content_type, to_json(value)
     if "form" in content_type and isinstance(value, dict):
         return _body_of_fields(content_type, {k: (_FIELD, v) for k, v in value.items()})
+    if isinstance(value, str):
+        return content_type, value.encode(encoding_of(content_type))
     return content_type, _file("body", value)[1]
 
 
@@ -149,8 +157,9 @@ def _body_of_fields(
     content_type: str, fields: dict[str, tuple[Parameter, Any]]
 ) -> tuple[str, bytes]:
     if content_type.startswith("application/x-www-form-urlencoded"):
-        pairs = [p for name, (how, v) in fields.items() for p in in_query(name, v, how, quote_plus)]
-        return content_type, "&".join(f"{quote_plus(k)}={v}" for k, v in pairs).encode()
+        escape = partial(quote_plus, encoding=encoding_of(content_type))
+        pairs = [p for name, (how, v) in fields.items() for p in in_query(name, v, how, escape)]
+        return content_type, "&".join(f"{escape(k)}={v}" for k, v in pairs).encode()
     if content_type.startswith("multipart/"):
         parts: list[Any] = [p for name, (how, v) in fields.items() for p in _parts(name, v, how)]
         # Files go last: a service that streams them reads no field that comes after.

@@ -84,12 +84,33 @@ async def test_a_timeout_counts_as_sent_only_once_connected(call, run, server, s
         (reply(status=204), None),
         (reply(b"\xef\xbb\xbf[1]", **JSON), [1]),
         (reply("好".encode("gbk"), content_type="text/plain; charset=gbk"), "好"),
+        (reply("ไทย".encode("cp874"), content_type="text/plain; charset=windows-874"), "ไทย"),
+        (reply(rb'["\ud83d", "\ud83d\ude00", "\\ud83d"]', **JSON), ["\ufffd", "😀", r"\ud83d"]),
         (reply(b"\0", content_type="image/png"), {"content_type": "image/png", "base64": "AA=="}),
     ],
 )
 async def test_a_body_is_read_by_its_type(call, server, answer, result):
     server.answer = lambda _: answer
     assert await call() == result
+
+
+@pytest.mark.parametrize(("body", "result"), [(b"OK\n", "OK"), (b" ", None)])
+async def test_a_write_whose_receipt_is_no_json_has_succeeded(call, server, body, result):
+    server.answer = lambda _: reply(body, 201, **JSON)
+    assert await call(method="POST") == result
+    for keys in ({"effect": "read"}, {"method": "POST", "error_when": "has(result.error)"}):
+        assert (await failure(call(**keys))).code == "bad_response"
+
+
+@pytest.mark.parametrize(
+    ("media_type", "to", "body"),
+    [("text/plain", "body", b"Zo\xeb"), ("application/x-www-form-urlencoded", "field", b"a=Zo%EB")],
+)
+async def test_a_body_is_sent_in_the_charset_that_it_declares(call, server, media_type, to, body):
+    keys = {"method": "POST", "content_type": f"{media_type}; charset=ISO-8859-1"}
+    await call({"a": "Zoë"}, parameters={"a": to}, **keys)
+    refusal = await failure(call({"a": "好"}, parameters={"a": to}, **keys))
+    assert ([each.body for each in server.requests], refusal.code) == ([body], "invalid_arguments")
 
 
 async def test_an_error_inside_a_200_is_an_error(call, server):
