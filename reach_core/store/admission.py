@@ -72,7 +72,9 @@ class _Round:
         self._throttled, unit.throttled = unit.throttled, []
         self._corrections, unit.corrections = unit.corrections, []
         self._unused, unit.unused_grants = unit.unused_grants, []
-        self._corrected = [each[0] for each in (*self._corrections, *self._unused)]
+        self._corrected = [each[0] for each in self._corrections] + [
+            each[0] for each in self._unused
+        ]
         self._rows: dict[str, _BucketRow] = {}
         self._buckets: dict[str, Bucket] = {}
         self._changed: set[str] = set()

@@ -32,7 +32,7 @@ class Meter:
         """`free_at`, were this amount taken then."""
         seconds = amount * self.interval
         if self.opens_at(amount) < at:
-            guard = max(_BURST_GUARD_SECONDS * amount / self.burst, _SECONDS_TO_SEND_ONE)
+            guard = max(_BURST_GUARD_SECONDS * min(amount / self.burst, 1), _SECONDS_TO_SEND_ONE)
             seconds += min(guard, seconds)
         return max(self.free_at, at) + seconds
 
