@@ -59,7 +59,7 @@ class McpConnector(Connector[McpTool]):
 
         with self._using(config, tool) as server:
             try:
-                result = await _ask(server, tool, send, check_first=writes)
+                result = await _ask(server, tool, send, check_first=writes and bool(tool.command))
             except MCPError as error:
                 failure = _failure(call.name, error)
                 failure.maybe_applied &= writes
@@ -123,17 +123,20 @@ async def _ask(
 ) -> T:
     """Make a request, on a new session if the old one proves dead before anything has run.
 
-    With `check_first`, a server which died while idle does not leave a write in doubt.
+    With `check_first`, a child which died while idle does not leave a write in doubt. Over HTTP
+    the write's own request shows that, and a second one would use up the server's quota.
     """
     renewed = False
     while True:
         with server.session() as session:
-            client, checking = await session.client(), check_first
+            client, checking = await session.client(), check_first or bool(session.silent_since)
             try:
                 if checking:
-                    await client.list_tools(cache_mode="bypass")
+                    with session.asking(is_a_check=True):
+                        await client.list_tools(cache_mode="bypass")
                 checking = False
-                return await request(client)
+                with session.asking(is_a_check=False):
+                    return await request(client)
             except MCPError as error:
                 refusal = error.__cause__ if isinstance(error.__cause__, Refusal) else None
                 dead = refusal.forgotten if refusal else checking

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import time
 from collections.abc import Iterator
 
 from mcp import Client
@@ -11,12 +12,15 @@ from reach_contracts.config.programs import McpTool
 from reach_contracts.errors import ToolError
 from reach_core.connectors.mcp_transports import Refusal, connect
 
+_HANG_SECONDS = 30  # for a write that has timed out to end in
+
 
 class Session:
     def __init__(self, tool: McpTool, connection: Connection) -> None:
         self.retired = False  # it gets no new caller, and ends when its last one leaves
         self._tool = tool
-        self._callers = 0
+        self.silent_since: float | None = None  # when a child first left a request unanswered
+        self._callers = self._working = 0
         self._opened: asyncio.Future[Client | ToolError] = asyncio.Future()
         self._deserted = asyncio.Event()
         self.owner = asyncio.create_task(self._own(connection))
@@ -42,6 +46,22 @@ class Session:
             self._callers -= 1
             if self.retired and not self._callers:
                 self._deserted.set()
+
+    @contextlib.contextmanager
+    def asking(self, *, is_a_check: bool) -> Iterator[None]:
+        """A child that has long answered nothing is replaced, unless it is at work for a caller."""
+        self._working += not is_a_check
+        try:
+            yield
+        except asyncio.CancelledError:
+            if self._tool.command:
+                self.silent_since = since = self.silent_since or time.monotonic()
+                self.retired |= not self._working and time.monotonic() - since > _HANG_SECONDS
+            raise
+        else:
+            self.silent_since = None
+        finally:
+            self._working -= not is_a_check
 
     async def _own(self, connection: Connection) -> None:
         try:

@@ -21,7 +21,7 @@ from reach_core.connectors.children import environment, executable
 from reach_core.connectors.http.answers import Answer, failure_of
 from reach_core.connectors.http.credentials import Credentials, base_url_of
 from reach_core.connectors.http.drafts import Draft, join_url
-from reach_core.connectors.http.wire import Wire, proxy_for
+from reach_core.connectors.http.wire import KEEP_ALIVE_SECONDS, Wire, proxy_for
 from reach_core.connectors.mcp_stderr import logged_stderr
 from reach_runtime.tools import ToolContext
 
@@ -65,6 +65,7 @@ async def connect(tool: McpTool, connection: Connection) -> AsyncIterator[Client
                 trust_env=False,  # or a server on loopback would be sought through the proxy
                 auth=_Signer(Credentials(wire), connection),
                 verify=await wire.prepare(),
+                limits=httpx2.Limits(keepalive_expiry=KEEP_ALIVE_SECONDS),
                 timeout=None,  # each call has its deadline
             )
             server = streamable_http_client(

@@ -12,21 +12,18 @@ from yarl import URL
 from reach_contracts.errors import ToolError
 from reach_core.connectors.http.answers import Answer
 
-# A write sent just as the server closes an idle connection has an unknown outcome. Common servers
-# wait two seconds or more, so we let go first.
-_KEEP_ALIVE = 1.0
 _HEADER_BYTES, _HEADERS = 64 << 10, 512  # real services pass aiohttp's own 8 kB and 128
 _ERROR_BYTES = 16_384
 _EVENT_OVERHEAD = 16  # times the cap on a body: each token of a stream comes in an envelope
 
 
 class Session:
-    def __init__(self, tls: ssl.SSLContext) -> None:
+    def __init__(self, tls: ssl.SSLContext, keep_alive: float) -> None:
         trace = aiohttp.TraceConfig()
         trace.on_request_headers_sent.append(_about_to_leave)
         self._http = aiohttp.ClientSession(
             # The core's limits bound the connections, and each call has its deadline.
-            connector=aiohttp.TCPConnector(ssl=tls, limit=0, keepalive_timeout=_KEEP_ALIVE),
+            connector=aiohttp.TCPConnector(ssl=tls, limit=0, keepalive_timeout=keep_alive),
             timeout=aiohttp.ClientTimeout(),
             cookie_jar=aiohttp.DummyCookieJar(),  # or one user's would go out in another's calls
             skip_auto_headers=("accept", "accept-encoding", "content-type", "user-agent"),

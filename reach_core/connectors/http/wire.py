@@ -17,6 +17,9 @@ if TYPE_CHECKING:
     from reach_core.connectors.http.session import Session
 
 Listener = Callable[[bytes], None]
+# A write sent just as the server closes an idle connection has an unknown outcome. Common servers
+# wait two seconds or more, so we let go first.
+KEEP_ALIVE_SECONDS = 1.0
 
 
 class Wire:
@@ -50,7 +53,7 @@ class Wire:
             tls = await self.prepare()
             from reach_core.connectors.http.session import Session
 
-            self._session = self._session or Session(tls)
+            self._session = self._session or Session(tls, KEEP_ALIVE_SECONDS)
         if (origin := (request.url.scheme, request.url.netloc)) not in self._proxies:
             self._proxies[origin] = proxy_for(request.url)
         propagate(request.headers)

@@ -87,6 +87,20 @@ async def test_a_server_that_hangs_does_not_hold_up_an_apply(bench):
         server.resume()
 
 
+async def test_a_server_that_stays_silent_is_replaced(bench, monkeypatch):
+    await bench.declare(notes=NOTES, hasty=NOTES | {"tool": "add", "timeout": 0.2})
+    hung = psutil.Process((await bench.call("notes.add", text="a"))["pid"])
+    hung.suspend()
+    for patience in (30, 0.1):
+        monkeypatch.setattr("reach_core.connectors.mcp_servers._HANG_SECONDS", patience)
+        assert hung.is_running()
+        with pytest.raises(TimeoutError):
+            await bench.call("hasty", text="unsent")
+        assert not bench.last.sent
+    assert (await bench.call("notes.add", text="b"))["pid"] != hung.pid
+    await eventually(lambda: not hung.is_running() or hung.status() == psutil.STATUS_ZOMBIE)
+
+
 async def test_a_server_over_http_gets_its_connections_credentials(bench, monkeypatch):
     with socket.create_server(("127.0.0.1", 0)) as listener:
         url, descriptor = f"http://127.0.0.1:{listener.getsockname()[1]}", listener.fileno()

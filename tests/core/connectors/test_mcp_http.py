@@ -88,7 +88,6 @@ async def test_a_plea_to_wait_is_passed_on_and_only_a_sent_write_is_in_doubt(ben
         ("w", "tools/call", (503, {}), ("unavailable", None, True)),
         ("w", "tools/call", (500, {}), ("server_error", None, True)),
         ("r", "tools/call", (503, {}), ("unavailable", None, False)),
-        ("w", "tools/list", (503, {}), ("unavailable", None, False)),
         ("w", "initialize", (429, wait), ("rate_limited", 7, False)),
     ]:
         remote.session += method == "initialize"
@@ -102,7 +101,7 @@ async def test_a_plea_to_wait_is_passed_on_and_only_a_sent_write_is_in_doubt(ben
 async def test_one_callers_failure_leaves_anothers_write_running(bench, remote, status):
     slow = asyncio.create_task(bench.call("s.w", slow=True))
     await eventually(lambda: remote.ran)
-    remote.refusals["tools/list"] = (status, {})
+    remote.refusals["tools/call"] = (status, {})
     if status == 400:
         assert await bench.call("s.w") == "done"
     else:
@@ -111,3 +110,8 @@ async def test_one_callers_failure_leaves_anothers_write_running(bench, remote, 
     remote.release.set()
     assert await slow == "done"
     await eventually(lambda: len(remote.ended) == (status == 400))
+
+
+async def test_a_write_takes_one_request_of_the_servers_quota(bench, remote):
+    remote.refusals["tools/list"] = (429, {"Retry-After": "1"})
+    assert await bench.call("s.w") == "done"
