@@ -3,17 +3,17 @@
 from functools import partial
 
 from fastapi import Request, Response
-from fastapi.responses import JSONResponse, StreamingResponse
+from fastapi.responses import JSONResponse
 from starlette.routing import Route
-from starlette.types import ASGIApp, Receive, Scope, Send
+from starlette.types import ASGIApp
 
 from reach_agents import ReachError, ToolError
 from reach_agents.adapters.openai_protocol import respond
 from reach_contracts.forwarding import FORWARDED_HEADERS, NO_THREADS
 from reach_coordinator.api.errors import status_of
-from reach_coordinator.api.stream import UNBUFFERED
 from reach_coordinator.gateways.callers import AgentCalls
 from reach_coordinator.gateways.exchange import Exchange
+from reach_coordinator.gateways.tended_stream import TendedStream
 
 # Where OpenAI has its own word for a refusal, clients look for that word.
 _AS_OPENAI = {
@@ -70,12 +70,7 @@ async def _answer(request: Request, asked: bytes, calls: AgentCalls) -> ASGIApp:
     body, media_type = await respond(call, request.method, path, asked, stream, headers)
     if isinstance(body, bytes):
         return Response(body, media_type=media_type)
-    return _Stream(body, media_type=media_type, headers=UNBUFFERED)
-
-
-class _Stream(StreamingResponse):
-    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        await self.stream_response(send)  # the exchange already watches for a client that leaves
+    return TendedStream(body, refusal)
 
 
 route = Route("/v1/{path:path}", Exchange(_answer, refusal), methods=["GET", "POST"])
