@@ -21,8 +21,8 @@ class Audience:
     on_message: Callable[[Data], None] | None = None
     # The next events, in the shape that the asker's API has. They must hold no secret.
     on_events: Callable[[list[Data]], None] | None = None
-    # Each piece that the model writes, be it text, reasoning or arguments. It may hold secrets.
-    on_text: Callable[[str], None] | None = None
+    # Each piece of text, reasoning or arguments, and any usage beside it. It may hold secrets.
+    on_spending: Callable[[str, Data], None] | None = None
 
 
 @dataclass(slots=True)
@@ -35,6 +35,7 @@ class Invocation:
     unstoppable: bool = False  # cancelling it at the deadline does not end it
     audience: Audience | None = None
     spent: Usage | None = None  # by a try that failed once its answer had begun
+    answer: bytes = b""  # the body of a model's last answer that had a good status
 
     def sending(self) -> None:
         """Call this just before the point of no return.

@@ -2,9 +2,9 @@
 
 from pydantic_core import to_json
 
-from reach_contracts.payloads import Data, decode
+from reach_contracts.payloads import Data
 from reach_core.connectors.base import Audience
-from reach_core.connectors.http.answers import Answer
+from reach_core.connectors.http.answers import Answer, read_json
 from reach_core.connectors.http.events import EventReader
 from reach_core.connectors.model.failures import broken
 
@@ -24,8 +24,11 @@ class Assembler:
             for name, data in self._reader.feed(received):
                 if data.strip() == "[DONE]":
                     self._closed = True
-                elif (text := self._add(name, decode(data))) and self._audience.on_text:
-                    self._audience.on_text(text)
+                    continue
+                usage = _usage_in(event := read_json(data))
+                text = self._add(name, event)
+                if self._audience.on_spending and (text or usage):
+                    self._audience.on_spending(text or "", usage)
             self._pass_on()
         except (ValueError, TypeError, AttributeError, LookupError) as error:
             raise broken(self._name, f"sent an event that cannot be read: {error}") from None
@@ -50,3 +53,9 @@ class Assembler:
     def _content(self) -> Data | None:
         """The answer or the error, as it would have come unstreamed. None if it is unfinished."""
         raise NotImplementedError
+
+
+def _usage_in(event: Data) -> Data:
+    if event.get("type") == "message_start":  # whose count of the output is only a placeholder
+        return (event["message"].get("usage") or {}) | {"output_tokens": 0}
+    return (event.get("response") or event).get("usage") or {}

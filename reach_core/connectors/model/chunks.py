@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from reach_contracts.payloads import Data
+from reach_contracts.payloads import Data, decode
 from reach_core.connectors.base import Audience
 from reach_core.connectors.model.assembler import Assembler
 from reach_runtime.redaction import Scrubber, scrub_values
@@ -68,7 +68,7 @@ class Chunks(Assembler):
         index, id = part.pop("index", None), part.get("id")
         call = self._calls.get(index)
         # Some servers give every call the same index, or none.
-        if call is None or (id and call.get("id", id) != id):
+        if call is None or (id and call.get("id", id) != id) or (not id and _follows(call, part)):
             call = self._calls[index] = {"function": {}}
             self._message.setdefault("tool_calls", []).append(call)
         _merge(call, part)
@@ -100,6 +100,17 @@ class Chunks(Assembler):
             if (more := scrubber.feed(written[sent:])) or "id" in head:
                 head["function"]["arguments"] = more
                 yield {"tool_calls": [{"index": index} | head]}
+
+
+def _follows(call: Data, part: Data) -> bool:
+    """Whether `part` begins another call: it has a name, and these arguments are whole."""
+    function = part.get("function") or {}
+    if not (function.get("name") and str(function.get("arguments")).startswith("{")):
+        return False
+    try:
+        return isinstance(decode(call["function"].get("arguments") or ""), dict)
+    except ValueError:
+        return False
 
 
 def _merge(whole: Data, part: Data) -> None:

@@ -47,7 +47,9 @@ async def post(
         headers=usual | _own_headers(tool, route, call.name),
         content=to_json(body),
     )
-    return await wire.exchange(request, MAX_RESULT_BYTES, call.sending, listen)
+    answer = await wire.exchange(request, MAX_RESULT_BYTES, call.sending, listen)
+    call.answer = answer.body if answer.head.is_success else b""
+    return answer
 
 
 @lru_cache(maxsize=256)

@@ -2,16 +2,16 @@
 
 from dataclasses import replace
 
-from reach_contracts.chat import estimate_prompt, estimate_tokens, wants_embeddings
+from reach_contracts.chat import estimate_prompt, wants_embeddings
 from reach_contracts.config import Config, Tool
 from reach_contracts.config.models import ModelTool
 from reach_contracts.errors import ToolError
 from reach_contracts.forwarding import counts_only, fields_of, is_native
 from reach_contracts.payloads import Data
-from reach_contracts.token_counts import TokenCount
 from reach_core.connectors.base import Connector, Invocation
 from reach_core.connectors.http.wire import Wire
 from reach_core.connectors.model.answers import embeddings_of
+from reach_core.connectors.model.bills import Bill
 from reach_core.connectors.model.chats import Chats
 from reach_core.connectors.model.client import post
 from reach_core.connectors.model.dialects import embeddings_body
@@ -35,15 +35,13 @@ class ModelConnector(Connector[ModelTool]):
         return await self._wire.warm_up()
 
     async def run(self, config: Config, tool: ModelTool, call: Invocation) -> object:
-        written: list[str] = []
-        call.audience = call.audience and replace(call.audience, on_text=written.append)
+        bill = Bill()
+        call.audience = call.audience and replace(call.audience, on_spending=bill.add)
         try:
             return await self._answer(tool, call)
         except BaseException:  # the deadline too, which comes as a cancellation
-            if written:
-                output = min(estimate_tokens("".join(written)), tool.allowance(call.args))
-                count = TokenCount(input=estimate_prompt(call.args), output=output)
-                call.spent = tool.prices.of(count)
+            bill.add_whole(call.answer)
+            call.spent = bill.total(tool, call.args)
             raise
 
     async def _answer(self, tool: ModelTool, call: Invocation) -> object:

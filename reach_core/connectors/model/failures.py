@@ -8,7 +8,7 @@ import httpx2
 from reach_contracts.chat import MODEL_PREFIX
 from reach_contracts.errors import ToolError
 from reach_contracts.payloads import decode
-from reach_core.connectors.http.answers import Answer, failure_of
+from reach_core.connectors.http.answers import Answer, failure_of, read_json
 from reach_runtime.redaction import scrub
 
 # The word "quota" alone proves nothing: Gemini uses it for a limit that resets each minute.
@@ -17,6 +17,8 @@ _NO_CREDIT = re.compile(
     r"|credit balance is too low",
     re.IGNORECASE,
 )
+# DashScope gives OpenAI's code for no credit to its limit on tokens a minute.
+_PER_MINUTE = re.compile(r"#token-limit|allocated quota exceeded", re.IGNORECASE)
 # What the server says, the code that it gets, and the remedy. The first match counts.
 _SETUP_FAULTS = (
     (
@@ -56,7 +58,7 @@ def content_of(name: str, answer: Answer) -> Any:
     if not answer.head.is_success:
         raise _failure(name, answer)
     try:
-        content = decode(answer.text)
+        content = read_json(answer.text)
     except ValueError:
         if answer.text.strip()[:1] in ("", "{"):
             raise broken(name, "answered with JSON that is missing or broken") from None
@@ -87,7 +89,7 @@ def _failure(name: str, answer: Answer) -> ToolError:
     error, status = failure_of(repr(name), answer), answer.status
     if fault := malformed_output(answer):
         return ToolError("invalid_output", f"{name!r} gave no valid output: {fault}")
-    if status == 402 or _NO_CREDIT.search(answer.gist):
+    if status == 402 or (_NO_CREDIT.search(answer.gist) and not _PER_MINUTE.search(answer.gist)):
         return _advising(name, "quota_exhausted", error.message, "add credit at the provider")
     if status == 401:
         # Its words are left out, because providers quote a part of the key.

@@ -11,7 +11,7 @@ from reach_core.connectors.model.failures import broken
 from reach_runtime.redaction import Scrubber, scrub_values
 
 # They say nothing yet. While only these have come, a failure can still be tried again.
-_OPENING = ("response.created", "response.queued", "response.in_progress", "message_start", "ping")
+_OPENING = (".created", ".queued", ".in_progress", ".added", "_start", "ping")
 _GROWING = ("text", "thinking", "partial_json")
 
 
@@ -43,7 +43,7 @@ class Events(Assembler):
         self._unsent: list[Data] = []
         self._whole: Data = {}
         self._blocks: dict[int, Data] = {}
-        self._done = False
+        self._is_under_way = self._done = False
 
     def _add(self, name: str, event: Data) -> str | None:
         if self._done:
@@ -52,7 +52,8 @@ class Events(Assembler):
         return _text_of(event)
 
     def _pass_on(self) -> None:
-        if self._audience.on_events and any(each["type"] not in _OPENING for each in self._unsent):
+        self._is_under_way |= not all(each["type"].endswith(_OPENING) for each in self._unsent)
+        if self._audience.on_events and self._is_under_way and self._unsent:
             self._audience.on_events(self._unsent)
             self._unsent = []
 

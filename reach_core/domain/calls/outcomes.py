@@ -48,8 +48,8 @@ def went_wrong(unit: Unit, call: OpenCall, error: ToolError, *, widespread: bool
 
 def broke_off(unit: Unit, call: OpenCall, error: ToolError, spent: Usage) -> None:
     """A model's answer failed after it had begun, and the provider bills what was written."""
-    # Outside a task the asker has heard this try, so it could not use another.
-    again = call.task_id is not None
+    # Outside a task the asker of a stream has heard this try, so it could not use another.
+    again = call.task_id is not None or not call.stream
     try:
         budgets.check(unit, call.payer, spent)
     except ReachError:

@@ -8,7 +8,8 @@ import pytest
 from reach_agents import ToolError
 from reach_contracts.chat import estimate_prompt
 from reach_coordinator.testing import Stack
-from tests.support.model_server import refuses, says
+from tests.support.http_server import reply
+from tests.support.model_server import USAGE, refuses, says
 from tests.support.streams import BREAK, streams
 
 pytestmark = pytest.mark.slow
@@ -55,6 +56,7 @@ WASTED = estimate_prompt(ASK) + 100
 KEYS = 'max_tokens = 200\nbackoff = "10ms"\nprices = { input = 1000, output = 1000 }\n'
 MODELS = {"retried": "", "capped": "", "outside": "", "stalled": 'retries = 0\ntimeout = "3s"'}
 MODELS |= {"silent": 'timeout = "2s"', "silent_capped": 'timeout = "2s"', "refusing": ""}
+MODELS |= {"unusable": ""}
 RESERVED = estimate_prompt(ASK) + 200
 
 
@@ -125,3 +127,9 @@ async def test_a_try_that_is_refused_at_once_is_free(stack, models):
     models.script("refusing", refuses(500, "down"), says("Whole"))
     await stack.reach.call("model.refusing", ASK, agent="asker")
     assert await used_by(stack, "refusing") == 30
+
+
+async def test_an_answer_that_was_counted_and_cannot_be_used_is_charged(stack, models):
+    models.script("unusable", reply({"choices": [], "usage": USAGE}), says("Whole"))
+    await stack.reach.call("model.unusable", ASK, agent="asker")
+    assert await used_by(stack, "unusable") == 30 + 30

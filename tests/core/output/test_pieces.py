@@ -134,3 +134,10 @@ def test_a_reader_sees_each_letter_once_whatever_is_lost_late_or_resumed(seed):
         place = Place(place.cursor)
     store("close")
     assert seen + read(None) == text and place.hear(tails[-1]) is None
+
+
+def test_whole_calls_with_no_id_and_one_index_stay_apart():
+    functions = [{"name": "f", "arguments": '{"a": 1}'}, {"name": "g", "arguments": "{}"}]
+    events = [delta(tool_calls=[{"index": 0, "id": "", "function": each}]) for each in functions]
+    calls = assembled(*events, "[DONE]")["choices"][0]["message"]["tool_calls"]
+    assert [call["function"] for call in calls] == functions

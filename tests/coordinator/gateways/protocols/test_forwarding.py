@@ -212,9 +212,15 @@ async def test_a_secret_cut_across_deltas_is_blanked(final, provider, protocol):
 
 
 @each_native
-async def test_a_failure_before_any_content_is_tried_again(final, provider, protocol):
+@pytest.mark.parametrize("opening", [1, 2, 3])
+async def test_a_failure_before_any_content_is_tried_again(final, provider, protocol, opening):
     overloaded = {"type": "error", "error": {"type": "overloaded_error", "message": "Overloaded"}}
-    provider.edit = lambda events: events if provider.requests[1:] else [events[0], overloaded]
+
+    def edit(events):
+        begun = [each for each in events if not each["type"].endswith(".done")][:opening]
+        return events if provider.requests[1:] else [*begun, overloaded]
+
+    provider.edit = edit
     _, pieces = await final(protocol, "retried")
     assert ("".join(pieces), len(provider.requests)) == ("I got nothing", 2)
 
@@ -224,6 +230,44 @@ async def test_a_stream_that_stops_short_ends_in_an_error(final, provider, proto
     provider.edit = lambda events: events[:-1]
     with pytest.raises((openai.APIError, anthropic.APIError), match="broke off"):
         await final(protocol)
+
+
+@each_native
+async def test_a_failed_stream_costs_what_the_provider_had_counted(
+    final, stack, provider, protocol
+):
+    def edit(events):
+        failed = events[-1].get("response", {}) | {"error": {"code": "server_error"}}
+        return [*events[:-1], {"type": "response.failed", "response": failed}]
+
+    provider.edit = edit
+    before, _ = await spent(stack, "clerk")
+    with pytest.raises((openai.APIError, anthropic.APIError)):
+        await final(protocol)
+    assert (await spent(stack, "clerk"))[0] == before + 30
+
+
+@each_protocol
+async def test_a_silent_stream_is_kept_open_until_its_token_is_revoked(
+    http, asking, stack, provider, protocol
+):
+    token = await stack.reach.create_token(f"brief-{protocol}", agent="clerk")
+    provider.heard.clear()
+    request, lines = asking(protocol, stream=True), []
+    async with http.stream(**request, headers={"x-api-key": token}) as answer:
+        async for line in answer.aiter_lines():
+            if line == ":" and line not in lines:
+                await stack.reach.revoke_token(f"brief-{protocol}")
+            lines.append(line)
+    provider.heard.set()
+    assert lines[-3] == "event: error" and "revoked" in lines[-2]
+
+
+async def test_half_an_emoji_does_not_spoil_an_answer(final, gpt, provider):
+    provider.words = ["Sent \ud83d"]
+    whole = await gpt.chat.completions.create(model="all", messages=HELLO)
+    assert whole.choices[0].message.content == "Sent \ufffd"
+    assert (await final("responses"))[1] == ["Sent \ufffd"]
 
 
 async def test_a_fallback_that_lacks_the_protocol_is_skipped(gpt, provider):

@@ -70,6 +70,12 @@ async def test_provider_settings_shape_the_request(model):
     [
         (refuses(429, "You exceeded your current quota"), "rate_limited", True, "429"),
         (refuses(429, "No credit", "insufficient_quota"), "quota_exhausted", False, "add credit"),
+        (
+            refuses(429, "See error-code#token-limit", "insufficient_quota"),
+            "rate_limited",
+            True,
+            "",
+        ),
         (refuses(402, "Pay first"), "quota_exhausted", False, "add credit"),
         (refuses(401, "Wrong key"), "unauthorized", False, "api_key under [models.m]"),
         (refuses(404, "No such model"), "not_found", False, "/v1"),
