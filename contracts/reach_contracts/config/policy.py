@@ -34,6 +34,7 @@ class Verify(LinkedCall):
     """A read that tells whether a write took effect. By default, any result but an empty one."""
 
     found: Expression | None = None
+    result: Expression | None = None  # stands for the write's own; by default the read's, whole
     after: Seconds = 2  # how long past the write's deadline the receiver may still apply it
 
 

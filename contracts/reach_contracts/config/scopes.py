@@ -69,6 +69,7 @@ def uses_in_tool(tool: Tool) -> Iterator[Use]:
     yield from _each("defaults", tool.defaults, _DEFAULT)
     if tool.verify:
         yield "verify.found", tool.verify.found, _CALLER | {"result": _ANY}
+        yield "verify.result", tool.verify.result, _CALLER | {"result": _ANY}
         yield from _each("verify.args", tool.verify.args, _LINK)
     if tool.undo:
         yield from _each("undo.args", tool.undo.args, _LINK)

@@ -2,7 +2,7 @@
 
 from operator import attrgetter
 
-from reach_contracts.errors import Failure
+from reach_contracts.errors import Failure, ReachError
 from reach_contracts.payloads import decode
 from reach_contracts.tasks import CANCELLED
 from reach_core.domain.calls import conflicts, gates, outcomes, states
@@ -54,6 +54,14 @@ def undo_next(unit: Unit, task: TaskRow) -> None:
             outcomes.give_up(unit, undo, Failure(code="invalid_arguments", message=problem))
         else:
             gates.let_through(unit, undo)
+
+
+def check_retry(task: TaskRow) -> None:
+    """Sent without the arguments that it should have had, an undo could take back anything."""
+    for write in task.live_writes:
+        if write.undo_state == "started" and (problem := decode(write.undo or "").get("problem")):
+            remedy = "undo the write by hand, then resolve this item"
+            raise ReachError("invalid_request", f"the undo has no arguments: {problem}; {remedy}")
 
 
 def undo_ended(unit: Unit, undo: OpenCall, ended: FinishedCall) -> None:

@@ -10,7 +10,7 @@ from functools import partial
 from reach_contracts.config import Tool
 from reach_contracts.errors import Failure, ReachError, ToolError
 from reach_contracts.expressions import evaluate
-from reach_contracts.payloads import decode
+from reach_contracts.payloads import decode, encode
 from reach_contracts.usage import Usage
 from reach_core.domain.calls import gates, states
 from reach_core.domain.calls.links import link
@@ -190,15 +190,22 @@ def _verified(unit: Unit, call: OpenCall, lookup: FinishedCall, failure: Failure
     result = decode(lookup.result or "null")
     # An object may as well be a record as {"items": []}, so it takes a condition to tell.
     found: object = "none is set" if result and isinstance(result, dict) else bool(result)
-    if tool.verify.found and not failure:
-        variables = condition_variables(call.agent, decode(call.args), call.acts_for, None)
-        try:
-            found = evaluate(tool.verify.found, variables | {"result": result})
-        except ReachError as error:
-            found = error.message
+    variables = condition_variables(call.agent, decode(call.args), call.acts_for, None)
+    variables["result"], own = result, lookup.result or "null"
+    try:
+        if tool.verify.found and not failure:
+            found = evaluate(tool.verify.found, variables)
+    except ReachError as error:
+        found = error.message
     if found is True:
+        try:
+            if tool.verify.result:
+                own = encode(evaluate(tool.verify.result, variables), "verify.result")
+        except ReachError as error:
+            _ask_what_happened(unit, call, f"its verify found it, but {error.message}")
+            return
         # The lookup's result has not been through this tool's own filters.
-        states.succeed(unit, call, "null" if tool.screened else lookup.result or "null", "verified")
+        states.succeed(unit, call, "null" if tool.screened else own, "verified")
     elif found is not False:
         _ask_what_happened(unit, call, f"verify.found gave no true or false, but: {found}")
     else:

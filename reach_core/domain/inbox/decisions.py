@@ -9,7 +9,7 @@ from reach_contracts.payloads import Data, decode, encode
 from reach_contracts.requests.operating import Decide
 from reach_contracts.schemas import Schema
 from reach_core.domain import audit
-from reach_core.domain.calls import checks, conflicts, gates, outcomes, states
+from reach_core.domain.calls import checks, compensation, conflicts, gates, outcomes, states
 from reach_core.domain.items import close_item
 from reach_core.domain.rows import Item, OpenCall, Step
 from reach_core.domain.tasks import history, steps, transitions
@@ -116,6 +116,8 @@ def _call(unit: Unit, item: Item, request: Decide, by: str) -> None:
     call = unit.open_calls[item.call_id or ""]
     if item.kind == "question":
         _check_answer(request, decode(call.args).get("schema"))
+    if (item.kind, request.decision) == ("undo_failed", "retry"):
+        compensation.check_retry(unit.task(call.task_id or ""))
     call.doubt = False
     match request.decision:
         case "resolve":

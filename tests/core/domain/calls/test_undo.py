@@ -4,6 +4,7 @@ import asyncio
 
 import pytest
 
+from reach_agents import ReachError
 from reach_coordinator.testing import eventually
 from tests.support.scripted import http_tool, script
 
@@ -34,6 +35,10 @@ def config(url):
         "reserve.gated": undo + "\napproval = true",
         "reserve.checked": undo.replace("result.id", "0")
         + '\ntimeout = "0.5s"\nverify = { tool = "find", args = { ref = "args.ref" }, after = 0 }',
+        "reserve.found": undo.replace("result.id", "result.n")
+        + '\ntimeout = "0.5s"\nverify = { tool = "find", args = { ref = "args.ref" }, after = 0, '
+        + 'result = "result[0]" }',
+        "reserve.odd": undo.replace("result.id", "result.absent"),
     }
     return (
         'may_call = ["reserve*", "mail"]\n'
@@ -71,6 +76,22 @@ async def test_a_failed_undo_waits_in_the_inbox_and_holds_back_the_rest(stack, r
     await stack.reach.decide(item.id, "retry")
     await stack.result(task)
     assert ledger(receiver, task) == UNDONE_IN_REVERSE
+
+
+async def test_an_undo_whose_arguments_failed_is_not_sent_without_them(stack, receiver):
+    task = await stack.play('await ctx.call("reserve.odd", ref | {"n": 1})\nreturn "fail"')
+    [item] = await stack.items(task)
+    with pytest.raises(ReachError, match="undo the write by hand"):
+        await stack.reach.decide(item.id, "retry")
+    await stack.reach.decide(item.id, "resolve")
+    assert not [hit for hit in receiver.seen("/release") if not hit.args]
+
+
+async def test_a_write_that_a_lookup_found_is_undone_by_what_it_found(stack, receiver):
+    receiver.faults["/reserve.found"].append("drop")
+    task = await stack.play('await ctx.call("reserve.found", ref | {"n": 7})\nreturn "fail"')
+    await stack.result(task)
+    assert [hit.args["of"] for hit in receiver.seen("/release", ref=task.id)] == [7]
 
 
 async def test_a_cancel_that_races_a_write_undoes_it_and_refuses_the_next(stack, receiver):
