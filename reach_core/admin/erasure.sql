@@ -2,7 +2,7 @@
 SELECT parent.id FROM tasks t JOIN tasks parent ON parent.id = t.parent_id WHERE t.id = $1
 
 -- name: family
--- The tasks, their descendants, and the stand-ins that held early events for any of their names.
+-- The tasks, their descendants and replays, and the stand-ins that held early events for them.
 WITH RECURSIVE family AS (
     SELECT id COLLATE "C" FROM unnest($1::text[]) id
     UNION
@@ -10,6 +10,8 @@ WITH RECURSIVE family AS (
         SELECT id FROM tasks WHERE parent_id = family.id
         UNION ALL
         SELECT id FROM pruned_tasks WHERE parent_id = family.id
+        UNION ALL
+        SELECT task_id FROM names WHERE name = 'copy of ' || family.id AND test AND space LIKE '#event %'
         UNION ALL
         SELECT mailbox.task_id FROM names own JOIN names mailbox USING (name)
         WHERE own.task_id = family.id AND own.space NOT LIKE '#event%' AND mailbox.space = '#early'

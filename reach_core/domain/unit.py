@@ -29,6 +29,7 @@ LATER = object()
 
 # The spaces of names that are not a workflow's keys. `tasks/receipts.py` adds to `EVENT_ID`.
 ALIAS, EVENT_ID, EARLY = "#alias", "#event", "#early"
+COPY_OF = "copy of "  # before a task's id, it names each of that task's replays
 
 
 @dataclass(slots=True)

@@ -263,6 +263,13 @@ async def test_a_forgotten_task_is_refused(stack):
         await stack.reach.replay(task.id)
 
 
+async def test_a_tasks_replays_are_forgotten_with_it(stack):
+    task, other = await real_order(stack, "copied"), await real_order(stack, "kept")
+    copies = [(await stack.reach.replay(each.id)).replay_id for each in (task, task, other)]
+    await stack.reach.forget(task.id)
+    assert [bool((await stack.reach.task(id)).data) for id in copies] == [False, False, True]
+
+
 async def test_an_event_with_no_task_replays_too(stack):
     sent = await stack.reach.inject("receipt.lost", {"n": 1}, live=True)
     assert (await stack.reach.replay(sent.id)).same

@@ -46,6 +46,7 @@ async def replay(reach: Requests, task_id: str, timeout: float) -> Replay:
     rerun = await reach.inject(
         start.type,
         recordings[task.id].input if task.workflow else start.data,
+        copy_of=task.id,
         key=task.key,
         priority=task.priority,
         user=task.user,

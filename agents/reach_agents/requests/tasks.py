@@ -88,14 +88,16 @@ class TaskRequests(Session):
         key: str | None = None,
         priority: Priority = "normal",
         stubs: Sequence[Stub | Data] = (),
+        copy_of: str | None = None,
     ) -> Task:
         """Send a test event; `W.S` starts a test task in state S. Returns the task that took it.
 
         An event for no task gets a stand-in, with an empty `workflow`, to wait for and show.
-        `user`, `key`, `priority` and `stubs` are for a task that this starts.
+        `user`, `key`, `priority` and `stubs` are for a task that this starts. It is erased along
+        with the task `copy_of`.
         """
         options = {"task_id": task_id, "live": live, "user": user, "stubs": stubs}
-        options |= {"key": key, "priority": priority}
+        options |= {"key": key, "priority": priority, "copy_of": copy_of}
         return await self._ask(operating.Inject, id=new_id(), type=type, data=data or {}, **options)
 
     async def elapse(self, task_id: str, time: Duration) -> list[float]:

@@ -83,6 +83,7 @@ class Inject(Request[Task]):
     key: Key | None = None
     priority: Priority = "normal"
     stubs: list[Stub] = Field(default=[], max_length=10_000)
+    copy_of: Key | None = None  # the task whose data it has, and with which it is erased
 
 
 class Elapse(Request[list[float]]):

@@ -14,7 +14,7 @@ from reach_core.domain.tasks.backlog import Backlog
 from reach_core.domain.tasks.listeners import unheard
 from reach_core.domain.tasks.receipts import Receipt
 from reach_core.domain.tasks.submit import check_input, create, stand_in, workflow_name
-from reach_core.domain.unit import ALIAS, EARLY, EVENT_ID, Change, Unit
+from reach_core.domain.unit import ALIAS, COPY_OF, EARLY, EVENT_ID, Change, Unit
 
 
 def publish(backlog: Backlog, request: Publish, caller: Caller) -> Change:
@@ -85,6 +85,8 @@ def inject(request: Inject, caller: Caller) -> Change:
             task = create(unit, request.id, "", {}, user=request.user, test=not request.live)
             early.deliver(unit, task, event)
         task.stubs = stubs if task.test else None
+        if request.copy_of and task.test:
+            unit.name(task, f"{COPY_OF}{request.copy_of}", f"{EVENT_ID} {task.id}")
         return task
 
     def add_to_task(unit: Unit) -> TaskRow:
