@@ -78,8 +78,8 @@ def polled(unit: Unit, call: OpenCall, ended: FinishedCall) -> None:
     try:
         if ended.error:
             raise ReachError(**decode(ended.error))
-        met = dict(_meeting(trigger, decode(ended.result or "null"))) if trigger else {}
-        unit.post(task_id, "polled", call=call.id, met=met)
+        met, unjudged = _judge(trigger, decode(ended.result or "null")) if trigger else ({}, {})
+        unit.post(task_id, "polled", call=call.id, met=met, unjudged=unjudged)
     except ReachError as error:
         unit.post(task_id, "polled", call=call.id, error=error.message)
 
@@ -93,16 +93,19 @@ def compare(unit: Unit, task: TaskRow, poll: Data) -> None:
     if "error" in poll:
         _alert(unit, task, poll["error"])
         return
-    already = set(_recall(task, "met") or ())
+    already, unjudged = set(_recall(task, "met") or ()), poll.get("unjudged", {})
+    for key, problem in unjudged.items():
+        _alert(unit, task, f"for {key}, {problem}" if key else problem)
+    standing = [*poll["met"], *(already & unjudged.keys() - poll["met"].keys())]
     # A thing that becomes true again is a new cause. Things share counts, to keep these few.
     lapses = Counter(_recall(task, "lapses") or {})
-    lapses.update(fingerprint(key)[:3] for key in already - poll["met"].keys())
+    lapses.update(fingerprint(key)[:3] for key in already.difference(standing))
     for key, found in poll["met"].items():
         if key not in already:
             times = lapses[fingerprint(key)[:3]]
             origin = fingerprint(unit.rules.installation, task.key, key, times)
             _act(unit, task, trigger, found, new_id(), origin)
-    _remember(task, met=list(poll["met"]), lapses=dict(lapses))
+    _remember(task, met=standing, lapses=dict(lapses))
 
 
 def _poll(unit: Unit, task: TaskRow, trigger: Trigger, name: str) -> None:
@@ -140,19 +143,26 @@ def _poll(unit: Unit, task: TaskRow, trigger: Trigger, name: str) -> None:
     states.enqueue(unit, call)
 
 
-def _meeting(trigger: Trigger, result: object) -> Iterator[tuple[str, Data]]:
+def _judge(trigger: Trigger, result: object) -> tuple[dict[str, Data], dict[str, str]]:
+    """By key: the things that meet the condition, and why any could not be judged."""
     candidates: list[Data] = [{"result": result}]
     if trigger.each:
         items = evaluate(trigger.each, candidates[0])
         if not isinstance(items, list):
             raise ReachError("bad_expression", f"`{trigger.each}` did not give a list")
         candidates = [{"item": item} for item in items]
+    met, unjudged = {}, {}
     for candidate in candidates:
-        met = evaluate(trigger.when or "true", candidate)
-        if not isinstance(met, bool):
-            raise ReachError("bad_expression", f"`{trigger.when}` did not give true or false")
-        if met:
-            yield str(evaluate(trigger.key, candidate)) if trigger.key else "", candidate
+        key = ""
+        try:
+            key = str(evaluate(trigger.key, candidate)) if trigger.key else ""
+            if not isinstance(holds := evaluate(trigger.when or "true", candidate), bool):
+                raise ReachError("bad_expression", f"`{trigger.when}` did not give true or false")
+            if holds:
+                met[key] = candidate
+        except ReachError as error:
+            unjudged[key] = error.message
+    return met, unjudged
 
 
 def _act(unit: Unit, task: TaskRow, trigger: Trigger, found: Data, id: str, origin: str) -> None:

@@ -168,6 +168,21 @@ async def test_a_failing_watcher_alerts_once(shop, before):
     assert "trigger:broken is failing" in alert.summary
 
 
+async def test_an_item_that_cannot_be_judged_neither_stops_the_rest_nor_fires_again(
+    shop, before, receiver
+):
+    stock(receiver, mug=2, pot=9)
+    await polls(receiver)
+    earlier = len(await shop.started_by("each_low"))
+    stock(receiver, mug=None, pot=0)
+    await shop.fired("each_low", earlier + 1)
+    stock(receiver, mug=2, pot=0)
+    await polls(receiver)
+    assert len(await shop.started_by("each_low")) == earlier + 1
+    summaries = [item.summary for item in await shop.reach.inbox(kind="alert")]
+    assert any("each_low is failing: for mug" in each for each in summaries)
+
+
 async def test_a_watcher_may_not_write(shop, before):
     with pytest.raises(ReachError, match="may only read"):
         await shop.change('tool = "find"', 'tool = "buy"')
