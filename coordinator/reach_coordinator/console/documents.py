@@ -20,7 +20,13 @@ async def printed(reach: Client, name: str, tasks: Sequence[Task]) -> Outcome:
             due = [t for t in tasks if t.workflow == workflow and t.state in document.states]
             if due:
                 write = load_writer(config, workflow, name, Path.cwd())
-                pages |= await write(reach, sorted(due, key=lambda task: task.id))
+                try:
+                    pages |= await write(reach, sorted(due, key=lambda task: task.id))
+                except ReachError:
+                    raise
+                except Exception as error:
+                    problem = f"{document.run} raised {type(error).__name__}: {error}"
+                    raise ReachError("invalid_data", f"Nothing was printed: {problem}") from error
     if not pages:
         raise ReachError("not_found", f"There are no {name} to print for that.")
     # The console's policy allows no other <style>, so its script applies these instead.

@@ -112,7 +112,18 @@ def _compare(unit: Unit, call: OpenCall, standing: list[FinishedCall]) -> None:
     paths = ", ".join(each.path for each in found[:3])
     wish = f"it with another {paths}" if found else "it again" if rivals else call.tool
     summary = f"{call.agent} already called {earlier.tool}, but now wants {wish}"
+    if found and (earlier.adopted or _was_outdone(unit, call)):
+        summary += "; it has differed before, so if it does on every run, give the call a name="
     states.hand_to_person(unit, call, "conflict", summary, detail, status="held")
+
+
+def _was_outdone(unit: Unit, call: OpenCall) -> bool:
+    """Whether a person has already had such a write of this step sent again, or replaced."""
+    return any(
+        (write.agent, write.step, write.tool) == (call.agent, call.step, call.tool)
+        and (write.lease is None or write.undo_state)
+        for write in unit.tasks[call.task_id or ""].live_writes
+    )
 
 
 def _most_like(call: OpenCall, rivals: list[FinishedCall]) -> FinishedCall:

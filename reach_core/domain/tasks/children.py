@@ -41,10 +41,11 @@ def check_spawns(unit: Unit, parent: TaskRow, step: Step, spawns: Sequence[Spawn
                 data = spawn.data if erased else decode(known.input) if known else keyed[place]
                 mine = not known or known.parent_id == (parent.id if parent.workflow else None)
                 if data != spawn.data or not mine:
+                    remedy = "keys are shared by the whole workflow, so put the parent's id in it"
                     raise ReachError(
                         "conflict",
                         f"another {spawn.workflow!r} task has the key {spawn.key!r}; "
-                        "keys are shared by the whole workflow, so put the parent's id in it",
+                        f"{'give each child a key of its own' if mine else remedy}",
                     )
                 continue
             keyed[place] = spawn.data

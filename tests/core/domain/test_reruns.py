@@ -4,6 +4,8 @@ import json
 from datetime import timedelta
 from functools import partial
 
+import pytest
+
 from reach_contracts.names import new_id
 from reach_contracts.requests.operating import Cancel, Decide, Submit
 from reach_core.domain.inbox.decisions import decide_item
@@ -112,6 +114,17 @@ async def test_an_undo_that_failed_before_its_approval_still_needs_it_when_tried
     assert desk.item.kind == "undo_failed"
     await desk.decide("retry")
     assert desk.slots == ["db"] and desk.item.kind == "approval"
+
+
+@pytest.mark.parametrize("decision", ["resolve", "approve", "replace"])
+async def test_a_write_that_differs_run_after_run_is_told_to_take_a_name(decision):
+    desk, advised = Desk(), []
+    await desk.deploy(Line("text", "banner", 0), ASK)
+    for wording in (1, 2):
+        await desk.deploy(Line("text", "banner", wording), ASK)
+        advised.append("name=" in json.loads(desk.item.about)["summary"])
+        await desk.decide(decision)
+    assert advised == [False, True]
 
 
 async def test_a_write_that_is_repointed_and_cancelled_as_it_leaves_is_called_off():
