@@ -40,6 +40,7 @@ _STILL_RUNNING = re.compile(
 _IN_USE = re.compile(r"in.use", re.IGNORECASE)
 _UNICODE_ESCAPE = re.compile(r"\\\\|\\ud[89ab]..\\ud[c-f]..|(\\ud[89a-f]..)", re.IGNORECASE)
 _WINDOWS_NAME = re.compile(r"windows-(?:(874)|31j)", re.IGNORECASE)  # which Python lacks
+_BARE_WORD = re.compile(r"(?!err|fail)[\w.!-]{0,64}", re.IGNORECASE)  # or an id
 _EPOCH = 1e9  # a larger reset is a time, not a number of seconds
 
 
@@ -145,7 +146,7 @@ def _content(name: str, answer: Answer, *, is_a_receipt: bool) -> Any:
         try:
             return read_json(answer.text)
         except ValueError as error:
-            if media_type and is_a_receipt and not answer.text.lstrip().startswith(("{", "[")):
+            if media_type and is_a_receipt and _BARE_WORD.fullmatch(answer.text.strip()):
                 return answer.text.strip() or None
             if media_type:
                 message = f"{name!r} answered {answer.status}, but with broken JSON: {error}"

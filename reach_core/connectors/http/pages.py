@@ -69,7 +69,8 @@ async def gather_pages(
             break
         if page.complains and not (walk.pages or page.has_its_list):
             raise ToolError("tool_error", f"{call.name!r} reported an error: {answer.gist}")
-        is_blank = answer.status == 202 or not (answer.body or answer.status == 204)
+        is_blank = not page.has_its_list if answer.status == 202 else not answer.body
+        is_blank &= answer.status != 204
         if is_blank or (page.complains and not page.items(found_before=bool(walk.items))):
             # Some services answer so past the end, but only a count can go there uninvited.
             return walk.broke_off(more=walk.invited or None)
@@ -97,7 +98,7 @@ class _Walk:
         self._first: list[Any] = []
         self._previous: list[Any] = []
         self._total: int | None = None
-        self.pages = 0
+        self.pages = self._empty_pages = 0
         self.request = draft(self._args)
         self.items: list[Any] = []
         self.resume: Data | None = None
@@ -123,6 +124,7 @@ class _Walk:
         if items and (wrapped or items == self._previous) and self.promised is not False:
             return self.ended(more=self._remains_after_a_repeat(link))
         self.items += items[_overlap(self._previous, items) :]
+        self._empty_pages = 0 if items else self._empty_pages + 1
         self._first, self._previous = self._first or items, items
         self.pages += 1
         if self.promised is False:
@@ -150,11 +152,14 @@ class _Walk:
         if not items and not (shown and by_page):
             is_misread = self.pages == 1 and page.holds_items and self._total != 0
             return self.ended(more=shown or self._is_short or (None if is_misread else False))
+        if self._empty_pages > 1 and not self.promised:  # some link to a next page for ever
+            return self.ended(more=self._is_short or None)
         # Asking past the end is an error to some services. A first page's total may be its own.
+        # And a count of pages may be that of this page's items.
         is_last = (
             page.says_none_follows
             or (self._from_the_start and self.pages > 1 and page.total == len(self.items))
-            or (by_page and page.page_count == number - self._first_number + 1)
+            or (by_page and len(items) != page.page_count == number - self._first_number + 1)
         )
         if is_last and not self.invited:
             return self.ended(more=False)
@@ -204,7 +209,7 @@ class _Walk:
             return False
         if page.points_on or page.is_filled_by(len(items), asked):
             return True
-        is_a_page = page.has_its_list or self._from_the_start
+        is_a_page = page.has_its_list or (self._from_the_start and page.is_bare)
         if is_a_page and self._paging.next in _LEFT_OUT_AT_THE_END:
             return False
         # No path can be wrong where there is nothing to find, or where only the header is read.

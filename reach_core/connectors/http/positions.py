@@ -13,11 +13,13 @@ _ENDS = re.compile(r"islast(page)?|endofstream")
 # These may be about something else, so they can keep a list open but never end it.
 _MAY_GO_ON = re.compile(r"more|next(page)?|(is)?truncated")
 _MAY_END = re.compile(r"done|last")
+_ENDED = "last|done|end|eof|final|finish|complete|exhausted"
 # What a flag that the user has named stands for. The first that fits decides.
 _NAMED_FLAGS = (
-    (re.compile(r"nomore|nonext"), False),
+    (re.compile(rf"(not|un)(at|the)*({_ENDED})"), True),
+    (re.compile(r"not?(more|next)"), False),
     (re.compile(r"more|next|truncated|continu|partial|incomplete|remain|pending"), True),
-    (re.compile(r"last|done|end|eof|final|finish|complete|exhausted"), False),
+    (re.compile(rf"^(is|has|at|the|reached|all)*({_ENDED})|(done|finished|complete)$"), False),
 )
 _PAGE_COUNT = re.compile(r"(x|xwp)?(totalpages?|pagecount|(num|nb|numberof)pages)")
 _POINTER = re.compile(r"next|cursor|token|marker|continu|after|offset|scroll|bookmark|evaluated")

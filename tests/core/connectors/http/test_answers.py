@@ -24,6 +24,7 @@ FAILURES = {
     "redirect": (reply({}, 307, location="/b"), "redirected", False, True),
     "hang-up": (None, "unavailable", True, True),
     "broken JSON": (reply(b"{", **JSON), "bad_response", False, True),
+    "an error page": (reply(b"Fatal error: out of memory", **JSON), "bad_response", False, True),
     "broken gzip": (reply(b"plain", content_encoding="gzip"), "bad_response", False, True),
     "inflates": (
         reply(gzip.compress(b"0" * 9_000_000), content_encoding="gzip"),

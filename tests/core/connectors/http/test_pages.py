@@ -217,6 +217,9 @@ async def test_a_list_that_starts_again_past_its_end_has_no_item_twice(call, ser
         ("no_more", True),
         ("IsTruncated", False),
         ("incomplete", False),
+        ("isNotLast", False),
+        ("unfinished", False),
+        ("has_extended", False),
         ("weiter", False),
     ],
 )
@@ -314,6 +317,22 @@ async def test_an_error_field_that_says_ok_is_no_error(call, server):
 async def test_a_list_is_not_ended_by_an_empty_object_where_it_was_to_go_on(call, server):
     server.answer = lambda _: reply({})
     assert (await listing(call, {"cursor": "x"}))["more"] is None
+
+
+async def test_empty_pages_that_link_on_for_ever_are_given_up(call, server):
+    server.answer = lambda r: reply({"data": [A] * (r.query["page"] == "1"), "next": "/?page=9"})
+    assert await listing(call, by="page") == {"items": [A], "more": None, "next": None}
+
+
+async def test_a_count_of_a_pages_items_is_no_count_of_pages(call, server):
+    pages = iter([ROUND[:2], ROUND[2:4], ROUND[4:5], []])
+    server.answer = lambda _: reply({"data": (page := next(pages)), "page_count": len(page)})
+    assert (await listing(call, by="page"))["items"] == ROUND[:5]
+
+
+async def test_a_message_in_place_of_a_list_lacks_more_than_its_cursor(call, server):
+    server.answer = lambda _: reply({"message": "backend busy"})
+    assert (await listing(call, next="nextPageToken"))["more"] is None
 
 
 FIRST = reply({"data": [A], "next_cursor": "x"})
