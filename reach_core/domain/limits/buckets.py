@@ -118,10 +118,9 @@ class Bucket:
             meter.free_at = max(meter.free_at, now) + extra_tokens * meter.interval
 
     def give_back(self, cost: int, granted_at: float, now: float) -> None:
-        """Undo `take`. Once a grant's gap has passed, a second use of it would break the rate."""
+        """What is left of an unused grant's gap. The part that has passed cannot be used again."""
         for meter, amount in self.draws(cost):
-            if now - granted_at < amount * meter.interval:
-                meter.free_at -= amount * meter.interval
+            meter.free_at -= max(amount * meter.interval - max(now - granted_at, 0), 0)
 
     def rests_at(self, now: float) -> float:
         """When it is free of debts and pauses."""

@@ -258,6 +258,7 @@ async def test_a_call_that_missed_its_moment_keeps_its_turn_at_a_slow_limit(limi
     first, second = (limiter.call("xy", cost=50, shop="north") for _ in range(2))
     await limiter.transact([first, second])
     await limiter.transact(unsent=[first.id])
+    await limiter.serve(2 - len(limiter.granted))
     await limiter.transact(ended=[first.id])
     assert [call.id for call in limiter.granted] == [first.id, first.id]
     await limiter.check_counts()

@@ -71,10 +71,17 @@ def test_a_core_on_an_overloaded_host_still_sends_most_of_its_calls():
     assert sum(missed) < 250
 
 
-@pytest.mark.parametrize(("now", "given_back"), [(1009, True), (1011, False)])
-def test_an_unused_grant_comes_back_only_until_the_next_could_have_gone(now, given_back):
+def test_an_unused_grant_can_be_used_at_once():
     bucket = Bucket("x", LimitConfig(rate=0.1), State(), 0, 1000)
     bucket.take(0, 1000)
-    opened_at = bucket.ready_at(0)
-    bucket.give_back(0, 1000, now)
-    assert bucket.ready_at(0) == pytest.approx(1000 if given_back else opened_at, abs=0.1)
+    bucket.give_back(0, 1000, 1001)
+    assert bucket.ready_at(0) == pytest.approx(1001, abs=0.1)
+
+
+def test_a_grant_that_comes_back_late_adds_nothing_to_a_burst():
+    bucket = Bucket("x", LimitConfig(rate=0.1, burst=2), State(), 0, 1000)
+    bucket.take(0, 1000)
+    bucket.take(0, 1009)
+    bucket.give_back(0, 1000, 1009.5)
+    bucket.take(0, max(1009.5, bucket.ready_at(0)))
+    assert bucket.ready_at(0) >= 1019
