@@ -31,8 +31,12 @@ SELECT ARRAY(
 SELECT id, acts_for FROM tasks WHERE id = ANY($1::text[]) AND acts_for IS NOT NULL
 
 -- name: keep_lineage
+-- A replay is erased with its original, as a child is with its parent.
 INSERT INTO pruned_tasks
-SELECT id, parent_id, workflow, user_hash
+SELECT id, coalesce(parent_id, (
+           SELECT substr(name, length('copy of ') + 1) FROM names
+           WHERE task_id = tasks.id AND starts_with(name, 'copy of ') AND space = '#event ' || task_id
+       )), workflow, user_hash
 FROM tasks LEFT JOIN unnest($2::text[], $3::text[]) users (id, user_hash) USING (id)
 WHERE id = ANY($1::text[])
 ON CONFLICT (id) DO UPDATE SET user_hash = excluded.user_hash

@@ -50,6 +50,14 @@ async def prune(shop, what, rows):
     await shop.restart_cores()  # or one that has not seen the change could prune on
 
 
+async def test_a_pruned_replay_is_erased_with_its_original(shop):
+    task = await shop.run("order", buys("Di-Replayed"))
+    replay = await shop.reach.replay(task.id)
+    await prune(shop, "tasks", "tasks")
+    assert {*await shop.reach.forget(task.id)} == {task.id, replay.replay_id}
+    assert await tables_holding(shop, "Di-Replayed") == set()
+
+
 async def test_a_pruned_family_is_erased_from_the_audit_trail(shop):
     first, early = [await shop.run("order", family(name)) for name in ("Ada-Pruned", "Bo-Early")]
     await shop.run("order", family("Cy-Pruned"), user={"id": "cy@example.com"})
