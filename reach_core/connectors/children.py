@@ -16,6 +16,7 @@ _BASICS = {"PATH": "/usr/local/bin:/usr/bin:/bin", "LANG": "C.UTF-8"}
 _NAMES_A_SECRET = re.compile(
     r"(passw(or)?d|secret|token|(api|access|private|secret)_?key)$", re.IGNORECASE
 )
+_PLAIN_WORD = re.compile(r"[a-z]{1,11}")  # such as a test database's password, "postgres"
 _URL_PASSWORD = re.compile(r"[\w+.-]+://[^/:]*:([^/]+)@")
 
 
@@ -31,11 +32,11 @@ def environment(program: Program) -> dict[str, str]:
 
 
 def _guard_if_secret(name: str, value: str) -> None:
-    if _NAMES_A_SECRET.search(name):
-        guard(value.strip())
-    elif login := _URL_PASSWORD.match(value):
-        guard(login[1])
-        guard(unquote(login[1]))
+    login = _URL_PASSWORD.match(value)
+    secret = value.strip() if _NAMES_A_SECRET.search(name) else login and login[1]
+    if secret and not _PLAIN_WORD.fullmatch(secret):
+        guard(secret)
+        guard(unquote(secret))
 
 
 def executable(program: Program, name: str) -> str:
