@@ -1,5 +1,6 @@
 """Schedules and watchers. Each is a stand-in task with one timer, so each firing happens once."""
 
+import contextlib
 from collections import Counter, deque
 from collections.abc import Iterator
 from datetime import datetime, timedelta
@@ -153,16 +154,21 @@ def _judge(trigger: Trigger, result: object) -> tuple[dict[str, Data], dict[str,
         candidates = [{"item": item} for item in items]
     met, unjudged = {}, {}
     for candidate in candidates:
-        key = ""
         try:
-            key = str(evaluate(trigger.key, candidate)) if trigger.key else ""
             if not isinstance(holds := evaluate(trigger.when or "true", candidate), bool):
                 raise ReachError("bad_expression", f"`{trigger.when}` did not give true or false")
             if holds:
-                met[key] = candidate
+                met[_key_of(trigger, candidate)] = candidate
         except ReachError as error:
+            key = ""
+            with contextlib.suppress(ReachError):
+                key = _key_of(trigger, candidate)
             unjudged[key] = error.message
     return met, unjudged
+
+
+def _key_of(trigger: Trigger, candidate: Data) -> str:
+    return str(evaluate(trigger.key, candidate)) if trigger.key else ""
 
 
 def _act(unit: Unit, task: TaskRow, trigger: Trigger, found: Data, id: str, origin: str) -> None:
