@@ -23,6 +23,8 @@ class Audience:
     on_events: Callable[[list[Data]], None] | None = None
     # Each piece of text, reasoning or arguments, and any usage beside it. It may hold secrets.
     on_spending: Callable[[str, Data], None] | None = None
+    # Whether an asker has had events of this try, and so could not use another.
+    has_heard: Callable[[], bool] = lambda: False
 
 
 @dataclass(slots=True)

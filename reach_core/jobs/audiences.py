@@ -114,7 +114,7 @@ class Audiences:
         if not call.stream or tool.kind != "model" or tool.screened:
             return nullcontext()
         if not call.task_id:
-            return nullcontext(Audience(on_events=self._relay(call)))
+            return nullcontext(self._asker(call))
         # One that is shared through its key is no longer any step's.
         return nullcontext() if call.step is None else self._readers(call)
 
@@ -133,7 +133,7 @@ class Audiences:
         """All at once, so that they share a transaction."""
         await asyncio.gather(*(strand.save() for strand in self._strands))
 
-    def _relay(self, call: OpenCall) -> Callable[[list[Data]], None]:
+    def _asker(self, call: OpenCall) -> Audience:
         queue, request_id = decode(call.stream or "")
         run, sent = f"{call.id} {call.tries}", 0
 
@@ -143,4 +143,4 @@ class Audiences:
             sent += len(events)
             self._reply(queue, request_id, Pending(reason="running", part=part))
 
-        return relay
+        return Audience(on_events=relay, has_heard=lambda: sent > 0)

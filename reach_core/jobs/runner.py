@@ -135,7 +135,9 @@ class Runner:
             error.message = f"{call.tool!r} failed" if tool.screened else scrub(error.message)
             pause = breakers.record(customer, call.id, error, time.monotonic())
             if invocation.spent:
-                return partial(outcomes.broke_off, error=error, spent=invocation.spent), ""
+                heard = bool(invocation.audience and invocation.audience.has_heard())
+                spent = invocation.spent
+                return partial(outcomes.broke_off, error=error, spent=spent, heard=heard), ""
             widespread = error.code == "rate_limited" and breakers.throttles_everyone(
                 customer, time.monotonic()
             )

@@ -134,7 +134,11 @@ def events_shown_as(chunks: Chunks, name: str, audience: Audience) -> Events:
         for delta in filter(None, map(_delta, events)):
             chunks.feed(b"data: %b\n\n" % to_json({"choices": [{"delta": delta}]}))
 
-    return Events(name, Audience(on_events=show))
+    def count(_: str, usage: Data) -> None:  # the text is counted as it is shown
+        if usage and audience.on_spending:
+            audience.on_spending("", usage)
+
+    return Events(name, Audience(on_events=show, on_spending=count))
 
 
 def _delta(event: Data) -> Data | None:

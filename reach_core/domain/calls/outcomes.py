@@ -46,10 +46,9 @@ def went_wrong(unit: Unit, call: OpenCall, error: ToolError, *, widespread: bool
     give_up(unit, call, error.failure)
 
 
-def broke_off(unit: Unit, call: OpenCall, error: ToolError, spent: Usage) -> None:
+def broke_off(unit: Unit, call: OpenCall, error: ToolError, spent: Usage, *, heard: bool) -> None:
     """A model's answer failed after it had begun, and the provider bills what was written."""
-    # Outside a task the asker of a stream has heard this try, so it could not use another.
-    again = call.task_id is not None or not call.stream
+    again = not heard
     try:
         budgets.check(unit, call.payer, spent)
     except ReachError:

@@ -247,6 +247,18 @@ async def test_a_failed_stream_costs_what_the_provider_had_counted(
     assert (await spent(stack, "clerk"))[0] == before + 30
 
 
+async def test_a_failure_after_unseen_reasoning_is_charged_and_tried_again(final, stack, provider):
+    def edit(events):
+        failed = events[-1]["response"] | {"error": {"code": "server_error"}}
+        cut_short = [*events[:2], {"type": "response.failed", "response": failed}]
+        return events if provider.requests[1:] else cut_short
+
+    provider.edit = edit
+    before, _ = await spent(stack, "clerk")
+    assert "".join((await final("responses", "retried"))[1]) == "I got nothing"
+    assert (await spent(stack, "clerk"))[0] == before + 30 + 30
+
+
 @each_protocol
 async def test_a_silent_stream_is_kept_open_until_its_token_is_revoked(
     http, asking, stack, provider, protocol
