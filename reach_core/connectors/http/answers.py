@@ -96,9 +96,14 @@ def result_of(tool: HttpTool, name: str, answer: Answer) -> Any:
         raise ToolError("bad_response", message, maybe_applied=True)
     if failed:
         again = bool(tool.retry_when and holds(tool.retry_when, facts, on_error=False))
-        message, wait = f"{name!r} reported an error: {answer.gist}", _wait_asked(answer)
-        raise ToolError("tool_error", message, retryable=again, retry_after=wait if again else None)
+        raise reported_error(name, answer, again=again)
     return result
+
+
+def reported_error(name: str, answer: Answer, *, again: bool = False) -> ToolError:
+    """One that came under a good status."""
+    message, wait = f"{name!r} reported an error: {answer.gist}", _wait_asked(answer)
+    return ToolError("tool_error", message, retryable=again, retry_after=wait if again else None)
 
 
 def failure_of(who: str, answer: Answer, *, keyed: bool = False) -> ToolError:

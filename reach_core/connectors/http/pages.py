@@ -17,7 +17,7 @@ from reach_contracts.config.http import HttpTool, Pagination
 from reach_contracts.errors import ToolError
 from reach_contracts.payloads import Data
 from reach_core.connectors.base import Invocation
-from reach_core.connectors.http.answers import Answer, result_of
+from reach_core.connectors.http.answers import Answer, reported_error, result_of
 from reach_core.connectors.http.drafts import Draft
 from reach_core.connectors.http.positions import Page
 
@@ -68,13 +68,8 @@ async def gather_pages(
         if (size := size + len(answer.body)) > tool.max_bytes:
             break
         if page.complains and not (walk.pages or page.has_its_list):
-            raise ToolError("tool_error", f"{call.name!r} reported an error: {answer.gist}")
-        is_blank = not page.has_its_list if answer.status == 202 else not answer.body
-        is_blank &= answer.status != 204
-        if is_blank or (page.complains and not page.items(found_before=bool(walk.items))):
-            # Some services answer so past the end, but only a count can go there uninvited.
-            return walk.broke_off(more=walk.invited or None)
-        if result := walk.take(page, answer.head.links.get("next", {}).get("url")):
+            raise reported_error(call.name, answer)
+        if result := walk.take(page, answer):
             return result
         if spare < 0:
             break
@@ -112,9 +107,14 @@ class _Walk:
         """Without the page that was last asked for."""
         return self.ended(more=more) | {"next": None if more is False else self.resume}
 
-    def take(self, page: Page, link: str | None) -> Data | None:
+    def take(self, page: Page, answer: Answer) -> Data | None:
         """The call's result, or None if there is a next page to ask for."""
-        items = page.items(found_before=bool(self.items))
+        is_blank = _is_blank(page, answer)
+        items = [] if is_blank else page.items(found_before=bool(self.items))
+        if is_blank or (page.complains and not items):
+            # Some services answer so past the end, but only a count can go there uninvited.
+            return self.broke_off(more=self.invited or None)
+        link = answer.head.links.get("next", {}).get("url")
         if self.promised and not items and page.goes_on is None and not (link or page.position):
             return self.broke_off(more=True)
         self.promised = page.goes_on
@@ -219,6 +219,13 @@ class _Walk:
     @property
     def _is_short(self) -> bool:
         return self._from_the_start and (self._total or 0) > len(self.items)
+
+
+def _is_blank(page: Page, answer: Answer) -> bool:
+    """No page at all. A 204 is one, and says that it is empty."""
+    if answer.status == 202:
+        return not page.has_its_list
+    return not answer.body and answer.status != 204
 
 
 def _overlap(before: list[Any], items: list[Any]) -> int:

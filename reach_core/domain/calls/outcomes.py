@@ -3,7 +3,7 @@
 import contextlib
 import math
 import random
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from datetime import timedelta
 from functools import partial
 
@@ -190,27 +190,34 @@ def _verified(unit: Unit, call: OpenCall, lookup: FinishedCall, failure: Failure
     # An object may as well be a record as {"items": []}, so it takes a condition to tell.
     found: object = "none is set" if result and isinstance(result, dict) else bool(result)
     variables = condition_variables(call.agent, decode(call.args), call.acts_for, None)
-    variables["result"], own = result, lookup.result or "null"
-    try:
-        if tool.verify.found and not failure:
-            found = evaluate(tool.verify.found, variables)
-    except ReachError as error:
-        found = error.message
-    if found is True:
+    variables["result"] = result
+    if tool.verify.found and not failure:
         try:
-            if tool.verify.result:
-                own = encode(evaluate(tool.verify.result, variables), "verify.result")
+            found = evaluate(tool.verify.found, variables)
         except ReachError as error:
-            _ask_what_happened(unit, call, f"its verify found it, but {error.message}")
-            return
-        # The lookup's result has not been through this tool's own filters.
-        states.succeed(unit, call, "null" if tool.screened else own, "verified")
+            found = error.message
+    if found is True:
+        _take_as_done(unit, call, tool, lookup, variables)
     elif found is not False:
         _ask_what_happened(unit, call, f"verify.found gave no true or false, but: {found}")
     else:
         call.doubt = False
         absent = f"{call.tool!r} was sent {call.tries} times and never took effect"
         went_wrong(unit, call, ToolError("not_applied", absent, retryable=True))
+
+
+def _take_as_done(
+    unit: Unit, call: OpenCall, tool: Tool, lookup: FinishedCall, variables: Mapping[str, object]
+) -> None:
+    result = lookup.result or "null"
+    if tool.verify and tool.verify.result:
+        try:
+            result = encode(evaluate(tool.verify.result, variables), "verify.result")
+        except ReachError as error:
+            _ask_what_happened(unit, call, f"its verify found it, but {error.message}")
+            return
+    # The lookup's result has not been through this tool's own filters.
+    states.succeed(unit, call, "null" if tool.screened else result, "verified")
 
 
 def _ask_what_happened(unit: Unit, call: OpenCall, reason: str) -> None:
