@@ -37,6 +37,8 @@ def _guard_if_secret(name: str, value: str) -> None:
     if secret and not _PLAIN_WORD.fullmatch(secret):
         guard(secret)
         guard(unquote(secret))
+    elif login:
+        guard(f":{login[1]}@")  # hidden where it is a password, and left alone as a word
 
 
 def executable(program: Program, name: str) -> str:

@@ -101,6 +101,7 @@ async def test_a_child_gets_only_the_declared_environment(bench, monkeypatch):
         ("AWS_SECRET_ACCESS_KEY", "wJalr/passed+on", "[secret]"),
         ("HTTPS_PROXY", "http://jo:tr0ub%40dor@proxy:3128", "http://jo:[secret]@proxy:3128"),
         ("PGPASSWORD", "postgres", "postgres"),
+        ("DATABASE_URL", "postgres://app:postgres@db/x", "postgres://app[secret]db/x"),
         ("SORT_KEY", "created_at", "created_at"),
         ("TOKEN_URL", "https://login.test:8443/a@b.test", "https://login.test:8443/a@b.test"),
     ],
