@@ -64,6 +64,10 @@ class Answer:
         return " ".join(scrub(self.text).split())[:_GIST_CHARACTERS]
 
 
+class Disconnection(ToolError):
+    received = b""  # of a good answer's body
+
+
 @lru_cache(maxsize=64)  # reading it takes longer than decoding a usual answer
 def encoding_of(content_type: str) -> str:
     content_type = _WINDOWS_NAME.sub(lambda name: "cp874" if name[1] else "cp932", content_type)

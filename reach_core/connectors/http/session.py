@@ -10,7 +10,7 @@ from aiohttp.http_exceptions import ContentEncodingError
 from yarl import URL
 
 from reach_contracts.errors import ToolError
-from reach_core.connectors.http.answers import Answer
+from reach_core.connectors.http.answers import Answer, Disconnection
 
 _HEADER_BYTES, _HEADERS = 64 << 10, 512  # real services pass aiohttp's own 8 kB and 128
 _ERROR_BYTES = 16_384
@@ -42,7 +42,7 @@ class Session:
         sending: Callable[[], None],
         listen: Callable[[bytes], None] | None,
     ) -> Answer:
-        url, left = request.url, False
+        url, left, body = request.url, False, bytearray()
         server = url.netloc.decode()
 
         def leave() -> None:
@@ -60,13 +60,15 @@ class Session:
                 allow_redirects=False,
                 trace_request_ctx=leave,
             ) as response:
-                return await _read(response, max_bytes, listen)
+                return await _read(response, body, max_bytes, listen)
         except TimeoutError:
             raise
         except (aiohttp.ClientError, OSError) as error:
             what = "lost the connection to" if left else "cannot connect to"
             message = f"{what} {server}: {_cause_of(error)}"
-            raise ToolError("unavailable", message, retryable=True, maybe_applied=left) from None
+            lost = Disconnection("unavailable", message, retryable=True, maybe_applied=left)
+            lost.received = bytes(body)
+            raise lost from None
 
     async def close(self) -> None:
         await self._http.close()
@@ -98,13 +100,16 @@ def _cause_of(error: Exception) -> str:
 
 
 async def _read(
-    response: aiohttp.ClientResponse, max_bytes: int, listen: Callable[[bytes], None] | None
+    response: aiohttp.ClientResponse,
+    body: bytearray,
+    max_bytes: int,
+    listen: Callable[[bytes], None] | None,
 ) -> Answer:
     """Of a failure only the start is read, and its status counts even if the body breaks off."""
     head = httpx2.Response(
         response.status, headers=response.raw_headers, stream=httpx2.ByteStream(b"")
     )
-    body, size = bytearray(), 0
+    size = 0
     take: Callable[[bytes], None] = body.extend
     if not head.is_success:
         max_bytes = _ERROR_BYTES

@@ -12,7 +12,7 @@ from reach_contracts.errors import ToolError
 from reach_contracts.forwarding import COUNTING_PATHS, counts_only
 from reach_contracts.payloads import MAX_RESULT_BYTES, Data
 from reach_core.connectors.base import Invocation
-from reach_core.connectors.http.answers import Answer
+from reach_core.connectors.http.answers import Answer, Disconnection
 from reach_core.connectors.http.drafts import join_url
 from reach_core.connectors.http.wire import Listener, Wire
 from reach_runtime.secrets import reveal
@@ -47,7 +47,11 @@ async def post(
         headers=usual | _own_headers(tool, route, call.name),
         content=to_json(body),
     )
-    answer = await wire.exchange(request, MAX_RESULT_BYTES, call.sending, listen)
+    try:
+        answer = await wire.exchange(request, MAX_RESULT_BYTES, call.sending, listen)
+    except Disconnection as lost:
+        call.answer = lost.received
+        raise
     call.answer = answer.body if answer.head.is_success else b""
     return answer
 

@@ -56,7 +56,7 @@ WASTED = estimate_prompt(ASK) + 100
 KEYS = 'max_tokens = 200\nbackoff = "10ms"\nprices = { input = 1000, output = 1000 }\n'
 MODELS = {"retried": "", "capped": "", "outside": "", "stalled": 'retries = 0\ntimeout = "3s"'}
 MODELS |= {"silent": 'timeout = "2s"', "silent_capped": 'timeout = "2s"', "refusing": ""}
-MODELS |= {"unusable": ""}
+MODELS |= {"unusable": "", "cut": ""}
 RESERVED = estimate_prompt(ASK) + 200
 
 
@@ -133,3 +133,15 @@ async def test_an_answer_that_was_counted_and_cannot_be_used_is_charged(stack, m
     models.script("unusable", reply({"choices": [], "usage": USAGE}), says("Whole"))
     await stack.reach.call("model.unusable", ASK, agent="asker")
     assert await used_by(stack, "unusable") == 30 + 30
+
+
+async def test_an_unstreamed_answer_that_is_cut_off_is_charged(stack, models):
+    async def half(_):
+        yield b"HTTP/1.1 200 OK\r\ncontent-length: 9000\r\n\r\n"
+        yield b'{"choices": [{"message": {"content": "%b' % TEXT.encode()
+        await asyncio.sleep(0.2)  # so that it is read before the hang-up
+        yield None
+
+    models.script("cut", half, says("Whole"))
+    await stack.reach.call("model.cut", ASK, agent="asker")
+    assert WASTED + 30 <= await used_by(stack, "cut") <= RESERVED + 30
