@@ -78,11 +78,13 @@ class ShellConnector(Connector[ShellTool]):
             _feed(process, stdin)
             await run.exited.wait()
             left_a_child = _has_members(process.get_pid())
-            # A child that it left may hold the pipes for good, or be a `tee` with a line to go.
+            # A child that it left may stay for good, or be a `tee` with a line to go, or a daemon
+            # that has not yet reached its `setsid`.
             with contextlib.suppress(TimeoutError):
                 left = call.deadline - time.monotonic()
                 async with asyncio.timeout(min(_LAST_WORDS_SECONDS, left / 2)):
                     await run.silent.wait()
+                    await _emptied(process.get_pid())
             status = process.get_returncode()
             left_a_child |= not run.silent.is_set()
         finally:
@@ -118,6 +120,11 @@ def _has_members(group: int) -> bool:
     except (ProcessLookupError, PermissionError):
         return False
     return True
+
+
+async def _emptied(group: int) -> None:
+    while _has_members(group):  # no event tells of leaving a group
+        await asyncio.sleep(0.01)
 
 
 def _json_before_chatter(text: str) -> str | None:

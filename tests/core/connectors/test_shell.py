@@ -1,5 +1,6 @@
 import asyncio
 import contextlib
+import os
 import sys
 from pathlib import Path
 
@@ -170,6 +171,14 @@ async def test_its_exit_decides_whatever_it_leaves_running(bench):
     assert "exited with 3: no ink" in failed.message
     assert teed["stdout"].endswith("\n50000\n")
     assert (flood["stdout"], flood["more"]) == ("y\ny\n", True)
+
+
+async def test_a_daemon_that_is_slow_to_leave_the_group_lives(bench):
+    script = "(sleep 0.2; exec setsid sleep 60) >&- 2>&- & echo $!"
+    await bench.declare(daemon=shell("sh", "-c", script))
+    daemon = psutil.Process(int((await bench.call("daemon"))["stdout"]))
+    assert os.getsid(daemon.pid) == daemon.pid and not ended(daemon.pid)
+    daemon.kill()
 
 
 @pytest.mark.parametrize("child", ["while :; do echo tick; sleep 0.1; done", "yes", "setsid yes"])
