@@ -6,9 +6,11 @@ In place of a longer answer, its request gets the JSON-RPC error ERROR.
 
 import os
 import re
+import runpy
 import signal
 import subprocess
 import sys
+from pathlib import Path
 
 _EDGE_BYTES = 256
 # A message's own id comes before its result or after it, and never within.
@@ -18,6 +20,7 @@ _TRAILING_ID = re.compile(_ID + rb"[^}\]]*\}\s*$")
 
 
 def relay(limit: int, error: bytes, command: list[str]) -> int:
+    mended = runpy.run_path(str(Path(__file__).with_name("half_characters.py")))["mended"]
     # The whole group is signalled, and the server's last words must still get through.
     signal.signal(signal.SIGTERM, lambda *_: None)
     server = subprocess.Popen(command, stdout=subprocess.PIPE)
@@ -32,7 +35,7 @@ def relay(limit: int, error: bytes, command: list[str]) -> int:
                 if not (found := _LEADING_ID.match(head) or _TRAILING_ID.search(tail)):
                     continue
                 line = b'{"jsonrpc":"2.0","id":%b,"error":%b}\n' % (found[1], error)
-            out.write(line)
+            out.write(mended(line))
             out.flush()
     return server.wait()
 

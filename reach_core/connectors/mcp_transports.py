@@ -18,6 +18,7 @@ from reach_contracts.errors import ToolError
 from reach_contracts.payloads import MAX_RESULT_BYTES
 from reach_core.connectors import mcp_relay
 from reach_core.connectors.children import environment, executable
+from reach_core.connectors.half_characters import mended
 from reach_core.connectors.http.answers import Answer, failure_of
 from reach_core.connectors.http.credentials import Credentials, base_url_of
 from reach_core.connectors.http.drafts import Draft, join_url
@@ -99,8 +100,13 @@ class _BoundedClient(httpx2.AsyncClient):
             error.maybe_applied = False
             raise Refusal(error) from None
         kind = response.headers.get("content-type", "").lower()
+        headers = response.headers.copy()
+        headers.pop("content-encoding", None)
         if not (kind.startswith("application/json") or response.is_redirect or response.is_error):
-            return response
+            lines = _MendedLines(response)
+            return httpx2.Response(
+                response.status_code, headers=headers, stream=lines, request=response.request
+            )
         body = bytearray()
         async with aclosing(response), aclosing(response.aiter_bytes()) as chunks:
             async for chunk in chunks:
@@ -108,13 +114,35 @@ class _BoundedClient(httpx2.AsyncClient):
                 if len(body) > _MOST_BYTES:
                     body[:] = json.dumps({"jsonrpc": "2.0", "id": None, "error": _REFUSAL}).encode()
                     break
-        headers = response.headers.copy()
-        headers.pop("content-encoding", None)
-        bounded = httpx2.Response(response.status_code, headers=headers, content=bytes(body))
+        content = mended(bytes(body))
+        bounded = httpx2.Response(response.status_code, headers=headers, content=content)
         bounded.request, bounded.next_request = response.request, response.next_request
         if bounded.is_error and request.method == "POST":
             _raise_refusal(request, Answer(bounded, bounded.content))
         return bounded
+
+
+class _MendedLines(httpx2.AsyncByteStream):
+    def __init__(self, response: httpx2.Response) -> None:
+        self._response = response
+
+    async def __aiter__(self) -> AsyncIterator[bytes]:
+        held: list[bytes] = []  # a chunk may end in the middle of an escape, but a line cannot
+        size = 0
+        async with aclosing(self._response.aiter_bytes()) as chunks:
+            async for chunk in chunks:
+                end = max(chunk.rfind(b"\n"), chunk.rfind(b"\r")) + 1
+                if end:
+                    yield mended(b"".join([*held, chunk[:end]]))
+                    held, size = [], 0
+                held.append(chunk[end:])
+                size += len(chunk) - end
+                while size > _MOST_BYTES and held:  # for the SDK to refuse
+                    yield held.pop(0)
+        yield mended(b"".join(held))
+
+    async def aclose(self) -> None:
+        await self._response.aclose()
 
 
 def _raise_refusal(request: httpx2.Request, answer: Answer) -> None:

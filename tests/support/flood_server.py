@@ -19,6 +19,7 @@ def answer(request, id_last=False):
     elif request["method"] == "tools/call":
         yield b'"result":{"_meta":{"id":999},"content":[{"type":"text","text":"'
         yield from [MEGABYTE] * request["params"]["arguments"]["megabytes"]
+        yield request["params"]["arguments"].get("ending", "").encode()
         yield b'"}]}'
     else:
         yield b'"error":{"code":-32601,"message":"Method not found"}'
@@ -45,13 +46,14 @@ class Handler(BaseHTTPRequestHandler):
             self.end_headers()
             return
         self.send_response(200)
-        sse = "sse" in self.path
+        if sse := "sse" in self.path:
+            parts = [b"data: ", *parts, b"\n\n"]
         self.send_header("content-type", "text/event-stream" if sse else "application/json")
         if "gzip" in self.path:
             self.send_header("content-encoding", "gzip")
             parts = gzipped(parts)
         self.end_headers()
-        self.wfile.writelines([b"data: ", *parts, b"\n\n"] if sse else parts)
+        self.wfile.writelines(parts)
 
 
 if __name__ == "__main__":

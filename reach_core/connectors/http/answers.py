@@ -15,6 +15,7 @@ from reach_contracts.config.http import HttpTool
 from reach_contracts.errors import ReachError, ToolError
 from reach_contracts.expressions import evaluate, holds
 from reach_contracts.payloads import decode
+from reach_core.connectors.half_characters import mended
 from reach_runtime.redaction import scrub
 
 _GIST_CHARACTERS = 600
@@ -38,7 +39,11 @@ _STILL_RUNNING = re.compile(
     r"in.?(progress|flight)|outstanding|processing|being processed|still running|concurrent", re.I
 )
 _IN_USE = re.compile(r"in.use", re.IGNORECASE)
-_UNICODE_ESCAPE = re.compile(r"\\\\|\\ud[89ab]..\\ud[c-f]..|(\\ud[89a-f]..)", re.IGNORECASE)
+_MARKUP = re.compile("xml|html", re.IGNORECASE)
+# What can be read as ASCII is not in UTF-16, whatever it says.
+_OWN_CHARSET = re.compile(
+    rb"""(?:\A\s*<\?xml\s[^>]*encoding|<meta\s[^>]*charset)\s*=\s*["']?(?!utf)([\w.-]+)""", re.I
+)
 _WINDOWS_NAME = re.compile(r"windows-(?:(874)|31j)", re.IGNORECASE)  # which Python lacks
 _BARE_WORD = re.compile(r"(?!err|fail)[\w.!-]{0,64}", re.IGNORECASE)  # or an id
 _EPOCH = 1e9  # a larger reset is a time, not a number of seconds
@@ -55,8 +60,15 @@ class Answer:
 
     @property
     def text(self) -> str:
-        encoding = encoding_of(self.head.headers.get("content-type", ""))
-        return self.body.removeprefix(codecs.BOM_UTF8).decode(encoding, "replace")
+        """A byte order mark decides, then the header, then an XML or HTML document's own word."""
+        kind = self.head.headers.get("content-type", "")
+        if self.body.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+            kind = "text/plain; charset=utf-16"
+        elif self.body.startswith(codecs.BOM_UTF8):
+            kind = "text/plain; charset=utf-8-sig"
+        elif _MARKUP.search(kind) and (own := _OWN_CHARSET.search(self.body[:1024])):
+            kind += f"; charset={own[1].decode()}"
+        return self.body.decode(encoding_of(kind), "replace")
 
     @property
     def gist(self) -> str:
@@ -77,11 +89,10 @@ def encoding_of(content_type: str) -> str:
 
 
 def read_json(text: str) -> Any:
-    """Services cut texts in the middle of an emoji. Such a half becomes U+FFFD."""
     try:
         return decode(text)
     except ValueError:
-        return decode(_UNICODE_ESCAPE.sub(lambda found: "\ufffd" if found[1] else found[0], text))
+        return decode(mended(text.encode()))
 
 
 def result_of(tool: HttpTool, name: str, answer: Answer) -> Any:

@@ -80,6 +80,15 @@ async def test_mcp(bench, url, way):
     assert (refusal.code, others) == ("too_large", [""] * 3)
 
 
+@pytest.mark.parametrize("way", ["id-first", "json", "gzip", "sse", "sse-gzip"])
+async def test_half_an_emoji_does_not_spoil_an_mcp_result(bench, url, way):
+    server = {"command": [*SERVER, way]} if "id" in way else {"url": f"{url}/mcp/{way}"}
+    known = {"tool": "pour", "description": "", "input_schema": {"type": "object"}}
+    await bench.declare(pour={"kind": "mcp"} | PATIENT | known | server)
+    ending = r"\ud83d\ude00" * 50_000 + r" \\ud83d \ud83d"  # over many chunks
+    assert await bench.call("pour", megabytes=0, ending=ending) == "😀" * 50_000 + " \\ud83d \ufffd"
+
+
 @pytest.mark.parametrize("way", ["json", "gzip"])
 async def test_http_and_models(bench, url, way):
     api = {"kind": "http", "method": "POST", "url": f"{url}/{way}"} | PATIENT

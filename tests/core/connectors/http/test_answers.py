@@ -95,6 +95,26 @@ async def test_a_body_is_read_by_its_type(call, server, answer, result):
     assert await call() == result
 
 
+@pytest.mark.parametrize(
+    ("text", "encoding", "media_type"),
+    [
+        ('<?xml version="1.0" encoding="ISO-8859-1"?><a>Köln</a>', "latin-1", "text/xml"),
+        ("<?xml version='1.0' encoding='GBK'?><a>上海</a>", "gbk", "application/soap+xml"),
+        ('<?xml version="1.0" encoding="GBK"?><a>上海</a>', "utf-8", "text/xml; charset=utf-8"),
+        ('<?xml version="1.0" encoding="utf-16"?><a>Köln</a>', "utf-16", "application/xml"),
+        ('<?xml version="1.0" encoding="utf-16"?><a>Köln</a>', "utf-8", "application/xml"),
+        ('<?xml version="1.0" encoding="unheard-of"?><a>Köln</a>', "utf-8", "application/xml"),
+        ('<?xml version="1.0"?><a encoding="base64">Köln</a>', "utf-8", "application/xml"),
+        ("<html><meta charset=windows-1251><p>София", "cp1251", "text/html"),
+        ('<meta charset="windows-1251"> means София', "utf-8", "text/plain"),
+        ("Köln", "utf-8-sig", "text/csv; charset=ISO-8859-1"),
+    ],
+)
+async def test_a_document_may_name_its_own_charset(call, server, text, encoding, media_type):
+    server.answer = lambda _: reply(text.encode(encoding), content_type=media_type)
+    assert await call() == text
+
+
 @pytest.mark.parametrize(("body", "result"), [(b"OK\n", "OK"), (b" ", None)])
 async def test_a_write_whose_receipt_is_no_json_has_succeeded(call, server, body, result):
     server.answer = lambda _: reply(body, 201, **JSON)
