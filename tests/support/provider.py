@@ -71,6 +71,8 @@ class Provider(HttpServer):
                 require(re.fullmatch(r"[a-zA-Z0-9_-]{1,64}", name), f"invalid tool name {name!r}")
                 plain = schema.keys().isdisjoint(("anyOf", "oneOf", "allOf"))
                 require(plain and schema.get("type") == "object", f"invalid schema for {name!r}")
+                for key in schema.get("properties", ()) if protocol == "messages" else ():
+                    require(re.fullmatch(r"[a-zA-Z0-9_.-]{1,64}", key), f"invalid key {key!r}")
         except Refusal as refusal:
             error = {"type": "invalid_request_error", "message": str(refusal)}
             return reply({"type": "error", "error": error}, 400 if known else 401)

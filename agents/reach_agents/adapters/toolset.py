@@ -8,6 +8,7 @@ from reach_agents.loop.router import DESCRIBING, PAGING, SEARCHING, Caller, Cand
 from reach_agents.provenance import provenance
 from reach_agents.toolbox import ToolDefinition, legal_name
 from reach_agents.views import view
+from reach_contracts.argument_names import may_have_stand_ins, with_own_names
 from reach_contracts.calls import DESCRIBE_TOOL, LIST_TOOLS, READ_RESULT, SEARCH_TOOLS, CallResult
 from reach_contracts.config.views import ViewPolicy
 from reach_contracts.errors import ToolError, explain
@@ -105,6 +106,9 @@ class Toolset:
                 problem = f"bad arguments for {CALL_TOOL!r}: {explain(error)}"
                 raise ToolError("invalid_arguments", problem) from None
             name, args, key = self._original(call.name), call.args, call.key
+        if may_have_stand_ins(args):
+            described = await self._call(DESCRIBE_TOOL, {"name": name})
+            args = with_own_names(args, Candidate.model_validate(described.data).parameters)
         result = await self._call(name, args, key=key)
         return Shown(_text_of(name, args, result), provenance(result))
 

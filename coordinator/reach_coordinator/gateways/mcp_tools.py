@@ -8,6 +8,7 @@ from reach_agents import CallResult, ToolError
 from reach_agents.adapters.toolset import CALL_TOOL, Shown, Toolset, refusal
 from reach_agents.loop.router import Candidate
 from reach_agents.toolbox import legal_name
+from reach_contracts.argument_names import with_legal_names
 from reach_contracts.calls import DESCRIBE_TOOL, READ_RESULT, SEARCH_TOOLS
 from reach_contracts.names import new_id
 from reach_contracts.payloads import Data
@@ -108,6 +109,6 @@ def _listed(tool: Candidate) -> types.Tool:
     return types.Tool(
         name=_listed_name(tool.name),
         description=_as_listed(tool.description or tool.summary),
-        input_schema=tool.parameters,
+        input_schema=with_legal_names(tool.parameters),
         annotations=types.ToolAnnotations(read_only_hint=tool.effect == "read"),
     )

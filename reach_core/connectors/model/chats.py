@@ -12,7 +12,11 @@ from reach_core.connectors.http.wire import Wire
 from reach_core.connectors.model.answers import completion_of
 from reach_core.connectors.model.chunks import Chunks, streamed
 from reach_core.connectors.model.client import post
-from reach_core.connectors.model.dialects import chat_body, for_chat_completions
+from reach_core.connectors.model.dialects import (
+    chat_body,
+    for_chat_completions,
+    restore_argument_names,
+)
 from reach_core.connectors.model.failures import broken, content_of, malformed_output
 from reach_core.connectors.model.responses import (
     CHAT_ONLY,
@@ -37,6 +41,7 @@ class Chats:
         tool = tool if known is written else written
         request, audience = fields_of(call.args), call.audience
         relayed = corrected = False
+        rename = not (audience and audience.on_events)  # or the asker would see the stand-ins
         if audience and (relay := audience.on_events):
 
             def note(events: list[Data]) -> None:
@@ -49,7 +54,7 @@ class Chats:
         while True:
             by_responses = _goes_by_responses(tool, call)
             send = self._send_response if by_responses else self._send_chat
-            answer = await send(tool, call, chat_body(tool, request), audience)
+            answer = await send(tool, call, chat_body(tool, request, rename=rename), audience)
             try:
                 content = content_of(call.name, answer)
                 break
@@ -69,7 +74,9 @@ class Chats:
             content = as_completion(content, tool.model) if by_responses else content
         except _MISSHAPEN as error:
             raise broken(call.name, f"gave an answer that cannot be used: {error!r}") from None
-        return completion_of(call, content)
+        completion = completion_of(call, content)
+        restore_argument_names(completion, request)
+        return completion
 
     async def _send_chat(
         self, tool: ModelTool, call: Invocation, body: Data, audience: Audience | None

@@ -1,12 +1,15 @@
 """A call's arguments as the body that this provider understands."""
 
+from contextlib import suppress
+
 from pydantic_core import to_json
 
+from reach_contracts.argument_names import may_have_stand_ins, with_legal_names, with_own_names
 from reach_contracts.chat import Message
 from reach_contracts.config.models import ModelTool
 from reach_contracts.errors import ToolError, suggest
 from reach_contracts.forwarding import without_openais_own
-from reach_contracts.payloads import Data
+from reach_contracts.payloads import Data, decode
 from reach_contracts.tool_schemas import plain_object
 
 
@@ -16,7 +19,8 @@ def embeddings_body(tool: ModelTool, request: Data) -> Data:
     return body
 
 
-def chat_body(tool: ModelTool, request: Data) -> Data:
+def chat_body(tool: ModelTool, request: Data, *, rename: bool) -> Data:
+    """`rename` needs `restore_argument_names` on the answer."""
     if tool.provider != "openai":
         request = without_openais_own(request, tool.allow)
     body: Data = tool.extra_body | request | {"model": tool.model}
@@ -28,7 +32,7 @@ def chat_body(tool: ModelTool, request: Data) -> Data:
         for key in ("tools", "tool_choice", "parallel_tool_calls"):
             body.pop(key, None)
     else:
-        body["tools"] = [*map(_acceptable, body["tools"])]
+        body["tools"] = [_acceptable(each, rename=rename) for each in body["tools"]]
     if choice == "none" and not tool.forced_tools:
         body.pop("tools", None)
     if not tool.forced_tools and body.pop("tool_choice", None) == "required":
@@ -70,13 +74,25 @@ def for_chat_completions(tool: ModelTool, body: Data) -> Data:
     return body | {"messages": messages}
 
 
-def _acceptable(tool: Data) -> Data:
+def restore_argument_names(completion: Data, request: Data) -> None:
+    for call in completion["choices"][0]["message"].get("tool_calls", ()):
+        called = call["function"]
+        with suppress(ValueError):  # the asker tells the model what is wrong with them
+            if isinstance(args := decode(called["arguments"]), dict) and may_have_stand_ins(args):
+                for offered in (each["function"] for each in request.get("tools", ())):
+                    schema = offered.get("parameters")
+                    if offered["name"] == called["name"] and isinstance(schema, dict):
+                        own = with_own_names(args, plain_object(schema))
+                        called["arguments"] = to_json(own).decode()
+
+
+def _acceptable(tool: Data, *, rename: bool) -> Data:
     """One tool whose schema is not a plain object would have the whole request refused."""
     function = tool["function"]
     if not isinstance(written := function.get("parameters"), dict):
         return tool
     try:
-        plain = plain_object(written)
+        plain = with_legal_names(plain_object(written)) if rename else plain_object(written)
     except (TypeError, AttributeError):
         problem = f"the parameters of {function['name']!r} are not a JSON Schema"
         raise ToolError("invalid_arguments", problem) from None

@@ -12,6 +12,9 @@ max_priority = "high"
 may_call = ["model.gpt-4-1"]
 budget = { tokens = 100, per = "1d" }
 
+[agents.analyst]
+may_call = ["reports.*"]
+
 [agents.librarian]
 may_call = ["shelf.*", "orders.list"]
 
@@ -36,6 +39,12 @@ kind = "python"
 run = "shop:count"
 effect = "read"
 
+[tools."reports.find"]
+kind = "python"
+run = "shop:echo"
+effect = "read"
+input_schema = { properties = { "$top" = { type = "integer" } }, required = ["$top"] }
+
 [tools."vault.open"]
 kind = "python"
 run = "shop:count"
@@ -58,6 +67,9 @@ def refund(order: str, amount: int) -> int:
     with open("refunds.log", "a") as log:
         print(order, file=log)
     return amount
+
+def echo(**args) -> dict:
+    return args
 
 def count(colour: str) -> int:
     return len(colour)

@@ -65,6 +65,14 @@ async def test_exactly_the_granted_tools_are_listed_and_can_be_called(connect, m
         assert await result_of(client, stock.name, colour="teal") == 4
 
 
+async def test_an_awkward_argument_is_listed_by_a_legal_name_and_answers_to_both(connect):
+    async with connect("analyst") as client:
+        [listed] = (await client.list_tools()).tools[0].input_schema["required"]
+        assert re.fullmatch(r"top_[0-9a-f]{8}", listed)
+        for name in (listed, "$top"):
+            assert await result_of(client, "reports__find", **{name: 3}) == {"$top": 3}
+
+
 @pytest.mark.parametrize("name", ["a.b", "a__b", "2fa.send", "-x", "庫存.查", "a." + "9" * 150])
 def test_every_provider_takes_a_listed_name(name):
     assert re.fullmatch(r"[A-Za-z][A-Za-z0-9_-]{0,63}", _listed_name(name))

@@ -131,6 +131,25 @@ async def test_a_branching_schema_is_offered_as_one_object_and_checked_whole(mod
     assert "bad arguments" in reply.tool_calls[0].error
 
 
+async def test_awkward_argument_names_become_legal_and_come_back_as_they_were(model):
+    names = ["filter", "$filter", "@filter", "page[size]", "城市", "x" * 70]
+    fields = {name: {"type": "integer"} for name in names} | {
+        "a.b": {"$ref": "#/properties/$filter"}
+    }
+    schema = {"properties": fields, "required": [*fields], "additionalProperties": False}
+
+    def use_every_argument(body):
+        required = body["tools"][0]["function"]["parameters"]["required"]
+        return says(calls=[tool_call("find", {name: n for n, name in enumerate(required)})])
+
+    model.script(use_every_argument)
+    [call] = (await model.chat(tools=[{"name": "find", "parameters": schema}])).tool_calls
+    assert (call.args, call.error) == ({name: n for n, name in enumerate(fields)}, None)
+    sent = model.asked[0]["tools"][0]["function"]["parameters"]["properties"]
+    assert all(re.fullmatch(r"[a-zA-Z0-9_.-]{1,64}", name) for name in sent)
+    assert sent[sent["a.b"]["$ref"].rpartition("/")[2]]["description"] == "`$filter`"
+
+
 async def test_a_refusal_is_not_argued_with(model):
     model.script(says(refusal="I cannot"))
     with pytest.raises(ToolError, match="I cannot"):
