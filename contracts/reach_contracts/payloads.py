@@ -15,6 +15,7 @@ Data = dict[str, Any]
 MAX_DATA_BYTES = 1 << 20
 # Half of RabbitMQ 4's message limit, so that a result and its envelope always fit in a frame.
 MAX_RESULT_BYTES = 8 << 20
+MAX_PROMPT_BYTES = 7 << 20  # a photo of 5 MB in base64, within a request's limit
 MAX_DEPTH = 64
 _HUGE_NUMBER = b"0" * 4000  # near the most digits that Python will read back
 _DIGITS_AS_ZERO = bytes.maketrans(b"123456789", b"0" * 9)

@@ -117,7 +117,7 @@ def complete(
         user = encode(request.user, "the user", 16_384)
     variables = condition_variables(asked.agent, request.args, user, task)
     args = variables["args"] = arguments.complete(unit.rules, unit.now, asked.tool, variables)
-    text = encode(args, "the call's arguments")
+    text = encode(args, "the call's arguments", tool.most_argument_bytes)
     if tool.cache or tool.stale:
         viewer = [asked.agent, tool.row_filter, tool.mask] if tool.screened else []
         memo = fingerprint(asked.tool, args, user, viewer)

@@ -2,7 +2,7 @@
 
 from reach_contracts.errors import ReachError, ToolError
 from reach_contracts.names import new_id
-from reach_contracts.payloads import decode, encode
+from reach_contracts.payloads import MAX_DATA_BYTES, decode, encode
 from reach_contracts.usage import Usage
 from reach_core.domain import causes
 from reach_core.domain.calls import states
@@ -22,7 +22,8 @@ def link(
     assert origin
     call_id = f"{parent.id}~{role}.{new_id()[-12:]}"
     declared = unit.rules.tool(tool)
-    text, estimate = encode(args, f"the arguments of {tool!r}"), Usage()
+    limit = declared.most_argument_bytes if declared else MAX_DATA_BYTES
+    text, estimate = encode(args, f"the arguments of {tool!r}", limit), Usage()
     if declared:
         try:
             variables = condition_variables(parent.agent, decode(text), origin.acts_for, task)

@@ -2,7 +2,8 @@
 
 import asyncio
 import struct
-from base64 import b64decode
+from base64 import b64decode, b64encode
+from random import Random
 
 import httpx2
 import openai
@@ -38,6 +39,14 @@ async def test_only_granted_models_are_listed_or_served(client, tokens):
     assert (await thrifty.models.retrieve("gpt-4.1")).id == "gpt-4-1"
     assert (await refusal_of(thrifty.models.retrieve("chat"))).status_code == 404
     assert (await refusal_of(ask(thrifty))).status_code == 403
+
+
+async def test_a_photo_of_five_megabytes_reaches_the_model(client, models):
+    photo = "data:image/jpeg;base64," + b64encode(Random(1).randbytes(5 << 20)).decode()
+    messages = [{"role": "user", "content": [{"type": "image_url", "image_url": {"url": photo}}]}]
+    models.script("chat", says("A mug"))
+    assert (await ask(client, messages=messages)).choices[0].message.content == "A mug"
+    assert models.asked("chat")[-1]["messages"] == messages
 
 
 async def test_a_request_is_put_in_the_model_tools_terms(client, models):
@@ -99,7 +108,7 @@ async def test_embeddings_come_as_floats_or_base64(client, models):
         ({"web_search_options": {}}, 400, "web_search_options"),
         ({"tools": [{"type": "custom", "custom": {"name": "sh"}}]}, 400, "use /v1/responses"),
         ({"tool_choice": {"type": "custom", "custom": {"name": "sh"}}}, 400, "use /v1/responses"),
-        ({"messages": [{"role": "user", "content": "x" * (1 << 20)}]}, 413, "arguments"),
+        ({"messages": [{"role": "user", "content": "x" * (7 << 20)}]}, 413, "arguments"),
         ({"extra_headers": {"Reach-Priority": "urgent"}}, 403, "max_priority"),
         ({"extra_headers": {"Reach-Priority": "soon"}}, 400, "urgent, high"),
     ],
