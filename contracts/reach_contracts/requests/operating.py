@@ -46,6 +46,7 @@ class Submit(Request[Submitted]):
     user: User | None = None
     test: bool = False
     scope: Key | None = None  # goes before a key that the workflow's reader gives
+    former_key: Key | None = None  # what an earlier release may have stored this task under
 
     @property
     def track(self) -> Track:
@@ -64,6 +65,7 @@ class Publish(Request[Published]):
     workflow: Word | None = None
     seen: AwareDatetime | None = None  # refuse it if the task was updated after this
     series: Word | None = None  # its sender's ids count within this, and not within its type
+    former_id: Key | None = None  # what an earlier release may have stored this event under
 
     @property
     def track(self) -> Track:

@@ -53,7 +53,7 @@ def publish(backlog: Backlog, request: Publish, caller: Caller) -> Change:
             warning=warning,
         )
 
-    names = [request.id, request.key] if request.key else [request.id]
+    names = [*filter(None, [request.id, request.key, request.former_id])]
     return Change(decide, request.task_id, names=names, whole=True)
 
 

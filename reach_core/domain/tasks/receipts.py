@@ -19,6 +19,7 @@ class Receipt(NamedTuple):
     id: str
     series: str  # a hash of the sender and the type
     content: str  # one event may come by two roads, such as a webhook and a poller
+    former_id: str | None
 
     @classmethod
     def of(cls, installation: str, request: Publish, caller: Caller) -> Self:
@@ -27,7 +28,7 @@ class Receipt(NamedTuple):
         series = fingerprint(sender, [request.series] if request.series else request.type)
         address = request.task_id, request.key, request.workflow
         content = fingerprint(installation, request.type, address, request.data)
-        return cls(request.id, series[:_DIGITS], content[:_DIGITS])
+        return cls(request.id, series[:_DIGITS], content[:_DIGITS], request.former_id)
 
     def earlier(self, unit: Unit) -> TaskRow | None:
         """The task that took the first copy. An id with no more to it matches any event."""
@@ -36,7 +37,7 @@ class Receipt(NamedTuple):
             is_copy = not marks or self.series in marks or self.content in marks
             if space == EVENT_ID and not name.test and is_copy:
                 return unit.tasks.get(name.task_id)
-        return None
+        return unit.named(self.former_id, EVENT_ID, test=False) if self.former_id else None
 
     def keep(self, unit: Unit, task: TaskRow) -> None:
         unit.name(task, self.id, f"{EVENT_ID} {self.series} {self.content}")

@@ -34,7 +34,7 @@ def submit(backlog: Backlog, read: Reader, rules: Rules, request: Submit, caller
     # It is read before the transaction, which must know the key in order to lock it.
     name = request.workflow or rules.config.default_workflow or ""
     read_by = rules.workflow(name)
-    given_key = request.key
+    given_key, former_key = request.key, request.former_key
     if read_by.reader:
         request = read(read_by.reader, request)
     key, test = request.key, request.test
@@ -49,6 +49,8 @@ def submit(backlog: Backlog, read: Reader, rules: Rules, request: Submit, caller
             return Pending(reason="the configuration has just changed", healthy=False)
         if erased := _forgotten(unit, name, key, given_key, test):
             return _Answer(erased, "duplicate")
+        if former := former_key and unit.named(former_key, name, test):
+            return _Answer(former, "duplicate")
         if known := unit.tasks.get(request.id) or (key and unit.named(key, name, test)):
             answer = _Answer(known, _repeat(unit, known, name, request, copy_id, caller))
         else:
@@ -74,7 +76,7 @@ def submit(backlog: Backlog, read: Reader, rules: Rules, request: Submit, caller
         begin(unit, task, caller.label)
         return task
 
-    change = Change(decide, request.id, names=[*filter(None, [key, alias])], whole=True)
+    change = Change(decide, request.id, names=[*filter(None, [key, alias, former_key])], whole=True)
     change.names = [*with_forgotten(rules, change).names, *filter(None, [copy_id])]
     return change
 

@@ -257,6 +257,27 @@ async def test_webhooks_that_do_the_same_for_one_secret_share_their_count(http):
     assert await status_of(http, "shop-paid", shopify(body, topic="orders/paid")) == "held"
 
 
+@pytest.mark.parametrize(
+    ("headers", "stored_as"),
+    [
+        ({"X-Shopify-Event-Id": "e1", "X-Shopify-Webhook-Id": "w1"}, "orders/create:e1"),
+        ({"X-Shopify-Webhook-Id": "w2"}, "w2"),
+    ],
+)
+async def test_a_delivery_that_the_first_release_stored_counts_once(
+    stack, http, headers, stored_as
+):
+    body = {"order": stored_as}
+    await stack.reach.submit("order", body, key=f"twin:{stored_as}")
+    await stack.reach.publish("payment.received", body, id=f"shop-paid:{stored_as}", key=stored_as)
+    await stack.sql("UPDATE names SET space = '#event' WHERE name = $1", f"shop-paid:{stored_as}")
+    for name in ("twin", "shop-paid"):
+        assert await status_of(http, name, shopify(body), headers) == "duplicate"
+    for id in ("e2", "e" * 5000):
+        other, headers = shopify(body | {"n": id}), {"X-Shopify-Event-Id": id}
+        assert await status_of(http, "twin", other, headers) == "created"
+
+
 async def test_a_new_tasks_key_cannot_come_from_what_is_not_signed(http):
     binary = standard("msg_7", {"total": 5})
     assert await status_of(http, "by-subject", binary, unsigned_headers("a")) == 422

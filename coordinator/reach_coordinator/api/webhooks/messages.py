@@ -98,6 +98,17 @@ def _delivery_id(scheme: Signature | None, headers: Mapping[str, str], body: byt
     return first_of(names, headers) or hashlib.sha256(body).hexdigest()
 
 
+def former_id(hook: Webhook, message: Message, headers: Mapping[str, str]) -> str:
+    """The id that release 0.1 stored a delivery under, which trusted headers that are unsigned."""
+    if hook.signature != "shopify":
+        return message.id
+    if message.event:
+        return fingerprint(message.event["source"], message.event["id"])
+    if action := headers.get("x-shopify-event-id"):
+        return f"{headers.get('x-shopify-topic', '')}:{action}"
+    return headers.get("x-shopify-webhook-id") or message.id
+
+
 def _message(event: _CloudEvent) -> Message:
     data = event.data
     if event.data_base64:

@@ -1,19 +1,22 @@
 """From a message to a stored task or event."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Literal, NamedTuple
 
-from pydantic import BaseModel
+from pydantic import BaseModel, TypeAdapter, ValidationError
 
 from reach_agents import Client, ReachError
 from reach_contracts.config import Config
 from reach_contracts.config.webhooks import Webhook
 from reach_contracts.expressions import evaluate, evaluate_all
-from reach_contracts.names import new_id
+from reach_contracts.names import Key, new_id
 from reach_contracts.payloads import Data
 from reach_contracts.requests.operating import Publish, Submit
-from reach_coordinator.api.webhooks.messages import Message
+from reach_coordinator.api.webhooks.messages import Message, former_id
 from reach_coordinator.api.webhooks.signatures import signed_headers
+
+_KEY = TypeAdapter(Key)
 
 
 class Receipt(BaseModel):
@@ -27,6 +30,7 @@ class Challenge(BaseModel):
 
 class LiveHook(NamedTuple):
     table: Webhook
+    name: str
     counted_as: str  # goes before a delivery's id
     revises: bool = False  # whether other data under a known key is news
 
@@ -36,7 +40,7 @@ def live_hook(name: str, config: Config) -> LiveHook:
     hook = config.webhooks[name]
     alike = (each for each, other in config.webhooks.items() if other.purpose == hook.purpose)
     revises = bool(hook.workflow and config.workflows[hook.workflow].revised)
-    return LiveHook(hook, min(alike) if hook.secret else name, revises)
+    return LiveHook(hook, name, min(alike) if hook.secret else name, revises)
 
 
 def request_for(
@@ -66,18 +70,36 @@ def request_for(
         data = _data(hook, signed if live.revises else variables)
     else:
         key, data = hook.key_for(variables), _data(hook, variables)
+    delivery = former_id(hook, message, headers)
+    former = f"{live.name}:{delivery}"
     if hook.workflow:
+        former = hook.key_for(variables | {"delivery": delivery}) or former
         return Submit(
             id=new_id(),
             workflow=hook.workflow,
             data=data,
             key=key or id,
+            former_key=_if_other(former, key or id),
             scope=hook.scope,
             priority=hook.priority,
         )
     # The type may come from a header that no signature covers, so it must not make a copy new.
     event_type = hook.event or message.event["type"]
-    return Publish(id=id, series="webhooks", type=event_type, data=data, key=key)
+    return Publish(
+        id=id,
+        former_id=_if_other(former, id),
+        series="webhooks",
+        type=event_type,
+        data=data,
+        key=key,
+    )
+
+
+def _if_other(former: str, present: str) -> str | None:
+    """An unsigned header may hold anything, and what is no key was never stored."""
+    with suppress(ValidationError):
+        return _KEY.validate_python(former) if former != present else None
+    return None
 
 
 def _data(hook: Webhook, variables: Data) -> Data:

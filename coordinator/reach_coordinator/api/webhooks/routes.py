@@ -26,7 +26,7 @@ from reach_runtime.secrets import reveal
 router = APIRouter(tags=["webhooks"])
 log = structlog.get_logger()
 
-_ANY_CLOUDEVENT = LiveHook(Webhook(signature="token", format="cloudevents"), "")
+_ANY_CLOUDEVENT = LiveHook(Webhook(signature="token", format="cloudevents"), "", "")
 _CREDENTIALS = ("authorization", "cookie", logins.HEADER)
 
 
