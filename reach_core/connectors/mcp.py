@@ -14,8 +14,8 @@ from mcp.shared.exceptions import ConnectionClosedError, MCPError
 from reach_contracts.config import Config, Tool
 from reach_contracts.config.programs import McpTool
 from reach_contracts.errors import ReachError, ToolError
-from reach_contracts.payloads import decode
 from reach_core.connectors.base import Connector, Invocation
+from reach_core.connectors.http.answers import read_json
 from reach_core.connectors.mcp_declarations import described
 from reach_core.connectors.mcp_servers import Server
 from reach_core.connectors.mcp_transports import TOO_LARGE, Refusal
@@ -179,7 +179,7 @@ def _content(result: mcp_types.CallToolResult) -> object:
     match result.content:
         case [mcp_types.TextContent(text=text)]:
             with contextlib.suppress(ValueError):
-                if isinstance(data := decode(text), dict | list):
+                if isinstance(data := read_json(text), dict | list):
                     return data
             return text
     return [

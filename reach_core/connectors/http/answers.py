@@ -1,15 +1,14 @@
 """What an answer means: a result, or an error that says whether a write may have happened."""
 
-import codecs
 import re
 import time
 from base64 import b64encode
 from dataclasses import dataclass
 from email.utils import mktime_tz, parsedate_tz
-from functools import lru_cache
 from typing import Any
 
 import httpx2
+from w3lib.encoding import html_to_unicode
 
 from reach_contracts.config.http import HttpTool
 from reach_contracts.errors import ReachError, ToolError
@@ -40,11 +39,6 @@ _STILL_RUNNING = re.compile(
 )
 _IN_USE = re.compile(r"in.use", re.IGNORECASE)
 _MARKUP = re.compile("xml|html", re.IGNORECASE)
-# What can be read as ASCII is not in UTF-16, whatever it says.
-_OWN_CHARSET = re.compile(
-    rb"""(?:\A\s*<\?xml\s[^>]*encoding|<meta\s[^>]*charset)\s*=\s*["']?(?!utf)([\w.-]+)""", re.I
-)
-_WINDOWS_NAME = re.compile(r"windows-(?:(874)|31j)", re.IGNORECASE)  # which Python lacks
 _BARE_WORD = re.compile(r"(?!err|fail)[\w.!-]{0,64}", re.IGNORECASE)  # or an id
 _EPOCH = 1e9  # a larger reset is a time, not a number of seconds
 
@@ -60,15 +54,11 @@ class Answer:
 
     @property
     def text(self) -> str:
-        """A byte order mark decides, then the header, then an XML or HTML document's own word."""
         kind = self.head.headers.get("content-type", "")
-        if self.body.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-            kind = "text/plain; charset=utf-16"
-        elif self.body.startswith(codecs.BOM_UTF8):
-            kind = "text/plain; charset=utf-8-sig"
-        elif _MARKUP.search(kind) and (own := _OWN_CHARSET.search(self.body[:1024])):
-            kind += f"; charset={own[1].decode()}"
-        return self.body.decode(encoding_of(kind), "replace")
+        # Only markup can name its own charset. Elsewhere, such a tag would be part of the content.
+        return html_to_unicode(
+            kind if _MARKUP.search(kind) else f"{kind}; charset=utf-8", self.body
+        )[1]
 
     @property
     def gist(self) -> str:
@@ -78,14 +68,6 @@ class Answer:
 
 class Disconnection(ToolError):
     received = b""  # of a good answer's body
-
-
-@lru_cache(maxsize=64)  # reading it takes longer than decoding a usual answer
-def encoding_of(content_type: str) -> str:
-    content_type = _WINDOWS_NAME.sub(lambda name: "cp874" if name[1] else "cp932", content_type)
-    return (
-        httpx2.Response(200, headers=[(b"content-type", content_type.encode())]).encoding or "utf-8"
-    )
 
 
 def read_json(text: str) -> Any:
@@ -171,7 +153,9 @@ def _content(name: str, answer: Answer, *, is_a_receipt: bool) -> Any:
             if media_type:
                 message = f"{name!r} answered {answer.status}, but with broken JSON: {error}"
                 raise ToolError("bad_response", message, maybe_applied=True) from None
-    elif not (media_type.startswith("text/") or media_type.endswith(("xml", "yaml", "ndjson"))):
+    elif not (
+        media_type.startswith("text/") or media_type.endswith(("xml", "yaml", "ndjson", "/csv"))
+    ):
         return {"content_type": media_type, "base64": b64encode(answer.body).decode()}
     return answer.text
 
