@@ -14,12 +14,13 @@ from aiormq.abc import DeliveredMessage
 
 from reach_bus import frames
 from reach_bus.coalescer import Coalescer
+from reach_bus.heavy_line import HeavyLine
 from reach_bus.link import ALARM, Link
 from reach_bus.topology import REQUESTS_EXCHANGE, TRACKS, Broker, private_queue
 from reach_contracts.errors import Pending, ReachError
 from reach_contracts.events import StepRef
 from reach_contracts.names import new_id
-from reach_contracts.payloads import decode
+from reach_contracts.payloads import HEAVY_BYTES, decode
 from reach_contracts.requests import Request, Track
 from reach_contracts.requests.base import reply_reader
 
@@ -33,7 +34,7 @@ _RENEW_SECONDS = 5.0
 _BULK_WINDOW = 1024
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False)
 class _Asked:
     track: Track
     line: bytes
@@ -44,6 +45,10 @@ class _Asked:
     resend_at: float = float("inf")
     give_up_at: float = float("inf")
     trouble: str | None = None
+
+    @property
+    def is_heavy(self) -> bool:
+        return len(self.line) > HEAVY_BYTES
 
 
 class Rpc:
@@ -63,6 +68,7 @@ class Rpc:
         self._asked: dict[int, _Asked] = {}
         self._bulk_in_flight = 0
         self._bulk_waiting: deque[_Asked] = deque()
+        self._heavy = HeavyLine(self._transmit)
         self._outgoing = {track: Coalescer[bytes](partial(self._send, track)) for track in TRACKS}
         self._link = Link(Broker(url), self._listen, quiet=quiet)
         self._sweeper = asyncio.create_task(self._sweep())
@@ -86,6 +92,8 @@ class Rpc:
             request.track, line, reply_reader(type(request)), reply, patience, on_pending
         )
         self._asked[request_id] = asked
+        if asked.is_heavy:
+            reply.add_done_callback(lambda _: self._heavy.leave(asked))
         if asked.track == "bulk":
             self._bulk_waiting.append(asked)
             self._admit_bulk()
@@ -119,13 +127,20 @@ class Rpc:
         self._admit_bulk()
 
     def _start(self, asked: _Asked) -> None:
-        now = time.monotonic()
-        asked.give_up_at = now + asked.patience
-        self._enqueue(asked, now)
+        asked.give_up_at = time.monotonic() + asked.patience
+        self._enqueue(asked)
 
-    def _enqueue(self, asked: _Asked, now: float) -> None:
-        asked.resend_at = now + _RESEND_SECONDS
-        self._outgoing[asked.track].add(asked.line, len(asked.line))
+    def _enqueue(self, asked: _Asked) -> None:
+        if asked.is_heavy:
+            asked.resend_at = float("inf")
+            self._heavy.join(asked, len(asked.line))
+        else:
+            self._transmit(asked)
+
+    def _transmit(self, asked: _Asked) -> None:
+        if not asked.reply.done():
+            asked.resend_at = time.monotonic() + _RESEND_SECONDS
+            self._outgoing[asked.track].add(asked.line, len(asked.line))
 
     async def _send(self, track: Track, lines: list[bytes]) -> None:
         await self._link.publish(
@@ -155,10 +170,9 @@ class Rpc:
         asyncio.get_running_loop().call_soon(self._resend_all)
 
     def _resend_all(self) -> None:
-        now = time.monotonic()
         for asked in self._asked.values():
             if asked.resend_at < float("inf") and not asked.reply.done():
-                self._enqueue(asked, now)
+                self._enqueue(asked)
 
     async def _receive(self, message: DeliveredMessage) -> None:
         for line in frames.unpack(message.body):
@@ -174,12 +188,23 @@ class Rpc:
                     self._hold_on(asked, Pending.model_validate_json(body))
                 else:
                     del self._asked[request_id]
+                    self._heard(asked)
                     _resolve(asked, kind, body)
+
+    def _heard(self, asked: _Asked) -> None:
+        """A line that moves costs those in it no patience."""
+        if asked.is_heavy:
+            now = time.monotonic()
+            for behind in self._heavy.waiting:
+                behind.give_up_at = max(behind.give_up_at, now + behind.patience)
+            self._heavy.leave(asked)
 
     def _hold_on(self, asked: _Asked, pending: Pending) -> None:
         asked.trouble = None if pending.healthy else pending.reason
         if pending.healthy:
-            asked.resend_at = time.monotonic() + _RENEW_SECONDS
+            self._heard(asked)
+            mebibytes = len(asked.line) >> 20  # each makes a renewal dearer, and so rarer
+            asked.resend_at = time.monotonic() + _RENEW_SECONDS + mebibytes
             asked.give_up_at = asked.resend_at + asked.patience
             if asked.on_pending:
                 asked.on_pending(pending)
@@ -196,7 +221,7 @@ class Rpc:
                 elif now >= asked.give_up_at:
                     self._give_up(asked)
                 elif now >= asked.resend_at and asked.track in open_tracks:
-                    self._enqueue(asked, now)
+                    self._enqueue(asked)
 
     def _give_up(self, asked: _Asked) -> None:
         cause = asked.trouble or "no reach core answered; start one with `reach up` or `reach core`"

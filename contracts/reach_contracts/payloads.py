@@ -16,6 +16,7 @@ MAX_DATA_BYTES = 1 << 20
 # Half of RabbitMQ 4's message limit, so that a result and its envelope always fit in a frame.
 MAX_RESULT_BYTES = 8 << 20
 MAX_PROMPT_BYTES = 7 << 20  # a photo of 5 MB in base64, within a request's limit
+HEAVY_BYTES = 128 << 10  # a larger request waits its turn to be sent
 MAX_DEPTH = 64
 _HUGE_NUMBER = b"0" * 4000  # near the most digits that Python will read back
 _DIGITS_AS_ZERO = bytes.maketrans(b"123456789", b"0" * 9)
@@ -40,7 +41,7 @@ def encode(
     if len(text) > limit:
         raise ReachError(
             "too_large",
-            f"{what} is {len(text):,} bytes, over the limit of {limit:,}; "
+            f"{what} came to {len(text):,} bytes, over the limit of {limit:,}; "
             "keep large values elsewhere and pass a reference",
         )
     # These suspicions are cheap to raise and rare, so most values are never read again.

@@ -7,6 +7,7 @@ from orjson import Fragment
 
 from reach_contracts.calls import HOLD_LIMIT
 from reach_contracts.errors import Failure, Pending
+from reach_contracts.payloads import HEAVY_BYTES
 from reach_core.domain.rows import FinishedCall, OpenCall
 from reach_core.domain.unit import Unit
 
@@ -41,9 +42,14 @@ def still_open(unit: Unit) -> list[OpenCall]:
     """The calls whose askers should hear what they wait for."""
     admitted = {call.id: call for call in unit.calls_to_run}
     reported = {call.id: call for call in unit.calls_to_report if call.id in unit.open_calls}
-    # A call admitted at once needs no word; one admitted after a wait must not park now.
-    calls = [call for call in reported.values() if call.id not in admitted]
+    # A call admitted at once needs no word, unless its asker waits for one to send the next.
+    calls = [each for each in reported.values() if each.id not in admitted or _is_heavy(each)]
+    # One admitted after a wait must not park now.
     return calls + [call for call in admitted.values() if call.lane and call.id not in reported]
+
+
+def _is_heavy(call: OpenCall) -> bool:
+    return len(call.args.encode()) > HEAVY_BYTES // 2  # its request had more than the arguments
 
 
 def report_waits(unit: Unit, calls: list[OpenCall], crowded: Collection[str]) -> None:
