@@ -1,12 +1,14 @@
 """Stand-ins for arguments named like `$filter`, for which Anthropic refuses a whole request."""
 
 import re
+from urllib.parse import unquote
 
 from pydantic_core import from_json, to_json
 
 from reach_contracts.payloads import Data, fingerprint
 
 _LEGAL = re.compile(r"[A-Za-z0-9_.-]{1,64}")
+_REFERENCE = re.compile(r'(?<="#/properties/)[^"/]+')
 _STAND_IN = re.compile(r".*_[0-9a-f]{8}")
 
 
@@ -15,9 +17,9 @@ def with_legal_names(schema: Data) -> Data:
     stand_ins = _stand_ins(schema)
     if not stand_ins:
         return schema
-    text = to_json(schema).decode()
-    for name, stand_in in stand_ins.items():
-        text = re.sub(rf'(?<="#/properties/){re.escape(name)}(?=["/])', stand_in, text)
+    text = _REFERENCE.sub(
+        lambda to: stand_ins.get(unquote(to[0]).replace("~1", "/"), to[0]), to_json(schema).decode()
+    )
     legal: Data = from_json(text)
     fields = legal["properties"]
     for name in stand_ins:

@@ -8,7 +8,7 @@ from reach_agents.loop.router import DESCRIBING, PAGING, SEARCHING, Caller, Cand
 from reach_agents.provenance import provenance
 from reach_agents.toolbox import ToolDefinition, legal_name
 from reach_agents.views import view
-from reach_contracts.argument_names import may_have_stand_ins, with_own_names
+from reach_contracts.argument_names import may_have_stand_ins, with_legal_names, with_own_names
 from reach_contracts.calls import DESCRIBE_TOOL, LIST_TOOLS, READ_RESULT, SEARCH_TOOLS, CallResult
 from reach_contracts.config.views import ViewPolicy
 from reach_contracts.errors import ToolError, explain
@@ -74,7 +74,12 @@ class Toolset:
     async def definitions(self) -> list[ToolDefinition]:
         """The offer, under names that every model server takes."""
         return [
-            tool.definition(whole=True).model_copy(update={"name": legal_name(tool.name)})
+            tool.definition(whole=True).model_copy(
+                update={
+                    "name": legal_name(tool.name),
+                    "parameters": with_legal_names(tool.parameters),
+                }
+            )
             for tool in await self.offer()
         ]
 

@@ -41,7 +41,7 @@ class Chats:
         tool = tool if known is written else written
         request, audience = fields_of(call.args), call.audience
         relayed = corrected = False
-        rename = not (audience and audience.on_events)  # or the asker would see the stand-ins
+        rename = "protocol" not in call.args  # a client's stream would show it the stand-ins
         if audience and (relay := audience.on_events):
 
             def note(events: list[Data]) -> None:
@@ -75,7 +75,8 @@ class Chats:
         except _MISSHAPEN as error:
             raise broken(call.name, f"gave an answer that cannot be used: {error!r}") from None
         completion = completion_of(call, content)
-        restore_argument_names(completion, request)
+        if rename:
+            restore_argument_names(completion, request)
         return completion
 
     async def _send_chat(

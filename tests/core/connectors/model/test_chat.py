@@ -134,7 +134,7 @@ async def test_a_branching_schema_is_offered_as_one_object_and_checked_whole(mod
 async def test_awkward_argument_names_become_legal_and_come_back_as_they_were(model):
     names = ["filter", "$filter", "@filter", "page[size]", "城市", "x" * 70]
     fields = {name: {"type": "integer"} for name in names} | {
-        "a.b": {"$ref": "#/properties/$filter"}
+        "a.b": {"$ref": "#/properties/%24filter"}
     }
     schema = {"properties": fields, "required": [*fields], "additionalProperties": False}
 
