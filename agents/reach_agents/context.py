@@ -14,10 +14,11 @@ from pydantic import BaseModel, TypeAdapter
 from reach_agents.chat import OutputT, Prompt, Reply, Tools, chat
 from reach_agents.step_calls import StepCalls
 from reach_contracts.calls import ALERT, ASK, DELEGATE, HOLD_LIMIT, PATCHED, SLEEP, WAIT, CallResult
+from reach_contracts.chat import argument_limit
 from reach_contracts.errors import ReachError, ToolError
 from reach_contracts.events import Delivery, Event
 from reach_contracts.output import Streaming
-from reach_contracts.payloads import Data, decode, encode, fingerprint
+from reach_contracts.payloads import MAX_DATA_BYTES, Data, decode, encode, fingerprint
 from reach_contracts.recent_items import appended
 from reach_contracts.requests.streaming import Retraction
 from reach_contracts.requests.working import Append, Emit, Move, Spawn
@@ -154,7 +155,7 @@ class Context(_BaseContext):
         With `key`, the call happens once in the whole task, whichever step makes it. With
         `name`, it stays the same call in this step, even if a rerun gives it other arguments.
         """
-        request = self._calls.request(tool, _snapshot(args, "the arguments"), key, name)
+        request = self._calls.request(tool, _arguments(tool, args), key, name)
         return await (self._calls.stream(request, stream) if stream else self._calls.send(request))
 
     async def start(
@@ -167,7 +168,7 @@ class Context(_BaseContext):
         name: str | None = None,
     ) -> str:
         """Start a slow call and return its id. `event` will bring `{id, tool, data, error}`."""
-        request = self._calls.request(tool, _snapshot(args, "the arguments"), key, name, event)
+        request = self._calls.request(tool, _arguments(tool, args), key, name, event)
         return (await self._calls.send(request)).id
 
     async def delegate(
@@ -366,11 +367,15 @@ def step_uuid(task_id: str, seq: int, agent: str, number: int) -> uuid.UUID:
     return uuid.UUID(fingerprint(task_id, seq, agent, number), version=4)
 
 
-def _snapshot(data: Data | BaseModel | None, what: str) -> Data:
+def _arguments(tool: str, args: Data | BaseModel | None) -> Data:
+    return _snapshot(args, "the arguments", argument_limit(tool))
+
+
+def _snapshot(data: Data | BaseModel | None, what: str, limit: int = MAX_DATA_BYTES) -> Data:
     """Plain JSON values, checked here so that a traceback points at the handler's own line."""
     if data is None:
         return {}
-    plain = decode(encode(data, what))
+    plain = decode(encode(data, what, limit))
     if not isinstance(plain, dict):
         raise ReachError("invalid_data", f"{what} must be a dict or a model")
     return plain

@@ -7,7 +7,7 @@ from typing import Any
 from pydantic_core import to_json
 
 from reach_contracts.forwarding import FORWARDED_HEADERS, fields_of
-from reach_contracts.payloads import Data
+from reach_contracts.payloads import MAX_DATA_BYTES, MAX_PROMPT_BYTES, Data
 
 MODEL_PREFIX = "model."
 
@@ -91,6 +91,10 @@ REQUEST_SCHEMA: Data = {
 
 def model_tool(model: str) -> str:
     return MODEL_PREFIX + model.removeprefix(MODEL_PREFIX)
+
+
+def argument_limit(tool: str) -> int:
+    return MAX_PROMPT_BYTES if tool.startswith(MODEL_PREFIX) else MAX_DATA_BYTES
 
 
 def wants_embeddings(request: Data) -> bool:

@@ -2,10 +2,12 @@
 
 from typing import NamedTuple
 
+from pydantic_core import to_json
+
 from reach_contracts.differences import Difference, differences, distance, likeness_of
 from reach_contracts.errors import ReachError, suggest
 from reach_contracts.journals import GrantedTool, Journal, Journals, StoredCall
-from reach_contracts.payloads import Data, encode
+from reach_contracts.payloads import Data
 from reach_contracts.requests.working import Call
 
 
@@ -79,7 +81,7 @@ class Ledger:
             return asked.tool.defaults | computed | asked.request.args
 
         def unlikeness(rival: StoredCall) -> tuple[bool, int]:
-            return distance(encode(rival.args, "arguments"), encode(completed(rival), "arguments"))
+            return distance(to_json(rival.args).decode(), to_json(completed(rival)).decode())
 
         rivals = [call for call in candidates if call.tool == asked.name]
         stored = min(rivals, key=unlikeness) if rivals else candidates[0]

@@ -14,7 +14,7 @@ from reach_contracts.config.secrets import Secret
 from reach_contracts.config.section import JsonSchema, Section
 from reach_contracts.errors import ToolError, suggest
 from reach_contracts.forwarding import counts_only, is_native, refuse_escapes
-from reach_contracts.payloads import MAX_PROMPT_BYTES, Data
+from reach_contracts.payloads import Data
 from reach_contracts.token_counts import TokenCount, reported_tokens
 from reach_contracts.units import Seconds
 from reach_contracts.usage import Usage
@@ -120,10 +120,6 @@ class ModelTool(ToolPolicy):
                 "string parameter, or use /v1/responses with a model that speaks it",
             )
         return args
-
-    @property
-    def most_argument_bytes(self) -> int:
-        return MAX_PROMPT_BYTES
 
     def estimate(self, variables: Data) -> Usage:
         """A request that no reservation could cover is refused here, before it waits."""

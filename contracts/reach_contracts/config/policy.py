@@ -12,7 +12,7 @@ from reach_contracts.config.views import ViewPolicy
 from reach_contracts.errors import ReachError
 from reach_contracts.expressions import Expression, evaluate, variables_in
 from reach_contracts.names import ToolName
-from reach_contracts.payloads import MAX_DATA_BYTES, Data
+from reach_contracts.payloads import Data
 from reach_contracts.units import Seconds
 from reach_contracts.usage import Usage
 
@@ -95,10 +95,6 @@ class ToolPolicy(Section):
     def settled(self, args: Data) -> Data:
         """A call's arguments as its schema, its conditions and the connector are to see them."""
         return args
-
-    @property
-    def most_argument_bytes(self) -> int:
-        return MAX_DATA_BYTES
 
     def estimate(self, variables: Data) -> Usage:
         """What to reserve for a call, from limits and budgets. `variables` has its `args`."""

@@ -4,6 +4,7 @@ from datetime import timedelta
 from typing import NamedTuple
 
 from reach_contracts.calls import CALL_OFF, DELEGATE, HOLD_LIMIT, WAIT, WAITING_TOOLS
+from reach_contracts.chat import argument_limit
 from reach_contracts.config import Tool
 from reach_contracts.errors import Failure, ReachError, suggest
 from reach_contracts.payloads import Data, encode, fingerprint
@@ -117,7 +118,7 @@ def complete(
         user = encode(request.user, "the user", 16_384)
     variables = condition_variables(asked.agent, request.args, user, task)
     args = variables["args"] = arguments.complete(unit.rules, unit.now, asked.tool, variables)
-    text = encode(args, "the call's arguments", tool.most_argument_bytes)
+    text = encode(args, "the call's arguments", argument_limit(asked.tool))
     if tool.cache or tool.stale:
         viewer = [asked.agent, tool.row_filter, tool.mask] if tool.screened else []
         memo = fingerprint(asked.tool, args, user, viewer)

@@ -1,8 +1,9 @@
 """Calls that the core makes on behalf of another: its verify, its fallback and its undo."""
 
+from reach_contracts.chat import argument_limit
 from reach_contracts.errors import ReachError, ToolError
 from reach_contracts.names import new_id
-from reach_contracts.payloads import MAX_DATA_BYTES, decode, encode
+from reach_contracts.payloads import decode, encode
 from reach_contracts.usage import Usage
 from reach_core.domain import causes
 from reach_core.domain.calls import states
@@ -22,8 +23,7 @@ def link(
     assert origin
     call_id = f"{parent.id}~{role}.{new_id()[-12:]}"
     declared = unit.rules.tool(tool)
-    limit = declared.most_argument_bytes if declared else MAX_DATA_BYTES
-    text, estimate = encode(args, f"the arguments of {tool!r}", limit), Usage()
+    text, estimate = encode(args, f"the arguments of {tool!r}", argument_limit(tool)), Usage()
     if declared:
         try:
             variables = condition_variables(parent.agent, decode(text), origin.acts_for, task)

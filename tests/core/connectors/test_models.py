@@ -78,6 +78,8 @@ MODELS = {
     "second": "prices = { input = 100, output = 100 }",
     "keyed": 'api_key = { env = "MODEL_KEY" }\nretries = 0',
     "plain": "",
+    "blind": 'fallback = "seeing"\nretries = 0',
+    "seeing": "",
 }
 
 
@@ -119,6 +121,19 @@ async def test_a_rerun_neither_pays_twice_nor_decides_differently(stack, server)
     assert task.data["result"] == [2, True]
     assert len(server.asked("journalled")) == 2
     assert await spent(stack, "task", task.id) == (60, Decimal("0.08"))
+
+
+async def test_a_handlers_photo_reaches_a_fallback_and_is_sent_once(stack, server):
+    server.script("blind", refuses(503, "down"))
+    server.script("seeing", says("A mug"))
+    task = await stack.play("""
+        photo = {"type": "image_url", "image_url": {"url": "data:;base64," + "A" * 7_000_000}}
+        reply = await ctx.chat("blind", [{"role": "user", "content": [photo]}])
+        if ctx.attempt < 2:
+            raise RuntimeError("after the model has answered")
+        return reply.text, reply.result.replayed
+    """)
+    assert (task.data["result"], len(server.asked("seeing"))) == (["A mug", True], 1)
 
 
 async def test_an_agent_killed_during_an_answer_gets_that_answer(stack, server):
