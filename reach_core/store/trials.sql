@@ -7,7 +7,10 @@ SELECT p.id,
        held.*
 FROM processes p, LATERAL (
     SELECT count(*), coalesce(min(age), 'infinity'),
-           coalesce(array_agg(company) FILTER (WHERE age < trial_seconds), '{}')
+           -- A step that was claimed after this transaction began has an age below zero.
+           coalesce(
+               array_agg(company) FILTER (WHERE company IS NOT NULL AND age < trial_seconds), '{}'
+           )
     FROM (
         SELECT company, trial_seconds, extract(epoch FROM now())::float - lease / 1e6::float AS age
         FROM steps WHERE holder = p.id

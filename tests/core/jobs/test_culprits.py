@@ -5,9 +5,11 @@ import contextlib
 import signal
 import sys
 
+import asyncpg
 import pytest
 
 from reach_coordinator.testing import eventually
+from reach_core.store.trials import arrange_trials
 from tests.support.operations import reach
 
 pytestmark = pytest.mark.slow
@@ -246,3 +248,23 @@ async def test_status_names_an_agent_whose_every_slot_hangs(start):
     (stack.folder / "go").touch()
     await finish(stack, tasks)
     assert (await worker()).problem is None
+
+
+async def test_a_step_claimed_since_the_transaction_began_is_not_on_trial(start):
+    stack = await start(project())
+    _, suspect = await submit(stack, 2, does="wait")
+    await eventually(lambda: len(stack.lines("runs")) == 2)
+    connection = await asyncpg.connect(stack.database_url)
+    try:
+        await connection.execute(f"""
+            BEGIN;
+            SELECT FROM head FOR UPDATE;
+            UPDATE processes SET seen_at = now(), steady_since = now() - interval '1 minute';
+            UPDATE steps SET lease = (extract(epoch FROM now()) + 1) * 1e6;
+            UPDATE steps SET status = 'ready', holder = NULL, company = 3, trial_seconds = 4
+            WHERE task_id = '{suspect.id}'
+        """)
+        assert len(await arrange_trials(connection, "worker", 8, None, None)) == 1
+    finally:
+        await connection.close()
+    (stack.folder / "go").touch()
