@@ -114,8 +114,12 @@ def test_a_failed_connect_leaves_nothing_for_the_collector_to_close(dead_address
 
 async def test_hundreds_of_reconnects_leave_no_task_socket_or_error(stack, monkeypatch):
     monkeypatch.setattr(link_module, "_RETRY_SECONDS", 0)
-    before = asyncio.all_tasks()
-    async with Wire(stack.amqp_url) as wire:
+    # On a loop of its own, where a reconnect of the stack's client cannot pass for a leak.
+    await asyncio.to_thread(asyncio.run, reconnect_often(stack.amqp_url))
+
+
+async def reconnect_often(url):
+    async with Wire(url) as wire:
         link = connect(wire.url)
         for turns in range(200):
             await eventually(lambda: link.channel is not None, every=0)
@@ -128,7 +132,9 @@ async def test_hundreds_of_reconnects_leave_no_task_socket_or_error(stack, monke
             await eventually(lambda old=channel: link.channel is not old, every=0)
         await link.close()
         await eventually(lambda: not sockets_to(wire.url))
-    await eventually(lambda: asyncio.all_tasks() <= before, within=5)
+    if others := asyncio.all_tasks() - {asyncio.current_task()}:
+        _, left = await asyncio.wait(others, timeout=30)
+        assert not left
 
 
 async def test_closing_works_at_any_moment_of_connecting(stack, dead_address):
