@@ -23,8 +23,8 @@ def test_the_next_goes_when_one_is_heard_of_and_a_resend_goes_to_the_back():
 
 
 @pytest.mark.slow
-async def test_a_burst_of_photos_all_reach_a_model_that_answers_none_until_then(start):
-    count, all_in = 24, asyncio.Event()
+async def test_a_burst_of_photos_all_run_at_once_and_a_small_call_passes_them(start):
+    count, all_in = 16, asyncio.Event()
     photo = {"type": "image_url", "image_url": {"url": "data:image/png;base64," + "A" * 7_000_000}}
 
     async def together(_):
@@ -37,8 +37,8 @@ async def test_a_burst_of_photos_all_reach_a_model_that_answers_none_until_then(
         server.script("m", together)
         config = '[agents.clerk]\nmay_call = ["model.*"]\n[limits]\nwide.concurrency = 100\n'
         stack = await start({"reach.toml": config + server.table("m", 'limits = ["wide"]')})
-        args = {"messages": [{"role": "user", "content": [photo]}]}
-        await asyncio.gather(
-            *(stack.reach.call("model.m", args, agent="clerk") for _ in range(count))
-        )
-        assert len(server.asked("m")) == count
+        contents = [*[[photo]] * (count - 1), "Hello"]
+        prompts = [{"messages": [{"role": "user", "content": each}]} for each in contents]
+        await asyncio.gather(*(stack.reach.call("model.m", p, agent="clerk") for p in prompts))
+        is_small = [body["messages"][0]["content"] == "Hello" for body in server.asked("m")]
+        assert len(is_small) == count and is_small.index(True) < count / 2
