@@ -41,7 +41,7 @@ def encode(
     if len(text) > limit:
         raise ReachError(
             "too_large",
-            f"{what} came to {len(text):,} bytes, over the limit of {limit:,}; "
+            f"the size of {what} is {len(text):,} bytes, over the limit of {limit:,}; "
             "keep large values elsewhere and pass a reference",
         )
     # These suspicions are cheap to raise and rare, so most values are never read again.
