@@ -6,11 +6,11 @@ import asyncpg
 import typer
 
 from reach_agents import ReachError
-from reach_agents.project import database_url
 from reach_contracts.requests.operating import GetOutlook
 from reach_coordinator.cli.options import AsJson, blocking
 from reach_coordinator.cli.outlook import outlook_lines
 from reach_coordinator.cli.terminal import show, show_json
+from reach_coordinator.local.database import running_database
 from reach_core.admin.restoration import pause_restored
 from reach_core.db import migrate as migrations
 from reach_core.db.pool import AD_HOC, OUTAGES, open_pool, outage_message
@@ -24,14 +24,14 @@ async def migrate(
     pause: Annotated[bool, typer.Option("--pause", help=_PAUSE)] = False, as_json: AsJson = False
 ) -> None:
     """Bring the schema at REACH_DATABASE_URL up to date. It needs neither a core nor the broker."""
-    url = database_url()
-    try:
-        async with await open_pool(url, 1, AD_HOC) as pool:
-            applied = await migrations.migrate(pool)
-            doubted = await pause_restored(pool) if pause else 0
-            outlook = await read_outlook(pool, GetOutlook()) if pause else None
-    except (ValueError, asyncpg.PostgresError, *OUTAGES) as error:
-        raise ReachError("unavailable", outage_message(url, error)) from None
+    async with running_database() as url:
+        try:
+            async with await open_pool(url, 1, AD_HOC) as pool:
+                applied = await migrations.migrate(pool)
+                doubted = await pause_restored(pool) if pause else 0
+                outlook = await read_outlook(pool, GetOutlook()) if pause else None
+        except (ValueError, asyncpg.PostgresError, *OUTAGES) as error:
+            raise ReachError("unavailable", outage_message(url, error)) from None
     version = len(migrations.MIGRATIONS)
     if as_json:
         facts = {"version": version, "applied": applied, "paused": pause, "doubted": doubted}

@@ -32,13 +32,17 @@ _SETTINGS = {
 }
 
 
+def data_folder(state: StateFolder) -> Path:
+    return state.path / "postgres"
+
+
 class Postgres(Listener):
     listeners = ("postgres",)
 
     def __init__(self, state: StateFolder, servers: Path, access: Access) -> None:
         super().__init__(state, "postgres", access)
         self._programs = servers / "bin"
-        self._data = state.path / "postgres"
+        self._data = data_folder(state)
         # PostgreSQL refuses to run as root.
         self._owner = pwd.getpwnam("nobody") if os.geteuid() == 0 else None
 

@@ -360,6 +360,24 @@ def test_tasks_survive_down_a_taken_port_and_up_with_the_settings_exported(runni
     assert running.json("tasks", "show", task["id"], **settings)["state"] == "done"
 
 
+def test_a_restored_folder_is_paused_before_any_core_starts(project, tmp_path):
+    project.run("up", "--detach")
+    project.run("pause", "worker")
+    task = project.json("submit", "hello")
+    project.run("down")
+    subprocess.run(["cp", "-a", project.folder, tmp_path / "backup"], check=True)
+    shutil.rmtree(project.folder)
+    subprocess.run(["cp", "-a", tmp_path / "backup", project.folder], check=True)
+
+    elsewhere = {"REACH_DATABASE_URL": "postgresql://nobody@127.0.0.1:1/other"}
+    assert "127.0.0.1:1" in project.refusal("migrate", "--pause", **elsewhere)
+    assert task["id"] in project.run("migrate", "--pause")
+    assert not project.pids()
+
+    project.run("up", "--detach")
+    assert project.json("resume", "--dry-run")["outlook"]["restored"]
+
+
 @pytest.mark.parametrize("command", [["up", "--detach"], ["down"]], ids=" ".join)
 def test_what_a_killed_supervisor_left_is_cleaned_up(running, command):
     running.run("up", "--detach")
