@@ -38,8 +38,13 @@ WITH timed AS (
     SELECT 'undos', task_id, 'then the undo of ' || tool, NULL FROM calls
     WHERE undo_state = 'due' AND task_id IN (SELECT task_id FROM held_calls)
     UNION ALL
-    SELECT 'steps', task_id, agent || ' handles ' || type, NULL FROM steps
-    WHERE agent = ANY($1) AND status <> 'dead'
+    -- A step that waits for a person, a child or an event is not set off, unless by its deadline.
+    SELECT 'steps', task_id, agent || ' handles ' || type, wakes.at FROM steps s, LATERAL (
+        SELECT min(CASE WHEN c.item_id IS NOT NULL OR c.status IN ('child', 'event', 'sleeping')
+                        THEN c.due_at ELSE now() END) AS at
+        FROM open_calls c WHERE c.id = ANY(s.parked_on)
+    ) wakes
+    WHERE agent = ANY($1) AND status <> 'dead' AND (status <> 'parked' OR wakes.at IS NOT NULL)
 )
 SELECT ranked.*, t.key, t.workflow, t.state FROM (
     SELECT *, count(*) OVER kinds AS total, count(*) FILTER (WHERE due_at > now()) OVER kinds AS later,

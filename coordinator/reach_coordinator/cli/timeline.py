@@ -75,6 +75,8 @@ def _call(call: CallSummary) -> Moment:
     facts = [standing(call)]
     if call.source not in (None, "live"):
         facts.append(str(call.source))
+    if call.undone:
+        facts.append("undone")
     if call.tries > 1:
         facts.append(f"{call.tries} tries")
     if call.started_at and call.finished_at:

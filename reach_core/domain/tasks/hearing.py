@@ -6,6 +6,7 @@ agent's place for each type, so an event ends one of its waits, and they are tak
 
 import orjson
 
+from reach_contracts.errors import Failure, ReachError
 from reach_contracts.names import matches_topic
 from reach_contracts.payloads import decode, merge
 from reach_core.domain import rewinds
@@ -54,6 +55,17 @@ def take_event(unit: Unit, task: TaskRow, step: Step | None, call: OpenCall) -> 
         entry.event_id,
     )
     return orjson.dumps(event).decode()
+
+
+def missed(unit: Unit, task: TaskRow, call: OpenCall) -> Failure | None:
+    """Why the call may no longer have the event that has just come for it."""
+    come = {e.type for e in unit.entries if e.task_id == task.id and e.kind != "note"}
+    try:
+        for event_type in come.intersection(decode(call.args)["types"]):
+            unit.rules.permissions.check_subscribe(call.agent, event_type)
+    except ReachError as denial:
+        return denial.failure
+    return None
 
 
 def _pass_over_the_rest(unit: Unit, task: TaskRow, agent: str, places: dict[str, int]) -> None:

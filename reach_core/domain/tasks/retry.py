@@ -117,6 +117,8 @@ def _check_task(rules: Rules, task: TaskRow) -> None:
     assert task.past
     if task.state not in rules.workflow(task.workflow).failures:
         problem = f"task {task.id} is {task.state!r}, and only a failed task can be retried"
+        if any(step.status == "dead" for step in task.steps_in_hand):
+            problem += "; a handler gave up on it, so use `reach inbox retry` on its item"
         raise ReachError("conflict", problem)
     if task.is_forgotten:
         raise ReachError("conflict", f"task {task.id} was forgotten, so its data is gone")

@@ -54,6 +54,8 @@ def _advance(unit: Unit, task: TaskRow, step: Step | None, call: OpenCall) -> No
     # The event first: one that is in the log has beaten the timeout, however late we look.
     elif call.status == "event" and (event := hearing.take_event(unit, task, step, call)):
         states.succeed(unit, call, event)
+    elif call.status == "event" and (denial := hearing.missed(unit, task, call)):
+        states.fail(unit, call, denial)  # the event stays in the log, for a retry to find
     elif call.due_at and call.due_at <= unit.now and not unit.rules.clock_is_paused:
         states.succeed(unit, call, "null")
 

@@ -6,6 +6,7 @@ import pytest
 
 from reach_agents import ReachError
 from reach_agents.rehearsal.scenario import Scenario
+from reach_contracts.requests.operating import GetOutlook
 from reach_coordinator.testing import Stack, eventually
 from tests.core.domain.tasks.project import events, go
 from tests.docs.pages import ROOT, blocks_of
@@ -169,6 +170,41 @@ async def test_a_wait_ends_with_its_task(shop, wait, end):
     task = await shop.reaches(task, end)
     assert (task.steps, task.waiting_for, events(task)) == ([], [], ["shop.poked"])
     assert [call.error.code for call in task.calls] == ["withdrawn"]
+
+
+async def test_a_wait_whose_grant_is_taken_away_fails_and_a_retry_finds_its_event(shop):
+    task = await shop.reach.submit("case", {"nap": 0})
+    await eventually(lambda: is_waiting(shop, task, "case.close"))
+    granted, narrowed = '["case.*"]\nmay_enter', '["case.new", "case.loose"]\nmay_enter'
+    await shop.change(granted, narrowed)
+    await send(shop, task, "case.close", 7)
+    [item] = await eventually(lambda: shop.reach.inbox(task_id=task.id), within=60)
+    assert "may not subscribe" in item.summary
+    with pytest.raises(ReachError, match="reach inbox retry"):
+        await shop.reach.retry(task.id)
+    await shop.change(narrowed, granted)
+    await shop.reach.decide(item.id, "retry")
+    assert (await shop.reaches(task, "closed")).data["cleared"] == {"n": 7}
+
+
+async def is_waiting(shop, task, event_type):
+    return ("event", event_type) in waits(await shop.reach.task(task.id))
+
+
+async def test_a_resume_does_not_claim_to_set_off_a_step_that_still_waits(shop):
+    endless, timed = [
+        await shop.order(new=f"await ctx.wait_for('shop.rang', timeout={timeout})")
+        for timeout in (None, 3600)
+    ]
+    await shop.reach.pause()
+    try:
+        groups = (await shop.reach.send(GetOutlook(limit=1000))).groups
+    finally:
+        await shop.reach.resume()
+    due = {
+        held.task_id: held.due_at for each in groups if each.kind == "steps" for held in each.first
+    }
+    assert endless.id not in due and due[timed.id] > timed.updated_at
 
 
 async def test_a_pause_of_everything_holds_the_clock_but_not_events(shop):
