@@ -8,13 +8,13 @@ from email.utils import mktime_tz, parsedate_tz
 from typing import Any
 
 import httpx2
-from w3lib.encoding import html_to_unicode
 
 from reach_contracts.config.http import HttpTool
 from reach_contracts.errors import ReachError, ToolError
 from reach_contracts.expressions import evaluate, holds
 from reach_contracts.payloads import decode
 from reach_core.connectors.half_characters import mended
+from reach_core.connectors.http.charsets import text_of
 from reach_runtime.redaction import scrub
 
 _GIST_CHARACTERS = 600
@@ -38,7 +38,6 @@ _STILL_RUNNING = re.compile(
     r"in.?(progress|flight)|outstanding|processing|being processed|still running|concurrent", re.I
 )
 _IN_USE = re.compile(r"in.use", re.IGNORECASE)
-_MARKUP = re.compile("xml|html", re.IGNORECASE)
 _BARE_WORD = re.compile(r"(?!err|fail)[\w.!-]{0,64}", re.IGNORECASE)  # or an id
 _EPOCH = 1e9  # a larger reset is a time, not a number of seconds
 
@@ -54,11 +53,7 @@ class Answer:
 
     @property
     def text(self) -> str:
-        kind = self.head.headers.get("content-type", "")
-        # Only markup can name its own charset. Elsewhere, such a tag would be part of the content.
-        return html_to_unicode(
-            kind if _MARKUP.search(kind) else f"{kind}; charset=utf-8", self.body
-        )[1]
+        return text_of(self.body, self.head.headers.get("content-type", ""))
 
     @property
     def gist(self) -> str:

@@ -1,6 +1,5 @@
 """Arguments become a request. Each is escaped for its place, so that text stays text."""
 
-import codecs
 import mimetypes
 import re
 from base64 import b64decode
@@ -13,12 +12,12 @@ from urllib.parse import parse_qsl, quote_plus, unquote
 
 import httpx2
 from pydantic_core import to_json
-from w3lib.encoding import resolve_encoding
 
 from reach_contracts.config.http import PLACEHOLDER, HttpTool, Parameter
 from reach_contracts.errors import ToolError
 from reach_contracts.payloads import Data
 from reach_contracts.sizes import as_text
+from reach_core.connectors.http.charsets import encoding_to_send
 from reach_core.connectors.http.styles import (
     escaped,
     in_path,
@@ -150,24 +149,15 @@ def _whole_body(content_type: str, value: Any) -> tuple[str, bytes]:
     if "form" in content_type and isinstance(value, dict):
         return _body_of_fields(content_type, {k: (_FIELD, v) for k, v in value.items()})
     if isinstance(value, str):
-        return content_type, value.encode(_encoding_of(content_type))
+        return content_type, value.encode(encoding_to_send(content_type))
     return content_type, _file("body", value)[1]
-
-
-def _encoding_of(content_type: str) -> str:
-    """Python's own where it knows the name: a browser's would send more than was declared."""
-    declared = httpx2.Response(200, headers={"content-type": content_type}).charset_encoding
-    try:
-        return codecs.lookup(declared or "utf-8").name
-    except LookupError:
-        return resolve_encoding(declared) or "utf-8"
 
 
 def _body_of_fields(
     content_type: str, fields: dict[str, tuple[Parameter, Any]]
 ) -> tuple[str, bytes]:
     if content_type.startswith("application/x-www-form-urlencoded"):
-        escape = partial(quote_plus, encoding=_encoding_of(content_type))
+        escape = partial(quote_plus, encoding=encoding_to_send(content_type))
         pairs = [p for name, (how, v) in fields.items() for p in in_query(name, v, how, escape)]
         return content_type, "&".join(f"{escape(k)}={v}" for k, v in pairs).encode()
     if content_type.startswith("multipart/"):
