@@ -5,7 +5,7 @@ from reach_contracts.requests.operating import ListInbox
 from reach_core.db.pool import Pool
 from reach_core.domain.callers import Caller
 from reach_core.domain.rows import Item
-from reach_core.queries.pages import page_of
+from reach_core.queries.pages import page_of, those_that_fit
 from reach_runtime.statements import statements_beside
 
 SQL = statements_beside(__file__)
@@ -19,10 +19,16 @@ class Inbox:
         if request.item_id:
             return [await self.item(request.item_id)]
         filters = (request.task_id, request.kind, request.after, request.limit)
-        if request.latest:
-            rows = await self._pool.fetch(SQL["latest"], *filters)
-        else:
-            rows = await self._pool.fetch(SQL["list"], request.closed, *filters)
+        async with (
+            self._pool.acquire() as connection,
+            connection.transaction(isolation="repeatable_read", readonly=True),
+        ):
+            if request.latest:
+                sizes = await connection.fetch(SQL["latest"], *filters)
+            else:
+                sizes = await connection.fetch(SQL["list"], request.closed, *filters)
+            # An item may hold a whole prompt, so only those that can fit are read.
+            rows = await connection.fetch(SQL["items"], those_that_fit(map(tuple, sizes)))
         return page_of(Item(*row) for row in rows)
 
     async def item(self, item_id: str) -> Item:

@@ -1,21 +1,28 @@
 """Rows, cut down to what fits in a reply."""
 
 from collections.abc import Iterable
-from itertools import accumulate, takewhile
-from typing import Any
+from typing import Any, TypeVar
 
 from orjson import Fragment
 
 from reach_bus import frames
 from reach_contracts.payloads import MAX_DATA_BYTES
 
+RowT = TypeVar("RowT")
+
 
 def page_of(rows: Iterable[object]) -> list[Fragment]:
+    return those_that_fit((Fragment(text), len(text)) for text in map(frames.render, rows))
+
+
+def those_that_fit(sized: Iterable[tuple[RowT, int]]) -> list[RowT]:
     """As many rows as fit well within a message, and at least one."""
-    texts = [frames.render(row) for row in rows]
-    starts = accumulate(map(len, texts), initial=0)
-    fitting = takewhile(lambda pair: pair[0] < 4 * MAX_DATA_BYTES, zip(starts, texts, strict=False))
-    return [Fragment(text) for _, text in fitting]
+    rows, room = [], 4 * MAX_DATA_BYTES
+    for row, size in sized:
+        rows.append(row)
+        if (room := room - size) <= 0:
+            break
+    return rows
 
 
 def with_json(rows: Iterable[Any], *columns: str) -> list[dict[str, object]]:
