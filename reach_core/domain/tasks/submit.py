@@ -49,7 +49,9 @@ def submit(backlog: Backlog, read: Reader, rules: Rules, request: Submit, caller
             return Pending(reason="the configuration has just changed", healthy=False)
         if erased := _forgotten(unit, name, key, given_key, test):
             return _Answer(erased, "duplicate")
-        if former := former_key and unit.named(former_key, name, test):
+        if former_key and (
+            former := unit.named(former_key, name, test) or forgotten(unit, former_key, name, test)
+        ):
             return _Answer(former, "duplicate")
         if known := unit.tasks.get(request.id) or (key and unit.named(key, name, test)):
             answer = _Answer(known, _repeat(unit, known, name, request, copy_id, caller))

@@ -1,6 +1,7 @@
 """Signed deliveries, and CloudEvents."""
 
 import asyncio
+import contextlib
 import hmac
 import json
 import os
@@ -268,11 +269,16 @@ async def test_a_delivery_that_the_first_release_stored_counts_once(
     stack, http, headers, stored_as
 ):
     body = {"order": stored_as}
-    await stack.reach.submit("order", body, key=f"twin:{stored_as}")
+    task = await stack.reach.submit("order", body, key=f"twin:{stored_as}")
     await stack.reach.publish("payment.received", body, id=f"shop-paid:{stored_as}", key=stored_as)
     await stack.sql("UPDATE names SET space = '#event' WHERE name = $1", f"shop-paid:{stored_as}")
     for name in ("twin", "shop-paid"):
         assert await status_of(http, name, shopify(body), headers) == "duplicate"
+    with contextlib.suppress(ReachError):  # it may have ended by itself
+        await stack.reach.cancel(task.id)
+    await stack.reach.wait(task.id, settled=True)
+    await stack.reach.forget(task.id)
+    assert await status_of(http, "twin", shopify(body), headers) == "duplicate"
     for id in ("e2", "e" * 5000):
         other, headers = shopify(body | {"n": id}), {"X-Shopify-Event-Id": id}
         assert await status_of(http, "twin", other, headers) == "created"
