@@ -4,6 +4,7 @@ from collections import deque
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
+from typing import NamedTuple
 
 from reach_contracts.errors import ReachError
 from reach_core.domain.callers import Caller
@@ -30,6 +31,13 @@ LATER = object()
 # The spaces of names that are not a workflow's keys. `tasks/receipts.py` adds to `EVENT_ID`.
 ALIAS, EVENT_ID, EARLY = "#alias", "#event", "#early"
 COPY_OF = "copy of "  # before a task's id, it names each of that task's replays
+
+
+class UnusedGrant(NamedTuple):
+    lane: str
+    priority: int
+    tokens: int
+    at: float
 
 
 @dataclass(slots=True)
@@ -89,7 +97,7 @@ class Unit:
     # Buckets, the pause, and when the call was sent.
     throttled: list[tuple[list[str], float, float]] = field(default_factory=list)
     corrections: list[tuple[str, int]] = field(default_factory=list)  # lane, tokens over estimate
-    unused_grants: list[tuple[str, int, float]] = field(default_factory=list)  # lane, tokens, when
+    unused_grants: list[UnusedGrant] = field(default_factory=list)
 
     # Acted on once the transaction has committed.
     replies: list[tuple[str, int, object]] = field(default_factory=list)

@@ -45,11 +45,11 @@ FROM (
     SELECT *, greatest(1, extract(epoch FROM now() - min(at) OVER (PARTITION BY name)))::float8 AS seconds
     FROM limit_samples WHERE at > now() - interval '1 minute'
 ) recent
-GROUP BY 1, 2
+GROUP BY 1, 2 HAVING sum(granted) > 0  -- a grant that was given back counts against a later sample
 
 -- name: history
 SELECT name, at, priority, granted, waited / granted FROM limit_samples
-WHERE at > now() - make_interval(secs => $1) ORDER BY at
+WHERE at > now() - make_interval(secs => $1) AND granted > 0 ORDER BY at
 
 -- name: throttled
 SELECT name, state, extract(epoch FROM now())::float8 FROM buckets
@@ -57,5 +57,5 @@ WHERE paused_until > 0 AND paused_until > extract(epoch FROM now())::float8 - 60
 ORDER BY paused_until DESC LIMIT 1000
 
 -- name: used
-SELECT coalesce(sum(granted), 0)::float8 AS calls, coalesce(sum(tokens), 0)::float8 AS tokens
+SELECT greatest(sum(granted), 0)::float8 AS calls, greatest(sum(tokens), 0)::float8 AS tokens
 FROM limit_samples WHERE name = $1 AND at > now() - make_interval(secs => least($2::float8, 86400))

@@ -18,7 +18,7 @@ from reach_core.domain.limits.planner import LOOKAHEAD_SECONDS, Admission, plan
 from reach_core.domain.limits.shelves import Place, claimants, shelve
 from reach_core.domain.rows import OpenCall
 from reach_core.domain.traffic import LineKey, Traffic
-from reach_core.domain.unit import Unit
+from reach_core.domain.unit import Unit, UnusedGrant
 from reach_core.store.columns import columns_of
 from reach_core.store.fronts import Fronts
 from reach_runtime.statements import statements_beside
@@ -128,7 +128,7 @@ class _Round:
             for name in read_lane(lane).buckets:
                 self._buckets[name].correct(extra_tokens, now)
                 self._changed.add(name)
-        for lane, tokens, granted_at in self._unused:
+        for lane, _, tokens, granted_at in self._unused:
             for name in read_lane(lane).buckets:
                 self._buckets[name].give_back(tokens, granted_at, now)
                 self._changed.add(name)
@@ -252,7 +252,7 @@ class _Round:
             self._connection,
             Write("open_calls", SQL["grant"], [ids, moments, self._unit.core]),
             Write("buckets", SQL["save_buckets"], [buckets]),
-            Write("limit_samples", SQL["save_samples"], [_samples(grants)]),
+            Write("limit_samples", SQL["save_samples"], [_samples(grants, self._unused)]),
             Write("trunks", SQL["save_trunks"], [counts]),
         )
 
@@ -287,16 +287,21 @@ def _worth_fetching(line: Line, now: float) -> int:
     return int(max(room, 0)) + 1
 
 
-def _samples(grants: list[Admission]) -> list[tuple[object, ...]]:
+def _samples(grants: list[Admission], unused: list[UnusedGrant]) -> list[tuple[object, ...]]:
     """Rows of `limit_samples`, whose time the database fills in."""
     waits: defaultdict[tuple[str, int], list[float]] = defaultdict(list)
-    tokens: Counter[tuple[str, int]] = Counter()
+    granted, tokens = Counter[tuple[str, int]](), Counter[tuple[str, int]]()
     for line, waiter, send_at in grants:
         for bucket in line.buckets:
             key = limit_name(bucket.name), line.priority
             waits[key].append(send_at - waiter.since)
+            granted[key] += 1
             tokens[key] += waiter.cost
+    for each in unused:  # or a call that was sent once would count twice
+        for name in read_lane(each.lane).buckets:
+            granted[key := (limit_name(name), each.priority)] -= 1
+            tokens[key] -= each.tokens
     return [
-        (name, None, priority, len(each), tokens[name, priority], sum(each), max(each))
-        for (name, priority), each in waits.items()
+        (key[0], None, key[1], count, tokens[key], sum(waits[key]), max(waits[key], default=0))
+        for key, count in granted.items()
     ]

@@ -18,7 +18,7 @@ from reach_core.domain.limits import budgets
 from reach_core.domain.limits.lanes import own_buckets, read_lane, retries_of
 from reach_core.domain.permissions import condition_variables
 from reach_core.domain.rows import FinishedCall, OpenCall
-from reach_core.domain.unit import Unit
+from reach_core.domain.unit import Unit, UnusedGrant
 
 STILL_RUNNING = "still_running"
 _MOST_FALLBACKS = 3
@@ -97,7 +97,8 @@ def sit_out(unit: Unit, call: OpenCall, seconds: float, cause: ToolError) -> Non
 def turned_back(unit: Unit, call: OpenCall, go_on: Callable[[Unit, OpenCall], None]) -> None:
     """It was granted and not sent. At a limit of two a day, the grant is too dear to lose."""
     if call.lane and call.started_at:
-        unit.unused_grants.append((call.lane, call.tokens, call.started_at.timestamp()))
+        grant = UnusedGrant(call.lane, call.priority, call.tokens, call.started_at.timestamp())
+        unit.unused_grants.append(grant)
     go_on(unit, call)
 
 

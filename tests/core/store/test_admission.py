@@ -261,4 +261,6 @@ async def test_a_call_that_missed_its_moment_keeps_its_turn_at_a_slow_limit(limi
     await limiter.serve(2 - len(limiter.granted))
     await limiter.transact(ended=[first.id])
     assert [call.id for call in limiter.granted] == [first.id, first.id]
+    counted = "SELECT sum(granted), sum(tokens) FROM limit_samples WHERE name = 'x'"
+    assert tuple(await limiter.pool.fetchrow(counted)) == (1, 50)
     await limiter.check_counts()
