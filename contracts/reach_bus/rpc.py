@@ -68,7 +68,7 @@ class Rpc:
         self._asked: dict[int, _Asked] = {}
         self._bulk_in_flight = 0
         self._bulk_waiting: deque[_Asked] = deque()
-        self._heavy = HeavyLine(self._transmit)
+        self._heavy = {track: HeavyLine(self._transmit) for track in TRACKS}
         self._outgoing = {track: Coalescer[bytes](partial(self._send, track)) for track in TRACKS}
         self._link = Link(Broker(url), self._listen, quiet=quiet)
         self._sweeper = asyncio.create_task(self._sweep())
@@ -93,7 +93,7 @@ class Rpc:
         )
         self._asked[request_id] = asked
         if asked.is_heavy:
-            reply.add_done_callback(lambda _: self._heavy.leave(asked))
+            reply.add_done_callback(lambda _: self._heavy[asked.track].leave(asked))
         if asked.track == "bulk":
             self._bulk_waiting.append(asked)
             self._admit_bulk()
@@ -133,7 +133,7 @@ class Rpc:
     def _enqueue(self, asked: _Asked) -> None:
         if asked.is_heavy:
             asked.resend_at = float("inf")
-            self._heavy.join(asked, len(asked.line))
+            self._heavy[asked.track].join(asked, len(asked.line))
         else:
             self._transmit(asked)
 
@@ -194,10 +194,10 @@ class Rpc:
     def _heard(self, asked: _Asked) -> None:
         """A line that moves costs those in it no patience."""
         if asked.is_heavy:
-            now = time.monotonic()
-            for behind in self._heavy.waiting:
+            now, line = time.monotonic(), self._heavy[asked.track]
+            for behind in line.waiting:
                 behind.give_up_at = max(behind.give_up_at, now + behind.patience)
-            self._heavy.leave(asked)
+            line.leave(asked)
 
     def _hold_on(self, asked: _Asked, pending: Pending) -> None:
         asked.trouble = None if pending.healthy else pending.reason
