@@ -14,10 +14,8 @@ def unheard(rules: Rules, event_type: str, *, for_task: bool, or_state: bool = F
     # In a task, one that is granted may have no handler, and yet be waited for.
     if rules.subscribers(event_type) or (for_task and matches_topic(grants, event_type)):
         return None
-    if matches_topic(grants, event_type) and not for_task:
-        return (
-            f"nobody listens to {event_type!r}; give an agent a handler, or name a task that waits"
-        )
+    if event_type in grants:
+        return f"nobody listens to {event_type!r}; add a handler, or name a task that waits for it"
     handled = (topic for topics in rules.subscriptions.values() for topic in topics)
     named = {topic for topic in (*grants, *handled) if not {"*", "#"} & set(topic)}
     states, others = rules.config.state_events.keys(), {*named, *rules.config.events}
