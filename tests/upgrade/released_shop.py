@@ -46,6 +46,10 @@ async def fill(folder, copy, servers):
     ours = f'"carrier:create"\napproval = "{waits}"'
     built_in = '"reach_fulfillment.tools.shipping:create_shipment"'
     (folder / "reach.toml").write_text(config.replace(built_in, ours))
+    # On equal hours London's parcel is booked first, at any time of day and on any day.
+    warehouses = folder / "shop/warehouses.csv"
+    london, manchester = "15:00,Mon Tue Wed Thu Fri", "17:00,Mon Tue Wed Thu Fri Sat Sun"
+    warehouses.write_text(warehouses.read_text().replace(london, manchester))
     for sku, (_, north, south) in ORDERS.items():
         with (folder / "shop/products.csv").open("a") as products:
             print(f"{sku},{sku} thing,,5,0.1,", file=products)
