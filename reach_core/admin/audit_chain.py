@@ -8,7 +8,7 @@ import hashlib
 
 from reach_contracts.audit import Verification
 from reach_contracts.requests.operating import VerifyAudit
-from reach_core.db.pool import Connection, Pool
+from reach_core.db.pool import Connection, Pool, snapshot
 from reach_core.domain.callers import Caller
 from reach_runtime.statements import statements_beside
 
@@ -38,10 +38,7 @@ class AuditChain:
         while await self.seal():
             pass
         # One snapshot, or rows that retention prunes meanwhile would look removed.
-        async with (
-            self._pool.acquire() as connection,
-            connection.transaction(isolation="repeatable_read", readonly=True),
-        ):
+        async with snapshot(self._pool) as connection:
             return await _walk(connection, request.head)
 
 

@@ -1,5 +1,7 @@
 """Connections, and which of their errors mean only that the server is away."""
 
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from functools import partial
 from typing import TYPE_CHECKING, TypeAlias
 from weakref import WeakSet
@@ -72,6 +74,16 @@ async def open_pool(url: str, size: int, planner: dict[str, str]) -> Pool:
         reset=_keep_session,
         init=partial(_configure, _SESSION | planner),
     )
+
+
+@asynccontextmanager
+async def snapshot(pool: Pool) -> AsyncIterator[Connection]:
+    """For several reads that must see the same moment."""
+    async with (
+        pool.acquire() as connection,
+        connection.transaction(isolation="repeatable_read", readonly=True),
+    ):
+        yield connection
 
 
 def drop_pooled_connections() -> None:

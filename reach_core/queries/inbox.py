@@ -2,7 +2,7 @@
 
 from reach_contracts.errors import ReachError
 from reach_contracts.requests.operating import ListInbox
-from reach_core.db.pool import Pool
+from reach_core.db.pool import Pool, snapshot
 from reach_core.domain.callers import Caller
 from reach_core.domain.rows import Item
 from reach_core.queries.pages import page_of, those_that_fit
@@ -19,10 +19,7 @@ class Inbox:
         if request.item_id:
             return [await self.item(request.item_id)]
         filters = (request.task_id, request.kind, request.after, request.limit)
-        async with (
-            self._pool.acquire() as connection,
-            connection.transaction(isolation="repeatable_read", readonly=True),
-        ):
+        async with snapshot(self._pool) as connection:
             if request.latest:
                 sizes = await connection.fetch(SQL["latest"], *filters)
             else:

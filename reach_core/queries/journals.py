@@ -10,7 +10,7 @@ from reach_contracts.journals import GrantedTool
 from reach_contracts.payloads import MAX_DATA_BYTES, decode
 from reach_contracts.replays import MAX_STUB_BYTES
 from reach_contracts.requests.operating import ListJournals
-from reach_core.db.pool import Connection, Pool
+from reach_core.db.pool import Connection, Pool, snapshot
 from reach_core.domain.callers import Caller
 from reach_core.domain.calls import matches
 from reach_core.domain.calls.replies import PRUNED
@@ -32,10 +32,7 @@ async def journals(pool: Pool, rulebook: RuleBook, request: ListJournals, _: Cal
     rules.permissions.grants(agent)
     page: list[Fragment] = []
     room = 2 * MAX_DATA_BYTES
-    async with (
-        pool.acquire() as connection,
-        connection.transaction(isolation="repeatable_read", readonly=True),
-    ):
+    async with snapshot(pool) as connection:
         after = (request.after.task_id, request.after.seq) if request.after else ("", 0)
         for step in await connection.fetch(SQL["steps"], agent, *after, request.limit):
             text = frames.render(await _journal(connection, rules, agent, step))

@@ -1,7 +1,7 @@
 """Looking at tasks."""
 
 from reach_contracts.requests.operating import CountTasks, GetTask
-from reach_core.db.pool import Pool
+from reach_core.db.pool import Pool, snapshot
 from reach_core.domain.callers import Caller
 from reach_core.domain.rows import TaskRow
 from reach_core.domain.unit import no_such_task
@@ -22,10 +22,7 @@ class TaskQueries:
 
     async def show(self, request: GetTask, _: Caller) -> object:
         task_id = request.task_id
-        async with (
-            self._pool.acquire() as connection,
-            connection.transaction(isolation="repeatable_read", readonly=True),
-        ):
+        async with snapshot(self._pool) as connection:
             if not (row := await connection.fetchrow(SQL["task"], task_id)):
                 raise no_such_task(task_id)
             task = TaskRow(*row)
