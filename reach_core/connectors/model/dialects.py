@@ -1,7 +1,5 @@
 """A call's arguments as the body that this provider understands."""
 
-from contextlib import suppress
-
 from pydantic_core import to_json
 
 from reach_contracts.argument_names import may_have_stand_ins, with_legal_names, with_own_names
@@ -77,13 +75,19 @@ def for_chat_completions(tool: ModelTool, body: Data) -> Data:
 def restore_argument_names(completion: Data, request: Data) -> None:
     for call in completion["choices"][0]["message"].get("tool_calls", ()):
         called = call["function"]
-        with suppress(ValueError):  # the asker tells the model what is wrong with them
-            if isinstance(args := decode(called["arguments"]), dict) and may_have_stand_ins(args):
-                for offered in (each["function"] for each in request.get("tools", ())):
-                    schema = offered.get("parameters")
-                    if offered["name"] == called["name"] and isinstance(schema, dict):
-                        own = with_own_names(args, plain_object(schema))
-                        called["arguments"] = to_json(own).decode()
+        try:
+            args = decode(called["arguments"])
+        except ValueError:  # the asker tells the model what is wrong with them
+            continue
+        if isinstance(args, dict) and may_have_stand_ins(args):
+            schema = _schema_of(called["name"], request)
+            called["arguments"] = to_json(with_own_names(args, schema)).decode()
+
+
+def _schema_of(name: str, request: Data) -> Data:
+    offered = {each["function"]["name"]: each["function"] for each in request.get("tools", ())}
+    written = offered.get(name, {}).get("parameters")
+    return plain_object(written) if isinstance(written, dict) else {}
 
 
 def _acceptable(tool: Data, *, rename: bool) -> Data:
