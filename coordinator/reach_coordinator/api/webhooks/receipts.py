@@ -73,13 +73,14 @@ def request_for(
     delivery = former_id(hook, message, headers)
     former = f"{live.name}:{delivery}"
     if hook.workflow:
-        former = hook.key_for(variables | {"delivery": delivery}) or former
+        is_same = delivery == message.id
+        former_key = key if is_same else hook.key_for(variables | {"delivery": delivery})
         return Submit(
             id=new_id(),
             workflow=hook.workflow,
             data=data,
             key=key or id,
-            former_key=_if_other(former, key or id),
+            former_key=_if_other(former_key or former, key or id),
             scope=hook.scope,
             priority=hook.priority,
         )
